@@ -1,0 +1,5 @@
+workspace(name = "ingot")
+
+load("//tools/bazel:repositories.bzl", "ingot_repositories")
+
+ingot_repositories()

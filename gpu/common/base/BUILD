@@ -1,0 +1,30 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+cc_library(
+    name = "arithmetic",
+    hdrs = ["arithmetic.h"],
+)
+
+cc_library(
+    name = "bytes",
+    hdrs = ["bytes.h"],
+    deps = ["@abseil-cpp//absl/types:span"],
+)
+
+cc_library(
+    name = "status_macros",
+    hdrs = ["status_macros.h"],
+    deps = ["@abseil-cpp//absl/status"],
+)
+
+cc_library(
+    name = "tensor_type",
+    srcs = ["tensor_type.cc"],
+    hdrs = ["tensor_type.h"],
+    deps = [
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)

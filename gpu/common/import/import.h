@@ -1,0 +1,52 @@
+#ifndef INGOT_GPU_COMMON_IMPORT_IMPORT_H_
+#define INGOT_GPU_COMMON_IMPORT_IMPORT_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/graph.h"
+
+namespace ingot {
+
+struct ModelFile {
+  SharedBytes bytes;
+  std::string folder;  // Where external weights may lie; empty for a model that is only in memory.
+};
+
+// A number, or a symbol that the user gives a value.
+struct Dimension {
+  int64_t size = 1;  // For a symbol: the size that the model suggests, or 0.
+  std::string symbol;
+
+  bool is_open() const { return !symbol.empty(); }
+};
+
+struct DeclaredInput {
+  std::string name;
+  ScalarType scalar = ScalarType::kFloat32;
+  std::vector<Dimension> dimensions;
+};
+
+struct ImportOptions {
+  std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
+
+  // The graph is made for a batch of one, and will run once for each row of a larger batch.
+  // Importing fails, naming the operator, where that is not what the model means.
+  bool dynamic_batch = false;
+};
+
+// The content tells a TFLite model from an ONNX one. Errors do not name the file; the caller does.
+absl::StatusOr<std::vector<DeclaredInput>> ReadInputs(const ModelFile& model);
+absl::StatusOr<Graph> Import(const ModelFile& model, const ImportOptions& options);
+
+// The paths of the other files that hold this model's weights.
+absl::StatusOr<std::vector<std::string>> ExternalFiles(const ModelFile& model);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_IMPORT_IMPORT_H_

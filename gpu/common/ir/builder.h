@@ -1,0 +1,69 @@
+#ifndef INGOT_GPU_COMMON_IR_BUILDER_H_
+#define INGOT_GPU_COMMON_IR_BUILDER_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/tensor.h"
+
+namespace ingot {
+
+// Appends type-checked nodes to a graph. The first error sticks: from then on every call gives a
+// stand-in scalar, and Finish fails. A result with no elements becomes a Constant, and no other
+// node is left with an empty input.
+class Builder {
+ public:
+  Builder() = default;
+  // Starts with another graph's origins, to rewrite that graph.
+  explicit Builder(std::vector<Origin> origins);
+
+  // Later nodes belong to this operator of the model.
+  void BeginOrigin(Origin origin);
+  void ResumeOrigin(int origin);
+
+  ValueId Input(std::string name, TensorType type, Quantization quantization = {});
+  void Output(std::string name, ValueId value, Quantization quantization = {});
+  ValueId Add(op::Any op, std::vector<ValueId> inputs);
+
+  ValueId Constant(Tensor tensor);
+  ValueId Scalar(ScalarType type, double value);
+
+  // One operation. Inputs of lower rank gain leading axes, as in NumPy.
+  ValueId Map(MapOp op, std::vector<ValueId> inputs);
+  ValueId Cast(ValueId value, ScalarType type);
+
+  ValueId Reshape(ValueId value, Shape shape);
+  // Axis i of the result is axis `order[i]` of `value`.
+  ValueId Transpose(ValueId value, const std::vector<int>& order);
+  ValueId Slice(ValueId value, int axis, int64_t start, int64_t size, int64_t step = 1);
+  // A negative amount crops.
+  ValueId Pad(ValueId value, const Shape& before, const Shape& after,
+              op::Border border = op::Border::kFill, double fill = 0);
+  ValueId Broadcast(ValueId value, const Shape& shape);
+
+  // The reference lasts until the next node is added.
+  const Node& node(ValueId value) const { return graph_.nodes[value]; }
+  TensorType type(ValueId value) const { return node(value).type; }
+  Shape shape(ValueId value) const { return node(value).type.shape; }
+
+  const absl::Status& status() const { return status_; }
+
+  // Drops the nodes, other than inputs, that no output needs.
+  absl::StatusOr<Graph> Finish() &&;
+
+ private:
+  Graph graph_;
+  int origin_ = 0;
+  absl::Status status_;
+};
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_IR_BUILDER_H_

@@ -1,0 +1,59 @@
+#ifndef INGOT_GPU_COMMON_IR_GRAPH_H_
+#define INGOT_GPU_COMMON_IR_GRAPH_H_
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/ops.h"
+
+namespace ingot {
+
+// A node has one result, so its position in the graph also names that value.
+using ValueId = int;
+
+struct Node {
+  op::Any op;
+  std::vector<ValueId> inputs;
+  TensorType type;
+  int origin = 0;  // Into Graph::origins.
+
+  template <typename Op>
+  const Op* As() const {
+    return std::get_if<Op>(&op);
+  }
+  template <typename Op>
+  bool Is() const {
+    return std::holds_alternative<Op>(op);
+  }
+};
+
+// An input or output of the model.
+struct Port {
+  std::string name;
+  ValueId value = 0;
+  Quantization quantization;
+};
+
+// An operator of the model, in the model's own words. These are users' text: they go into messages
+// and profiles, never into code.
+struct Origin {
+  std::string kind;
+  std::string name;
+};
+
+// Nodes come after their inputs. A Builder makes graphs, and checks every node's types.
+struct Graph {
+  std::vector<Node> nodes;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;  // May repeat a value, or name an input or a constant.
+  std::vector<Origin> origins = {Origin{}};
+
+  const Node& operator[](ValueId value) const { return nodes[value]; }
+  int size() const { return static_cast<int>(nodes.size()); }
+};
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_IR_GRAPH_H_

@@ -1,0 +1,22 @@
+#ifndef INGOT_GPU_COMMON_IR_INTERPRETER_H_
+#define INGOT_GPU_COMMON_IR_INTERPRETER_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
+
+// The reference for every kernel, and the constant folder.
+namespace ingot {
+
+// `node` comes from a Builder and is not an Input; `inputs` have the types that it was built with.
+Tensor Evaluate(const Node& node, absl::Span<const Tensor> inputs);
+
+// Takes and gives tensors in the order of the graph's ports.
+absl::StatusOr<std::vector<Tensor>> Interpret(const Graph& graph, absl::Span<const Tensor> inputs);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_IR_INTERPRETER_H_

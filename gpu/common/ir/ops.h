@@ -1,0 +1,176 @@
+#ifndef INGOT_GPU_COMMON_IR_OPS_H_
+#define INGOT_GPU_COMMON_IR_OPS_H_
+
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/tensor.h"
+
+// The primitives that every model is lowered to. Each has one result. Axes are never negative.
+// Only Input, Constant, Map, View, Reshape and Concat take float16; importers cast to float32.
+// Where inputs "broadcast", they have equal rank, and an axis of size 1 is repeated.
+namespace ingot::op {
+
+struct Input {
+  TensorType type;
+};
+
+struct Constant {
+  Tensor tensor;
+};
+
+// An element-wise expression over inputs that broadcast.
+struct Map {
+  Expression expression;
+};
+
+// What a View reads outside its input, for the row `a b c`.
+enum class Border {
+  kFill,       // f f | a b c | f f
+  kEdge,       // a a | a b c | c c
+  kReflect,    // c b | a b c | b a
+  kSymmetric,  // b a | a b c | c b
+  kWrap,       // b c | a b c | a b
+};
+
+// Transposes, slices, reverses, pads, tiles, broadcasts or cuts into windows. The coordinate read
+// on input axis `a` is `start[a]` plus `step * i` for each result axis whose `source` is `a`.
+struct View {
+  static constexpr int kNoSource = -1;
+  struct Axis {
+    int64_t size = 1;
+    int source = kNoSource;
+    int64_t step = 1;
+  };
+
+  std::vector<Axis> axes;      // One for each axis of the result.
+  std::vector<int64_t> start;  // One for each axis of the input.
+  Border border = Border::kFill;
+  double fill = 0;
+};
+
+// Keeps the row-major order.
+struct Reshape {
+  Shape shape;
+};
+
+struct Concat {
+  int axis = 0;
+};
+
+// (data, indices): result[.., i, ..] = data[.., indices[.., i, ..], ..]. The other axes broadcast.
+// A negative index counts from the end; one that is still outside is clamped.
+struct Gather {
+  int axis = 0;
+};
+
+enum class Combine { kSum, kProduct, kMin, kMax };
+
+// (data, indices, updates): a copy of data, then for each i in order
+// result[.., indices[.., i, ..], ..] = updates[.., i, ..], or combined with what is there.
+// Updates match data on the other axes, and indices broadcast to updates. A negative index counts
+// from the end; one that is still outside is skipped.
+struct Scatter {
+  int axis = 0;
+  bool replaces = true;
+  Combine combine = Combine::kSum;
+};
+
+// The reduced axes, which ascend, stay with size 1.
+struct Reduce {
+  Combine combine = Combine::kSum;
+  std::vector<int> axes;
+};
+
+// Element i of the result combines elements 0 to i.
+struct Scan {
+  Combine combine = Combine::kSum;
+  int axis = 0;
+};
+
+// The int32 indices of the `count` largest or smallest elements, best first. Of equal elements the
+// earlier comes first. NaN ranks as infinity.
+struct TopK {
+  int axis = 0;
+  int64_t count = 1;
+  bool largest = true;
+};
+
+// A window that slides along one axis.
+struct Window {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_before = 0;
+  int64_t pad_after = 0;
+
+  int64_t span() const { return (size - 1) * dilation + 1; }
+  bool operator==(const Window&) const = default;
+};
+
+// (input, weights[, bias]) in float32 or int32, padded with zeros. Axis 0 is the batch, channels
+// are on axis 1 or the last, and each other axis has a window. Weights have the input's rank: all
+// output channels on axis 0, and one group's input channels on `channel_axis`. Bias has rank 1.
+struct Conv {
+  int channel_axis = 1;
+  std::vector<Window> windows;
+  int64_t groups = 1;
+};
+
+// Takes inputs as Conv does, output channels on the weights' axis 0 included. Input position i and
+// tap k add to output position `i * stride + k * dilation - pad_before`. Padding crops the result,
+// or extends it where negative.
+struct ConvTranspose {
+  int channel_axis = 1;
+  std::vector<Window> windows;
+  int64_t groups = 1;
+};
+
+// [.., M, K] times [.., K, N] in float32 or int32. The leading axes broadcast.
+struct MatMul {};
+
+// Has a window for every axis. Padding takes no part, in an average's divisor either.
+struct Pool {
+  enum class Kind { kMax, kAverage };
+
+  Kind kind = Kind::kMax;
+  std::vector<Window> windows;
+};
+
+// A separable float32 filter, which covers every way of resizing: along each listed axis,
+// result[i] is the sum over t of `weights[i * taps + t] * input[indices[i * taps + t]]`.
+struct Resample {
+  struct Axis {
+    int axis = 0;
+    int taps = 1;
+    std::vector<int32_t> indices;  // All inside the input.
+    std::vector<float> weights;
+  };
+
+  std::vector<Axis> axes;  // They ascend.
+};
+
+// The rest are composites: the primitives could express them, but a kernel of their own is faster.
+
+struct Softmax {
+  int axis = 0;
+  bool logarithm = false;
+};
+
+// (x - mean) / sqrt(variance + epsilon) over the axes, which ascend. Without `centered` the mean
+// counts as zero.
+struct Norm {
+  std::vector<int> axes;
+  float epsilon = 0;
+  bool centered = true;
+};
+
+using Any = std::variant<Input, Constant, Map, View, Reshape, Concat, Gather, Scatter, Reduce, Scan,
+                         TopK, Conv, ConvTranspose, MatMul, Pool, Resample, Softmax, Norm>;
+
+}  // namespace ingot::op
+
+#endif  // INGOT_GPU_COMMON_IR_OPS_H_

@@ -1,0 +1,64 @@
+#include "gpu/common/task/gpu_info.h"
+
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+
+namespace ingot {
+namespace {
+
+struct VendorName {
+  const char* text;
+  GpuVendor vendor;
+};
+
+// Software drivers come first: their device names quote the processor's maker.
+constexpr VendorName kVendorNames[] = {
+    {"llvmpipe", GpuVendor::kLlvmpipe}, {"portable computing language", GpuVendor::kPocl},
+    {"adreno", GpuVendor::kAdreno},     {"qualcomm", GpuVendor::kAdreno},
+    {"mali", GpuVendor::kMali},         {"immortalis", GpuVendor::kMali},
+    {"powervr", GpuVendor::kPowerVr},   {"nvidia", GpuVendor::kNvidia},
+    {"radeon", GpuVendor::kAmd},        {"amd", GpuVendor::kAmd},
+    {"intel", GpuVendor::kIntel},
+};
+
+GpuVendor VendorOf(const GpuInfo& info) {
+  const std::string names = absl::AsciiStrToLower(absl::StrCat(info.name, " ", info.platform));
+  for (const VendorName& known : kVendorNames) {
+    if (absl::StrContains(names, known.text)) return known.vendor;
+  }
+  return GpuVendor::kOther;
+}
+
+GpuBehaviour BehaviourOf(GpuVendor vendor, GpuApi api) {
+  const bool is_gl = api == GpuApi::kOpenGl;
+  switch (vendor) {
+    case GpuVendor::kAdreno:
+      return {.prefers_textures = true,
+              .prefers_slices_outermost = true,
+              .flush_period = is_gl ? 32 : 0};
+    case GpuVendor::kMali:
+      return {.prefers_slices_outermost = true,
+              .needs_texture_fetch_barrier = is_gl,
+              .flush_period = 24};
+    case GpuVendor::kPowerVr:
+      return {.prefers_slices_outermost = true, .fences_are_safe = !is_gl};
+    case GpuVendor::kLlvmpipe:
+      // Its events all report 1 ns, and it ends a longer loop in silence.
+      return {.profiling_events_work = false, .max_loop_iterations = 65535};
+    default:
+      return {};
+  }
+}
+
+}  // namespace
+
+void ApplyKnownBehaviour(GpuInfo& info) {
+  info.vendor = VendorOf(info);
+  info.behaviour = BehaviourOf(info.vendor, info.api);
+  if (info.vendor == GpuVendor::kLlvmpipe) info.is_software = true;
+}
+
+}  // namespace ingot

@@ -1,0 +1,104 @@
+#ifndef INGOT_SERIALIZATION_PLAN_H_
+#define INGOT_SERIALIZATION_PLAN_H_
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/task/gpu_info.h"
+
+// What the compiler makes and the executor runs. It holds no operators, so new operators and
+// kernels never change the file format.
+namespace ingot::plan {
+
+struct Program {
+  std::string source;
+  SharedBytes native;  // Empty until a device has exported it.
+};
+
+enum class MemoryKind { kBuffer, kTexture };
+
+// Bytes that a memory starts with. A texture has one piece, its rows without gaps.
+struct Piece {
+  int64_t offset = 0;
+  SharedBytes data;
+};
+
+// One allocation. With pieces it is read-only and shared by all sessions. Without, each session has
+// its own, whose `bytes` and `height` are multiplied by the batch in use.
+struct Memory {
+  MemoryKind kind = MemoryKind::kBuffer;
+  int64_t bytes = 0;
+  int32_t width = 0;  // A texture's, in texels of four float32, float16 or int32.
+  int32_t height = 0;
+  ScalarType texel = ScalarType::kFloat32;
+  std::vector<Piece> pieces;
+};
+
+enum class BindingKind { kBuffer, kConstantBuffer, kReadImage, kWriteImage, kSampledTexture };
+
+// In a session's own buffer, `offset` and `bytes` are multiplied by the batch in use. A constant
+// buffer or a texture is always a whole memory.
+struct Binding {
+  BindingKind kind = BindingKind::kBuffer;
+  int32_t memory = 0;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+};
+
+// Launches groups[0] x groups[1] x batch work-groups of `group_size` x 1 x 1 threads. It sees all
+// that earlier dispatches wrote.
+struct Dispatch {
+  int32_t program = 0;
+  std::string entry;
+  std::vector<Binding> bindings;
+  std::vector<int32_t> parameters;
+  std::array<int32_t, 2> groups = {1, 1};
+  int32_t group_size = 1;
+
+  // For people: profiles and `ingot inspect`.
+  std::string kernel;
+  std::vector<std::string> operators;
+  int64_t flops = 0;
+  int64_t bytes_moved = 0;
+};
+
+// An input or output: row-major at the start of a buffer of its own, as float32 if `type` is a
+// float and as int32 if not. With a dynamic batch, axis 0 is multiplied by the batch in use.
+struct Port {
+  std::string name;
+  TensorType type;
+  Quantization quantization;
+  int32_t memory = 0;
+};
+
+// One model, compiled for one device with one set of options and shapes.
+struct Variant {
+  GpuApi api = GpuApi::kOpenCl;
+  std::string device;    // GpuInfo::name
+  std::string platform;  // GpuInfo::platform
+  std::string driver;    // GpuInfo::driver
+
+  // The most that the plan uses of each limit. Its offsets are multiples of `buffer_alignment`.
+  GpuLimits needed_limits;
+  int64_t needed_loop_iterations = 0;
+  std::vector<std::string> needed_extensions;
+
+  std::string options;  // As DescribeOptions gives them.
+  bool allows_precision_loss = false;
+  bool is_tuned = false;
+  int32_t max_batch = 0;  // 0 where the batch is fixed.
+
+  std::vector<Program> programs;
+  std::vector<Memory> memories;
+  std::vector<Dispatch> dispatches;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+
+}  // namespace ingot::plan
+
+#endif  // INGOT_SERIALIZATION_PLAN_H_

@@ -1,0 +1,59 @@
+"""Ingot's dependencies, taken from the system so that a build downloads nothing."""
+
+load("@bazel_tools//tools/build_defs/repo:local.bzl", "local_repository")
+load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
+load(":system_library.bzl", "system_library")
+
+def _rules_python_impl(ctx):
+    ctx.file("python/BUILD")
+    ctx.file("python/defs.bzl", "\n".join([
+        "def {0}(**kwargs):\n    native.{0}(**kwargs)\n".format(rule)
+        for rule in ["py_binary", "py_library", "py_test"]
+    ]))
+
+# Bazel's built-in tools load this repository even when nothing uses Python.
+_rules_python = repository_rule(implementation = _rules_python_impl)
+
+def ingot_repositories():
+    """Defines each dependency that the calling workspace has not defined itself."""
+    maybe(local_repository, name = "rules_cc", path = "/usr/share/bazel/rules/cc")
+    maybe(local_repository, name = "bazel_skylib", path = "/usr/share/bazel/tools/skylib")
+    maybe(_rules_python, name = "rules_python")
+    maybe(
+        system_library,
+        name = "abseil-cpp",
+        archive_prefix = "absl_",
+        modules = [
+            "absl_flat_hash_map",
+            "absl_flat_hash_set",
+            "absl_statusor",
+            "absl_str_format",
+            "absl_strings",
+            "absl_synchronization",
+            "absl_time",
+        ],
+        targets = {
+            "absl/algorithm": ["container"],
+            "absl/base": ["base", "core_headers"],
+            "absl/cleanup": ["cleanup"],
+            "absl/container": ["flat_hash_map", "flat_hash_set", "inlined_vector"],
+            "absl/functional": ["function_ref"],
+            "absl/status": ["status", "statusor"],
+            "absl/strings": ["str_format", "string_view", "strings"],
+            "absl/synchronization": ["synchronization"],
+            "absl/time": ["time"],
+            "absl/types": ["span"],
+        },
+    )
+    maybe(
+        system_library,
+        name = "googletest",
+        archive_prefix = "g",
+        modules = ["gmock", "gtest_main"],
+        targets = {"": ["gtest", "gtest_main"]},
+    )
+    maybe(system_library, name = "flatbuffers", programs = ["flatc"], targets = {"": ["runtime_cc"]})
+    maybe(system_library, name = "xxhash", defines = ["XXH_INLINE_ALL"], targets = {"": ["xxhash"]})
+    for name in ["cli11", "fp16", "gles_headers", "opencl_headers", "protozero", "stb"]:
+        maybe(system_library, name = name, targets = {"": [name]})
+    maybe(system_library, name = "nlohmann_json", targets = {"": ["json"]})
