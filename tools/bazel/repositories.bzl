@@ -14,6 +14,15 @@ def _rules_python_impl(ctx):
 # Bazel's built-in tools load this repository even when nothing uses Python.
 _rules_python = repository_rule(implementation = _rules_python_impl)
 
+def _header_only_libraries():
+    maybe(system_library, name = "xxhash", defines = ["XXH_INLINE_ALL"], targets = {"": ["xxhash"]})
+    for name in ["cli11", "fp16", "gles_headers", "opencl_headers", "protozero", "stb"]:
+        maybe(system_library, name = name, targets = {"": [name]})
+    maybe(system_library, name = "nlohmann_json", targets = {"": ["json"]})
+
+# MODULE.bazel takes these from the system too. No type of theirs crosses Ingot's interface.
+header_only_libraries = module_extension(implementation = lambda _: _header_only_libraries())
+
 def ingot_repositories():
     """Defines each dependency that the calling workspace has not defined itself."""
     maybe(local_repository, name = "rules_cc", path = "/usr/share/bazel/rules/cc")
@@ -53,7 +62,4 @@ def ingot_repositories():
         targets = {"": ["gtest", "gtest_main"]},
     )
     maybe(system_library, name = "flatbuffers", programs = ["flatc"], targets = {"": ["runtime_cc"]})
-    maybe(system_library, name = "xxhash", defines = ["XXH_INLINE_ALL"], targets = {"": ["xxhash"]})
-    for name in ["cli11", "fp16", "gles_headers", "opencl_headers", "protozero", "stb"]:
-        maybe(system_library, name = name, targets = {"": [name]})
-    maybe(system_library, name = "nlohmann_json", targets = {"": ["json"]})
+    _header_only_libraries()

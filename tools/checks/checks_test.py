@@ -1,0 +1,101 @@
+"""Shows that each check fails when its rule is broken."""
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from count_tests import count
+from targets import Target, dependency_faults, layering_faults, parse
+from tidy import with_headers
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+
+
+def faults_of_route(*route: str, is_test: bool = False) -> list[str]:
+    targets = {
+        label: Target(label, deps=list(route[index + 1 : index + 2]), is_test=is_test)
+        for index, label in enumerate(route)
+    }
+    return list(layering_faults(targets[route[0]], targets))
+
+
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        ("//gpu/common/task:task", "//gpu/cl:device"),
+        ("//gpu/common/kernels:conv", "//gpu/gl/dialect:dialect"),
+        ("//serialization:reader", "@opencl_headers//:opencl_headers"),
+        ("//gpu/cl:device", "//gpu/gl:device"),
+        ("//gpu/gl/dialect:dialect", "//gpu/cl/dialect:dialect"),
+        ("//gpu/gl:device", "//gpu/common/ir:graph"),
+        ("//gpu/api:runtime", "//gpu/common/import/onnx:onnx"),
+        ("//gpu/api:runtime", "//gpu/common/passes:fuse"),
+        ("//gpu/api:runtime", "//gpu/common/kernels:conv"),
+        ("//gpu/api:runtime", "//gpu/cl/dialect:dialect"),
+    ],
+)
+def test_a_forbidden_dependency_is_found_through_others(start: str, end: str) -> None:
+    [fault] = faults_of_route(start, "//other:between", end)
+    assert fault.endswith(f"{start} -> //other:between -> {end}")
+    assert not faults_of_route(start, "//other:between", end, is_test=True)
+
+
+def test_the_runtime_may_link_backends() -> None:
+    assert not faults_of_route("//gpu/api:runtime", "//gpu/cl:device", "//serialization:plan")
+
+
+@pytest.mark.parametrize("header", ["CL/cl.h", "EGL/egl.h", "GLES3/gl31.h"])
+def test_a_gpu_header_needs_no_dependency_to_be_found(header: str) -> None:
+    target = Target("//gpu/common/task:task", includes={header})
+    assert len(list(layering_faults(target, {target.label: target}))) == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "deps", "want"),
+    [
+        ('#include "b.h"\n#include <vector>', ["//:b"], []),
+        ('#include "b.h"', [], ["includes b.h, but does not list //:b"]),
+        ("", ["//:b"], ["lists //:b, but includes none of its headers"]),
+        ("#include <gtest/gtest.h>", ["@googletest//:gtest_main"], []),
+        ("#include <fp16.h>", [], ["includes a header of @fp16//:fp16, but does not list it"]),
+    ],
+)
+def test_targets_list_what_they_include(source: str, deps: list[str], want: list[str]) -> None:
+    Path("a.cc").write_text(source)
+    listed = "".join(f'<label value="{label}"/>' for label in deps)
+    targets = parse(f"""<query>
+      <rule class="cc_library" name="//:a">
+        <list name="srcs"><label value="//:a.cc"/></list><list name="deps">{listed}</list>
+      </rule>
+      <rule class="cc_library" name="//:b"><list name="hdrs"><label value="//:b.h"/></list></rule>
+    </query>""")
+    assert list(dependency_faults(targets["//:a"], targets)) == want
+
+
+def test_the_tidy_cache_sees_indirect_headers() -> None:
+    Path("a.cc").write_text('#include "b.h"\n#include <vector>')
+    Path("b.h").write_text('#include "c.h"')
+    Path("c.h").write_text('#include "b.h"')
+    assert with_headers(Path("a.cc")) == [Path("a.cc"), Path("b.h"), Path("c.h")]
+
+
+def result_event(status: str, cases: str) -> dict[str, Any]:
+    report = Path("test.xml").absolute()
+    report.write_text(f"<testsuite>{cases}</testsuite>")
+    outputs = [{"name": "test.xml", "uri": report.as_uri()}]
+    return {"testResult": {"status": status, "testActionOutput": outputs}}
+
+
+def test_cases_are_counted() -> None:
+    cases = "<testcase/><testcase/><testcase><failure/></testcase><testcase><skipped/></testcase>"
+    assert count([result_event("FAILED", cases)], 3) == {"passed": 2, "failed": 1, "skipped": 1}
+
+
+def test_crashes_and_build_errors_are_failures() -> None:
+    assert count([result_event("TIMEOUT", "<testcase/>")], 3)["failed"] == 1
+    assert count([{"completed": {}}, {"completed": {}}], 1)["failed"] == 2
+    assert count([result_event("PASSED", "<testcase/>")], 2) == {"passed": 1, "failed": 1}

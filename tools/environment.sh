@@ -1,0 +1,56 @@
+# shellcheck shell=bash disable=SC2034
+# Sourced by the other scripts: where things are, and how to call Bazel.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# Tools and caches live outside the checkout, so that a fresh clone starts warm.
+cache=${INGOT_DEV_CACHE:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/ingot-dev}
+bazel_version=$(<"$root/.bazelversion")
+conda_prefix=$cache/bazel
+lint_venv=$cache/lint-venv
+python=/usr/bin/python3 # The one that sees Debian's numpy and pytest.
+PATH=$PATH:$cache/bin:$conda_prefix/bin
+
+say() { printf '== %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+# Sets `bazel_command`, or fails. Another major version on PATH, such as Debian's 4, is passed over.
+find_bazel() {
+  local found
+  found=$(type -P bazel || true)
+  if [[ -n $found && $found != "$conda_prefix"/* &&
+    $(cd "$root" && "$found" --version 2>/dev/null) == "bazel ${bazel_version%%.*}."* ]]; then
+    bazel_command=("$found")
+  elif [[ -x $conda_prefix/bin/bazel-real ]]; then
+    # conda-forge's build has no JVM inside, and its helpers find their libraries by relative path.
+    bazel_command=("$conda_prefix/bin/bazel-real" "--output_user_root=$conda_prefix/share/bazel"
+      "--server_javabase=$conda_prefix/lib/jvm")
+  elif [[ -x $cache/bin/bazel-$bazel_version ]]; then
+    bazel_command=("$cache/bin/bazel-$bazel_version")
+  else
+    return 1
+  fi
+}
+
+# BAZEL names a program to call instead, with no flags added.
+bazel() {
+  if [[ -n ${BAZEL:-} ]]; then
+    command "$BAZEL" "$@"
+    return
+  fi
+  find_bazel || die "Bazel ${bazel_version%%.*} is not installed; tools/setup.sh installs it."
+  case ${1:-} in
+    build | run | test) "${bazel_command[@]}" "$1" "--disk_cache=$cache/disk" "${@:2}" ;;
+    *) "${bazel_command[@]}" "$@" ;;
+  esac
+}
+
+# Switches rusticl on, and lets the software drivers keep compiled kernels from run to run.
+use_software_devices() {
+  export RUSTICL_ENABLE=llvmpipe
+  export POCL_CACHE_DIR=$cache/drivers/pocl MESA_SHADER_CACHE_DIR=$cache/drivers/mesa
+  mkdir -p "$POCL_CACHE_DIR" "$MESA_SHADER_CACHE_DIR"
+}

@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# Installs what a Debian or Ubuntu machine lacks to build Ingot and run it without a GPU.
+# Usage: tools/setup.sh [--test] [--lint]    Each flag adds what that script needs.
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+
+packages=(
+  bazel-rules-cc bazel-skylib ca-certificates curl g++ pkg-config
+  flatbuffers-compiler libabsl-dev libflatbuffers-dev libfp16-dev libprotozero-dev libxxhash-dev
+  libcli11-dev libstb-dev nlohmann-json3-dev
+  libegl-dev libgles-dev ocl-icd-opencl-dev pocl-opencl-icd
+)
+test_packages=(
+  glslang-tools libegl-mesa0 libgl1-mesa-dri libgmock-dev libgtest-dev libonnx-testdata
+  mesa-opencl-icd oclgrind python3-numpy python3-pil python3-pytest
+)
+lint_packages=(clang-format clang-tidy git python3-venv shellcheck)
+lint_python_packages=(mypy==2.5.0 ruff==0.17.8)
+
+declare -A bazel_sha256=(
+  [x86_64]=115a1b62be95f29e5821d4dddffba1b058905a48019b499919c285e7f708d5e2
+  [arm64]=71df04ec724f1b577f1f47ec9a6b81d13f39683f6c3215cacf45fdaf40b2c5c1
+)
+
+install_packages() {
+  type -P dpkg-query >/dev/null || die "this is not Debian or Ubuntu. Install the likes of: $*"
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    type -P sudo >/dev/null || die "run this as root, or install: ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing with apt-get: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq || say "Some package lists could not be updated"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
+}
+
+install_from_conda() {
+  type -P micromamba >/dev/null || return 1
+  say "Installing $* from conda-forge into $conda_prefix"
+  local verb=create
+  [[ ! -d $conda_prefix/conda-meta ]] || verb=install
+  micromamba "$verb" --quiet --yes --prefix "$conda_prefix" --channel conda-forge "$@" >&2
+}
+
+download_bazel() {
+  local machine target=$cache/bin/bazel-$bazel_version
+  machine=$(uname -m | sed s/aarch64/arm64/)
+  [[ -v bazel_sha256[$machine] ]] || die "Bazel has no release for $machine; put one on PATH."
+  local url=https://github.com/bazelbuild/bazel/releases/download/$bazel_version
+  url+=/bazel-$bazel_version-linux-$machine
+  say "Downloading $url into $cache/bin"
+  curl --fail --location --silent --show-error --output "$target.part" "$url" ||
+    die "Bazel could not be downloaded. Put Bazel $bazel_version or micromamba on PATH."
+  if ! sha256sum --check --status <<<"${bazel_sha256[$machine]}  $target.part"; then
+    rm "$target.part"
+    die "$url does not have the expected checksum."
+  fi
+  chmod +x "$target.part"
+  mv "$target.part" "$target"
+}
+
+install_linters() {
+  type -P buildifier >/dev/null || install_from_conda buildifier ||
+    die "buildifier is missing. Put it or micromamba on PATH."
+  local stamp=$lint_venv/installed
+  [[ ! -f $stamp || $(<"$stamp") != "${lint_python_packages[*]}" ]] || return 0
+  say "Installing ${lint_python_packages[*]} from PyPI into $lint_venv"
+  "$python" -m venv --system-site-packages "$lint_venv"
+  "$lint_venv/bin/pip" install --quiet "${lint_python_packages[@]}"
+  echo "${lint_python_packages[*]}" >"$stamp"
+}
+
+wants_linters=false
+for flag; do
+  case $flag in
+    --test) packages+=("${test_packages[@]}") ;;
+    --lint) packages+=("${lint_packages[@]}") wants_linters=true ;;
+    *) die "usage: tools/setup.sh [--test] [--lint]" ;;
+  esac
+done
+
+mkdir -p "$cache/bin"
+install_packages "${packages[@]}"
+[[ -n ${BAZEL:-} ]] || find_bazel || install_from_conda "bazel=$bazel_version" || download_bazel
+if $wants_linters; then install_linters; fi

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Runs every test, and ends with a count of test cases. Needs no GPU.
+# Usage: tools/test.sh [BAZEL_FLAG]... [TARGET]...
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+cd "$root"
+tools/setup.sh --test
+use_software_devices
+
+targets=(//...)
+for word; do [[ $word == -* ]] || targets=(); done
+
+events=$(mktemp)
+trap 'rm -f "$events"' EXIT
+status=0
+bazel test --keep_going "--build_event_json_file=$events" \
+  "--sandbox_writable_path=$cache/drivers" "$@" "${targets[@]}" || status=$?
+"$python" tools/checks/count_tests.py "$events" "$status"
