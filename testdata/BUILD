@@ -1,0 +1,15 @@
+package(default_visibility = ["//:__subpackages__"])
+
+exports_files(
+    ["digits.tflite"],
+    visibility = ["//:__subpackages__"],
+)
+
+filegroup(
+    name = "digits",
+    srcs = [
+        "digits.tflite",
+        "digits_expected.npy",
+        "digits_input.npy",
+    ],
+)
