@@ -10,7 +10,44 @@ cc_library(
 cc_library(
     name = "bytes",
     hdrs = ["bytes.h"],
-    deps = ["@abseil-cpp//absl/types:span"],
+    deps = [
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "file",
+    srcs = ["file.cc"],
+    hdrs = ["file.h"],
+    deps = [
+        ":bytes",
+        ":status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "hash",
+    srcs = ["hash.cc"],
+    hdrs = ["hash.h"],
+    deps = [
+        ":bytes",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+        "@xxhash",
+    ],
+)
+
+cc_library(
+    name = "host_view",
+    hdrs = ["host_view.h"],
+    deps = [":tensor_type"],
 )
 
 cc_library(

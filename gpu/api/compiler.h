@@ -1,0 +1,111 @@
+// Compiles .tflite and .onnx models.
+//
+//   absl::StatusOr<ingot::Model> model = ingot::CompileOrLoad(*device, "face.tflite");
+
+#ifndef INGOT_GPU_API_COMPILER_H_
+#define INGOT_GPU_API_COMPILER_H_
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/task/gpu_info.h"
+
+namespace ingot {
+
+enum class Tuning { kOff, kFast, kFull };
+enum class Storage { kAuto, kBuffer, kTexture };
+
+// The automatic cache holds compiled models and, apart from them, tuning results.
+struct CacheOptions {
+  bool enabled = true;
+  std::string directory;                 // Empty for $XDG_CACHE_HOME/ingot, or ~/.cache/ingot.
+  int64_t max_bytes = int64_t{4} << 30;  // The least recently used entries go first.
+};
+
+struct CompileOptions {
+  Precision precision = Precision::kFp32;
+  std::optional<Tuning> tuning;               // Unset: kFast on a GPU, kOff on a software device.
+  std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
+  int max_batch = 0;                          // One plan serves batches 1 to this; 0 for fixed.
+
+  Storage storage = Storage::kAuto;  // Of intermediate tensors.
+  Storage weight_storage = Storage::kAuto;
+  bool fuse = true;
+  bool fuse_into_reads = true;     // Element-wise work may move into its consumer's reads.
+  bool inline_parameters = false;  // Sizes become constants in the source.
+  bool in_place = true;            // Element-wise work may write over its input.
+  bool sampler_textures = false;   // Read-only textures are read through samplers.
+
+  CacheOptions cache;
+  std::string import_tuning;  // A file of tuning results to start from. The cache keeps them.
+  std::string export_tuning;  // Where to write all that are known afterwards.
+  std::function<void(int done, int total)> on_tuning_progress;
+};
+
+// Always compiles; it uses only the cache's tuning results. Model::Save writes the .ingot file.
+absl::StatusOr<Model> Compile(const Device& device, const std::string& model_path,
+                              const CompileOptions& options = {});
+
+// Compiles the first time, and loads from the cache after that. Trouble with the cache is not an
+// error: the model's report gives it. Safe between threads and between processes.
+absl::StatusOr<Model> CompileOrLoad(const Device& device, const std::string& model_path,
+                                    const CompileOptions& options = {});
+
+// Writes the variants of several .ingot files as one. Of two for the same device, options and
+// shapes, the later stays. `output_path` may be one of `paths`.
+absl::Status MergeFiles(absl::Span<const std::string> paths, const std::string& output_path);
+
+struct CacheEntry {
+  std::string path;  // An .ingot file.
+  int64_t bytes = 0;
+  int64_t last_used = 0;  // Seconds since 1970.
+};
+
+// Most recently used first. A directory that does not exist is an empty cache.
+absl::StatusOr<std::vector<CacheEntry>> ListCache(const CacheOptions& cache = {});
+
+// Removes the entries and the tuning results, and no other file.
+absl::Status ClearCache(const CacheOptions& cache = {});
+
+// Its views are valid during the callback.
+struct GeneratedKernel {
+  // A buffer's range, or a whole texture. With a dynamic batch, of a batch of one.
+  struct Object {
+    enum class Kind { kBuffer, kConstantBuffer, kReadImage, kWriteImage, kSampledTexture };
+    Kind kind = Kind::kBuffer;
+    int memory = 0;  // Objects with equal numbers lie in one allocation.
+    bool is_weights = false;
+    int64_t offset = 0;
+    int64_t bytes = 0;
+    std::array<int, 2> texture_size = {0, 0};
+  };
+
+  absl::string_view name;
+  absl::string_view source;  // A whole program, which several kernels may share.
+  absl::string_view entry;
+  std::vector<Object> objects;
+  absl::Span<const int32_t> parameters;
+  std::array<int, 3> grid = {1, 1, 1};  // In work-groups.
+  std::array<int, 3> work_group_size = {1, 1, 1};
+};
+
+// Hands each kernel for the described GPU to `callback`, in the order in which they run, until it
+// returns an error. It needs no device, so it times nothing.
+absl::Status GenerateKernels(const std::string& model_path, const GpuInfo& gpu,
+                             const CompileOptions& options,
+                             const std::function<absl::Status(const GeneratedKernel&)>& callback);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_API_COMPILER_H_

@@ -1,0 +1,175 @@
+// Loads .ingot files and runs them. Nothing here needs the compiler.
+//
+//   absl::StatusOr<ingot::Device> device = ingot::OpenDevice();
+//   absl::StatusOr<ingot::Model> model = ingot::Load(*device, "face.ingot");
+//   absl::StatusOr<ingot::Session> session = model->NewSession();
+//   absl::Status status = session->Run({pixels}, {boxes, scores});
+
+#ifndef INGOT_GPU_API_RUNTIME_H_
+#define INGOT_GPU_API_RUNTIME_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/host_view.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/task/gpu_info.h"
+
+namespace ingot {
+
+// One driver context, which all models loaded on it share. Thread-safe. Copies share it.
+class Device {
+ public:
+  const GpuInfo& info() const;
+
+  // How many programs have been built from source on this device, tuning's included.
+  int programs_compiled() const;
+
+ private:
+  friend struct ApiAccess;
+  struct State;
+  explicit Device(std::shared_ptr<const State> state);
+  std::shared_ptr<const State> state_;
+};
+
+struct DeviceList {
+  struct Entry {
+    std::string selector;  // For OpenDevice, as "cl:0".
+    GpuInfo info;
+  };
+  std::vector<Entry> devices;         // The default comes first.
+  std::vector<std::string> problems;  // For each API without a device: why, and what to install.
+};
+
+DeviceList ListDevices();
+
+// `selector` is one of:
+//   ""            a real GPU before a software one, and OpenCL before OpenGL
+//   "cl", "gl"    the same, within one API
+//   "cl:1"        by number, as ListDevices gives it
+//   "cl:nvidia"   by part of the platform's or device's name or version, in any letter case
+//   "gl:current"  the OpenGL ES context that is current on this thread. It must outlive the device,
+//                 and be current on the calling thread, or on none, whenever Ingot uses it.
+// Every call leaves the thread's OpenGL context, and its bindings, as it found them.
+absl::StatusOr<Device> OpenDevice(absl::string_view selector = "");
+
+struct TensorInfo {
+  std::string name;
+  TensorType type;  // With a dynamic batch, of a batch of one: axis 0 grows with the batch.
+  Quantization quantization;
+};
+
+struct DispatchProfile {
+  std::string kernel;
+  std::vector<std::string> operators;  // The model's operators that it carries out.
+  double seconds = 0;
+  int64_t flops = 0;
+  int64_t bytes_moved = 0;
+};
+
+// The activations of one inference at a time. Keeps its Model alive.
+// Use it from any thread, but from one at a time.
+class Session {
+ public:
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  // Tensors are row-major, in the model's order and types. With a dynamic batch, the sizes of the
+  // inputs give the batch. A run allocates device memory only when the batch changes.
+  absl::Status Run(absl::Span<const InputView> inputs, absl::Span<const OutputView> outputs);
+
+  // Run, in three steps. Inputs stay on the device, so Execute may be repeated. It waits.
+  absl::Status Upload(absl::Span<const InputView> inputs);
+  absl::Status Execute();
+  absl::Status Download(absl::Span<const OutputView> outputs);
+
+  // Executes once, timing each dispatch.
+  absl::StatusOr<std::vector<DispatchProfile>> Profile();
+
+  int batch() const;                 // Of the last inputs; 1 where the batch is fixed.
+  int64_t activation_bytes() const;  // Device memory held, inputs and outputs included.
+
+ private:
+  friend struct ApiAccess;
+  struct State;
+  explicit Session(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+// Where a model's programs came from.
+enum class LoadOutcome {
+  kNative,                 // Stored native code. Nothing was compiled.
+  kRebuilt,                // Stored source, on the device that it was made for. Tuning is kept.
+  kRebuiltForOtherDevice,  // Stored source that was made, and tuned, for another device.
+  kCompiledAndCached,      // The compiler. The next CompileOrLoad finds the result.
+  kCompiled,               // The compiler. The result is not in the cache.
+};
+
+struct LoadReport {
+  LoadOutcome outcome = LoadOutcome::kNative;
+  std::string reason;     // For people: which variant was taken and why, or why none is cached.
+  bool is_tuned = false;  // For this device.
+  int dispatches = 0;     // Kernel launches in one inference.
+  int64_t weight_bytes = 0;
+};
+
+// Programs and weights on a device. Immutable and thread-safe. Keeps its Device alive.
+// Copies share it.
+class Model {
+ public:
+  absl::Span<const TensorInfo> inputs() const;
+  absl::Span<const TensorInfo> outputs() const;
+  int max_batch() const;  // 0 where the batch is fixed.
+  const LoadReport& report() const;
+
+  absl::StatusOr<Session> NewSession() const;
+
+  // Writes an .ingot file with native code for this device and driver. A model that came from such
+  // a file keeps that file's other variants. `path` is replaced whole or not at all.
+  absl::Status Save(const std::string& path) const;
+  absl::StatusOr<std::vector<uint8_t>> SaveToMemory() const;
+
+  // As Save, but the file at `path`, if there is one, keeps its variants too. One for the same
+  // device, options and shapes is replaced.
+  absl::Status AddTo(const std::string& path) const;
+
+ private:
+  friend struct ApiAccess;
+  struct State;
+  explicit Model(std::shared_ptr<const State> state);
+  std::shared_ptr<const State> state_;
+};
+
+enum class Precision {
+  kFp32,
+  kFp16,  // Allows precision loss.
+};
+
+// Chooses among the variants of a file.
+struct LoadOptions {
+  // kFp32 refuses fp16 variants, and kFp16 prefers them. Unset prefers fp32 and takes either.
+  std::optional<Precision> precision;
+  std::map<std::string, Shape> input_shapes;  // By name. The variant must accept these.
+};
+
+// The file stays mapped for the life of the model: replace it by renaming, not by writing into it.
+// It holds GPU code, so trust it as you would a shared library.
+absl::StatusOr<Model> Load(const Device& device, const std::string& path,
+                           const LoadOptions& options = {});
+
+// `bytes` must outlive the model and its sessions.
+absl::StatusOr<Model> LoadFromMemory(const Device& device, absl::Span<const uint8_t> bytes,
+                                     const LoadOptions& options = {});
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_API_RUNTIME_H_

@@ -1,0 +1,152 @@
+#include "gpu/common/base/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/common/base/status_macros.h"
+
+namespace ingot {
+namespace {
+
+using Parts = absl::Span<const absl::Span<const uint8_t>>;
+
+bool WriteAll(const FileDescriptor& file, Parts parts) {
+  for (absl::Span<const uint8_t> rest : parts) {
+    while (!rest.empty()) {
+      const ssize_t written = write(file.get(), rest.data(), rest.size());
+      if (written < 0 && errno != EINTR) return false;
+      if (written > 0) rest.remove_prefix(written);
+    }
+  }
+  return true;
+}
+
+// Process numbers repeat between containers that share a folder, hence the time.
+std::string TemporaryName(const std::string& path) {
+  static std::atomic<int> count = 0;
+  const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
+  return absl::StrCat(path, kTemporaryMark, getpid(), count++, now % 1000000000);
+}
+
+// Leaves the parts, on the disk, in a new file called `name`.
+bool WriteNewFile(const std::string& name, Parts parts, mode_t mode) {
+  // A file that has no name until it is complete vanishes with a killed process.
+  FileDescriptor file(open(FolderOf(name).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  if (file.is_open()) {
+    if (!WriteAll(file, parts) || fsync(file.get()) != 0) return false;
+    const std::string self = absl::StrCat("/proc/self/fd/", file.get());
+    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  }
+  file = FileDescriptor(open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+  return file.is_open() && WriteAll(file, parts) && fsync(file.get()) == 0;
+}
+
+// Renaming over a symbolic link would replace the link and leave its target stale.
+std::string FollowLinks(const std::string& path) {
+  const std::unique_ptr<char, void (*)(void*)> target(realpath(path.c_str(), nullptr), std::free);
+  return target ? target.get() : path;
+}
+
+}  // namespace
+
+absl::Status FileError(absl::string_view path, absl::string_view action) {
+  const int error = errno;
+  return {absl::ErrnoToStatusCode(error),
+          absl::StrCat(path, ": cannot ", action, ": ", std::generic_category().message(error))};
+}
+
+absl::Status InFile(absl::string_view path, const absl::Status& status) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(path, ": ", status.message())};
+}
+
+std::string FolderOf(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  if (slash == std::string::npos) return ".";
+  return slash == 0 ? "/" : path.substr(0, slash);
+}
+
+absl::StatusOr<SharedBytes> MapFile(const std::string& path) {
+  // Without O_NONBLOCK, opening a pipe waits for a writer.
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status = {};
+  if (!file.is_open() || fstat(file.get(), &status) != 0) return FileError(path, "open it");
+  if (!S_ISREG(status.st_mode)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        path, S_ISDIR(status.st_mode) ? ": is a folder, not a file" : ": is not a regular file"));
+  }
+  const size_t size = status.st_size;
+  if (size == 0) return SharedBytes();
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (address == MAP_FAILED) return FileError(path, "map it");
+  std::shared_ptr<void> mapping(address, [size](void* start) { munmap(start, size); });
+  return SharedBytes(std::move(mapping), {static_cast<const uint8_t*>(address), size});
+}
+
+absl::Status WriteFileAtomically(const std::string& path, Parts parts, FileAccess access) {
+  struct stat existing = {};
+  const bool exists = stat(path.c_str(), &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode)) {
+    // A device such as /dev/null is written to, never replaced.
+    const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    return file.is_open() && WriteAll(file, parts) ? absl::OkStatus() : FileError(path, "write it");
+  }
+  mode_t mode = exists ? existing.st_mode & 0777 : 0666;
+  if (access == FileAccess::kOwnerOnly) mode = 0600;
+
+  const std::string target = FollowLinks(path);
+  const std::string temporary = TemporaryName(target);
+  if (!WriteNewFile(temporary, parts, mode) || rename(temporary.c_str(), target.c_str()) != 0) {
+    absl::Status error = FileError(path, "write it");
+    unlink(temporary.c_str());
+    return error;
+  }
+  // Makes the new name durable, on the file systems that can.
+  const FileDescriptor folder(open(FolderOf(target).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder.is_open()) fsync(folder.get());
+  return absl::OkStatus();
+}
+
+absl::Status WriteFileAtomically(const std::string& path, absl::string_view content,
+                                 FileAccess access) {
+  const absl::Span<const uint8_t> bytes = AsBytes(content);
+  return WriteFileAtomically(path, Parts(&bytes, 1), access);
+}
+
+absl::Status CreateFolders(const std::string& path, FileAccess access) {
+  const mode_t mode = access == FileAccess::kOwnerOnly ? 0700 : 0777;
+  const auto create = [&] { return mkdir(path.c_str(), mode) == 0 || errno == EEXIST; };
+  if (create()) return absl::OkStatus();
+  if (errno == ENOENT && FolderOf(path) != path) {
+    RETURN_IF_ERROR(CreateFolders(FolderOf(path), access));
+    if (create()) return absl::OkStatus();
+  }
+  return FileError(path, "create the folder");
+}
+
+FileDescriptor::FileDescriptor(FileDescriptor&& other) noexcept
+    : number_(std::exchange(other.number_, -1)) {}
+
+FileDescriptor& FileDescriptor::operator=(FileDescriptor&& other) noexcept {
+  std::swap(number_, other.number_);
+  return *this;
+}
+
+FileDescriptor::~FileDescriptor() {
+  if (is_open()) close(number_);
+}
+
+}  // namespace ingot

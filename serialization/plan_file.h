@@ -1,0 +1,38 @@
+#ifndef INGOT_SERIALIZATION_PLAN_FILE_H_
+#define INGOT_SERIALIZATION_PLAN_FILE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/file.h"
+#include "serialization/plan.h"
+
+// The .ingot file, as docs/file-format.md describes it. Nothing here needs a device.
+namespace ingot::plan {
+
+// Whether the bytes start as an .ingot file does. They may still be damaged.
+bool IsPlanFile(absl::Span<const uint8_t> bytes);
+
+// Checks every checksum, offset, index and size. The variants' weights and native code are parts of
+// `file`, not copies. Errors do not name the file.
+absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file);
+
+// Equal variants give equal bytes. Equal weights are stored once.
+std::vector<uint8_t> Serialize(absl::Span<const Variant> variants);
+
+// The same through a mapped file, and an atomic write that copies no weights. Errors name the file.
+absl::StatusOr<std::vector<Variant>> ReadFile(const std::string& path);
+absl::Status WriteFile(absl::Span<const Variant> variants, const std::string& path,
+                       FileAccess access = FileAccess::kByUmask);
+
+// Appends `variant`, or replaces the one for the same device, options and signature.
+void AddVariant(Variant variant, std::vector<Variant>& variants);
+
+}  // namespace ingot::plan
+
+#endif  // INGOT_SERIALIZATION_PLAN_FILE_H_
