@@ -36,6 +36,11 @@ struct Memory {
   int32_t height = 0;
   ScalarType texel = ScalarType::kFloat32;
   std::vector<Piece> pieces;
+
+  bool is_shared() const { return !pieces.empty(); }
+  int64_t size() const {  // In bytes, for either kind.
+    return kind == MemoryKind::kBuffer ? bytes : int64_t{width} * height * 4 * SizeOf(texel);
+  }
 };
 
 enum class BindingKind { kBuffer, kConstantBuffer, kReadImage, kWriteImage, kSampledTexture };

@@ -65,3 +65,21 @@ cc_library(
         "@abseil-cpp//absl/strings:string_view",
     ],
 )
+
+cc_library(
+    name = "parallel",
+    srcs = ["parallel.cc"],
+    hdrs = ["parallel.h"],
+    linkopts = ["-pthread"],
+    deps = [
+        ":status_macros",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+cc_library(
+    name = "shared_library",
+    hdrs = ["shared_library.h"],
+    linkopts = ["-ldl"],
+)

@@ -90,7 +90,9 @@ absl::StatusOr<SharedBytes> MapFile(const std::string& path) {
   }
   const size_t size = status.st_size;
   if (size == 0) return SharedBytes();
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  // One call maps a small file faster than a fault for every few pages.
+  const int populate = size <= (size_t{256} << 20) ? MAP_POPULATE : 0;
+  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | populate, file.get(), 0);
   if (address == MAP_FAILED) return FileError(path, "map it");
   std::shared_ptr<void> mapping(address, [size](void* start) { munmap(start, size); });
   return SharedBytes(std::move(mapping), {static_cast<const uint8_t*>(address), size});

@@ -1,16 +1,86 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
-package(default_visibility = ["//gpu:__subpackages__"])
+cc_library(
+    name = "backend",
+    srcs = ["backend.cc"],
+    hdrs = ["backend.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":device",
+        "//gpu/common/task:gpu_info",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
 
 cc_library(
     name = "device",
+    srcs = ["device.cc"],
     hdrs = ["device.h"],
+    visibility = ["//:__subpackages__"],
     deps = [
         "//gpu/common/base:bytes",
+        "//gpu/common/base:status_macros",
         "//gpu/common/task:gpu_info",
         "//serialization:plan",
-        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "executable",
+    srcs = ["executable.cc"],
+    hdrs = ["executable.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":device",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:parallel",
+        "//gpu/common/base:status_macros",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "executor",
+    srcs = ["executor.cc"],
+    hdrs = ["executor.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":device",
+        ":executable",
+        ":ports",
+        "//gpu/common/base:host_view",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "ports",
+    srcs = ["ports.cc"],
+    hdrs = ["ports.h"],
+    deps = [
+        ":device",
+        "//gpu/common/base:host_view",
+        "//gpu/common/base:status_macros",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+        "@fp16",
     ],
 )

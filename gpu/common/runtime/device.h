@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_RUNTIME_DEVICE_H_
 #define INGOT_GPU_COMMON_RUNTIME_DEVICE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -39,6 +40,11 @@ struct BoundMemory {
   int64_t bytes = 0;
 };
 
+// What a backend allocates for an empty buffer, which drivers refuse.
+inline constexpr int64_t kSmallestBufferBytes = 16;
+
+absl::Status CheckWholeTexture(int64_t texture_bytes, int64_t offset, size_t bytes);
+
 // Runs work in order. Use it from any thread, but from one at a time.
 class Queue : public DriverObject {
  public:
@@ -52,6 +58,10 @@ class Queue : public DriverObject {
 
   // Runs the launches and waits. Gives the seconds that each took on the device.
   virtual absl::StatusOr<std::vector<double>> Time(absl::Span<const Launch* const> launches) = 0;
+
+ protected:
+  // Time, for drivers without a usable clock. It includes the cost of a launch and a wait.
+  absl::StatusOr<std::vector<double>> TimeOnHost(absl::Span<const Launch* const> launches);
 };
 
 // Thread-safe.
@@ -74,6 +84,24 @@ class Device : public DriverObject {
                                                        const plan::Dispatch& dispatch,
                                                        absl::Span<const BoundMemory> memories,
                                                        int batch) = 0;
+
+  // Where loading what Export gives would compile again: the same programs as machine code, which
+  // Load may accept. No driver promises that, so test them first. Empty where there is no such
+  // step.
+  virtual std::vector<SharedBytes> Assemble(absl::Span<const SharedBytes> /*exported*/) {
+    return {};
+  }
+
+  // How many threads it pays to call Build from. With 1, stay on the app's own thread.
+  virtual int build_threads() const { return 1; }
+
+  int programs_built() const { return programs_built_; }
+
+ protected:
+  void CountBuild() { ++programs_built_; }
+
+ private:
+  std::atomic<int> programs_built_ = 0;
 };
 
 }  // namespace ingot::runtime

@@ -48,6 +48,8 @@ GpuBehaviour BehaviourOf(GpuVendor vendor, GpuApi api) {
     case GpuVendor::kLlvmpipe:
       // Its events all report 1 ns, and it ends a longer loop in silence.
       return {.profiling_events_work = false, .max_loop_iterations = 65535};
+    case GpuVendor::kPocl:
+      return {.compiles_at_first_launch = true};
     default:
       return {};
   }

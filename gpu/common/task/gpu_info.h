@@ -34,6 +34,7 @@ struct GpuBehaviour {
   bool needs_texture_fetch_barrier = false;
   bool fences_are_safe = true;
   bool profiling_events_work = true;
+  bool compiles_at_first_launch = false;
   int flush_period = 0;             // Dispatches between flushes; 0 for never.
   int64_t max_loop_iterations = 0;  // Of one thread, over all its loops; 0 for no limit.
 };

@@ -1,0 +1,19 @@
+#include "gpu/backends/backends.h"
+
+#include <vector>
+
+#ifndef INGOT_WITHOUT_OPENCL
+#include "gpu/cl/device.h"
+#endif
+
+namespace ingot {
+
+std::vector<runtime::Backend> LinkedBackends() {
+  return {
+#ifndef INGOT_WITHOUT_OPENCL
+      cl::GetBackend(),
+#endif
+  };
+}
+
+}  // namespace ingot

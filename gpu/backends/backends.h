@@ -1,0 +1,16 @@
+#ifndef INGOT_GPU_BACKENDS_BACKENDS_H_
+#define INGOT_GPU_BACKENDS_BACKENDS_H_
+
+#include <vector>
+
+#include "gpu/common/runtime/backend.h"
+
+namespace ingot {
+
+// The backends in this program, for runtime::OpenDevice and runtime::FindDevices. Which target of
+// this package it links decides them.
+std::vector<runtime::Backend> LinkedBackends();
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_BACKENDS_BACKENDS_H_

@@ -1,0 +1,77 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "cubin",
+    srcs = ["cubin.cc"],
+    hdrs = ["cubin.h"],
+    deps = [
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:parallel",
+        "//gpu/common/base:shared_library",
+        "@abseil-cpp//absl/cleanup:cleanup",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "discovery",
+    srcs = ["discovery.cc"],
+    hdrs = ["discovery.h"],
+    deps = [
+        ":driver",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/task:gpu_info",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@opencl_headers",
+    ],
+)
+
+cc_library(
+    name = "driver",
+    srcs = ["driver.cc"],
+    hdrs = ["driver.h"],
+    deps = [
+        "//gpu/common/base:shared_library",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@opencl_headers",
+    ],
+)
+
+cc_library(
+    name = "objects",
+    srcs = ["objects.cc"],
+    hdrs = ["objects.h"],
+    deps = [
+        ":driver",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/runtime:device",
+        "//gpu/common/task:gpu_info",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "device",
+    srcs = ["device.cc"],
+    hdrs = ["device.h"],
+    visibility = ["//gpu:__subpackages__"],
+    deps = [
+        ":cubin",
+        ":discovery",
+        ":driver",
+        ":objects",
+        "//gpu/common/base:parallel",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/runtime:backend",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)

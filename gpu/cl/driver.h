@@ -1,0 +1,91 @@
+#ifndef INGOT_GPU_CL_DRIVER_H_
+#define INGOT_GPU_CL_DRIVER_H_
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+
+// The ICD loader's functions. It is opened at run time, so that a program starts without it.
+namespace ingot::cl {
+
+#define INGOT_CL_FUNCTIONS(F)  \
+  F(clBuildProgram)            \
+  F(clCreateBuffer)            \
+  F(clCreateCommandQueue)      \
+  F(clCreateContext)           \
+  F(clCreateImage)             \
+  F(clCreateKernel)            \
+  F(clCreateProgramWithBinary) \
+  F(clCreateProgramWithSource) \
+  F(clEnqueueNDRangeKernel)    \
+  F(clEnqueueReadBuffer)       \
+  F(clEnqueueReadImage)        \
+  F(clEnqueueWriteBuffer)      \
+  F(clEnqueueWriteImage)       \
+  F(clFinish)                  \
+  F(clFlush)                   \
+  F(clGetDeviceIDs)            \
+  F(clGetDeviceInfo)           \
+  F(clGetEventProfilingInfo)   \
+  F(clGetKernelInfo)           \
+  F(clGetKernelWorkGroupInfo)  \
+  F(clGetPlatformIDs)          \
+  F(clGetPlatformInfo)         \
+  F(clGetProgramBuildInfo)     \
+  F(clGetProgramInfo)          \
+  F(clReleaseCommandQueue)     \
+  F(clReleaseContext)          \
+  F(clReleaseEvent)            \
+  F(clReleaseKernel)           \
+  F(clReleaseMemObject)        \
+  F(clReleaseProgram)          \
+  F(clSetKernelArg)
+
+// These hide the global declarations, which nothing links. They are null before LoadDriver.
+#define INGOT_DECLARE(name) inline decltype(&::name) name = nullptr;  // NOLINT
+INGOT_CL_FUNCTIONS(INGOT_DECLARE)
+#undef INGOT_DECLARE
+
+absl::Status LoadDriver();
+
+// OK for CL_SUCCESS. `action` completes "OpenCL could not ...".
+absl::Status Check(cl_int code, absl::string_view action);
+
+struct Release {
+  void operator()(cl_command_queue queue) const { clReleaseCommandQueue(queue); }
+  void operator()(cl_context context) const { clReleaseContext(context); }
+  void operator()(cl_event event) const { clReleaseEvent(event); }
+  void operator()(cl_kernel kernel) const { clReleaseKernel(kernel); }
+  void operator()(cl_mem memory) const { clReleaseMemObject(memory); }
+  void operator()(cl_program program) const { clReleaseProgram(program); }
+};
+
+template <typename Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+
+// Calls one of the clGet...Info functions. Gives zero, or nothing, where the driver has no answer.
+template <typename Value, typename Function, typename... Keys>
+Value Query(Function function, Keys... keys) {
+  Value value = {};
+  function(keys..., sizeof(value), &value, nullptr);
+  return value;
+}
+
+template <typename Function, typename... Keys>
+std::string QueryText(Function function, Keys... keys) {
+  size_t size = 0;
+  if (function(keys..., 0, nullptr, &size) != CL_SUCCESS) return "";
+  std::string text(size, '\0');
+  function(keys..., size, text.data(), nullptr);
+  return text.substr(0, text.find('\0'));
+}
+
+}  // namespace ingot::cl
+
+#endif  // INGOT_GPU_CL_DRIVER_H_

@@ -1,0 +1,197 @@
+#include "gpu/cl/objects.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/common/base/status_macros.h"
+
+namespace ingot::cl {
+namespace {
+
+class Buffer : public Memory {
+ public:
+  using Memory::Memory;
+
+  absl::Status Write(cl_command_queue queue, int64_t offset,
+                     absl::Span<const uint8_t> bytes) override {
+    return Check(clEnqueueWriteBuffer(queue, handle(), CL_TRUE, offset, bytes.size(), bytes.data(),
+                                      0, nullptr, nullptr),
+                 "write a buffer");
+  }
+
+  absl::Status Read(cl_command_queue queue, int64_t offset,
+                    absl::Span<uint8_t> bytes) const override {
+    return Check(clEnqueueReadBuffer(queue, handle(), CL_TRUE, offset, bytes.size(), bytes.data(),
+                                     0, nullptr, nullptr),
+                 "read a buffer");
+  }
+};
+
+class Texture : public Memory {
+ public:
+  Texture(Owned<cl_mem> handle, const plan::Memory& memory)
+      : Memory(std::move(handle)),
+        region_{static_cast<size_t>(memory.width), static_cast<size_t>(memory.height), 1},
+        bytes_(memory.size()) {}
+
+  absl::Status Write(cl_command_queue queue, int64_t offset,
+                     absl::Span<const uint8_t> bytes) override {
+    RETURN_IF_ERROR(runtime::CheckWholeTexture(bytes_, offset, bytes.size()));
+    return Check(clEnqueueWriteImage(queue, handle(), CL_TRUE, kOrigin.data(), region_.data(), 0, 0,
+                                     bytes.data(), 0, nullptr, nullptr),
+                 "write an image");
+  }
+
+  absl::Status Read(cl_command_queue queue, int64_t offset,
+                    absl::Span<uint8_t> bytes) const override {
+    RETURN_IF_ERROR(runtime::CheckWholeTexture(bytes_, offset, bytes.size()));
+    return Check(clEnqueueReadImage(queue, handle(), CL_TRUE, kOrigin.data(), region_.data(), 0, 0,
+                                    bytes.data(), 0, nullptr, nullptr),
+                 "read an image");
+  }
+
+ private:
+  static constexpr std::array<size_t, 3> kOrigin = {0, 0, 0};
+  std::array<size_t, 3> region_;
+  int64_t bytes_;
+};
+
+cl_mem_flags AccessOf(const plan::Memory& memory) {
+  return memory.is_shared() ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+}
+
+absl::Status CheckKernelFits(const Context& context, cl_kernel kernel,
+                             const plan::Dispatch& dispatch) {
+  // NVIDIA reports 256 threads whatever the kernel requires, and rejects at build time one that
+  // does not fit.
+  if (context.info.vendor == GpuVendor::kNvidia) return absl::OkStatus();
+  const auto threads =
+      Query<size_t>(clGetKernelWorkGroupInfo, kernel, context.device, CL_KERNEL_WORK_GROUP_SIZE);
+  const auto local_bytes =
+      Query<cl_ulong>(clGetKernelWorkGroupInfo, kernel, context.device, CL_KERNEL_LOCAL_MEM_SIZE);
+  const int64_t local_limit = context.info.limits.local_memory_bytes;
+  if (dispatch.group_size <= threads && local_bytes <= local_limit) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("kernel ", dispatch.entry, " needs ", dispatch.group_size, " threads and ",
+                   local_bytes, " bytes of local memory in a work-group, but ", context.info.name,
+                   " gives it ", threads, " and ", local_limit));
+}
+
+absl::Status SetArguments(cl_kernel kernel, const plan::Dispatch& dispatch,
+                          absl::Span<const runtime::BoundMemory> memories) {
+  const auto expected = Query<cl_uint>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
+  cl_uint count = 0;
+  cl_int code = CL_SUCCESS;
+  const auto add = [&](size_t size, const void* value) {
+    if (code == CL_SUCCESS && count < expected) code = clSetKernelArg(kernel, count, size, value);
+    ++count;
+  };
+  for (const runtime::BoundMemory& bound : memories) {
+    cl_mem handle = static_cast<const Memory*>(bound.memory)->handle();
+    const cl_ulong offset = bound.offset;
+    add(sizeof(cl_mem), &handle);
+    if (bound.kind == plan::BindingKind::kBuffer) add(sizeof(offset), &offset);
+  }
+  for (const cl_int parameter : dispatch.parameters) add(sizeof(parameter), &parameter);
+  if (count != expected) {
+    return absl::InvalidArgumentError(absl::StrCat("kernel ", dispatch.entry, " takes ", expected,
+                                                   " arguments, but the plan gives ", count));
+  }
+  return Check(code, absl::StrCat("set the arguments of kernel ", dispatch.entry));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Memory>> NewBuffer(const Context& context,
+                                                  const plan::Memory& memory) {
+  cl_int code = CL_SUCCESS;
+  const int64_t bytes = std::max(memory.bytes, runtime::kSmallestBufferBytes);
+  Owned<cl_mem> handle(
+      clCreateBuffer(context.handle.get(), AccessOf(memory), bytes, nullptr, &code));
+  RETURN_IF_ERROR(Check(code, absl::StrCat("allocate a buffer of ", bytes, " bytes")));
+  return std::make_unique<Buffer>(std::move(handle));
+}
+
+absl::StatusOr<std::unique_ptr<Memory>> NewTexture(const Context& context,
+                                                   const plan::Memory& memory) {
+  cl_image_format format = {CL_RGBA, CL_SIGNED_INT32};
+  if (memory.texel == ScalarType::kFloat32) format.image_channel_data_type = CL_FLOAT;
+  if (memory.texel == ScalarType::kFloat16) format.image_channel_data_type = CL_HALF_FLOAT;
+  cl_image_desc description = {};
+  description.image_type = CL_MEM_OBJECT_IMAGE2D;
+  description.image_width = memory.width;
+  description.image_height = memory.height;
+  cl_int code = CL_SUCCESS;
+  Owned<cl_mem> handle(
+      clCreateImage(context.handle.get(), AccessOf(memory), &format, &description, nullptr, &code));
+  RETURN_IF_ERROR(
+      Check(code, absl::StrCat("allocate a ", memory.width, "x", memory.height, " image")));
+  return std::make_unique<Texture>(std::move(handle), memory);
+}
+
+absl::StatusOr<std::unique_ptr<Program>> Program::FromSource(const Context& context,
+                                                             const std::string& source) {
+  auto program = std::make_unique<Program>();
+  const char* text = source.c_str();
+  cl_int code = CL_SUCCESS;
+  program->handle_.reset(clCreateProgramWithSource(context.handle.get(), 1, &text, nullptr, &code));
+  RETURN_IF_ERROR(Check(code, "create a program"));
+  // Some drivers count their warnings on the app's standard error.
+  RETURN_IF_ERROR(program->Build(context, "-w"));
+  return program;
+}
+
+absl::StatusOr<std::unique_ptr<Program>> Program::FromBinary(const Context& context,
+                                                             absl::Span<const uint8_t> binary) {
+  auto program = std::make_unique<Program>();
+  const uint8_t* data = binary.data();
+  const size_t size = binary.size();
+  cl_int code = CL_SUCCESS;
+  program->handle_.reset(clCreateProgramWithBinary(context.handle.get(), 1, &context.device, &size,
+                                                   &data, nullptr, &code));
+  RETURN_IF_ERROR(Check(code, "load a program"));
+  RETURN_IF_ERROR(program->Build(context, ""));
+  return program;
+}
+
+absl::Status Program::Build(const Context& context, const char* options) {
+  absl::Status built = Check(
+      clBuildProgram(handle(), 1, &context.device, options, nullptr, nullptr), "build a program");
+  if (built.ok()) return built;
+  const std::string log =
+      QueryText(clGetProgramBuildInfo, handle(), context.device, CL_PROGRAM_BUILD_LOG);
+  return {built.code(), absl::StrCat(built.message(), "\n", log)};
+}
+
+absl::StatusOr<SharedBytes> Program::Binary() const {
+  std::vector<uint8_t> binary(Query<size_t>(clGetProgramInfo, handle(), CL_PROGRAM_BINARY_SIZES));
+  if (binary.empty()) return SharedBytes();
+  uint8_t* data = binary.data();
+  RETURN_IF_ERROR(
+      Check(clGetProgramInfo(handle(), CL_PROGRAM_BINARIES, sizeof(data), &data, nullptr),
+            "export a program"));
+  return SharedBytes::Own(std::move(binary));
+}
+
+absl::StatusOr<std::unique_ptr<Launch>> Launch::Create(
+    const Context& context, const Program& program, const plan::Dispatch& dispatch,
+    absl::Span<const runtime::BoundMemory> memories, int batch) {
+  auto launch = std::make_unique<Launch>();
+  cl_int code = CL_SUCCESS;
+  launch->kernel_.reset(clCreateKernel(program.handle(), dispatch.entry.c_str(), &code));
+  RETURN_IF_ERROR(Check(code, absl::StrCat("create kernel ", dispatch.entry)));
+  RETURN_IF_ERROR(CheckKernelFits(context, launch->kernel_.get(), dispatch));
+  RETURN_IF_ERROR(SetArguments(launch->kernel_.get(), dispatch, memories));
+  const size_t threads = dispatch.group_size;
+  launch->local_size_ = {threads, 1, 1};
+  launch->global_size_ = {threads * dispatch.groups[0], static_cast<size_t>(dispatch.groups[1]),
+                          static_cast<size_t>(batch)};
+  return launch;
+}
+
+}  // namespace ingot::cl

@@ -1,0 +1,52 @@
+#include "gpu/common/base/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <vector>
+
+#include "gpu/common/base/status_macros.h"
+
+namespace ingot {
+namespace {
+
+struct Job {
+  absl::FunctionRef<absl::Status(int)> work;
+  std::vector<absl::Status> results;
+  std::atomic<int> next = 0;
+};
+
+void* TakeWork(void* argument) {
+  Job& job = *static_cast<Job*>(argument);
+  const int count = static_cast<int>(job.results.size());
+  for (int index = job.next++; index < count; index = job.next++) {
+    job.results[index] = job.work(index);
+    if (!job.results[index].ok()) job.next = count;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+int ProcessorCount() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+absl::Status ParallelFor(int count, int threads, absl::FunctionRef<absl::Status(int)> work) {
+  Job job{work, std::vector<absl::Status>(count)};
+  // std::thread would throw where the system has no more threads. Here the others take its share.
+  std::vector<pthread_t> started;
+  for (int i = 1; i < std::min(threads, count); ++i) {
+    pthread_t thread = {};
+    if (pthread_create(&thread, nullptr, TakeWork, &job) == 0) started.push_back(thread);
+  }
+  TakeWork(&job);
+  for (const pthread_t thread : started) pthread_join(thread, nullptr);
+  for (const absl::Status& result : job.results) RETURN_IF_ERROR(result);
+  return absl::OkStatus();
+}
+
+}  // namespace ingot

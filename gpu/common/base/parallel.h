@@ -1,0 +1,17 @@
+#ifndef INGOT_GPU_COMMON_BASE_PARALLEL_H_
+#define INGOT_GPU_COMMON_BASE_PARALLEL_H_
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+
+namespace ingot {
+
+int ProcessorCount();
+
+// Calls `work` with 0 to `count` - 1 on up to `threads` threads, this one among them. After a
+// failure it starts no more, and gives the error of the lowest index.
+absl::Status ParallelFor(int count, int threads, absl::FunctionRef<absl::Status(int)> work);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_BASE_PARALLEL_H_

@@ -1,0 +1,55 @@
+#ifndef INGOT_GPU_COMMON_RUNTIME_EXECUTABLE_H_
+#define INGOT_GPU_COMMON_RUNTIME_EXECUTABLE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gpu/common/runtime/device.h"
+#include "serialization/plan.h"
+
+namespace ingot::runtime {
+
+// A variant's programs and weights on a device, which outlives it. An Executor runs it. Immutable
+// and thread-safe.
+class Executable {
+ public:
+  // Builds a program from its source where it has no native code, or the driver rejects that. The
+  // variant is valid, as plan::Validate has it, and the device meets its needs.
+  static absl::StatusOr<std::shared_ptr<const Executable>> Load(Device& device,
+                                                                plan::Variant variant);
+
+  // The same weights with other programs.
+  absl::StatusOr<std::shared_ptr<const Executable>> WithPrograms(
+      std::vector<plan::Program> programs) const;
+
+  Device& device() const { return device_; }
+  // Its programs keep only the native code that the driver accepted.
+  const plan::Variant& variant() const { return variant_; }
+  const Program& program(int index) const { return *programs_[index]; }
+  Memory* shared_memory(int index) const { return memories_[index].get(); }  // Or null.
+
+  int64_t weight_bytes() const;
+  int programs_built() const;
+
+ private:
+  Executable(Device& device, plan::Variant variant);
+
+  absl::Status LoadProgram(int index);
+  absl::Status UploadWeights();
+
+  Device& device_;
+  plan::Variant variant_;
+  std::vector<std::unique_ptr<Program>> programs_;
+  std::vector<std::shared_ptr<Memory>> memories_;
+};
+
+// Fails, saying how much is needed and how much there is, unless the weights and one session fit.
+absl::Status CheckMemory(const GpuInfo& gpu, const plan::Variant& variant, int batch);
+
+}  // namespace ingot::runtime
+
+#endif  // INGOT_GPU_COMMON_RUNTIME_EXECUTABLE_H_
