@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/graph.h"
@@ -34,11 +35,14 @@ class Builder {
 
   ValueId Constant(Tensor tensor);
   ValueId Scalar(ScalarType type, double value);
+  // A view of one scalar.
+  ValueId Filled(const TensorType& type, double value);
 
   // One operation. Inputs of lower rank gain leading axes, as in NumPy.
   ValueId Map(MapOp op, std::vector<ValueId> inputs);
   ValueId Cast(ValueId value, ScalarType type);
 
+  // These, and Cast, give `value` itself where they would change nothing.
   ValueId Reshape(ValueId value, Shape shape);
   // Axis i of the result is axis `order[i]` of `value`.
   ValueId Transpose(ValueId value, const std::vector<int>& order);
@@ -53,15 +57,25 @@ class Builder {
   TensorType type(ValueId value) const { return node(value).type; }
   Shape shape(ValueId value) const { return node(value).type.shape; }
 
+  int size() const { return graph_.size(); }
+
   const absl::Status& status() const { return status_; }
+  // Keeps the first error, with the current origin's name in front, and gives the stand-in.
+  ValueId Fail(const absl::Status& error);
 
   // Drops the nodes, other than inputs, that no output needs.
   absl::StatusOr<Graph> Finish() &&;
 
  private:
+  ValueId Append(op::Any op, std::vector<ValueId> inputs, TensorType type);
+  ValueId AddWithEmptyInput(op::Any op, std::vector<ValueId> inputs, const TensorType& type);
+  ValueId Invalid(absl::string_view message) { return Fail(absl::InvalidArgumentError(message)); }
+  ValueId WithRank(ValueId value, int rank);
+
   Graph graph_;
   int origin_ = 0;
   absl::Status status_;
+  ValueId stand_in_ = 0;
 };
 
 }  // namespace ingot

@@ -85,6 +85,18 @@ struct Term {
 // A scalar function of a node's inputs. The last term is the result.
 using Expression = std::vector<Term>;
 
+// How many arguments a term with this operation has.
+constexpr int ArityOf(MapOp op) {
+  if (op <= MapOp::kLiteral) return 0;
+  if (op <= MapOp::kIsNan) return 1;
+  return op == MapOp::kSelect ? 3 : 2;
+}
+
+constexpr bool GivesBool(MapOp op) {
+  return op == MapOp::kIsNan || op == MapOp::kLess || op == MapOp::kLessEqual ||
+         op == MapOp::kEqual;
+}
+
 }  // namespace ingot
 
 #endif  // INGOT_GPU_COMMON_IR_EXPRESSION_H_

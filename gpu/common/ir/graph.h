@@ -41,6 +41,9 @@ struct Port {
 struct Origin {
   std::string kind;
   std::string name;
+
+  // As messages name it: `Conv (node "stem")`.
+  std::string Text() const { return name.empty() ? kind : kind + " (node \"" + name + "\")"; }
 };
 
 // Nodes come after their inputs. A Builder makes graphs, and checks every node's types.

@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_IR_INTERPRETER_H_
 #define INGOT_GPU_COMMON_IR_INTERPRETER_H_
 
+#include <functional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -15,7 +16,10 @@ namespace ingot {
 Tensor Evaluate(const Node& node, absl::Span<const Tensor> inputs);
 
 // Takes and gives tensors in the order of the graph's ports.
-absl::StatusOr<std::vector<Tensor>> Interpret(const Graph& graph, absl::Span<const Tensor> inputs);
+// `observe`, if given, sees the result of every node in turn.
+absl::StatusOr<std::vector<Tensor>> Interpret(
+    const Graph& graph, absl::Span<const Tensor> inputs,
+    const std::function<void(ValueId, const Tensor&)>& observe = nullptr);
 
 }  // namespace ingot
 

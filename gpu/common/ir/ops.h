@@ -171,6 +171,24 @@ struct Norm {
 using Any = std::variant<Input, Constant, Map, View, Reshape, Concat, Gather, Scatter, Reduce, Scan,
                          TopK, Conv, ConvTranspose, MatMul, Pool, Resample, Softmax, Norm>;
 
+// The name of the primitive's struct.
+const char* NameOf(const Any& op);
+
+// The view that reads a tensor of this shape as it is: the one to start from.
+View IdentityView(const Shape& shape);
+// Axis i of the result is axis `order[i]` of the input.
+View TransposingView(const Shape& shape, const std::vector<int>& order);
+// The shapes have equal rank.
+View BroadcastingView(const Shape& from, const Shape& to);
+// Whether no element of the result comes from the border.
+bool StaysInside(const View& view, const Shape& input);
+
+// The axes of a Conv's or ConvTranspose's input that have windows.
+std::vector<int> WindowedAxes(int rank, int channel_axis);
+
+// The result of combining no elements.
+double IdentityOf(Combine combine, ScalarType type);
+
 }  // namespace ingot::op
 
 #endif  // INGOT_GPU_COMMON_IR_OPS_H_

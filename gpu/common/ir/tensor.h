@@ -22,6 +22,7 @@ class Tensor {
   static Tensor OfInts(Shape shape, std::vector<int32_t> values);
   // Each value is converted to `type.scalar` as by MapOp::kCast.
   static Tensor OfDoubles(TensorType type, absl::Span<const double> values);
+  static Tensor OfInt64s(TensorType type, absl::Span<const int64_t> values);
 
   const TensorType& type() const { return type_; }
   const Shape& shape() const { return type_.shape; }
@@ -37,6 +38,11 @@ class Tensor {
   // An element of any scalar type, by its row-major position.
   double DoubleAt(int64_t index) const;
   int64_t IntAt(int64_t index) const;
+  std::vector<double> ToDoubles() const;
+  std::vector<int64_t> ToInts() const;
+
+  // Shares the values. `shape` has as many elements.
+  Tensor Reshaped(Shape shape) const { return {{type_.scalar, std::move(shape)}, bytes_}; }
 
  private:
   TensorType type_;

@@ -1,0 +1,130 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = [
+    "//gpu:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+cc_library(
+    name = "scalar",
+    hdrs = ["scalar.h"],
+    deps = [
+        "//gpu/common/base:tensor_type",
+        "@fp16",
+    ],
+)
+
+cc_library(
+    name = "tensor",
+    srcs = ["tensor.cc"],
+    hdrs = ["tensor.h"],
+    deps = [
+        ":scalar",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "expression",
+    hdrs = ["expression.h"],
+    deps = ["//gpu/common/base:tensor_type"],
+)
+
+cc_library(
+    name = "ops",
+    srcs = ["ops.cc"],
+    hdrs = ["ops.h"],
+    deps = [
+        ":expression",
+        ":tensor",
+        "//gpu/common/base:tensor_type",
+    ],
+)
+
+cc_library(
+    name = "graph",
+    hdrs = ["graph.h"],
+    deps = [
+        ":ops",
+        "//gpu/common/base:tensor_type",
+    ],
+)
+
+cc_library(
+    name = "type_check",
+    srcs = ["type_check.cc"],
+    hdrs = ["type_check.h"],
+    deps = [
+        ":expression",
+        ":ops",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "builder",
+    srcs = ["builder.cc"],
+    hdrs = ["builder.h"],
+    deps = [
+        ":expression",
+        ":graph",
+        ":ops",
+        ":tensor",
+        ":type_check",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
+    name = "reference",
+    srcs = [
+        "reference_combine.cc",
+        "reference_map.cc",
+        "reference_move.cc",
+        "reference_multiply.cc",
+    ],
+    hdrs = ["reference.h"],
+    # At -O2, GCC leaves loops of unknown length scalar.
+    copts = ["-ftree-vectorize"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":expression",
+        ":ops",
+        ":scalar",
+        ":tensor",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "interpreter",
+    srcs = ["interpreter.cc"],
+    hdrs = ["interpreter.h"],
+    deps = [
+        ":graph",
+        ":ops",
+        ":reference",
+        ":tensor",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

@@ -1,0 +1,66 @@
+#ifndef INGOT_GPU_COMMON_IR_REFERENCE_H_
+#define INGOT_GPU_COMMON_IR_REFERENCE_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/tensor.h"
+
+// What each primitive computes. `type` is the type of the result.
+namespace ingot::reference {
+
+using Inputs = absl::Span<const Tensor>;
+
+// reference_map.cc
+Tensor Run(const op::Map& map, Inputs inputs, const TensorType& type);
+// An operation with one or two arguments, before rounding or wrapping to the term's type.
+double Apply(MapOp op, double x, double y);
+int64_t Apply(MapOp op, int64_t x, int64_t y);
+
+// reference_move.cc
+Tensor Run(const op::View& view, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Concat& concat, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Gather& gather, Inputs inputs, const TensorType& type);
+Tensor Transposed(const Tensor& tensor, const std::vector<int>& order);
+Tensor Broadcast(const Tensor& tensor, const Shape& shape);
+
+// reference_combine.cc
+Tensor Run(const op::Scatter& scatter, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Reduce& reduce, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Scan& scan, Inputs inputs, const TensorType& type);
+Tensor Run(const op::TopK& top, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Pool& pool, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Resample& resample, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Softmax& softmax, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Norm& norm, Inputs inputs, const TensorType& type);
+
+// reference_multiply.cc
+Tensor Run(const op::Conv& conv, Inputs inputs, const TensorType& type);
+Tensor Run(const op::ConvTranspose& conv, Inputs inputs, const TensorType& type);
+Tensor Run(const op::MatMul& product, Inputs inputs, const TensorType& type);
+
+// Steps to the next position in row-major order. After the last, returns to zeros and gives false.
+inline bool Advance(Shape& position, const Shape& shape) {
+  for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; --axis) {
+    if (++position[axis] < shape[axis]) return true;
+    position[axis] = 0;
+  }
+  return false;
+}
+
+// The row-major offset of a position. Axes of size 1 broadcast.
+inline int64_t OffsetOf(const Shape& position, const Shape& shape) {
+  int64_t offset = 0;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1) offset = offset * shape[axis] + position[axis];
+  }
+  return offset;
+}
+
+}  // namespace ingot::reference
+
+#endif  // INGOT_GPU_COMMON_IR_REFERENCE_H_

@@ -1,0 +1,176 @@
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/reference.h"
+#include "gpu/common/ir/tensor.h"
+
+namespace ingot::reference {
+namespace {
+
+constexpr int64_t kFilled = -1;
+
+// Moving elements needs only their size: calls `function` with an integer as wide as `type`.
+template <typename Function>
+Tensor MoveWords(const TensorType& type, Function function) {
+  const int size = SizeOf(type.scalar);
+  return {type, size == 1   ? SharedBytes::Own(function(uint8_t{}))
+                : size == 2 ? SharedBytes::Own(function(uint16_t{}))
+                : size == 4 ? SharedBytes::Own(function(uint32_t{}))
+                            : SharedBytes::Own(function(uint64_t{}))};
+}
+
+int64_t Modulo(int64_t value, int64_t period) { return (value % period + period) % period; }
+
+// The coordinate that stands for `i`, or kFilled.
+int64_t Resolve(int64_t i, int64_t size, op::Border border) {
+  if (i >= 0 && i < size) return i;
+  if (border == op::Border::kFill) return kFilled;
+  if (border == op::Border::kEdge || size == 1) return i < 0 ? 0 : size - 1;
+  if (border == op::Border::kWrap) return Modulo(i, size);
+  const int64_t repeated_edge = border == op::Border::kSymmetric ? 1 : 0;
+  const int64_t period = 2 * (size - 1 + repeated_edge);
+  i = Modulo(i, period);
+  return i < size ? i : period - repeated_edge - i;
+}
+
+template <typename Word>
+class ViewReader {
+ public:
+  ViewReader(const op::View& view, const Tensor& input)
+      : view_(view),
+        shape_(input.shape()),
+        strides_(RowMajorStrides(shape_)),
+        input_(input.values<Word>().data()),
+        fill_(Tensor::OfDoubles({input.type().scalar, {}}, {view.fill}).values<Word>()[0]),
+        position_(view.start) {
+    for (const op::View::Axis& axis : view.axes) {
+      if (axis.size != 1) axes_.push_back(axis);
+    }
+    if (axes_.empty()) axes_.emplace_back();
+  }
+
+  std::vector<Word> Read(int64_t count) {
+    std::vector<Word> result(count);
+    output_ = result.data();
+    if (op::StaysInside(view_, shape_)) {
+      CopyStrided(0, input_ + OffsetOf(position_, shape_));
+    } else {
+      CopyWithBorder(0);
+    }
+    return result;
+  }
+
+ private:
+  void CopyStrided(int depth, const Word* from) {
+    const op::View::Axis axis = axes_[depth];
+    const int64_t stride =
+        axis.source == op::View::kNoSource ? 0 : axis.step * strides_[axis.source];
+    if (depth + 1 < axes_.size()) {
+      for (int64_t i = 0; i < axis.size; ++i) CopyStrided(depth + 1, from + i * stride);
+      return;
+    }
+    Word* to = std::exchange(output_, output_ + axis.size);
+    for (int64_t i = 0; i < axis.size; ++i) to[i] = from[i * stride];
+  }
+
+  void CopyWithBorder(int depth) {
+    const op::View::Axis axis = axes_[depth];
+    if (depth + 1 == axes_.size()) return CopyRowWithBorder(axis);
+    const bool moves = axis.source != op::View::kNoSource;
+    for (int64_t i = 0; i < axis.size; ++i) {
+      CopyWithBorder(depth + 1);
+      if (moves) position_[axis.source] += axis.step;
+    }
+    if (moves) position_[axis.source] -= axis.step * axis.size;
+  }
+
+  void CopyRowWithBorder(const op::View::Axis& row) {
+    Word* to = std::exchange(output_, output_ + row.size);
+    const Word* from = input_;
+    for (int axis = 0; axis < shape_.size(); ++axis) {
+      if (axis == row.source) continue;
+      const int64_t at = Resolve(position_[axis], shape_[axis], view_.border);
+      if (at == kFilled) return std::fill(to, output_, fill_);
+      from += at * strides_[axis];
+    }
+    if (row.source == op::View::kNoSource) return std::fill(to, output_, *from);
+    for (int64_t i = 0; i < row.size; ++i) {
+      const int64_t at =
+          Resolve(position_[row.source] + i * row.step, shape_[row.source], view_.border);
+      to[i] = at == kFilled ? fill_ : from[at * strides_[row.source]];
+    }
+  }
+
+  const op::View& view_;
+  const Shape& shape_;
+  const Shape strides_;
+  const Word* const input_;
+  const Word fill_;
+  std::vector<op::View::Axis> axes_;  // Those longer than 1.
+  Shape position_;                    // In the input.
+  Word* output_ = nullptr;
+};
+
+Tensor Viewed(const Tensor& tensor, const op::View& view) {
+  TensorType type{tensor.type().scalar};
+  for (const op::View::Axis& axis : view.axes) type.shape.push_back(axis.size);
+  return Run(view, {tensor}, type);
+}
+
+}  // namespace
+
+Tensor Run(const op::View& view, Inputs inputs, const TensorType& type) {
+  return MoveWords(type, [&]<typename Word>(Word) {
+    return ViewReader<Word>(view, inputs[0]).Read(ElementCount(type.shape));
+  });
+}
+
+Tensor Transposed(const Tensor& tensor, const std::vector<int>& order) {
+  if (std::is_sorted(order.begin(), order.end())) return tensor;
+  return Viewed(tensor, op::TransposingView(tensor.shape(), order));
+}
+
+Tensor Broadcast(const Tensor& tensor, const Shape& shape) {
+  if (tensor.shape() == shape) return tensor;
+  return Viewed(tensor, op::BroadcastingView(tensor.shape(), shape));
+}
+
+Tensor Run(const op::Concat& concat, Inputs inputs, const TensorType& type) {
+  const int64_t rows = ElementCount({type.shape.begin(), type.shape.begin() + concat.axis});
+  std::vector<uint8_t> result;
+  result.reserve(type.bytes());
+  for (int64_t row = 0; row < rows; ++row) {
+    for (const Tensor& input : inputs) {
+      const size_t size = input.bytes().size() / rows;
+      const uint8_t* from = input.bytes().data() + row * size;
+      result.insert(result.end(), from, from + size);
+    }
+  }
+  return {type, SharedBytes::Own(std::move(result))};
+}
+
+Tensor Run(const op::Gather& gather, Inputs inputs, const TensorType& type) {
+  const Tensor& data = inputs[0];
+  const std::vector<int64_t> indices = inputs[1].ToInts();
+  const int64_t size = data.shape()[gather.axis];
+  return MoveWords(type, [&]<typename Word>(Word) {
+    std::vector<Word> result(ElementCount(type.shape));
+    Shape position(type.rank());
+    for (Word& word : result) {
+      int64_t index = indices[OffsetOf(position, inputs[1].shape())];
+      index = std::clamp<int64_t>(index < 0 ? index + size : index, 0, size - 1);
+      std::swap(position[gather.axis], index);
+      word = data.values<Word>()[OffsetOf(position, data.shape())];
+      std::swap(position[gather.axis], index);
+      Advance(position, type.shape);
+    }
+    return result;
+  });
+}
+
+}  // namespace ingot::reference

@@ -1,0 +1,32 @@
+#ifndef INGOT_GPU_COMMON_IR_TYPE_CHECK_H_
+#define INGOT_GPU_COMMON_IR_TYPE_CHECK_H_
+
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/ops.h"
+
+namespace ingot {
+
+// Lowering an operator can double the rank of a model's tensors.
+inline constexpr int kMaxModelRank = 6;
+inline constexpr int kMaxRank = 2 * kMaxModelRank;
+
+// Kernels count elements with 32-bit integers. This also bounds steps, windows and padding.
+inline constexpr int64_t kMaxElements = INT32_MAX;
+
+// Holds a shape to the limits above, so that no product of its sizes overflows.
+absl::Status CheckShape(const Shape& shape);
+
+// The shape that NumPy gives to an operation on these two.
+absl::StatusOr<Shape> BroadcastShapes(const Shape& a, const Shape& b);
+
+// The type of the result, if `op` is well formed and takes such inputs.
+absl::StatusOr<TensorType> ResultType(const op::Any& op, absl::Span<const TensorType> inputs);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_IR_TYPE_CHECK_H_
