@@ -12,7 +12,7 @@ packages=(
 )
 test_packages=(
   glslang-tools libegl-mesa0 libgl1-mesa-dri libgmock-dev libgtest-dev libonnx-testdata
-  mesa-opencl-icd oclgrind python3-numpy python3-pil python3-pytest
+  mesa-opencl-icd oclgrind python3-numpy python3-onnx python3-pil python3-pytest
 )
 lint_packages=(clang-format clang-tidy git python3-venv shellcheck)
 lint_python_packages=(mypy==2.5.0 ruff==0.17.8)
