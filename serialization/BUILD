@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:flatbuffers.bzl", "flatbuffer_library")
 
 cc_library(
     name = "plan",
@@ -8,5 +9,86 @@ cc_library(
         "//gpu/common/base:bytes",
         "//gpu/common/base:tensor_type",
         "//gpu/common/task:gpu_info",
+    ],
+)
+
+flatbuffer_library(
+    name = "plan_schema",
+    src = "plan.fbs",
+)
+
+cc_library(
+    name = "plan_file",
+    srcs = [
+        "header.h",
+        "reader.cc",
+        "writer.cc",
+    ],
+    hdrs = ["plan_file.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":plan",
+        ":plan_schema",
+        ":validate",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:hash",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+        "@flatbuffers//:runtime_cc",
+    ],
+)
+
+cc_library(
+    name = "validate",
+    srcs = ["validate.cc"],
+    hdrs = ["validate.h"],
+    visibility = ["//gpu:__subpackages__"],
+    deps = [
+        ":plan",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "cache",
+    srcs = ["cache.cc"],
+    hdrs = ["cache.h"],
+    visibility = ["//gpu/api:__pkg__"],
+    deps = [
+        ":plan",
+        ":plan_file",
+        ":tuning_file",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:hash",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "tuning_file",
+    srcs = ["tuning_file.cc"],
+    hdrs = ["tuning_file.h"],
+    visibility = ["//gpu/api:__pkg__"],
+    deps = [
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )

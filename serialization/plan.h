@@ -92,6 +92,10 @@ struct Variant {
   int64_t needed_loop_iterations = 0;
   std::vector<std::string> needed_extensions;
 
+  // Set after compiling. Each is a hash in hexadecimal.
+  std::string model;     // Of the model's files.
+  std::string compiler;  // Of the compiler's sources.
+
   std::string options;  // As DescribeOptions gives them.
   bool allows_precision_loss = false;
   bool is_tuned = false;

@@ -24,14 +24,16 @@ absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file);
 
 // Equal variants give equal bytes. Equal weights are stored once.
 std::vector<uint8_t> Serialize(absl::Span<const Variant> variants);
+int64_t SerializedBytes(absl::Span<const Variant> variants);
 
 // The same through a mapped file, and an atomic write that copies no weights. Errors name the file.
 absl::StatusOr<std::vector<Variant>> ReadFile(const std::string& path);
 absl::Status WriteFile(absl::Span<const Variant> variants, const std::string& path,
                        FileAccess access = FileAccess::kByUmask);
 
-// Appends `variant`, or replaces the one for the same device, options and signature.
-void AddVariant(Variant variant, std::vector<Variant>& variants);
+// Appends `variant`, or replaces the one for the same device, driver, options and shapes. Fails if
+// the others were compiled from another model.
+absl::Status AddVariant(Variant variant, std::vector<Variant>& variants);
 
 }  // namespace ingot::plan
 

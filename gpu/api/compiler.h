@@ -62,8 +62,8 @@ absl::StatusOr<Model> Compile(const Device& device, const std::string& model_pat
 absl::StatusOr<Model> CompileOrLoad(const Device& device, const std::string& model_path,
                                     const CompileOptions& options = {});
 
-// Writes the variants of several .ingot files as one. Of two for the same device, options and
-// shapes, the later stays. `output_path` may be one of `paths`.
+// Writes the variants of several .ingot files of one model as one file. Of two for the same device,
+// driver, options and shapes, the later stays. `output_path` may be one of `paths`.
 absl::Status MergeFiles(absl::Span<const std::string> paths, const std::string& output_path);
 
 struct CacheEntry {

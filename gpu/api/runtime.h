@@ -58,6 +58,7 @@ DeviceList ListDevices();
 //   "cl:nvidia"   by part of the platform's or device's name or version, in any letter case
 //   "gl:current"  the OpenGL ES context that is current on this thread. It must outlive the device,
 //                 and be current on the calling thread, or on none, whenever Ingot uses it.
+//                 Ingot clears its glGetError flags.
 // Every call leaves the thread's OpenGL context, and its bindings, as it found them.
 absl::StatusOr<Device> OpenDevice(absl::string_view selector = "");
 
@@ -138,8 +139,8 @@ class Model {
   absl::Status Save(const std::string& path) const;
   absl::StatusOr<std::vector<uint8_t>> SaveToMemory() const;
 
-  // As Save, but the file at `path`, if there is one, keeps its variants too. One for the same
-  // device, options and shapes is replaced.
+  // As Save, but the file at `path`, if there is one, keeps its variants too. They must come
+  // from the same model. One for the same device, driver, options and shapes is replaced.
   absl::Status AddTo(const std::string& path) const;
 
  private:

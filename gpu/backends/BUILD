@@ -1,5 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
+package(default_visibility = ["//gpu:__subpackages__"])
+
 cc_library(
     name = "backends",
     srcs = ["backends.cc"],
@@ -8,5 +10,28 @@ cc_library(
     deps = [
         "//gpu/cl:device",
         "//gpu/common/runtime:backend",
+        "//gpu/gl:device",
+    ],
+)
+
+cc_library(
+    name = "backends_cl",
+    srcs = ["backends.cc"],
+    hdrs = ["backends.h"],
+    local_defines = ["INGOT_WITHOUT_OPENGL"],
+    deps = [
+        "//gpu/cl:device",
+        "//gpu/common/runtime:backend",
+    ],
+)
+
+cc_library(
+    name = "backends_gl",
+    srcs = ["backends.cc"],
+    hdrs = ["backends.h"],
+    local_defines = ["INGOT_WITHOUT_OPENCL"],
+    deps = [
+        "//gpu/common/runtime:backend",
+        "//gpu/gl:device",
     ],
 )

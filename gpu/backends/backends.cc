@@ -5,6 +5,9 @@
 #ifndef INGOT_WITHOUT_OPENCL
 #include "gpu/cl/device.h"
 #endif
+#ifndef INGOT_WITHOUT_OPENGL
+#include "gpu/gl/device.h"
+#endif
 
 namespace ingot {
 
@@ -12,6 +15,9 @@ std::vector<runtime::Backend> LinkedBackends() {
   return {
 #ifndef INGOT_WITHOUT_OPENCL
       cl::GetBackend(),
+#endif
+#ifndef INGOT_WITHOUT_OPENGL
+      gl::GetBackend(),
 #endif
   };
 }

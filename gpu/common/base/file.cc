@@ -1,6 +1,7 @@
 #include "gpu/common/base/file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <memory>
 #include <string>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -41,17 +43,21 @@ std::string TemporaryName(const std::string& path) {
   return absl::StrCat(path, kTemporaryMark, getpid(), count++, now % 1000000000);
 }
 
-// Leaves the parts, on the disk, in a new file called `name`.
-bool WriteNewFile(const std::string& name, Parts parts, mode_t mode) {
+// Leaves the parts, on the disk, in a new file called `name`, which is locked while `file` is open.
+bool WriteNewFile(const std::string& name, Parts parts, mode_t mode, FileDescriptor& file) {
+  const auto fill = [&] {
+    flock(file.get(), LOCK_EX | LOCK_NB);
+    return WriteAll(file, parts) && fsync(file.get()) == 0;
+  };
   // A file that has no name until it is complete vanishes with a killed process.
-  FileDescriptor file(open(FolderOf(name).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+  file = FileDescriptor(open(FolderOf(name).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
   if (file.is_open()) {
-    if (!WriteAll(file, parts) || fsync(file.get()) != 0) return false;
+    if (!fill()) return false;
     const std::string self = absl::StrCat("/proc/self/fd/", file.get());
     if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
   }
   file = FileDescriptor(open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
-  return file.is_open() && WriteAll(file, parts) && fsync(file.get()) == 0;
+  return file.is_open() && fill();
 }
 
 // Renaming over a symbolic link would replace the link and leave its target stale.
@@ -111,7 +117,9 @@ absl::Status WriteFileAtomically(const std::string& path, Parts parts, FileAcces
 
   const std::string target = FollowLinks(path);
   const std::string temporary = TemporaryName(target);
-  if (!WriteNewFile(temporary, parts, mode) || rename(temporary.c_str(), target.c_str()) != 0) {
+  FileDescriptor file;
+  if (!WriteNewFile(temporary, parts, mode, file) ||
+      rename(temporary.c_str(), target.c_str()) != 0) {
     absl::Status error = FileError(path, "write it");
     unlink(temporary.c_str());
     return error;
@@ -126,6 +134,20 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view cont
                                  FileAccess access) {
   const absl::Span<const uint8_t> bytes = AsBytes(content);
   return WriteFileAtomically(path, Parts(&bytes, 1), access);
+}
+
+void RemoveIfAbandoned(const std::string& path) {
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (file.is_open() && flock(file.get(), LOCK_EX | LOCK_NB) == 0) unlink(path.c_str());
+}
+
+FileDescriptor LockFolder(const std::string& path) {
+  FileDescriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  for (int tries = 0; tries < 1000; ++tries) {
+    if (flock(folder.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return folder;
 }
 
 absl::Status CreateFolders(const std::string& path, FileAccess access) {

@@ -19,6 +19,12 @@ absl::Status FileError(absl::string_view path, absl::string_view action);
 // `status`, with "PATH: " before its message if it is an error.
 absl::Status InFile(absl::string_view path, const absl::Status& status);
 
+template <typename T>
+absl::StatusOr<T> InFile(absl::string_view path, absl::StatusOr<T> result) {
+  if (!result.ok()) return InFile(path, result.status());
+  return result;
+}
+
 // "." for a bare name.
 std::string FolderOf(const std::string& path);
 
@@ -38,6 +44,9 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view cont
 
 inline constexpr absl::string_view kTemporaryMark = ".partial-";
 
+// Removes such a file, unless its writer is still at work.
+void RemoveIfAbandoned(const std::string& path);
+
 // Creates the folder and its missing parents.
 absl::Status CreateFolders(const std::string& path, FileAccess access = FileAccess::kByUmask);
 
@@ -55,6 +64,10 @@ class FileDescriptor {
  private:
   int number_;
 };
+
+// Until it is closed, keeps others who ask from changing a file there between a read and a write.
+// It goes on without the lock after ten seconds, so that a stopped process cannot hang the rest.
+[[nodiscard]] FileDescriptor LockFolder(const std::string& path);
 
 }  // namespace ingot
 

@@ -26,6 +26,7 @@ cc_library(
         "//gpu/common/base:status_macros",
         "//gpu/common/task:gpu_info",
         "//serialization:plan",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/types:span",
@@ -82,5 +83,37 @@ cc_library(
         "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
         "@fp16",
+    ],
+)
+
+cc_library(
+    name = "loader",
+    srcs = ["loader.cc"],
+    hdrs = ["loader.h"],
+    visibility = ["//gpu:__subpackages__"],
+    deps = [
+        ":device",
+        ":executable",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "native_code",
+    srcs = ["native_code.cc"],
+    hdrs = ["native_code.h"],
+    visibility = ["//gpu:__subpackages__"],
+    deps = [
+        ":executable",
+        ":executor",
+        "//gpu/common/base:parallel",
+        "//gpu/common/base:status_macros",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -94,6 +95,10 @@ class Device : public DriverObject {
 
   // How many threads it pays to call Build from. With 1, stay on the app's own thread.
   virtual int build_threads() const { return 1; }
+
+  // Runs `work`, whose calls to this device and its queues come from this thread. Where entering
+  // the driver has a cost, as making a context current does, they pay it once.
+  virtual absl::Status Enter(absl::FunctionRef<absl::Status()> work) { return work(); }
 
   int programs_built() const { return programs_built_; }
 

@@ -23,8 +23,10 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Load(Device& devic
   RETURN_IF_ERROR(CheckMemory(device.info(), variant, /*batch=*/1));
   const std::shared_ptr<Executable> loaded(new Executable(device, std::move(variant)));
   const int programs = static_cast<int>(loaded->programs_.size());
-  RETURN_IF_ERROR(ParallelFor(programs + 1, device.build_threads(), [&](int step) {
-    return step == 0 ? loaded->UploadWeights() : loaded->LoadProgram(step - 1);
+  RETURN_IF_ERROR(device.Enter([&] {
+    return ParallelFor(programs + 1, device.build_threads(), [&](int step) {
+      return step == 0 ? loaded->UploadWeights() : loaded->LoadProgram(step - 1);
+    });
   }));
   return loaded;
 }

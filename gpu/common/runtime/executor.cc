@@ -16,9 +16,10 @@ Executor::Executor(std::shared_ptr<const Executable> executable, std::unique_ptr
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     std::shared_ptr<const Executable> executable, int batch) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Queue> queue, executable->device().NewQueue());
+  Device& device = executable->device();
+  ASSIGN_OR_RETURN(std::unique_ptr<Queue> queue, device.NewQueue());
   std::unique_ptr<Executor> executor(new Executor(std::move(executable), std::move(queue)));
-  RETURN_IF_ERROR(executor->SetBatch(batch));
+  RETURN_IF_ERROR(device.Enter([&] { return executor->SetBatch(batch); }));
   return executor;
 }
 
@@ -71,10 +72,12 @@ absl::Status Executor::BindLaunches(int batch) {
 
 absl::Status Executor::Run(absl::Span<const InputView> inputs,
                            absl::Span<const OutputView> outputs) {
-  RETURN_IF_ERROR(Upload(inputs));
-  RETURN_IF_ERROR(CheckOutputs(variant(), outputs, batch_));
-  RETURN_IF_ERROR(Enqueue());
-  return Download(outputs);
+  return executable_->device().Enter([&] {
+    RETURN_IF_ERROR(Upload(inputs));
+    RETURN_IF_ERROR(CheckOutputs(variant(), outputs, batch_));
+    RETURN_IF_ERROR(Enqueue());
+    return Download(outputs);
+  });
 }
 
 absl::Status Executor::Upload(absl::Span<const InputView> inputs) {
@@ -103,10 +106,12 @@ absl::Status Executor::Enqueue() {
 }
 
 absl::Status Executor::Execute() {
-  RETURN_IF_ERROR(Enqueue());
-  absl::Status finished = queue_->Wait();
-  if (!finished.ok()) stage_ = Stage::kInputs;
-  return finished;
+  return executable_->device().Enter([&] {
+    RETURN_IF_ERROR(Enqueue());
+    absl::Status finished = queue_->Wait();
+    if (!finished.ok()) stage_ = Stage::kInputs;
+    return finished;
+  });
 }
 
 absl::Status Executor::Download(absl::Span<const OutputView> outputs) {

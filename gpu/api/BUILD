@@ -1,0 +1,57 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# Loads and runs .ingot files, and links no compiler. runtime_cl and runtime_gl have one backend.
+[
+    cc_library(
+        name = "runtime" + backend,
+        srcs = ["open_device.cc"],
+        hdrs = ["runtime.h"],
+        visibility = ["//visibility:public"],
+        deps = [
+            ":runtime_core",
+            "//gpu/backends:backends" + backend,
+            "//gpu/common/base:host_view",
+            "//gpu/common/base:status_macros",
+            "//gpu/common/base:tensor_type",
+            "//gpu/common/runtime:backend",
+            "//gpu/common/task:gpu_info",
+            "@abseil-cpp//absl/status",
+            "@abseil-cpp//absl/status:statusor",
+            "@abseil-cpp//absl/strings:string_view",
+            "@abseil-cpp//absl/types:span",
+        ],
+    )
+    for backend in [
+        "",
+        "_cl",
+        "_gl",
+    ]
+]
+
+cc_library(
+    name = "runtime_core",
+    srcs = ["runtime.cc"],
+    hdrs = [
+        "access.h",
+        "runtime.h",
+    ],
+    deps = [
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:host_view",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/runtime:device",
+        "//gpu/common/runtime:executable",
+        "//gpu/common/runtime:executor",
+        "//gpu/common/runtime:loader",
+        "//gpu/common/runtime:native_code",
+        "//gpu/common/task:gpu_info",
+        "//serialization:plan",
+        "//serialization:plan_file",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

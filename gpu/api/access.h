@@ -1,0 +1,35 @@
+#ifndef INGOT_GPU_API_ACCESS_H_
+#define INGOT_GPU_API_ACCESS_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/runtime/device.h"
+#include "serialization/plan.h"
+
+namespace ingot {
+
+// What lies behind the public classes. It is not part of the API.
+struct ApiAccess {
+  static Device Wrap(std::unique_ptr<runtime::Device> device);
+  static runtime::Device& Unwrap(const Device& device);
+
+  // `variants` were parsed from `file`. Errors do not name it.
+  static absl::StatusOr<Model> Load(const Device& device, SharedBytes file,
+                                    std::vector<plan::Variant> variants,
+                                    const LoadOptions& options);
+  static absl::StatusOr<Session> NewSession(const Model& model);
+
+  static Model WithOutcome(const Model& model, LoadOutcome outcome, std::string reason);
+
+  // The variant in use, with native code.
+  static absl::StatusOr<plan::Variant> Export(const Model& model);
+};
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_API_ACCESS_H_

@@ -1,0 +1,207 @@
+#include "gpu/api/compiler.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/api/access.h"
+#include "gpu/api/pipeline.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/status_macros.h"
+#include "serialization/cache.h"
+#include "serialization/plan_file.h"
+#include "serialization/tuning_file.h"
+
+namespace ingot {
+namespace {
+
+absl::StatusOr<plan::Cache> OpenCache(const CacheOptions& options) {
+  return plan::Cache::At(options.directory, options.max_bytes);
+}
+
+// One call of Compile or CompileOrLoad.
+class Job {
+ public:
+  Job(const Device& device, const Pipeline& pipeline, const CompileOptions& options)
+      : device_(device),
+        pipeline_(pipeline),
+        options_(options),
+        cache_(options.cache.enabled ? OpenCache(options.cache)
+                                     : absl::FailedPreconditionError("the cache is turned off")) {}
+
+  absl::StatusOr<Model> Compile() const {
+    ASSIGN_OR_RETURN(const SharedBytes file, CompileToBytes());
+    ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
+    ASSIGN_OR_RETURN(const Model model,
+                     InFile(pipeline_.path(),
+                            ApiAccess::Load(device_, file, std::move(variants), LoadOptions())));
+    return ApiAccess::WithOutcome(model, LoadOutcome::kCompiled, "compiled from the model");
+  }
+
+  absl::StatusOr<Model> CompileOrLoad() const {
+    absl::StatusOr<Model> cached = LoadEntry();
+    if (cached.ok()) {
+      RETURN_IF_ERROR(ExportTuning(nullptr));
+      return cached;
+    }
+    ASSIGN_OR_RETURN(const Model model, Compile());
+    if (const absl::Status stored = Store(model); !stored.ok()) {
+      return ApiAccess::WithOutcome(model, LoadOutcome::kCompiled,
+                                    absl::StrCat("not cached: ", stored.message()));
+    }
+    return ApiAccess::WithOutcome(
+        model, LoadOutcome::kCompiledAndCached,
+        absl::IsNotFound(cached.status())
+            ? absl::StrCat("compiled, and cached as ", cache_->PathOf(pipeline_.Key()))
+            : absl::StrCat("compiled to replace a cache entry: ", cached.status().message()));
+  }
+
+ private:
+  plan::TuningResults CachedTuning() const {
+    return cache_.ok() ? cache_->FindTuning() : plan::TuningResults();
+  }
+
+  // The imported results overrule those in the cache.
+  plan::TuningResults KnownTuning() const {
+    plan::TuningResults known = pipeline_.imported_tuning();
+    known.merge(CachedTuning());
+    return known;
+  }
+
+  absl::Status ExportTuning(const plan::TuningResults* results) const {
+    if (options_.export_tuning.empty()) return absl::OkStatus();
+    return plan::WriteTuningFile(results ? *results : KnownTuning(), options_.export_tuning);
+  }
+
+  void CacheTuning(plan::TuningResults results) const {
+    for (const auto& [key, name] : CachedTuning()) {
+      const auto same = results.find(key);
+      if (same != results.end() && same->second == name) results.erase(same);
+    }
+    // Failing costs only time, later.
+    if (cache_.ok() && !results.empty()) cache_->AddTuning(results).IgnoreError();
+  }
+
+  absl::StatusOr<SharedBytes> CompileToBytes() const {
+    plan::TuningResults tuning = KnownTuning();
+    const absl::StatusOr<plan::Variant> variant =
+        pipeline_.Run(&ApiAccess::Unwrap(device_), tuning);
+    CacheTuning(tuning);
+    RETURN_IF_ERROR(variant.status());
+    RETURN_IF_ERROR(ExportTuning(&tuning));
+    return SharedBytes::Own(plan::Serialize({&*variant, 1}));
+  }
+
+  absl::StatusOr<Model> LoadEntry() const {
+    RETURN_IF_ERROR(cache_.status());
+    ASSIGN_OR_RETURN(const SharedBytes file, cache_->Find(pipeline_.Key()));
+    ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
+    if (variants.size() != 1 || !pipeline_.Made(variants[0])) {
+      return absl::FailedPreconditionError("another version of the compiler made it");
+    }
+    const bool has_other_driver = variants[0].driver != device_.info().driver;
+    const bool had_native_code =
+        std::any_of(variants[0].programs.begin(), variants[0].programs.end(),
+                    [](const plan::Program& program) { return !program.native.empty(); });
+    ASSIGN_OR_RETURN(const Model model, ApiAccess::Load(device_, file, std::move(variants),
+                                                        {.input_shapes = options_.input_shapes}));
+    const LoadReport& report = model.report();
+    // A driver that exports no code rebuilds at every start, and storing that would change nothing.
+    if (report.outcome == LoadOutcome::kNative || !(has_other_driver || had_native_code)) {
+      return model;
+    }
+    const absl::Status stored = Store(model);
+    if (stored.ok()) return model;
+    return ApiAccess::WithOutcome(model, report.outcome,
+                                  absl::StrCat(report.reason, "; not cached: ", stored.message()));
+  }
+
+  absl::Status Store(const Model& model) const {
+    RETURN_IF_ERROR(cache_.status());
+    ASSIGN_OR_RETURN(const plan::Variant variant, ApiAccess::Export(model));
+    return cache_->Store(pipeline_.Key(), variant);
+  }
+
+  const Device& device_;
+  const Pipeline& pipeline_;
+  const CompileOptions& options_;
+  absl::StatusOr<plan::Cache> cache_;
+};
+
+GeneratedKernel::Object ObjectOf(const plan::Binding& binding, const plan::Memory& memory) {
+  using Kind = GeneratedKernel::Object::Kind;
+  static_assert(static_cast<int>(Kind::kSampledTexture) ==
+                static_cast<int>(plan::BindingKind::kSampledTexture));
+  return {.kind = static_cast<Kind>(binding.kind),
+          .memory = binding.memory,
+          .is_weights = memory.is_shared(),
+          .offset = binding.offset,
+          .bytes = binding.kind == plan::BindingKind::kBuffer ? binding.bytes : memory.size(),
+          .texture_size = {memory.width, memory.height}};
+}
+
+}  // namespace
+
+absl::StatusOr<Model> Compile(const Device& device, const std::string& model_path,
+                              const CompileOptions& options) {
+  ASSIGN_OR_RETURN(const Pipeline pipeline, Pipeline::Open(model_path, device.info(), options));
+  return Job(device, pipeline, options).Compile();
+}
+
+absl::StatusOr<Model> CompileOrLoad(const Device& device, const std::string& model_path,
+                                    const CompileOptions& options) {
+  ASSIGN_OR_RETURN(const Pipeline pipeline, Pipeline::Open(model_path, device.info(), options));
+  return Job(device, pipeline, options).CompileOrLoad();
+}
+
+absl::Status MergeFiles(absl::Span<const std::string> paths, const std::string& output_path) {
+  if (paths.empty()) return absl::InvalidArgumentError("there are no files to merge");
+  const FileDescriptor lock = LockFolder(FolderOf(output_path));
+  std::vector<plan::Variant> merged;
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::ReadFile(path));
+    for (plan::Variant& variant : variants) {
+      RETURN_IF_ERROR(InFile(path, plan::AddVariant(std::move(variant), merged)));
+    }
+  }
+  return plan::WriteFile(merged, output_path);
+}
+
+absl::StatusOr<std::vector<CacheEntry>> ListCache(const CacheOptions& cache) {
+  ASSIGN_OR_RETURN(const plan::Cache folder, OpenCache(cache));
+  ASSIGN_OR_RETURN(const std::vector<plan::Cache::Entry> found, folder.List());
+  std::vector<CacheEntry> entries;
+  entries.reserve(found.size());
+  for (const plan::Cache::Entry& entry : found) {
+    entries.push_back({entry.path, entry.bytes, entry.last_used_ns / 1000000000});
+  }
+  return entries;
+}
+
+absl::Status ClearCache(const CacheOptions& cache) {
+  ASSIGN_OR_RETURN(const plan::Cache folder, OpenCache(cache));
+  return folder.Clear();
+}
+
+absl::Status GenerateKernels(const std::string& model_path, const GpuInfo& gpu,
+                             const CompileOptions& options,
+                             const std::function<absl::Status(const GeneratedKernel&)>& callback) {
+  ASSIGN_OR_RETURN(const plan::Variant variant, CompileWithoutDevice(model_path, gpu, options));
+  for (const plan::Dispatch& dispatch : variant.dispatches) {
+    GeneratedKernel kernel = {.name = dispatch.kernel,
+                              .source = variant.programs[dispatch.program].source,
+                              .entry = dispatch.entry,
+                              .parameters = dispatch.parameters,
+                              .grid = {dispatch.groups[0], dispatch.groups[1], 1},
+                              .work_group_size = {dispatch.group_size, 1, 1}};
+    for (const plan::Binding& binding : dispatch.bindings) {
+      kernel.objects.push_back(ObjectOf(binding, variant.memories[binding.memory]));
+    }
+    RETURN_IF_ERROR(callback(kernel));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ingot

@@ -1,0 +1,135 @@
+#include "gpu/api/pipeline.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/cl/dialect/dialect.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/common/compiler/options.h"
+#include "gpu/gl/dialect/dialect.h"
+#include "serialization/plan_file.h"
+#include "serialization/validate.h"
+
+namespace ingot {
+namespace {
+
+compiler::Effort EffortOf(const CompileOptions& options, const GpuInfo& gpu) {
+  const Tuning tuning = options.tuning.value_or(gpu.is_software ? Tuning::kOff : Tuning::kFast);
+  if (tuning == Tuning::kOff) return compiler::Effort::kOff;
+  return tuning == Tuning::kFast ? compiler::Effort::kFast : compiler::Effort::kFull;
+}
+
+compiler::StorageChoice ChoiceOf(Storage storage) {
+  if (storage == Storage::kAuto) return compiler::StorageChoice::kAuto;
+  return storage == Storage::kBuffer ? compiler::StorageChoice::kBuffer
+                                     : compiler::StorageChoice::kTexture;
+}
+
+compiler::Options Resolve(const CompileOptions& options, const GpuInfo& gpu) {
+  return {.allow_precision_loss = options.precision == Precision::kFp16,
+          .tuning = EffortOf(options, gpu),
+          .max_batch = options.max_batch,
+          .storage = ChoiceOf(options.storage),
+          .weight_storage = ChoiceOf(options.weight_storage),
+          .fuse = options.fuse,
+          .fuse_into_reads = options.fuse_into_reads,
+          .inline_parameters = options.inline_parameters,
+          .in_place = options.in_place,
+          .sampler_textures = options.sampler_textures};
+}
+
+absl::StatusOr<std::string> DigestOf(const ModelFile& model) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> paths, ExternalFiles(model));
+  std::string digests = HashOf(model.bytes.span()).Hex();
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(const SharedBytes weights, MapFile(path));
+    digests += HashOf(weights.span()).Hex();
+  }
+  return HashOf(digests).Hex();
+}
+
+}  // namespace
+
+Pipeline::Pipeline(std::string path, const GpuInfo& gpu, const CompileOptions& options)
+    : path_(std::move(path)), gpu_(gpu), options_(options) {}
+
+absl::StatusOr<Pipeline> Pipeline::Open(const std::string& model_path, const GpuInfo& gpu,
+                                        const CompileOptions& options) {
+  // The batch is a grid's third dimension, of which OpenGL ES promises no more.
+  constexpr int kLargestBatch = 65535;
+  if (options.max_batch < 0 || options.max_batch > kLargestBatch) {
+    return absl::InvalidArgumentError(absl::StrCat("the largest batch must be 1 to ", kLargestBatch,
+                                                   ", not ", options.max_batch));
+  }
+  Pipeline pipeline(model_path, gpu, options);
+  ASSIGN_OR_RETURN(pipeline.model_.bytes, MapFile(model_path));
+  if (plan::IsPlanFile(pipeline.model_.bytes.span())) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        model_path, ": an .ingot file is compiled already. Load it, or give the .tflite or .onnx"));
+  }
+  pipeline.model_.folder = FolderOf(model_path);
+  ASSIGN_OR_RETURN(pipeline.model_digest_, InFile(model_path, DigestOf(pipeline.model_)));
+  if (!options.import_tuning.empty()) {
+    ASSIGN_OR_RETURN(pipeline.imported_tuning_, plan::ReadTuningFile(options.import_tuning));
+  }
+  return pipeline;
+}
+
+Digest Pipeline::Key() const {
+  std::string text;
+  const auto add = [&](const std::string& field) {
+    absl::StrAppend(&text, field.size(), ":", field);
+  };
+  add(model_digest_);
+  add(compiler::DescribeOptions(Resolve(options_, gpu_)));
+  add(absl::StrCat(static_cast<int>(gpu_.api)));
+  add(gpu_.name);
+  add(gpu_.platform);
+  add(plan::FormatTuning(imported_tuning_));
+  for (const auto& [name, shape] : options_.input_shapes) {
+    add(name);
+    add(ShapeText(shape));
+  }
+  return HashOf(text);
+}
+
+bool Pipeline::Made(const plan::Variant& variant) const {
+  return variant.compiler == kCompilerVersion && variant.model == model_digest_ &&
+         variant.options == compiler::DescribeOptions(Resolve(options_, gpu_));
+}
+
+absl::StatusOr<plan::Variant> Pipeline::Run(runtime::Device* device,
+                                            plan::TuningResults& tuning) const {
+  const ImportOptions import_options = {.input_shapes = options_.input_shapes,
+                                        .dynamic_batch = options_.max_batch > 0};
+  ASSIGN_OR_RETURN(const Graph graph, InFile(path_, Import(model_, import_options)));
+  const compiler::Target target = {
+      .info = gpu_,
+      .dialect = gpu_.api == GpuApi::kOpenCl ? &cl::GetDialect() : &gl::GetDialect(),
+      .device = device,
+      .tuning_results = &tuning,
+      .on_tuning_progress = options_.on_tuning_progress};
+  ASSIGN_OR_RETURN(plan::Variant variant,
+                   InFile(path_, compiler::Compile(graph, target, Resolve(options_, gpu_))));
+  if (const absl::Status valid = plan::Validate(variant); !valid.ok()) {
+    return absl::InternalError(absl::StrCat(path_, ": the compiler made a plan whose ",
+                                            valid.message(), ". This is a bug in Ingot"));
+  }
+  variant.model = model_digest_;
+  variant.compiler = kCompilerVersion;
+  return variant;
+}
+
+absl::StatusOr<plan::Variant> CompileWithoutDevice(const std::string& model_path,
+                                                   const GpuInfo& gpu,
+                                                   const CompileOptions& options) {
+  ASSIGN_OR_RETURN(const Pipeline pipeline, Pipeline::Open(model_path, gpu, options));
+  plan::TuningResults tuning = pipeline.imported_tuning();
+  return pipeline.Run(nullptr, tuning);
+}
+
+}  // namespace ingot

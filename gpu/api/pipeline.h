@@ -1,0 +1,58 @@
+#ifndef INGOT_GPU_API_PIPELINE_H_
+#define INGOT_GPU_API_PIPELINE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "gpu/api/compiler.h"
+#include "gpu/common/base/hash.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/runtime/device.h"
+#include "gpu/common/task/gpu_info.h"
+#include "serialization/plan.h"
+#include "serialization/tuning_file.h"
+
+// From a model's file to a variant. This is not part of the API.
+namespace ingot {
+
+// A hash of the compiler's sources, made by the build.
+extern const char* const kCompilerVersion;
+
+// One model, GPU and set of options. It refers to the last two.
+class Pipeline {
+ public:
+  // Maps and hashes the model's files, and reads the tuning results to import.
+  static absl::StatusOr<Pipeline> Open(const std::string& model_path, const GpuInfo& gpu,
+                                       const CompileOptions& options);
+
+  // Covers all that decides the variant, but for the versions of the compiler and the driver.
+  Digest Key() const;
+
+  // Whether this version of the compiler made `variant` from this model and these options.
+  bool Made(const plan::Variant& variant) const;
+
+  const std::string& path() const { return path_; }
+  const plan::TuningResults& imported_tuning() const { return imported_tuning_; }
+
+  // Without a device, nothing is timed. `tuning` is read, and added to. Errors name the model.
+  absl::StatusOr<plan::Variant> Run(runtime::Device* device, plan::TuningResults& tuning) const;
+
+ private:
+  Pipeline(std::string path, const GpuInfo& gpu, const CompileOptions& options);
+
+  std::string path_;
+  const GpuInfo& gpu_;
+  const CompileOptions& options_;
+  ModelFile model_;
+  std::string model_digest_;
+  plan::TuningResults imported_tuning_;
+};
+
+// For a described GPU, with the imported tuning results and no others.
+absl::StatusOr<plan::Variant> CompileWithoutDevice(const std::string& model_path,
+                                                   const GpuInfo& gpu,
+                                                   const CompileOptions& options);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_API_PIPELINE_H_

@@ -1,0 +1,194 @@
+#include "gpu/api/runtime.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gpu/api/access.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/runtime/executable.h"
+#include "gpu/common/runtime/executor.h"
+#include "gpu/common/runtime/loader.h"
+#include "gpu/common/runtime/native_code.h"
+#include "serialization/plan_file.h"
+
+namespace ingot {
+
+// In each state, what must live longer comes first.
+
+struct Device::State {
+  std::unique_ptr<runtime::Device> device;
+};
+
+struct Model::State {
+  Device device;
+  SharedBytes file;
+  std::shared_ptr<const runtime::Executable> executable;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  LoadReport report;
+};
+
+struct Session::State {
+  Model model;
+  const plan::Variant& variant;
+  std::unique_ptr<runtime::Executor> executor;
+};
+
+namespace {
+
+std::vector<TensorInfo> Describe(const std::vector<plan::Port>& ports) {
+  std::vector<TensorInfo> tensors;
+  tensors.reserve(ports.size());
+  for (const plan::Port& port : ports) tensors.push_back({port.name, port.type, port.quantization});
+  return tensors;
+}
+
+LoadOutcome OutcomeOf(runtime::Fit fit) {
+  if (fit == runtime::Fit::kNative) return LoadOutcome::kNative;
+  return fit == runtime::Fit::kSameDevice ? LoadOutcome::kRebuilt
+                                          : LoadOutcome::kRebuiltForOtherDevice;
+}
+
+absl::StatusOr<Model> LoadBytes(const Device& device, const SharedBytes& file,
+                                const LoadOptions& options) {
+  ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
+  return ApiAccess::Load(device, file, std::move(variants), options);
+}
+
+absl::StatusOr<std::vector<plan::Variant>> VariantsToSave(const Model& model,
+                                                          const SharedBytes& file) {
+  ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
+  ASSIGN_OR_RETURN(plan::Variant in_use, ApiAccess::Export(model));
+  RETURN_IF_ERROR(plan::AddVariant(std::move(in_use), variants));
+  return variants;
+}
+
+}  // namespace
+
+Device ApiAccess::Wrap(std::unique_ptr<runtime::Device> device) {
+  return Device(std::make_shared<Device::State>(Device::State{std::move(device)}));
+}
+
+runtime::Device& ApiAccess::Unwrap(const Device& device) { return *device.state_->device; }
+
+absl::StatusOr<Model> ApiAccess::Load(const Device& device, SharedBytes file,
+                                      std::vector<plan::Variant> variants,
+                                      const LoadOptions& options) {
+  runtime::Wishes wishes = {.input_shapes = options.input_shapes};
+  if (options.precision) wishes.allow_precision_loss = *options.precision == Precision::kFp16;
+  ASSIGN_OR_RETURN(const runtime::LoadedVariant loaded,
+                   runtime::LoadBestVariant(Unwrap(device), std::move(variants), wishes));
+  const plan::Variant& variant = loaded.executable->variant();
+  return Model(std::make_shared<Model::State>(
+      Model::State{.device = device,
+                   .file = std::move(file),
+                   .executable = loaded.executable,
+                   .inputs = Describe(variant.inputs),
+                   .outputs = Describe(variant.outputs),
+                   .report = {.outcome = OutcomeOf(loaded.fit),
+                              .reason = loaded.reason,
+                              .is_tuned = variant.is_tuned,
+                              .dispatches = static_cast<int>(variant.dispatches.size()),
+                              .weight_bytes = loaded.executable->weight_bytes()}}));
+}
+
+absl::StatusOr<Session> ApiAccess::NewSession(const Model& model) {
+  const auto& executable = model.state_->executable;
+  ASSIGN_OR_RETURN(auto executor, runtime::Executor::Create(executable));
+  return Session(std::make_unique<Session::State>(
+      Session::State{model, executable->variant(), std::move(executor)}));
+}
+
+Model ApiAccess::WithOutcome(const Model& model, LoadOutcome outcome, std::string reason) {
+  auto state = std::make_shared<Model::State>(*model.state_);
+  state->report.outcome = outcome;
+  state->report.reason = std::move(reason);
+  return Model(std::move(state));
+}
+
+absl::StatusOr<plan::Variant> ApiAccess::Export(const Model& model) {
+  return runtime::WithNativeCode(model.state_->executable);
+}
+
+Device::Device(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+const GpuInfo& Device::info() const { return state_->device->info(); }
+int Device::programs_compiled() const { return state_->device->programs_built(); }
+
+Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+absl::Status Session::Run(absl::Span<const InputView> inputs,
+                          absl::Span<const OutputView> outputs) {
+  return state_->executor->Run(inputs, outputs);
+}
+
+absl::Status Session::Upload(absl::Span<const InputView> inputs) {
+  return state_->executor->Upload(inputs);
+}
+
+absl::Status Session::Execute() { return state_->executor->Execute(); }
+
+absl::Status Session::Download(absl::Span<const OutputView> outputs) {
+  return state_->executor->Download(outputs);
+}
+
+absl::StatusOr<std::vector<DispatchProfile>> Session::Profile() {
+  ASSIGN_OR_RETURN(const std::vector<double> seconds, state_->executor->Time());
+  std::vector<DispatchProfile> profile;
+  for (size_t index = 0; index < seconds.size(); ++index) {
+    const plan::Dispatch& dispatch = state_->variant.dispatches[index];
+    profile.push_back({dispatch.kernel, dispatch.operators, seconds[index], dispatch.flops,
+                       dispatch.bytes_moved});
+  }
+  return profile;
+}
+
+int Session::batch() const { return state_->executor->batch(); }
+int64_t Session::activation_bytes() const { return state_->executor->activation_bytes(); }
+
+Model::Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+absl::Span<const TensorInfo> Model::inputs() const { return state_->inputs; }
+absl::Span<const TensorInfo> Model::outputs() const { return state_->outputs; }
+int Model::max_batch() const { return state_->executable->variant().max_batch; }
+const LoadReport& Model::report() const { return state_->report; }
+absl::StatusOr<Session> Model::NewSession() const { return ApiAccess::NewSession(*this); }
+
+absl::Status Model::Save(const std::string& path) const {
+  ASSIGN_OR_RETURN(const auto variants, VariantsToSave(*this, state_->file));
+  return plan::WriteFile(variants, path);
+}
+
+absl::StatusOr<std::vector<uint8_t>> Model::SaveToMemory() const {
+  ASSIGN_OR_RETURN(const auto variants, VariantsToSave(*this, state_->file));
+  return plan::Serialize(variants);
+}
+
+absl::Status Model::AddTo(const std::string& path) const {
+  ASSIGN_OR_RETURN(auto added, VariantsToSave(*this, state_->file));
+  const FileDescriptor lock = LockFolder(FolderOf(path));
+  absl::StatusOr<std::vector<plan::Variant>> variants = plan::ReadFile(path);
+  if (absl::IsNotFound(variants.status())) return plan::WriteFile(added, path);
+  RETURN_IF_ERROR(variants.status());
+  for (plan::Variant& variant : added) {
+    RETURN_IF_ERROR(InFile(path, plan::AddVariant(std::move(variant), *variants)));
+  }
+  return plan::WriteFile(*variants, path);
+}
+
+absl::StatusOr<Model> Load(const Device& device, const std::string& path,
+                           const LoadOptions& options) {
+  ASSIGN_OR_RETURN(const SharedBytes file, MapFile(path));
+  return InFile(path, LoadBytes(device, file, options));
+}
+
+absl::StatusOr<Model> LoadFromMemory(const Device& device, absl::Span<const uint8_t> bytes,
+                                     const LoadOptions& options) {
+  return LoadBytes(device, SharedBytes(nullptr, bytes), options);
+}
+
+}  // namespace ingot

@@ -1,0 +1,163 @@
+#include "gpu/common/runtime/loader.h"
+
+#include <algorithm>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "gpu/common/base/status_macros.h"
+
+namespace ingot::runtime {
+namespace {
+
+struct NamedLimit {
+  int64_t GpuLimits::*member;
+  const char* unit;
+};
+
+constexpr NamedLimit kLimits[] = {
+    {&GpuLimits::work_group_size, "threads in a work-group"},
+    {&GpuLimits::local_memory_bytes, "bytes of local memory"},
+    {&GpuLimits::buffer_bytes, "bytes in a buffer"},
+    {&GpuLimits::constant_buffer_bytes, "bytes in a constant buffer"},
+    {&GpuLimits::texture_size, "texels on a texture's side"},
+    {&GpuLimits::buffers, "buffers in a kernel"},
+    {&GpuLimits::constant_buffers, "constant buffers in a kernel"},
+    {&GpuLimits::images, "images in a kernel"},
+    {&GpuLimits::sampled_textures, "sampled textures in a kernel"},
+};
+
+const char* NameOf(GpuApi api) { return api == GpuApi::kOpenCl ? "OpenCL" : "OpenGL ES"; }
+
+std::vector<std::string> UnmetNeeds(const plan::Variant& variant, const GpuInfo& gpu) {
+  if (variant.api != gpu.api) return {absl::StrCat("needs ", NameOf(variant.api))};
+  std::vector<std::string> unmet;
+  const auto note = [&](int64_t needed, const char* unit, int64_t offered) {
+    unmet.push_back(absl::StrCat("needs ", needed, " ", unit, " (the device has ", offered, ")"));
+  };
+  const GpuLimits& needed = variant.needed_limits;
+  for (const auto& [member, unit] : kLimits) {
+    if (needed.*member > gpu.limits.*member) note(needed.*member, unit, gpu.limits.*member);
+  }
+  if (needed.buffer_alignment % gpu.limits.buffer_alignment != 0) {
+    note(needed.buffer_alignment, "bytes as the alignment of buffers", gpu.limits.buffer_alignment);
+  }
+  const int64_t iterations = gpu.behaviour.max_loop_iterations;
+  if (iterations > 0 && variant.needed_loop_iterations > iterations) {
+    note(variant.needed_loop_iterations, "loop iterations in a thread", iterations);
+  }
+  for (const std::string& extension : variant.needed_extensions) {
+    if (!gpu.extensions.contains(extension)) unmet.push_back(absl::StrCat("needs ", extension));
+  }
+  return unmet;
+}
+
+bool Accepts(Shape row, int max_batch, const Shape& shape) {
+  if (max_batch > 0 && !shape.empty() && row[0] > 0) {
+    row[0] *= std::clamp<int64_t>(shape[0] / row[0], 1, max_batch);
+  }
+  return row == shape;
+}
+
+std::vector<std::string> Obstacles(const plan::Variant& variant, const GpuInfo& gpu,
+                                   const Wishes& wishes) {
+  std::vector<std::string> obstacles = UnmetNeeds(variant, gpu);
+  if (variant.allows_precision_loss && !wishes.allow_precision_loss.value_or(true)) {
+    obstacles.emplace_back("is fp16, and fp32 was asked for");
+  }
+  for (const auto& wish : wishes.input_shapes) {
+    const auto input =
+        std::find_if(variant.inputs.begin(), variant.inputs.end(),
+                     [&](const plan::Port& port) { return port.name == wish.first; });
+    if (input == variant.inputs.end()) {
+      obstacles.push_back(absl::StrCat("has no input \"", wish.first, "\""));
+    } else if (!Accepts(input->type.shape, variant.max_batch, wish.second)) {
+      obstacles.push_back(absl::StrCat(
+          "takes \"", wish.first, "\" as ", ShapeText(input->type.shape),
+          variant.max_batch > 0 ? absl::StrCat(" in batches of up to ", variant.max_batch) : "",
+          ", not ", ShapeText(wish.second)));
+    }
+  }
+  return obstacles;
+}
+
+Fit FitOf(const plan::Variant& variant, const GpuInfo& gpu) {
+  if (variant.device != gpu.name || variant.platform != gpu.platform) return Fit::kOtherDevice;
+  return variant.driver == gpu.driver ? Fit::kNative : Fit::kSameDevice;
+}
+
+std::string Describe(const std::vector<plan::Variant>& variants, int index) {
+  const plan::Variant& variant = variants[index];
+  return absl::StrCat("variant ", index, " (", NameOf(variant.api), " on ", variant.device, ", ",
+                      variant.allows_precision_loss ? "fp16" : "fp32", ")");
+}
+
+absl::StatusOr<int> Choose(const std::vector<plan::Variant>& variants, const GpuInfo& gpu,
+                           const Wishes& wishes) {
+  const auto rank = [&](const plan::Variant& variant) {
+    const Fit fit = FitOf(variant, gpu);
+    const bool has_other_precision =
+        variant.allows_precision_loss != wishes.allow_precision_loss.value_or(false);
+    return std::tuple(fit == Fit::kOtherDevice, has_other_precision, fit, !variant.is_tuned,
+                      variant.max_batch > 0);
+  };
+  int best = -1;
+  std::string refusals;
+  for (int index = 0; index < variants.size(); ++index) {
+    const std::vector<std::string> obstacles = Obstacles(variants[index], gpu, wishes);
+    if (!obstacles.empty()) {
+      absl::StrAppend(&refusals, refusals.empty() ? "" : "; ", Describe(variants, index), " ",
+                      absl::StrJoin(obstacles, ", "));
+    } else if (best < 0 || rank(variants[index]) < rank(variants[best])) {
+      best = index;
+    }
+  }
+  if (best >= 0) return best;
+  return absl::FailedPreconditionError(absl::StrCat("no variant suits ", NameOf(gpu.api), " on ",
+                                                    gpu.name, ": ", refusals,
+                                                    ". `ingot compile --add` adds one that does"));
+}
+
+}  // namespace
+
+absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::Variant> variants,
+                                              const Wishes& wishes) {
+  const GpuInfo& gpu = device.info();
+  ASSIGN_OR_RETURN(const int index, Choose(variants, gpu, wishes));
+  plan::Variant& variant = variants[index];
+  LoadedVariant loaded = {.fit = FitOf(variant, gpu), .reason = Describe(variants, index)};
+  if (loaded.fit == Fit::kSameDevice) {
+    absl::StrAppend(&loaded.reason, " was rebuilt from source, as it was made with the driver \"",
+                    variant.driver, "\"");
+  } else if (loaded.fit == Fit::kOtherDevice) {
+    loaded.reason += " was rebuilt from source, and is not tuned for this device";
+    variant.is_tuned = false;
+  }
+  if (loaded.fit != Fit::kNative) {
+    for (plan::Program& program : variant.programs) program.native = {};
+    variant.device = gpu.name;
+    variant.platform = gpu.platform;
+    variant.driver = gpu.driver;
+  }
+  const bool has_native_code =
+      std::none_of(variant.programs.begin(), variant.programs.end(),
+                   [](const plan::Program& program) { return program.native.empty(); });
+
+  ASSIGN_OR_RETURN(loaded.executable, Executable::Load(device, std::move(variant)));
+  if (loaded.fit != Fit::kNative) return loaded;
+  if (loaded.executable->programs_built() == 0) {
+    loaded.reason += " has native code for this device and driver";
+  } else {
+    loaded.fit = Fit::kSameDevice;
+    absl::StrAppend(
+        &loaded.reason, " was rebuilt from source, as ",
+        has_native_code ? "the driver rejects its native code" : "it has no native code");
+  }
+  return loaded;
+}
+
+}  // namespace ingot::runtime

@@ -1,0 +1,40 @@
+#ifndef INGOT_GPU_COMMON_RUNTIME_LOADER_H_
+#define INGOT_GPU_COMMON_RUNTIME_LOADER_H_
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/runtime/device.h"
+#include "gpu/common/runtime/executable.h"
+#include "serialization/plan.h"
+
+namespace ingot::runtime {
+
+// How a variant suits a device. Better comes first.
+enum class Fit { kNative, kSameDevice, kOtherDevice };
+
+struct Wishes {
+  std::optional<bool> allow_precision_loss;  // Unset prefers full precision, and takes either.
+  std::map<std::string, Shape> input_shapes;
+};
+
+struct LoadedVariant {
+  // Its variant names this device and driver, and is marked as tuned only if that was done here.
+  std::shared_ptr<const Executable> executable;
+  Fit fit = Fit::kNative;
+  std::string reason;
+};
+
+// Loads the variant that suits the device best. Native code goes only to the driver that made it.
+// Where none suits, the error says what each was built for and what is missing.
+absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::Variant> variants,
+                                              const Wishes& wishes);
+
+}  // namespace ingot::runtime
+
+#endif  // INGOT_GPU_COMMON_RUNTIME_LOADER_H_

@@ -1,0 +1,108 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "context",
+    srcs = ["context.cc"],
+    hdrs = ["context.h"],
+    deps = [
+        ":driver",
+        ":saved_state",
+        "@abseil-cpp//absl/cleanup:cleanup",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "discovery",
+    srcs = ["discovery.cc"],
+    hdrs = ["discovery.h"],
+    deps = [
+        ":context",
+        ":driver",
+        "//gpu/common/base:parallel",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/task:gpu_info",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "driver",
+    srcs = ["driver.cc"],
+    hdrs = ["driver.h"],
+    deps = [
+        "//gpu/common/base:shared_library",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@gles_headers",
+    ],
+)
+
+cc_library(
+    name = "launch",
+    srcs = ["launch.cc"],
+    hdrs = ["launch.h"],
+    deps = [
+        ":driver",
+        ":objects",
+        ":saved_state",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/runtime:device",
+        "//gpu/common/task:gpu_info",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "objects",
+    srcs = ["objects.cc"],
+    hdrs = ["objects.h"],
+    deps = [
+        ":context",
+        ":driver",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/runtime:device",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "saved_state",
+    srcs = ["saved_state.cc"],
+    hdrs = ["saved_state.h"],
+    deps = [":driver"],
+)
+
+cc_library(
+    name = "device",
+    srcs = ["device.cc"],
+    hdrs = ["device.h"],
+    visibility = ["//gpu:__subpackages__"],
+    deps = [
+        ":context",
+        ":discovery",
+        ":driver",
+        ":launch",
+        ":objects",
+        ":saved_state",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/runtime:backend",
+    ],
+)

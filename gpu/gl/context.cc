@@ -1,0 +1,98 @@
+#include "gpu/gl/context.h"
+
+#include <memory>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
+#include "absl/strings/string_view.h"
+#include "gpu/gl/saved_state.h"
+
+namespace ingot::gl {
+namespace {
+
+// Which API a thread's EGL calls refer to is the app's state too.
+auto BindOpenGlEs() {
+  const EGLenum api = eglQueryAPI();
+  eglBindAPI(EGL_OPENGL_ES_API);
+  return absl::MakeCleanup([api] { eglBindAPI(api); });
+}
+
+}  // namespace
+
+Context::Context(EGLDisplay display, EGLContext context, bool is_borrowed)
+    : display_(display), context_(context), is_borrowed_(is_borrowed) {}
+
+// The display stays initialized: the app and other devices may share it, and EGL does not count.
+Context::~Context() {
+  if (surface_ != EGL_NO_SURFACE) eglDestroySurface(display_, surface_);
+  if (!is_borrowed_) eglDestroyContext(display_, context_);
+}
+
+absl::StatusOr<std::unique_ptr<Context>> Context::Create(EGLDisplay display) {
+  if (!eglInitialize(display, nullptr, nullptr)) return EglError("start the driver");
+  const auto restore_api = BindOpenGlEs();
+  const bool needs_surface =
+      !absl::StrContains(absl::NullSafeStringView(eglQueryString(display, EGL_EXTENSIONS)),
+                         "EGL_KHR_surfaceless_context");
+  const EGLint wanted[] = {EGL_RENDERABLE_TYPE, EGL_OPENGL_ES3_BIT, EGL_SURFACE_TYPE,
+                           needs_surface ? EGL_PBUFFER_BIT : 0, EGL_NONE};
+  EGLConfig config = nullptr;
+  EGLint count = 0;
+  if (!eglChooseConfig(display, wanted, &config, 1, &count) || count == 0) {
+    return absl::UnavailableError("the driver does not offer OpenGL ES 3");
+  }
+  const EGLint version[] = {EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, 1, EGL_NONE};
+  EGLContext handle = eglCreateContext(display, config, EGL_NO_CONTEXT, version);
+  if (handle == EGL_NO_CONTEXT) return EglError("create an OpenGL ES 3.1 context");
+  std::unique_ptr<Context> context(new Context(display, handle, /*is_borrowed=*/false));
+  if (needs_surface) {
+    const EGLint size[] = {EGL_WIDTH, 1, EGL_HEIGHT, 1, EGL_NONE};
+    context->surface_ = eglCreatePbufferSurface(display, config, size);
+    if (context->surface_ == EGL_NO_SURFACE) return EglError("create a surface");
+  }
+  return context;
+}
+
+absl::StatusOr<std::unique_ptr<Context>> Context::Borrow() {
+  if (eglGetCurrentContext() == EGL_NO_CONTEXT) {
+    return absl::FailedPreconditionError(
+        "no EGL context is current on this thread. Make one current, or ask for the device \"gl\"");
+  }
+  return std::unique_ptr<Context>(
+      new Context(eglGetCurrentDisplay(), eglGetCurrentContext(), /*is_borrowed=*/true));
+}
+
+absl::Status Context::Use(absl::FunctionRef<absl::Status()> work) {
+  if (user_ == std::this_thread::get_id()) return work();
+  const std::lock_guard lock(mutex_);
+  EGLContext previous = eglGetCurrentContext();
+  if (previous == context_) return UseWhileCurrent(work);
+
+  EGLDisplay display = previous == EGL_NO_CONTEXT ? display_ : eglGetCurrentDisplay();
+  EGLSurface draw = eglGetCurrentSurface(EGL_DRAW);
+  EGLSurface read = eglGetCurrentSurface(EGL_READ);
+  if (!eglMakeCurrent(display_, surface_, surface_, context_)) {
+    return EglError(is_borrowed_ ? "make the app's context current; is it in use on another thread?"
+                                 : "make Ingot's context current; if this thread has a GLX "
+                                   "context, call Ingot from another");
+  }
+  absl::Status result = UseWhileCurrent(work);
+  if (!eglMakeCurrent(display, draw, read, previous)) {
+    result.Update(EglError("give the thread its context back"));
+    eglMakeCurrent(display_, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
+  }
+  return result;
+}
+
+absl::Status Context::UseWhileCurrent(absl::FunctionRef<absl::Status()> work) {
+  user_ = std::this_thread::get_id();
+  const absl::Cleanup leave = [this] { user_ = std::thread::id(); };
+  SavedState state;
+  if (is_borrowed_) {
+    CheckErrors("").IgnoreError();  // The app's errors are not ours.
+    state.SaveGeneral();
+  }
+  return work();
+}
+
+}  // namespace ingot::gl

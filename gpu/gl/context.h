@@ -1,0 +1,50 @@
+#ifndef INGOT_GPU_GL_CONTEXT_H_
+#define INGOT_GPU_GL_CONTEXT_H_
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gpu/gl/driver.h"
+
+namespace ingot::gl {
+
+// An EGL context that any thread may use. The driver has been loaded.
+class Context {
+ public:
+  // One of Ingot's own, without a window.
+  static absl::StatusOr<std::unique_ptr<Context>> Create(EGLDisplay display);
+  // The app's, which is current on this thread.
+  static absl::StatusOr<std::unique_ptr<Context>> Borrow();
+
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  bool is_borrowed() const { return is_borrowed_; }
+
+  // Runs `work` with the context current and other threads kept out. Afterwards the thread has the
+  // context that it had before, and a borrowed context has its state back, but for the numbered
+  // binding points. Calls may nest, and only the outermost costs anything.
+  absl::Status Use(absl::FunctionRef<absl::Status()> work);
+
+ private:
+  Context(EGLDisplay display, EGLContext context, bool is_borrowed);
+
+  absl::Status UseWhileCurrent(absl::FunctionRef<absl::Status()> work);
+
+  EGLDisplay display_;
+  EGLContext context_;
+  EGLSurface surface_ = EGL_NO_SURFACE;
+  bool is_borrowed_;
+  std::mutex mutex_;
+  std::atomic<std::thread::id> user_ = std::thread::id();
+};
+
+}  // namespace ingot::gl
+
+#endif  // INGOT_GPU_GL_CONTEXT_H_

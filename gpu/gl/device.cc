@@ -1,0 +1,184 @@
+#include "gpu/gl/device.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gpu/common/base/status_macros.h"
+#include "gpu/gl/context.h"
+#include "gpu/gl/discovery.h"
+#include "gpu/gl/driver.h"
+#include "gpu/gl/launch.h"
+#include "gpu/gl/objects.h"
+#include "gpu/gl/saved_state.h"
+
+namespace ingot::gl {
+namespace {
+
+using Launches = absl::Span<const runtime::Launch* const>;
+
+// Context::Use, for work that gives a value.
+template <typename Work>
+auto ResultIn(Context& context, Work work) -> decltype(work()) {
+  decltype(work()) result;
+  RETURN_IF_ERROR(context.Use([&] {
+    result = work();
+    return absl::OkStatus();
+  }));
+  return result;
+}
+
+// All queues of a device are views of its context's one stream of commands.
+class Queue : public runtime::Queue {
+ public:
+  Queue(Context& context, const GpuInfo& gpu) : context_(context), gpu_(gpu) {}
+
+  absl::Status Upload(absl::Span<const uint8_t> bytes, runtime::Memory& memory,
+                      int64_t offset) override {
+    if (bytes.empty()) return absl::OkStatus();
+    return context_.Use([&] { return static_cast<const Memory&>(memory).Write(offset, bytes); });
+  }
+
+  absl::Status Download(const runtime::Memory& memory, int64_t offset,
+                        absl::Span<uint8_t> bytes) override {
+    if (bytes.empty()) return absl::OkStatus();
+    return context_.Use([&] { return static_cast<const Memory&>(memory).Read(offset, bytes); });
+  }
+
+  absl::Status Dispatch(Launches launches) override {
+    return context_.Use([&] {
+      SavedState state;
+      if (context_.is_borrowed()) state.SaveSlots(CountSlots(launches));
+      int unflushed = 0;
+      for (const runtime::Launch* launch : launches) {
+        static_cast<const Launch*>(launch)->Enqueue();
+        if (++unflushed == gpu_.behaviour.flush_period) {
+          glFlush();
+          unflushed = 0;
+        }
+      }
+      return CheckErrors("launch a kernel");
+    });
+  }
+
+  absl::Status Wait() override {
+    return context_.Use([] {
+      glFinish();
+      return CheckErrors("finish its work");
+    });
+  }
+
+  absl::StatusOr<std::vector<double>> Time(Launches launches) override {
+    // An app may have a timer of its own running, and timers do not nest.
+    const bool has_timer = gpu_.behaviour.profiling_events_work && !context_.is_borrowed() &&
+                           gpu_.extensions.contains("GL_EXT_disjoint_timer_query");
+    return ResultIn(context_,
+                    [&] { return has_timer ? TimeOnDevice(launches) : TimeOnHost(launches); });
+  }
+
+ private:
+  static SlotCounts CountSlots(Launches launches) {
+    SlotCounts counts;
+    for (const runtime::Launch* launch : launches) {
+      static_cast<const Launch*>(launch)->CountSlots(counts);
+    }
+    return counts;
+  }
+
+  static absl::StatusOr<std::vector<double>> TimeOnDevice(Launches launches) {
+    constexpr GLenum kTimeElapsedExt = 0x88BF;
+    const auto count = static_cast<GLsizei>(launches.size());
+    std::vector<GLuint> timers(count);
+    glGenQueries(count, timers.data());
+    for (GLsizei index = 0; index < count; ++index) {
+      glBeginQuery(kTimeElapsedExt, timers[index]);
+      static_cast<const Launch*>(launches[index])->Enqueue();
+      glEndQuery(kTimeElapsedExt);
+    }
+    glFinish();
+    std::vector<double> seconds;
+    for (const GLuint timer : timers) {
+      GLuint nanoseconds = 0;
+      glGetQueryObjectuiv(timer, GL_QUERY_RESULT, &nanoseconds);
+      seconds.push_back(nanoseconds * 1e-9);
+    }
+    glDeleteQueries(count, timers.data());
+    RETURN_IF_ERROR(CheckErrors("time a kernel"));
+    return seconds;
+  }
+
+  Context& context_;
+  const GpuInfo& gpu_;
+};
+
+class Device : public runtime::Device {
+ public:
+  explicit Device(DescribedContext described)
+      : context_(std::move(described.context)), info_(std::move(described.info)) {}
+
+  const GpuInfo& info() const override { return info_; }
+
+  absl::Status Enter(absl::FunctionRef<absl::Status()> work) override {
+    return context_->Use(work);
+  }
+
+  absl::StatusOr<std::unique_ptr<runtime::Queue>> NewQueue() override {
+    return std::make_unique<Queue>(*context_, info_);
+  }
+
+  absl::StatusOr<std::unique_ptr<runtime::Memory>> Allocate(const plan::Memory& memory) override {
+    if (memory.kind == plan::MemoryKind::kTexture) {
+      return ResultIn(*context_, [&] { return Texture::Create(*context_, memory); });
+    }
+    const GLenum usage = memory.is_shared() ? GL_STATIC_DRAW : GL_DYNAMIC_COPY;
+    return ResultIn(*context_, [&] { return Buffer::Create(*context_, memory.bytes, usage); });
+  }
+
+  absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const std::string& source) override {
+    CountBuild();
+    return ResultIn(*context_, [&] { return Program::FromSource(*context_, source); });
+  }
+
+  absl::StatusOr<std::unique_ptr<runtime::Program>> Load(
+      absl::Span<const uint8_t> native) override {
+    return ResultIn(*context_, [&] { return Program::FromBinary(*context_, native); });
+  }
+
+  absl::StatusOr<SharedBytes> Export(const runtime::Program& program) override {
+    return ResultIn(*context_, [&] { return static_cast<const Program&>(program).Binary(); });
+  }
+
+  absl::StatusOr<std::unique_ptr<runtime::Launch>> Bind(
+      const runtime::Program& program, const plan::Dispatch& dispatch,
+      absl::Span<const runtime::BoundMemory> memories, int batch) override {
+    return ResultIn(*context_, [&] {
+      return Launch::Create(info_, static_cast<const Program&>(program), dispatch, memories, batch);
+    });
+  }
+
+ private:
+  std::shared_ptr<Context> context_;
+  GpuInfo info_;
+};
+
+absl::StatusOr<std::vector<runtime::FoundDevice>> FindDevices() {
+  ASSIGN_OR_RETURN(const std::vector<DescribedContext> contexts, CreateContexts());
+  std::vector<runtime::FoundDevice> found;
+  found.reserve(contexts.size());
+  for (const DescribedContext& described : contexts) {
+    found.push_back({described.info, [described] { return std::make_unique<Device>(described); }});
+  }
+  return found;
+}
+
+absl::StatusOr<std::unique_ptr<runtime::Device>> OpenCurrent() {
+  ASSIGN_OR_RETURN(DescribedContext described, BorrowCurrentContext());
+  return std::make_unique<Device>(std::move(described));
+}
+
+}  // namespace
+
+runtime::Backend GetBackend() { return {"gl", FindDevices, OpenCurrent}; }
+
+}  // namespace ingot::gl

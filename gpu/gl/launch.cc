@@ -1,0 +1,106 @@
+#include "gpu/gl/launch.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "gpu/common/base/arithmetic.h"
+
+namespace ingot::gl {
+
+absl::StatusOr<std::unique_ptr<Launch>> Launch::Create(
+    const GpuInfo& gpu, const Program& program, const plan::Dispatch& dispatch,
+    absl::Span<const runtime::BoundMemory> memories, int batch) {
+  auto launch = std::make_unique<Launch>();
+  launch->program_ = program.name();
+  launch->groups_ = {dispatch.groups[0], dispatch.groups[1], batch};
+  for (int axis = 0; axis < 3; ++axis) {
+    const GLint limit = GetInteger(GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis);
+    if (launch->groups_[axis] <= limit) continue;
+    return absl::ResourceExhaustedError(
+        absl::StrCat("kernel ", dispatch.kernel, " needs ", launch->groups_[axis],
+                     " work-groups along one axis, but ", gpu.name, " allows ", limit));
+  }
+  launch->parameters_ = dispatch.parameters;
+  launch->parameters_.resize(size_t{4} * program.parameter_vectors());
+  if (gpu.behaviour.needs_texture_fetch_barrier) launch->barriers_ = GL_TEXTURE_FETCH_BARRIER_BIT;
+  for (const runtime::BoundMemory& bound : memories) {
+    // Beyond the limit, a shader reads zeros and no error is raised.
+    if (bound.kind == plan::BindingKind::kBuffer && bound.bytes > gpu.limits.buffer_bytes) {
+      return absl::ResourceExhaustedError(
+          absl::StrCat("kernel ", dispatch.kernel, " needs a buffer of ", bound.bytes,
+                       " bytes, but ", gpu.name, " allows ", gpu.limits.buffer_bytes));
+    }
+    launch->Add(bound);
+  }
+  return launch;
+}
+
+// A barrier's bits name the ways in which the next dispatch reaches what earlier ones wrote.
+void Launch::Add(const runtime::BoundMemory& bound) {
+  const auto buffer = [&] { return static_cast<const Buffer*>(bound.memory); };
+  const auto texture = [&] { return static_cast<const Texture*>(bound.memory); };
+  switch (bound.kind) {
+    case plan::BindingKind::kBuffer: {
+      // A range cannot be empty, and a shader cannot reach a part of a vector.
+      const int64_t offset = bound.bytes == 0 ? 0 : bound.offset;
+      const int64_t bytes =
+          RoundUp(std::max<int64_t>(bound.bytes, 1), runtime::kSmallestBufferBytes);
+      storage_buffers_.push_back(
+          {buffer()->name(), offset, std::min(bytes, buffer()->bytes() - offset)});
+      barriers_ |= GL_SHADER_STORAGE_BARRIER_BIT;
+      break;
+    }
+    case plan::BindingKind::kConstantBuffer:
+      uniform_buffers_.push_back(buffer()->name());
+      barriers_ |= GL_UNIFORM_BARRIER_BIT;
+      break;
+    case plan::BindingKind::kReadImage:
+    case plan::BindingKind::kWriteImage: {
+      const GLenum access =
+          bound.kind == plan::BindingKind::kReadImage ? GL_READ_ONLY : GL_WRITE_ONLY;
+      images_.push_back({texture()->name(), access, texture()->storage_format()});
+      barriers_ |= GL_SHADER_IMAGE_ACCESS_BARRIER_BIT;
+      break;
+    }
+    case plan::BindingKind::kSampledTexture:
+      textures_.push_back(texture()->name());
+      barriers_ |= GL_TEXTURE_FETCH_BARRIER_BIT;
+      break;
+  }
+}
+
+void Launch::Enqueue() const {
+  glMemoryBarrier(barriers_);
+  glUseProgram(program_);
+  for (GLuint slot = 0; const Range& range : storage_buffers_) {
+    glBindBufferRange(GL_SHADER_STORAGE_BUFFER, slot++, range.buffer, range.offset, range.bytes);
+  }
+  for (GLuint slot = 0; const GLuint buffer : uniform_buffers_) {
+    glBindBufferBase(GL_UNIFORM_BUFFER, slot++, buffer);
+  }
+  for (GLuint slot = 0; const Image& image : images_) {
+    glBindImageTexture(slot++, image.texture, 0, GL_FALSE, 0, image.access, image.format);
+  }
+  for (GLenum unit = GL_TEXTURE0; const GLuint texture : textures_) {
+    glActiveTexture(unit++);
+    glBindTexture(GL_TEXTURE_2D, texture);
+  }
+  if (!parameters_.empty()) {
+    glUniform4iv(0, static_cast<GLsizei>(parameters_.size() / 4), parameters_.data());
+  }
+  glDispatchCompute(groups_[0], groups_[1], groups_[2]);
+}
+
+void Launch::CountSlots(SlotCounts& counts) const {
+  const auto raise = [](int& count, size_t used) {
+    count = std::max(count, static_cast<int>(used));
+  };
+  raise(counts.storage_buffers, storage_buffers_.size());
+  raise(counts.uniform_buffers, uniform_buffers_.size());
+  raise(counts.images, images_.size());
+  raise(counts.textures, textures_.size());
+}
+
+}  // namespace ingot::gl

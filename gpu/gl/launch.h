@@ -1,0 +1,58 @@
+#ifndef INGOT_GPU_GL_LAUNCH_H_
+#define INGOT_GPU_GL_LAUNCH_H_
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "gpu/common/runtime/device.h"
+#include "gpu/common/task/gpu_info.h"
+#include "gpu/gl/driver.h"
+#include "gpu/gl/objects.h"
+#include "gpu/gl/saved_state.h"
+#include "serialization/plan.h"
+
+namespace ingot::gl {
+
+// The arguments of the calls that one dispatch makes. Both methods need the context to be in use.
+class Launch : public runtime::Launch {
+ public:
+  static absl::StatusOr<std::unique_ptr<Launch>> Create(
+      const GpuInfo& gpu, const Program& program, const plan::Dispatch& dispatch,
+      absl::Span<const runtime::BoundMemory> memories, int batch);
+
+  // Errors are left in the context's flags.
+  void Enqueue() const;
+
+  // Raises `counts` to cover the binding points that Enqueue changes.
+  void CountSlots(SlotCounts& counts) const;
+
+ private:
+  struct Range {
+    GLuint buffer;
+    GLintptr offset;
+    GLsizeiptr bytes;
+  };
+  struct Image {
+    GLuint texture;
+    GLenum access;
+    GLenum format;
+  };
+
+  void Add(const runtime::BoundMemory& bound);
+
+  GLuint program_ = 0;
+  GLbitfield barriers_ = 0;
+  std::vector<Range> storage_buffers_;
+  std::vector<GLuint> uniform_buffers_;
+  std::vector<Image> images_;
+  std::vector<GLuint> textures_;
+  std::vector<GLint> parameters_;  // Whole vectors of four.
+  std::array<GLint, 3> groups_ = {};
+};
+
+}  // namespace ingot::gl
+
+#endif  // INGOT_GPU_GL_LAUNCH_H_
