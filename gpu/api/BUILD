@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load(":source_hash.bzl", "source_hash")
 
 # Loads and runs .ingot files, and links no compiler. runtime_cl and runtime_gl have one backend.
 [
@@ -53,5 +54,76 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "compiler",
+    srcs = ["compiler.cc"],
+    hdrs = ["compiler.h"],
+    visibility = ["//visibility:public"],
+    deps = [  # keep
+        ":pipeline",
+        ":runtime",
+        ":runtime_core",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/task:gpu_info",
+        "//serialization:cache",
+        "//serialization:plan_file",
+        "//serialization:tuning_file",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "pipeline",
+    srcs = [
+        "pipeline.cc",
+        ":compiler_version",
+    ],
+    hdrs = [
+        "compiler.h",
+        "pipeline.h",
+    ],
+    visibility = ["//tools:__subpackages__"],
+    deps = [  # keep
+        ":runtime_core",
+        "//gpu/cl/dialect",
+        "//gpu/common/base:file",
+        "//gpu/common/base:hash",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/compiler:options",
+        "//gpu/common/import",
+        "//gpu/common/runtime:device",
+        "//gpu/common/task:gpu_info",
+        "//gpu/gl/dialect",
+        "//serialization:plan",
+        "//serialization:plan_file",
+        "//serialization:tuning_file",
+        "//serialization:validate",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+source_hash(
+    name = "compiler_version",
+    constant = "kCompilerVersion",
+    libraries = [
+        "//gpu/cl/dialect",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/import",
+        "//gpu/gl/dialect",
     ],
 )
