@@ -102,6 +102,7 @@ cc_library(
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler:options",
         "//gpu/common/import",
+        "//gpu/common/ir:graph",
         "//gpu/common/runtime:device",
         "//gpu/common/task:gpu_info",
         "//gpu/gl/dialect",

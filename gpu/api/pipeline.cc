@@ -107,20 +107,27 @@ absl::StatusOr<plan::Variant> Pipeline::Run(runtime::Device* device,
   const ImportOptions import_options = {.input_shapes = options_.input_shapes,
                                         .dynamic_batch = options_.max_batch > 0};
   ASSIGN_OR_RETURN(const Graph graph, InFile(path_, Import(model_, import_options)));
-  const compiler::Target target = {
-      .info = gpu_,
-      .dialect = gpu_.api == GpuApi::kOpenCl ? &cl::GetDialect() : &gl::GetDialect(),
-      .device = device,
-      .tuning_results = &tuning,
-      .on_tuning_progress = options_.on_tuning_progress};
   ASSIGN_OR_RETURN(plan::Variant variant,
-                   InFile(path_, compiler::Compile(graph, target, Resolve(options_, gpu_))));
-  if (const absl::Status valid = plan::Validate(variant); !valid.ok()) {
-    return absl::InternalError(absl::StrCat(path_, ": the compiler made a plan whose ",
-                                            valid.message(), ". This is a bug in Ingot"));
-  }
+                   InFile(path_, CompileGraph(graph, gpu_, options_, device, tuning)));
   variant.model = model_digest_;
   variant.compiler = kCompilerVersion;
+  return variant;
+}
+
+absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const GpuInfo& gpu,
+                                           const CompileOptions& options, runtime::Device* device,
+                                           plan::TuningResults& tuning) {
+  const compiler::Target target = {
+      .info = gpu,
+      .dialect = gpu.api == GpuApi::kOpenCl ? &cl::GetDialect() : &gl::GetDialect(),
+      .device = device,
+      .tuning_results = &tuning,
+      .on_tuning_progress = options.on_tuning_progress};
+  ASSIGN_OR_RETURN(plan::Variant variant, compiler::Compile(graph, target, Resolve(options, gpu)));
+  if (const absl::Status valid = plan::Validate(variant); !valid.ok()) {
+    return absl::InternalError(absl::StrCat("the compiler made a plan whose ", valid.message(),
+                                            ". This is a bug in Ingot"));
+  }
   return variant;
 }
 

@@ -7,6 +7,7 @@
 #include "gpu/api/compiler.h"
 #include "gpu/common/base/hash.h"
 #include "gpu/common/import/import.h"
+#include "gpu/common/ir/graph.h"
 #include "gpu/common/runtime/device.h"
 #include "gpu/common/task/gpu_info.h"
 #include "serialization/plan.h"
@@ -47,6 +48,11 @@ class Pipeline {
   std::string model_digest_;
   plan::TuningResults imported_tuning_;
 };
+
+// The step of Pipeline::Run that follows the import.
+absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const GpuInfo& gpu,
+                                           const CompileOptions& options, runtime::Device* device,
+                                           plan::TuningResults& tuning);
 
 // For a described GPU, with the imported tuning results and no others.
 absl::StatusOr<plan::Variant> CompileWithoutDevice(const std::string& model_path,
