@@ -1,0 +1,240 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+cc_binary(
+    name = "ingot",
+    srcs = ["main.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":arguments",
+        ":commands",
+        ":console",
+        ":process",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:status",
+    ],
+)
+
+cc_library(
+    name = "arguments",
+    srcs = ["arguments.cc"],
+    hdrs = ["arguments.h"],
+    # Optimizing this library's templates takes longer than they will ever run.
+    copts = ["-O0"],
+    deps = [
+        ":console",
+        ":picture",
+        "//gpu/api:compiler",
+        "//gpu/api:runtime",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@cli11",
+    ],
+)
+
+cc_library(
+    name = "batch",
+    srcs = ["batch.cc"],
+    hdrs = ["batch.h"],
+    deps = [
+        "//gpu/api:runtime",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:host_view",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "commands",
+    srcs = [
+        "files.cc",
+        "inspect.cc",
+        "run.cc",
+        "verify.cc",
+    ],
+    hdrs = ["commands.h"],
+    deps = [
+        ":arguments",
+        ":batch",
+        ":console",
+        ":inputs",
+        ":npy",
+        ":probes",
+        ":process",
+        ":reports",
+        ":subject",
+        "//gpu/api:compiler",
+        "//gpu/api:pipeline",
+        "//gpu/api:runtime",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/import",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/task:gpu_info",
+        "//serialization:plan",
+        "//serialization:plan_file",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:str_format",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/time:time",
+    ],
+)
+
+cc_library(
+    name = "console",
+    srcs = ["console.cc"],
+    hdrs = ["console.h"],
+    deps = [
+        "//gpu/common/base:file",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:str_format",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/synchronization:synchronization",
+        "@abseil-cpp//absl/time:time",
+    ],
+)
+
+cc_library(
+    name = "inputs",
+    srcs = ["inputs.cc"],
+    hdrs = ["inputs.h"],
+    deps = [
+        ":arguments",
+        ":console",
+        ":npy",
+        ":picture",
+        ":subject",
+        "//gpu/api:runtime",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/import",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "npy",
+    srcs = ["npy.cc"],
+    hdrs = ["npy.h"],
+    deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+        "@fp16",
+    ],
+)
+
+cc_library(
+    name = "picture",
+    srcs = ["picture.cc"],
+    hdrs = ["picture.h"],
+    deps = [
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+        "@stb",
+    ],
+)
+
+cc_library(
+    name = "probes",
+    srcs = ["probes.cc"],
+    hdrs = ["probes.h"],
+    deps = [
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "process",
+    srcs = ["process.cc"],
+    hdrs = ["process.h"],
+    deps = [
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/cleanup:cleanup",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "reports",
+    srcs = ["reports.cc"],
+    hdrs = ["reports.h"],
+    # Optimizing this library's templates takes longer than they will ever run.
+    copts = ["-O0"],
+    deps = [
+        "//gpu/api:compiler",
+        "//gpu/api:runtime",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/import",
+        "//gpu/common/task:gpu_info",
+        "//serialization:plan",
+        "@abseil-cpp//absl/strings:strings",
+        "@nlohmann_json//:json",
+    ],
+)
+
+cc_library(
+    name = "subject",
+    srcs = ["subject.cc"],
+    hdrs = ["subject.h"],
+    deps = [
+        ":arguments",
+        ":console",
+        "//gpu/api:compiler",
+        "//gpu/api:runtime",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/import",
+        "//gpu/common/ir:graph",
+        "//serialization:plan",
+        "//serialization:plan_file",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)

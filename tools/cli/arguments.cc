@@ -1,0 +1,271 @@
+#include "tools/cli/arguments.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "gpu/api/compiler.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/tensor_type.h"
+#include "tools/cli/console.h"
+
+namespace ingot::cli {
+namespace {
+
+constexpr char kExamples[] = R"(Examples:
+  ingot compile face.tflite -o face.ingot
+  ingot run face.ingot -i photo.jpg -o results
+  ingot bench model.onnx --shape input=1x3x320x320 --precision fp16 --profile
+`ingot COMMAND --help` lists a command's options.)";
+constexpr char kCompilerGroup[] = "Compiler options";
+constexpr char kAnyFile[] = "A .tflite, .onnx or .ingot file";
+
+// An option with one value of the form `form`, which `take` stores or refuses.
+CLI::Option* AddValue(CLI::App& app, const std::string& flag, const std::string& form,
+                      const std::string& help, std::function<bool(const std::string&)> take) {
+  auto check = [form, take = std::move(take)](const std::string& word) {
+    return !word.empty() && take(word) ? "" : absl::StrCat("\"", word, "\" is not ", form);
+  };
+  return app.add_option(flag)
+      ->description(help)
+      ->type_name(form)
+      ->check(check)
+      ->allow_extra_args(false)
+      ->take_all();
+}
+
+CLI::Option* AddPath(CLI::App& app, const std::string& flag, const std::string& form,
+                     const std::string& help, std::string& path) {
+  return AddValue(app, flag, form, help, [&path](const std::string& word) {
+    path = word;
+    return true;
+  });
+}
+
+CLI::Option* AddCount(CLI::App& app, const std::string& flag, const std::string& help, int limit,
+                      int& count) {
+  return AddValue(app, flag, absl::StrCat("1..", limit), help, [&count, limit](const auto& word) {
+    return absl::SimpleAtoi(word, &count) && count >= 1 && count <= limit;
+  });
+}
+
+// `names` are in the order of the enumeration.
+template <typename Enum, typename Target>
+CLI::Option* AddChoice(CLI::App& app, const std::string& flag, const std::string& help,
+                       const std::vector<std::string>& names, Target& target) {
+  return AddValue(app, flag, absl::StrJoin(names, "|"), help, [names, &target](const auto& word) {
+    for (int index = 0; index < names.size(); ++index) {
+      if (names[index] != word) continue;
+      target = static_cast<Enum>(index);
+      return true;
+    }
+    return false;
+  });
+}
+
+CLI::Option* AddSwitch(CLI::App& app, const std::string& flag, const std::string& help,
+                       bool& target) {
+  return app.add_flag_callback(
+      flag, [&target, flipped = !target] { target = flipped; }, help);
+}
+
+bool ParseShape(const std::string& word, CompileOptions& options) {
+  const size_t equals = word.rfind('=');
+  if (equals == std::string::npos || equals == 0) return false;
+  Shape shape;
+  for (absl::string_view size : absl::StrSplit(word.substr(equals + 1), absl::ByAnyChar("x,"))) {
+    int32_t value = 0;
+    if (!absl::SimpleAtoi(size, &value) || value < 1) return false;
+    shape.push_back(value);
+  }
+  options.input_shapes[word.substr(0, equals)] = shape;
+  return true;
+}
+
+bool ParseChannelValues(const std::string& word, std::vector<double>& values) {
+  values.clear();
+  for (absl::string_view text : absl::StrSplit(word, ',')) {
+    if (!absl::SimpleAtod(text, &values.emplace_back()) || !std::isfinite(values.back())) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void AddCacheFolder(CLI::App& app, Arguments& arguments) {
+  AddPath(app, "--cache-dir", "DIR", "The automatic cache [$XDG_CACHE_HOME/ingot]",
+          arguments.compile.cache.directory);
+}
+
+void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
+  const std::vector<std::string> storages = {"auto", "buffer", "texture"};
+  for (CLI::Option* option : {
+           AddChoice<Tuning>(app, "--tune",
+                             "How long to search for kernels [fast; off on a software device]",
+                             {"off", "fast", "full"}, options.tuning),
+           AddCount(app, "--dynamic-batch", "One plan serves every batch up to this", 65535,
+                    options.max_batch),
+           AddChoice<Storage>(app, "--storage", "Of intermediate tensors [auto]", storages,
+                              options.storage),
+           AddChoice<Storage>(app, "--weight-storage", "Of weights [auto]", storages,
+                              options.weight_storage),
+           AddSwitch(app, "--no-fuse", "Give each operation a kernel of its own", options.fuse),
+           AddSwitch(app, "--no-fuse-reads", "Keep element-wise work out of its consumer's reads",
+                     options.fuse_into_reads),
+           AddSwitch(app, "--inline-parameters", "Make sizes constants in the source",
+                     options.inline_parameters),
+           AddSwitch(app, "--no-in-place", "Never write a result over its input", options.in_place),
+           AddSwitch(app, "--sampler-textures", "Read textures through samplers",
+                     options.sampler_textures),
+           AddPath(app, "--import-tuning", "FILE", "Start from these tuning results",
+                   options.import_tuning),
+           AddPath(app, "--export-tuning", "FILE", "Write the tuning results",
+                   options.export_tuning),
+       }) {
+    option->group(kCompilerGroup);
+  }
+}
+
+void AddModelOptions(CLI::App& app, Arguments& arguments) {
+  AddValue(app, "--device", "cl|gl|cpu[:N|:TEXT]",
+           "As `ingot devices` lists them; cpu is the reference interpreter [the best]",
+           [&arguments](const std::string& word) {
+             arguments.device = absl::AsciiStrToLower(word);
+             const std::string api = arguments.device.substr(0, word.find(':'));
+             return (api == "cl" || api == "gl" || api == "cpu") && !word.ends_with(':');
+           });
+  AddChoice<Precision>(app, "--precision", "fp16 allows precision loss [fp32]", {"fp32", "fp16"},
+                       arguments.compile.precision)
+      ->each([&arguments](const std::string&) { arguments.names_precision = true; });
+  AddValue(app, "--shape", "NAME=1x3x320x320", "Fixes an input's open dimensions",
+           [&arguments](const std::string& word) { return ParseShape(word, arguments.compile); });
+  AddCacheFolder(app, arguments);
+  AddSwitch(app, "--no-cache", "Neither read nor write the automatic cache",
+            arguments.compile.cache.enabled);
+  AddCompilerOptions(app, arguments.compile);
+}
+
+void AddInputs(CLI::App& app, Arguments& arguments) {
+  AddValue(app, "-i,--input", "[NAME=]PATH", "A .npy, PNG or JPEG file, for each input",
+           [&arguments](const std::string& word) {
+             arguments.inputs.push_back(word);
+             return true;
+           });
+  Normalization& scale = arguments.normalization;
+  AddValue(app, "--mean", "X[,Y,Z]", "A picture becomes (pixel / 255 - mean) / std [0]",
+           [&scale](const std::string& word) { return ParseChannelValues(word, scale.mean); });
+  AddValue(app, "--std", "X[,Y,Z]", "See --mean; not zero [1]", [&scale](const std::string& word) {
+    return ParseChannelValues(word, scale.deviation) &&
+           std::count(scale.deviation.begin(), scale.deviation.end(), 0.0) == 0;
+  });
+}
+
+void DefineCommands(CLI::App& app, Arguments& arguments) {
+  auto add = [&arguments](CLI::App& parent, Command command, const char* name,
+                          const char* help) -> CLI::App& {
+    return *parent.add_subcommand(name, help)->callback([&arguments, command] {
+      arguments.command = command;
+    });
+  };
+  auto add_with_file = [&](Command command, const char* name, const char* help,
+                           const char* file_help) -> CLI::App& {
+    CLI::App& subcommand = add(app, command, name, help);
+    subcommand.add_option("FILE", arguments.file, file_help)->type_name("")->required();
+    AddModelOptions(subcommand, arguments);
+    return subcommand;
+  };
+
+  CLI::App& devices = add(app, Command::kDevices, "devices", "List the devices");
+
+  CLI::App& compile =
+      add_with_file(Command::kCompile, "compile", "Compile a model into an .ingot file",
+                    "A .tflite or .onnx model, or an .ingot file to rebuild for this device");
+  AddSwitch(compile, "--add", "Keep the variants that the output already has", arguments.add);
+
+  CLI::App& run = add_with_file(Command::kRun, "run", "Run a model once", kAnyFile);
+  AddPath(run, "-o,--output", "DIR", "Write output_0.npy, ... instead of a summary",
+          arguments.output);
+
+  CLI::App& bench = add_with_file(Command::kBench, "bench", "Time a model", kAnyFile);
+  AddSwitch(bench, "--profile", "Time each dispatch too", arguments.profile);
+  AddPath(bench, "--trace", "FILE", "Write the profile for ui.perfetto.dev", arguments.trace);
+  AddCount(bench, "--runs", "Timed inferences [a second's worth]", 10'000'000, arguments.runs);
+
+  CLI::App& verify = add_with_file(Command::kVerify, "verify",
+                                   "Compare a device with the interpreter, operator by operator",
+                                   "A .tflite or .onnx model");
+  AddValue(verify, "--tolerance", "ERROR", "The largest relative error that passes",
+           [&arguments](const std::string& word) {
+             return absl::SimpleAtod(word, &arguments.tolerance.emplace()) &&
+                    *arguments.tolerance >= 0;
+           });
+
+  CLI::App& inspect =
+      add_with_file(Command::kInspect, "inspect", "Describe a model or an .ingot file", kAnyFile);
+  AddPath(inspect, "--kernels", "DIR", "Write the kernels' source", arguments.kernels_folder);
+
+  CLI::App& merge = add(app, Command::kMerge, "merge", "Join the variants of .ingot files");
+  merge.add_option("FILE", arguments.files_to_merge, ".ingot files")->type_name("")->required();
+
+  CLI::App& cache = *app.add_subcommand("cache", "List or clear the automatic cache");
+  cache.require_subcommand(1);
+  AddCacheFolder(cache, arguments);
+  add(cache, Command::kListCache, "list", "List the entries").fallthrough();
+  add(cache, Command::kClearCache, "clear", "Remove the cache's own files").fallthrough();
+
+  for (CLI::App* each : {&compile, &merge}) {
+    AddPath(*each, "-o,--output", "FILE", "The .ingot file to write", arguments.output)->required();
+  }
+  for (CLI::App* each : {&run, &bench, &verify}) AddInputs(*each, arguments);
+  for (CLI::App* each : {&devices, &run, &bench, &inspect}) {
+    AddSwitch(*each, "--json", "Print one JSON object", arguments.json);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Arguments> ParseArguments(int count, const char* const* words) {
+  Arguments arguments;
+  CLI::App app("Compiles neural networks for OpenCL and OpenGL ES, and runs them.", "ingot");
+  app.get_formatter()->column_width(32);
+  app.require_subcommand(0, 1);
+  DefineCommands(app, arguments);
+  app.footer(kExamples);
+
+  std::string fault;
+  try {
+    app.parse(count, words);
+    if (app.get_subcommands().empty()) fault = "a command is needed";
+  } catch (const CLI::CallForHelp&) {
+    return Arguments{.command = Command::kHelp, .help = app.help()};
+  } catch (const CLI::ParseError& error) {
+    fault = error.what();
+  }
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  if (!fault.empty()) {
+    const std::string name = chosen.empty() ? "" : " " + chosen[0]->get_name();
+    return WrongCall(absl::StrCat(fault, ". See `ingot", name, " --help`."));
+  }
+  for (const CLI::Option* option : chosen[0]->get_options()) {
+    if (option->get_group() == kCompilerGroup && option->count() > 0) {
+      arguments.compiler_flags.push_back(option->get_name());
+    }
+  }
+  return arguments;
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,59 @@
+#ifndef INGOT_TOOLS_CLI_ARGUMENTS_H_
+#define INGOT_TOOLS_CLI_ARGUMENTS_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gpu/api/compiler.h"
+#include "tools/cli/picture.h"
+
+namespace ingot::cli {
+
+enum class Command {
+  kHelp,
+  kDevices,
+  kCompile,
+  kMerge,
+  kRun,
+  kBench,
+  kVerify,
+  kInspect,
+  kListCache,
+  kClearCache,
+};
+
+// docs/command.md describes each.
+struct Arguments {
+  Command command = Command::kHelp;
+  std::string help;
+
+  std::string file;
+  std::vector<std::string> files_to_merge;
+  std::vector<std::string> inputs;
+  Normalization normalization;
+  std::string output;
+
+  std::string device;
+  CompileOptions compile;
+  bool names_precision = false;
+  std::vector<std::string> compiler_flags;  // Those given that mean nothing to a compiled file.
+
+  bool add = false;
+  bool json = false;
+  bool profile = false;
+  std::string trace;
+  int runs = 0;  // 0 for as many as fit the time.
+  std::optional<double> tolerance;
+  std::string kernels_folder;
+
+  bool uses_interpreter() const { return device.starts_with("cpu"); }
+};
+
+// Every error is a wrong call.
+absl::StatusOr<Arguments> ParseArguments(int count, const char* const* words);
+
+}  // namespace ingot::cli
+
+#endif  // INGOT_TOOLS_CLI_ARGUMENTS_H_

@@ -1,0 +1,107 @@
+#include "tools/cli/batch.h"
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/host_view.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/interpreter.h"
+#include "gpu/common/ir/tensor.h"
+
+namespace ingot::cli {
+namespace {
+
+using Buffers = std::vector<std::vector<uint8_t>>;
+
+Tensor OfRows(TensorType row_type, int rows, std::vector<uint8_t> bytes) {
+  if (rows > 1 && row_type.shape.empty()) row_type.shape = {1};
+  if (rows > 1) row_type.shape[0] *= rows;
+  return {std::move(row_type), SharedBytes::Own(std::move(bytes))};
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Tensor>> RunSession(const Model& model, Session& session,
+                                               absl::Span<const Tensor> inputs) {
+  std::vector<InputView> input_views;
+  for (const Tensor& input : inputs) {
+    input_views.emplace_back(input.bytes().data(), input.bytes().size());
+  }
+  RETURN_IF_ERROR(session.Upload(input_views));
+  RETURN_IF_ERROR(session.Execute());
+
+  Buffers buffers;
+  std::vector<OutputView> output_views;
+  for (const TensorInfo& output : model.outputs()) {
+    std::vector<uint8_t>& buffer = buffers.emplace_back(output.type.bytes() * session.batch());
+    output_views.emplace_back(buffer.data(), buffer.size());
+  }
+  RETURN_IF_ERROR(session.Download(output_views));
+
+  std::vector<Tensor> outputs;
+  for (int index = 0; index < buffers.size(); ++index) {
+    outputs.push_back(
+        OfRows(model.outputs()[index].type, session.batch(), std::move(buffers[index])));
+  }
+  return outputs;
+}
+
+absl::StatusOr<std::vector<Tensor>> InterpretBatch(const Graph& graph, int max_batch,
+                                                   absl::Span<const Tensor> inputs) {
+  ASSIGN_OR_RETURN(const int rows, CountRows(graph, max_batch, inputs));
+  Buffers buffers(graph.outputs.size());
+  for (int row = 0; row < rows; ++row) {
+    ASSIGN_OR_RETURN(const std::vector<Tensor> results, Interpret(graph, RowOf(inputs, row, rows)));
+    for (int index = 0; index < buffers.size(); ++index) {
+      const absl::Span<const uint8_t> bytes = results[index].bytes().span();
+      buffers[index].insert(buffers[index].end(), bytes.begin(), bytes.end());
+    }
+  }
+  std::vector<Tensor> outputs;
+  for (int index = 0; index < buffers.size(); ++index) {
+    outputs.push_back(
+        OfRows(graph[graph.outputs[index].value].type, rows, std::move(buffers[index])));
+  }
+  return outputs;
+}
+
+absl::StatusOr<int> CountRows(const Graph& graph, int max_batch, absl::Span<const Tensor> inputs) {
+  int64_t rows = 0;
+  for (int index = 0; max_batch > 0 && index < inputs.size(); ++index) {
+    const Port& port = graph.inputs[index];
+    const int64_t row_size = ElementCount(graph[port.value].type.shape);
+    if (row_size == 0) continue;
+    if (rows == 0) rows = inputs[index].size() / row_size;
+    if (rows < 1 || rows > max_batch || inputs[index].size() != rows * row_size) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "input \"", port.name, "\" is ", ShapeText(inputs[index].shape()),
+          ", but all inputs must have one batch, from 1 to ", max_batch, " (--dynamic-batch)"));
+    }
+  }
+  return rows == 0 ? 1 : static_cast<int>(rows);
+}
+
+std::vector<Tensor> RowOf(absl::Span<const Tensor> tensors, int row, int rows) {
+  std::vector<Tensor> parts;
+  for (const Tensor& tensor : tensors) {
+    TensorType type = tensor.type();
+    if (type.shape.empty()) {
+      parts.push_back(tensor);
+      continue;
+    }
+    type.shape[0] /= rows;
+    parts.emplace_back(type, tensor.bytes().Part(row * type.bytes(), type.bytes()));
+  }
+  return parts;
+}
+
+}  // namespace ingot::cli

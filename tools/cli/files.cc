@@ -1,0 +1,94 @@
+// The commands that make and remove .ingot files: compile, merge and cache.
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/time.h"
+#include "gpu/api/compiler.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/status_macros.h"
+#include "serialization/plan.h"
+#include "serialization/plan_file.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/console.h"
+#include "tools/cli/process.h"
+#include "tools/cli/subject.h"
+
+namespace ingot::cli {
+namespace {
+
+std::string WroteText(const std::string& path) {
+  struct stat file = {};
+  stat(path.c_str(), &file);
+  return absl::StrCat("Wrote ", path, " (", BytesText(file.st_size), ")");
+}
+
+std::string EntriesText(const std::vector<CacheEntry>& entries) {
+  int64_t bytes = 0;
+  for (const CacheEntry& entry : entries) bytes += entry.bytes;
+  return absl::StrCat(Counted(entries.size(), "model"), ", ", BytesText(bytes));
+}
+
+// The device and the inputs are all that a plan knows of its model.
+std::string DescribeEntry(const std::string& path) {
+  const auto variants = plan::ReadFile(path);
+  if (!variants.ok() || variants->empty()) return "damaged";
+  std::string text = variants->front().device;
+  for (const plan::Port& input : variants->front().inputs) {
+    absl::StrAppend(&text, ", ", TypeText(input.type));
+  }
+  return text;
+}
+
+}  // namespace
+
+absl::Status CompileCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Subject subject, OpenSubject(arguments));
+  RETURN_IF_ERROR(CheckWritable(arguments.output, subject.is_compiled() ? "" : subject.path));
+  ASSIGN_OR_RETURN(const Device device, OpenChosenDevice(arguments));
+  Progress::SetActivity(absl::StrCat("Compiling ", subject.path));
+  const Stopwatch watch;
+  ASSIGN_OR_RETURN(const Model model, subject.is_compiled()
+                                          ? LoadSubject(device, subject)
+                                          : Compile(device, subject.path, subject.options));
+  Progress::SetActivity(absl::StrCat("Writing ", arguments.output));
+  RETURN_IF_ERROR(arguments.add ? model.AddTo(arguments.output) : model.Save(arguments.output));
+  return Print(
+      absl::StrFormat("%s in %.1f s: %s, %s for %s\n", WroteText(arguments.output),
+                      watch.milliseconds() / 1000, Counted(model.report().dispatches, "dispatch"),
+                      model.report().is_tuned ? "tuned" : "not tuned", device.info().name));
+}
+
+absl::Status MergeCommand(const Arguments& arguments) {
+  RETURN_IF_ERROR(CheckWritable(arguments.output));
+  Progress::SetActivity(absl::StrCat("Writing ", arguments.output));
+  RETURN_IF_ERROR(MergeFiles(arguments.files_to_merge, arguments.output));
+  return Print(WroteText(arguments.output) + "\n");
+}
+
+absl::Status ListCacheCommand(const Arguments& arguments) {
+  Progress::SetActivity("Reading the cache");
+  ASSIGN_OR_RETURN(const std::vector<CacheEntry> entries, ListCache(arguments.compile.cache));
+  Rows rows;
+  for (const CacheEntry& entry : entries) {
+    const absl::Time used = absl::FromUnixSeconds(entry.last_used);
+    rows.push_back({absl::FormatTime("%Y-%m-%d %H:%M", used, absl::LocalTimeZone()),
+                    BytesText(entry.bytes), entry.path, DescribeEntry(entry.path)});
+  }
+  return Print(absl::StrCat(Table("lrll", rows), EntriesText(entries), "\n"));
+}
+
+absl::Status ClearCacheCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const std::vector<CacheEntry> entries, ListCache(arguments.compile.cache));
+  RETURN_IF_ERROR(ClearCache(arguments.compile.cache));
+  return Print(absl::StrCat("Removed ", EntriesText(entries), "\n"));
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,217 @@
+#include "tools/cli/inputs.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/types/span.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/console.h"
+#include "tools/cli/npy.h"
+#include "tools/cli/picture.h"
+#include "tools/cli/subject.h"
+
+namespace ingot::cli {
+namespace {
+
+constexpr int64_t kOpen = -1;
+
+std::string Describe(const DeclaredInput& input) {
+  return absl::StrCat("\"", input.name, "\" (", DeclaredTypeText(input), ")");
+}
+
+std::string WhatItTakes(const Subject& subject) {
+  std::vector<std::string> inputs;
+  for (const DeclaredInput& input : subject.inputs) inputs.push_back(Describe(input));
+  return absl::StrCat(subject.path, " takes ", Counted(inputs.size(), "input"),
+                      inputs.empty() ? "" : ": ", absl::StrJoin(inputs, ", "), ". ");
+}
+
+// Names and paths may both hold '=', so a word is split only after a name that the model has.
+absl::StatusOr<std::vector<std::string>> AssignPaths(const std::vector<std::string>& words,
+                                                     const Subject& subject) {
+  const std::vector<DeclaredInput>& inputs = subject.inputs;
+  if (words.size() != inputs.size()) {
+    const std::string message =
+        absl::StrCat(WhatItTakes(subject), "Give each with -i PATH or -i NAME=PATH; this call has ",
+                     words.size(), ".");
+    return words.empty() ? WrongCall(message) : absl::InvalidArgumentError(message);
+  }
+  std::vector<std::string> paths(inputs.size());
+  std::vector<std::string> unnamed;
+  for (const std::string& word : words) {
+    const auto named = std::find_if(inputs.begin(), inputs.end(), [&](const DeclaredInput& input) {
+      return word.size() > input.name.size() + 1 && absl::StartsWith(word, input.name + "=");
+    });
+    if (named != inputs.end()) {
+      std::string& path = paths[named - inputs.begin()];
+      if (!path.empty()) return WrongCall(absl::StrCat("-i names \"", named->name, "\" twice"));
+      path = word.substr(named->name.size() + 1);
+    } else if (absl::StrContains(word, '=') && access(word.c_str(), F_OK) != 0) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          WhatItTakes(subject), "\"", word, "\" is neither a file nor NAME=PATH for one of them."));
+    } else {
+      unnamed.push_back(word);
+    }
+  }
+  auto next = unnamed.begin();
+  for (std::string& path : paths) {
+    if (path.empty()) path = *next++;
+  }
+  return paths;
+}
+
+// What the model declares, narrowed by --shape and widened by --dynamic-batch.
+DeclaredInput Expected(DeclaredInput input, const Subject& subject) {
+  const auto& shapes = subject.options.input_shapes;
+  if (const auto given = shapes.find(input.name); given != shapes.end()) {
+    input.dimensions.clear();
+    for (const int64_t size : given->second) input.dimensions.push_back({.size = size});
+  }
+  if (subject.options.max_batch > 0 && !subject.is_compiled() && !input.dimensions.empty()) {
+    input.dimensions[0].symbol = "batch";
+  }
+  return input;
+}
+
+Shape PatternOf(const DeclaredInput& input) {
+  Shape pattern;
+  for (const Dimension& each : input.dimensions)
+    pattern.push_back(each.is_open() ? kOpen : each.size);
+  return pattern;
+}
+
+bool Fits(const Shape& shape, const Shape& pattern) {
+  return std::equal(shape.begin(), shape.end(), pattern.begin(), pattern.end(),
+                    [](int64_t size, int64_t wanted) { return wanted == kOpen || size == wanted; });
+}
+
+Shape WithoutOnes(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+std::string HintFor(const Shape& shape, const Shape& pattern) {
+  if (shape.size() == 4 && Fits({shape[0], shape[2], shape[3], shape[1]}, pattern)) {
+    return "It looks like NCHW for an NHWC model: use transpose(0, 2, 3, 1).";
+  }
+  if (shape.size() == 4 && Fits({shape[0], shape[3], shape[1], shape[2]}, pattern)) {
+    return "It looks like NHWC for an NCHW model: use transpose(0, 3, 1, 2).";
+  }
+  if (shape.size() > 1 && shape.size() == pattern.size() &&
+      Fits({shape.begin() + 1, shape.end()}, {pattern.begin() + 1, pattern.end()})) {
+    return "For another batch size, compile the model with --dynamic-batch MAX.";
+  }
+  return "Give an array of the input's shape.";
+}
+
+// An array may lack the batch axis, or differ in other axes of size 1.
+absl::StatusOr<Tensor> FitShape(const Tensor& array, const Shape& pattern) {
+  if (Fits(array.shape(), pattern)) return array;
+  Shape shape = array.shape();
+  if (shape.size() < pattern.size()) shape.insert(shape.begin(), 1);
+  if (Fits(shape, pattern)) return Tensor({array.type().scalar, shape}, array.bytes());
+  if (WithoutOnes(shape) == WithoutOnes(pattern)) {
+    return Tensor({array.type().scalar, pattern}, array.bytes());
+  }
+  return absl::InvalidArgumentError(
+      absl::StrCat("the array is ", ShapeText(array.shape()), ". ", HintFor(shape, pattern)));
+}
+
+absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredInput& input,
+                              const Normalization& normalization) {
+  if (IsPicture(file.span())) {
+    return DecodePicture(file.span(), {input.scalar, PatternOf(input)}, normalization);
+  }
+  if (!IsNpy(file.span())) {
+    return absl::InvalidArgumentError(
+        "this is not a .npy, PNG or JPEG file. Write an array with numpy.save.");
+  }
+  ASSIGN_OR_RETURN(const Tensor array, DecodeNpy(file.span(), input.scalar));
+  return FitShape(array, PatternOf(input));
+}
+
+void FixOpenDimensions(const DeclaredInput& input, Shape shape, Subject& subject) {
+  const Shape pattern = PatternOf(input);
+  if (pattern.size() != shape.size()) return;  // Only --shape can do that, and it fixed them.
+  // One plan, and so one cache entry, serves every batch.
+  const bool is_batched = subject.options.max_batch > 0 && !subject.is_compiled();
+  if (is_batched && !shape.empty()) shape[0] = pattern[0] == kOpen ? 1 : pattern[0];
+  if (std::count(pattern.begin(), pattern.end(), kOpen) > 0) {
+    subject.options.input_shapes[input.name] = std::move(shape);
+  }
+}
+
+}  // namespace
+
+std::string DeclaredTypeText(const DeclaredInput& input) {
+  std::vector<std::string> sizes;
+  for (const Dimension& each : input.dimensions) {
+    sizes.push_back(each.is_open() ? absl::StrCat("[", each.symbol, "]") : absl::StrCat(each.size));
+  }
+  return absl::StrCat(NameOf(input.scalar), " ",
+                      sizes.empty() ? ShapeText({}) : absl::StrJoin(sizes, "x"));
+}
+
+absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, Subject& subject) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> paths, AssignPaths(arguments.inputs, subject));
+  std::vector<Tensor> tensors;
+  for (int index = 0; index < paths.size(); ++index) {
+    const DeclaredInput expected = Expected(subject.inputs[index], subject);
+    ASSIGN_OR_RETURN(const SharedBytes file, MapFile(paths[index]));
+    absl::StatusOr<Tensor> tensor = Decode(file, expected, arguments.normalization);
+    RETURN_IF_ERROR(
+        InFile(absl::StrCat(paths[index], ": for input ", Describe(expected)), tensor.status()));
+    FixOpenDimensions(subject.inputs[index], tensor->shape(), subject);
+    tensors.push_back(*std::move(tensor));
+  }
+  return tensors;
+}
+
+std::vector<Tensor> RandomInputs(absl::Span<const TensorInfo> inputs, const Subject& subject) {
+  std::minstd_rand random;
+  std::vector<Tensor> tensors;
+  for (const TensorInfo& input : inputs) {
+    TensorType type = input.type;
+    const auto& shapes = subject.options.input_shapes;
+    if (const auto given = shapes.find(input.name); given != shapes.end())
+      type.shape = given->second;
+    std::vector<double> values(ElementCount(type.shape));
+    for (double& value : values) {
+      const double fraction = static_cast<double>(random()) / (std::minstd_rand::max() + 1.0);
+      const bool is_byte = type.scalar == ScalarType::kInt8 || type.scalar == ScalarType::kUint8;
+      value = IsFloat(type.scalar) ? fraction : static_cast<int>(fraction * (is_byte ? 256 : 2));
+      if (type.scalar == ScalarType::kInt8) value -= 128;
+    }
+    tensors.push_back(Tensor::OfDoubles(type, values));
+  }
+  return tensors;
+}
+
+std::vector<TensorInfo> InfoOf(const Graph& graph, absl::Span<const Port> ports) {
+  std::vector<TensorInfo> infos;
+  for (const Port& port : ports) {
+    infos.push_back({port.name, graph[port.value].type, port.quantization});
+  }
+  return infos;
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,190 @@
+// The commands that describe: inspect and devices.
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "gpu/api/compiler.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/task/gpu_info.h"
+#include "serialization/plan.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/process.h"
+#include "tools/cli/reports.h"
+#include "tools/cli/subject.h"
+
+namespace ingot::cli {
+namespace {
+
+template <typename Ports>
+void AddPorts(const char* role, const Ports& ports, Rows& rows) {
+  for (const auto& port : ports) {
+    rows.push_back({role, port.name, TypeText(port.type)});
+    if (port.quantization.scale != 0) {
+      rows.back().push_back(absl::StrFormat("scale %g, zero point %d", port.quantization.scale,
+                                            port.quantization.zero_point));
+    }
+  }
+}
+
+std::string VariantText(const plan::Variant& variant, int number) {
+  const Rows facts = {
+      {"device", absl::StrCat(variant.device, " (", variant.platform, ")")},
+      {"driver", variant.driver},
+      {"options", variant.options},
+      {"code", absl::StrCat(Counted(variant.programs.size(), "program"),
+                            HasNativeCode(variant) ? ", native and source" : ", source only",
+                            variant.is_tuned ? ", tuned" : ", not tuned")},
+      {"memory", absl::StrCat(BytesText(WeightBytes(variant)), " of weights, ",
+                              BytesText(ActivationBytes(variant)), " of activations")},
+      {"batch", variant.max_batch > 0 ? absl::StrCat("1 to ", variant.max_batch) : "fixed"},
+  };
+  Rows ports;
+  AddPorts("input", variant.inputs, ports);
+  AddPorts("output", variant.outputs, ports);
+  Rows dispatches = {{"#", "kernel", "operators"}};
+  for (const plan::Dispatch& dispatch : variant.dispatches) {
+    dispatches.push_back({absl::StrCat(dispatches.size() - 1), dispatch.kernel,
+                          absl::StrJoin(dispatch.operators, ", ")});
+  }
+  return absl::StrCat("Variant ", number, ": ", ApiWord(variant.api), ", ",
+                      variant.allows_precision_loss ? "fp16" : "fp32", "\n", Table("ll", facts),
+                      Table("llll", ports), Table("rll", dispatches));
+}
+
+std::string SourceName(GpuApi api, int program) {
+  return absl::StrCat("program_", program, api == GpuApi::kOpenCl ? ".cl" : ".comp");
+}
+
+absl::Status InspectCompiled(const Arguments& arguments, const Subject& subject) {
+  std::string text;
+  std::vector<NamedContent> files;
+  for (int number = 0; number < subject.variants.size(); ++number) {
+    const plan::Variant& variant = subject.variants[number];
+    absl::StrAppend(&text, VariantText(variant, number));
+    for (int program = 0; program < variant.programs.size(); ++program) {
+      files.push_back({absl::StrCat("variant_", number, "_", SourceName(variant.api, program)),
+                       variant.programs[program].source});
+    }
+  }
+  if (!arguments.kernels_folder.empty()) {
+    RETURN_IF_ERROR(WriteAllOrNone(arguments.kernels_folder, files));
+    absl::StrAppend(&text, "Wrote ", Counted(files.size(), "program"), " to ",
+                    arguments.kernels_folder, "\n");
+  }
+  return Print(arguments.json ? Json(subject.variants) : text);
+}
+
+// The chosen device if this machine has it. Otherwise one with the least limits that a GPU may
+// have, and the known behaviour of the vendor in "gl:mali".
+absl::StatusOr<GpuInfo> DescribeTarget(const Arguments& arguments) {
+  const absl::StatusOr<Device> device = OpenChosenDevice(arguments);
+  if (device.ok()) return device->info();
+  const size_t colon = arguments.device.find(':');
+  const std::string vendor = colon == std::string::npos ? "" : arguments.device.substr(colon + 1);
+  GpuInfo info = {.api = arguments.device.starts_with("gl") ? GpuApi::kOpenGl : GpuApi::kOpenCl,
+                  .name = absl::StrCat("a minimal ", vendor, vendor.empty() ? "GPU" : " GPU"),
+                  .platform = vendor};
+  ApplyKnownBehaviour(info);
+  if (IsWrongCall(device.status()) || (!vendor.empty() && info.vendor == GpuVendor::kOther)) {
+    return device.status();
+  }
+  return info;
+}
+
+absl::StatusOr<std::string> WriteKernels(const Arguments& arguments, const Subject& subject) {
+  ASSIGN_OR_RETURN(const GpuInfo target, DescribeTarget(arguments));
+  Progress::SetActivity("Generating kernels");
+  std::map<std::string, std::string> names_of_sources;
+  std::vector<NamedContent> files;
+  KernelList list;
+  RETURN_IF_ERROR(
+      GenerateKernels(subject.path, target, subject.options, [&](const GeneratedKernel& kernel) {
+        const auto [entry, is_new] = names_of_sources.try_emplace(
+            std::string(kernel.source), SourceName(target.api, files.size()));
+        if (is_new) files.push_back({entry->second, entry->first});
+        list.Add(kernel, entry->second);
+        return absl::OkStatus();
+      }));
+  files.push_back({"kernels.json", list.Json()});
+  RETURN_IF_ERROR(WriteAllOrNone(arguments.kernels_folder, files));
+  return absl::StrCat("Wrote ", Counted(names_of_sources.size(), "program"), " for ", target.name,
+                      " to ", arguments.kernels_folder, "\n");
+}
+
+absl::Status InspectModel(const Arguments& arguments, const Subject& subject) {
+  ModelReport report = {.inputs = subject.inputs};
+  auto lacks_shape = [&](const DeclaredInput& input) {
+    return !subject.options.input_shapes.contains(input.name) &&
+           std::any_of(input.dimensions.begin(), input.dimensions.end(),
+                       [](const Dimension& dimension) { return dimension.is_open(); });
+  };
+  Rows ports;
+  Rows operators;
+  std::string closing;
+  if (const absl::StatusOr<Graph> graph = ImportGraph(subject); graph.ok()) {
+    report.outputs = InfoOf(*graph, graph->outputs);
+    for (const Origin& origin : graph->origins) {
+      if (!origin.kind.empty()) ++report.operator_counts[origin.kind];
+    }
+    AddPorts("input", InfoOf(*graph, graph->inputs), ports);
+    AddPorts("output", report.outputs, ports);
+    for (const auto& [kind, count] : report.operator_counts) {
+      operators.push_back({absl::StrCat(count), kind});
+    }
+  } else if (std::any_of(report.inputs.begin(), report.inputs.end(), lacks_shape)) {
+    for (const DeclaredInput& input : report.inputs) {
+      ports.push_back({"input", input.name, DeclaredTypeText(input)});
+    }
+    closing = absl::StrCat("No more is known yet. ", graph.status().message(), "\n");
+  } else {
+    return graph.status();
+  }
+  if (!arguments.kernels_folder.empty()) {
+    ASSIGN_OR_RETURN(closing, WriteKernels(arguments, subject));
+  }
+  return Print(arguments.json ? Json(report)
+                              : absl::StrCat("Signature\n", Table("llll", ports),
+                                             operators.empty() ? "" : "Operators\n",
+                                             Table("rl", operators), closing));
+}
+
+}  // namespace
+
+absl::Status InspectCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Subject subject, OpenSubject(arguments));
+  return subject.is_compiled() ? InspectCompiled(arguments, subject)
+                               : InspectModel(arguments, subject);
+}
+
+absl::Status DevicesCommand(const Arguments& arguments) {
+  Progress::SetActivity("Looking for devices");
+  const DeviceList list = ListDevices();
+  if (list.devices.empty()) {
+    return absl::NotFoundError(
+        absl::StrCat("no device was found. ", absl::StrJoin(list.problems, " ")));
+  }
+  Rows rows;
+  for (const auto& [selector, info] : list.devices) {
+    rows.push_back({selector, info.name, info.platform, info.is_software ? "software" : "GPU",
+                    rows.empty() ? "default" : ""});
+  }
+  rows.push_back({"cpu", "reference interpreter"});
+  std::string text = Table("lllll", rows);
+  for (const std::string& problem : list.problems) absl::StrAppend(&text, problem, "\n");
+  return Print(arguments.json ? Json(list) : text);
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,146 @@
+#include "tools/cli/picture.h"
+
+#define STB_IMAGE_IMPLEMENTATION
+#define STBI_NO_LINEAR
+#define STBI_NO_STDIO
+#define STBI_ONLY_JPEG
+#define STBI_ONLY_PNG
+#include <stb/stb_image.h>
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/tensor.h"
+
+namespace ingot::cli {
+namespace {
+
+struct PictureAxes {
+  int row = 0;  // Columns follow rows.
+  int channel = 0;
+};
+
+absl::StatusOr<PictureAxes> FindAxes(const Shape& shape) {
+  const int first = static_cast<int>(shape.size()) - 3;
+  if (first == 0 || (first == 1 && shape[0] <= 1)) {
+    const PictureAxes channels_last = {first, first + 2};
+    const PictureAxes channels_first = {first + 1, first};
+    for (const int64_t channels : {3, 1, 4, -1}) {
+      for (const PictureAxes axes : {channels_last, channels_first}) {
+        if (shape[axes.channel] == channels) return axes;
+      }
+    }
+  }
+  return absl::InvalidArgumentError(
+      "a picture fits only 1xHxWxC or 1xCxHxW, with 1, 3 or 4 channels. Give a .npy file.");
+}
+
+// Resizes the middle axis of [any, from, inner] with a triangle filter, which widens when shrinking
+// so that every pixel counts.
+template <typename Pixel>
+std::vector<float> ResizeAxis(absl::Span<const Pixel> pixels, int64_t from, int64_t to,
+                              int64_t inner) {
+  const int64_t outer = pixels.size() / (from * inner);
+  const double scale = static_cast<double>(from) / to;
+  const double radius = std::max(scale, 1.0);
+  std::vector<float> resized(outer * to * inner);
+  for (int64_t line = 0; line < outer * to; ++line) {
+    const double centre = (line % to + 0.5) * scale - 0.5;
+    const int64_t first = std::max<int64_t>(0, std::ceil(centre - radius));
+    const int64_t last = std::min<int64_t>(from - 1, std::floor(centre + radius));
+    float* sums = &resized[line * inner];
+    float total = 0;
+    for (int64_t tap = first; tap <= last; ++tap) {
+      const float weight = 1 - std::abs(tap - centre) / radius;
+      const Pixel* source = &pixels[(line / to * from + tap) * inner];
+      for (int64_t i = 0; i < inner; ++i) sums[i] += weight * source[i];
+      total += weight;
+    }
+    for (int64_t i = 0; i < inner; ++i) sums[i] /= total;
+  }
+  return resized;
+}
+
+absl::Status CheckNormalization(const Normalization& normalization, ScalarType scalar,
+                                int64_t channels) {
+  if (scalar == ScalarType::kBool) return absl::InvalidArgumentError("a picture holds no bools");
+  if (!IsFloat(scalar) && normalization != Normalization()) {
+    return absl::InvalidArgumentError("an integer input takes raw pixels. Drop --mean and --std.");
+  }
+  for (const size_t count : {normalization.mean.size(), normalization.deviation.size()}) {
+    if (count != 1 && count != channels) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--mean and --std take one number, or one for each channel: ", channels,
+                       ", not ", count));
+    }
+  }
+  return absl::OkStatus();
+}
+
+double ValueOfPixel(float pixel, int64_t channel, ScalarType scalar,
+                    const Normalization& normalization) {
+  if (!IsFloat(scalar)) return std::round(pixel) - (scalar == ScalarType::kInt8 ? 128 : 0);
+  const auto& [mean, deviation] = normalization;
+  return (pixel / 255.0 - mean[channel % mean.size()]) / deviation[channel % deviation.size()];
+}
+
+}  // namespace
+
+bool IsPicture(absl::Span<const uint8_t> file) {
+  const absl::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  return absl::StartsWith(text, "\x89PNG") || absl::StartsWith(text, "\xff\xd8\xff");
+}
+
+absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType type,
+                                     const Normalization& normalization) {
+  Shape& shape = type.shape;
+  ASSIGN_OR_RETURN(const PictureAxes axes, FindAxes(shape));
+  if (shape[axes.channel] < 0) shape[axes.channel] = 3;
+  const int64_t channels = shape[axes.channel];
+  RETURN_IF_ERROR(CheckNormalization(normalization, type.scalar, channels));
+
+  int width = 0;
+  int height = 0;
+  const std::unique_ptr<uint8_t, void (*)(void*)> decoded(
+      stbi_load_from_memory(file.data(), std::min<size_t>(file.size(), INT_MAX), &width, &height,
+                            nullptr, channels),
+      stbi_image_free);
+  if (decoded == nullptr) {
+    const char* reason = stbi_failure_reason();
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the picture cannot be decoded (", reason ? reason : "damaged", "). Save it again."));
+  }
+
+  if (shape.size() == 4) shape[0] = 1;
+  int64_t& rows = shape[axes.row];
+  int64_t& columns = shape[axes.row + 1];
+  if (rows < 0) rows = height;
+  if (columns < 0) columns = width;
+  if (ElementCount(shape) == 0) return Tensor::OfDoubles(type, {});
+  const absl::Span<const uint8_t> original(decoded.get(), channels * width * height);
+  const std::vector<float> pixels = ResizeAxis<float>(
+      ResizeAxis(original, height, rows, width * channels), width, columns, channels);
+
+  const Shape strides = RowMajorStrides(shape);
+  std::vector<double> values(pixels.size());
+  for (int64_t index = 0; index < pixels.size(); ++index) {
+    const int64_t channel = index % channels;
+    values[index / channels * strides[axes.row + 1] + channel * strides[axes.channel]] =
+        ValueOfPixel(pixels[index], channel, type.scalar, normalization);
+  }
+  return Tensor::OfDoubles(type, values);
+}
+
+}  // namespace ingot::cli

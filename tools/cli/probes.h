@@ -1,0 +1,40 @@
+#ifndef INGOT_TOOLS_CLI_PROBES_H_
+#define INGOT_TOOLS_CLI_PROBES_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
+
+// Finds the operator in which a device departs from the interpreter.
+namespace ingot::cli {
+
+struct Difference {
+  // For real numbers, the L2 norm of the difference over that of the reference. For other integers
+  // and bools, the share that differ. Infinite where only one side has a NaN or an infinity.
+  double error = 0;
+
+  // The element that differs most.
+  int64_t index = 0;
+  double got = 0;
+  double want = 0;
+};
+
+Difference Compare(const Tensor& got, const Tensor& want, Quantization quantization = {});
+
+// The graph with other outputs, in the order of its nodes: the results of each operator of the
+// model, and what is about to be rounded, compared or ranked, where the least error can make a
+// large one.
+Graph WithProbes(const Graph& graph);
+
+// One for each output of `probed`. The interpreter goes on from the device's value at each probe,
+// so that no operator is blamed for an earlier one's error.
+std::vector<Difference> CompareProbes(const Graph& probed, absl::Span<const Tensor> inputs,
+                                      absl::Span<const Tensor> device_outputs);
+
+}  // namespace ingot::cli
+
+#endif  // INGOT_TOOLS_CLI_PROBES_H_

@@ -1,0 +1,216 @@
+#include "tools/cli/reports.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "gpu/api/compiler.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/task/gpu_info.h"
+#include "serialization/plan.h"
+
+namespace ingot::cli {
+namespace {
+
+using Value = nlohmann::ordered_json;
+
+// Names in a model need not be UTF-8.
+std::string OneLine(const Value& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true, Value::error_handler_t::replace);
+}
+
+template <typename Items, typename Convert>
+Value ArrayOf(const Items& items, Convert convert) {
+  Value array = Value::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+template <typename Port>
+Value PortValue(const Port& port) {
+  Value value = {{"name", port.name},
+                 {"type", std::string(NameOf(port.type.scalar))},
+                 {"shape", port.type.shape}};
+  if (port.quantization.scale != 0) {
+    value["scale"] = port.quantization.scale;
+    value["zero_point"] = port.quantization.zero_point;
+  }
+  return value;
+}
+
+Value DeclaredValue(const DeclaredInput& input) {
+  return {{"name", input.name},
+          {"type", std::string(NameOf(input.scalar))},
+          {"shape", ArrayOf(input.dimensions, [](const Dimension& dimension) {
+             return dimension.is_open() ? Value(dimension.symbol) : Value(dimension.size);
+           })}};
+}
+
+template <typename Dispatch>
+Value WorkValue(const Dispatch& dispatch) {
+  return {{"kernel", dispatch.kernel},
+          {"operators", dispatch.operators},
+          {"flops", dispatch.flops},
+          {"bytes", dispatch.bytes_moved}};
+}
+
+Value DeviceValue(const DeviceList::Entry& device) {
+  const GpuInfo& info = device.info;
+  return {{"selector", device.selector},
+          {"api", ApiWord(info.api)},
+          {"name", info.name},
+          {"platform", info.platform},
+          {"driver", info.driver},
+          {"software", info.is_software},
+          {"compute_units", info.compute_units},
+          {"memory_bytes", info.memory_bytes}};
+}
+
+Value VariantValue(const plan::Variant& variant) {
+  return {{"api", ApiWord(variant.api)},
+          {"device", variant.device},
+          {"platform", variant.platform},
+          {"driver", variant.driver},
+          {"precision", variant.allows_precision_loss ? "fp16" : "fp32"},
+          {"options", variant.options},
+          {"tuned", variant.is_tuned},
+          {"native", HasNativeCode(variant)},
+          {"max_batch", variant.max_batch},
+          {"inputs", ArrayOf(variant.inputs, PortValue<plan::Port>)},
+          {"outputs", ArrayOf(variant.outputs, PortValue<plan::Port>)},
+          {"programs", variant.programs.size()},
+          {"dispatches", variant.dispatches.size()},
+          {"weight_bytes", WeightBytes(variant)},
+          {"activation_bytes", ActivationBytes(variant)},
+          {"kernels", ArrayOf(variant.dispatches, WorkValue<plan::Dispatch>)}};
+}
+
+Value ObjectValue(const GeneratedKernel::Object& object) {
+  constexpr const char* kKinds[] = {"buffer", "constant_buffer", "read_image", "write_image",
+                                    "sampled_texture"};
+  Value value = {{"kind", kKinds[static_cast<int>(object.kind)]},
+                 {"memory", object.memory},
+                 {"weights", object.is_weights},
+                 {"offset", object.offset},
+                 {"bytes", object.bytes}};
+  if (object.texture_size[0] > 0) value["texture_size"] = object.texture_size;
+  return value;
+}
+
+int64_t MemoryBytes(const plan::Variant& variant, bool of_weights) {
+  int64_t bytes = 0;
+  for (const plan::Memory& memory : variant.memories) {
+    if (memory.is_shared() == of_weights) bytes += memory.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void KernelList::Add(const GeneratedKernel& kernel, const std::string& source_file) {
+  entries_.push_back(OneLine({
+      {"kernel", std::string(kernel.name)},
+      {"source", source_file},
+      {"entry", std::string(kernel.entry)},
+      {"grid", kernel.grid},
+      {"work_group_size", kernel.work_group_size},
+      {"parameters", std::vector<int32_t>(kernel.parameters.begin(), kernel.parameters.end())},
+      {"objects", ArrayOf(kernel.objects, ObjectValue)},
+  }));
+}
+
+std::string KernelList::Json() const {
+  return absl::StrCat("[\n", absl::StrJoin(entries_, ",\n"), "\n]\n");
+}
+
+const char* CacheWord(LoadOutcome outcome) {
+  switch (outcome) {
+    case LoadOutcome::kNative:
+      return "hit";
+    case LoadOutcome::kRebuilt:
+    case LoadOutcome::kRebuiltForOtherDevice:
+      return "rebuilt";
+    case LoadOutcome::kCompiledAndCached:
+      return "miss";
+    case LoadOutcome::kCompiled:
+      break;
+  }
+  return "off";
+}
+
+const char* ApiWord(GpuApi api) { return api == GpuApi::kOpenCl ? "cl" : "gl"; }
+
+int64_t WeightBytes(const plan::Variant& variant) { return MemoryBytes(variant, true); }
+
+int64_t ActivationBytes(const plan::Variant& variant) { return MemoryBytes(variant, false); }
+
+bool HasNativeCode(const plan::Variant& variant) {
+  return std::none_of(variant.programs.begin(), variant.programs.end(),
+                      [](const plan::Program& program) { return program.native.empty(); });
+}
+
+std::string Json(const DeviceList& list) {
+  return OneLine({{"devices", ArrayOf(list.devices, DeviceValue)}, {"problems", list.problems}}) +
+         "\n";
+}
+
+std::string Json(const RunReport& report) {
+  Value value = {{"device", report.device},
+                 {"cache", CacheWord(report.load.outcome)},
+                 {"reason", report.load.reason},
+                 {"tuned", report.load.is_tuned},
+                 {"programs_compiled", report.programs_compiled},
+                 {"open_ms", report.open_ms},
+                 {"ready_ms", report.ready_ms},
+                 {"dispatches", report.load.dispatches},
+                 {"weight_bytes", report.load.weight_bytes},
+                 {"activation_bytes", report.activation_bytes}};
+  if (report.runs > 0) {
+    value["runs"] = report.runs;
+    value["median_ms"] = report.median_ms;
+    value["p90_ms"] = report.p90_ms;
+  }
+  for (const DispatchProfile& dispatch : report.profile) {
+    value["profile"].emplace_back(WorkValue(dispatch))["ms"] = dispatch.seconds * 1e3;
+  }
+  return OneLine(value) + "\n";
+}
+
+std::string Json(const ModelReport& report) {
+  return OneLine({{"inputs", ArrayOf(report.inputs, DeclaredValue)},
+                  {"outputs", ArrayOf(report.outputs, PortValue<TensorInfo>)},
+                  {"operators", report.operator_counts}}) +
+         "\n";
+}
+
+std::string Json(const std::vector<plan::Variant>& variants) {
+  return OneLine({{"variants", ArrayOf(variants, VariantValue)}}) + "\n";
+}
+
+std::string TraceJson(const RunReport& report) {
+  Value events = Value::array();
+  events.push_back(
+      {{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", report.device}}}});
+  double microseconds = 0;
+  for (const DispatchProfile& dispatch : report.profile) {
+    events.push_back(
+        {{"ph", "X"},
+         {"name", dispatch.operators.empty() ? dispatch.kernel : dispatch.operators[0]},
+         {"cat", dispatch.kernel},
+         {"pid", 1},
+         {"tid", 1},
+         {"ts", microseconds},
+         {"dur", dispatch.seconds * 1e6},
+         {"args", WorkValue(dispatch)}});
+    microseconds += dispatch.seconds * 1e6;
+  }
+  return OneLine({{"traceEvents", events}}) + "\n";
+}
+
+}  // namespace ingot::cli

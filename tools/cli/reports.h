@@ -1,0 +1,69 @@
+#ifndef INGOT_TOOLS_CLI_REPORTS_H_
+#define INGOT_TOOLS_CLI_REPORTS_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gpu/api/compiler.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/task/gpu_info.h"
+#include "serialization/plan.h"
+
+// What the commands find out, and its JSON form. docs/command.md promises every key.
+namespace ingot::cli {
+
+struct RunReport {
+  std::string device;
+  LoadReport load = {.outcome = LoadOutcome::kCompiled};
+  int programs_compiled = 0;
+  double open_ms = 0;
+  double ready_ms = 0;
+  int64_t activation_bytes = 0;
+
+  // From `bench` only.
+  int runs = 0;
+  double median_ms = 0;
+  double p90_ms = 0;
+  std::vector<DispatchProfile> profile;
+};
+
+struct ModelReport {
+  std::vector<DeclaredInput> inputs;
+
+  // Both are empty while an input has open dimensions.
+  std::vector<TensorInfo> outputs;
+  std::map<std::string, int> operator_counts;
+};
+
+// Collects kernels for kernels.json.
+class KernelList {
+ public:
+  void Add(const GeneratedKernel& kernel, const std::string& source_file);
+  std::string Json() const;
+
+ private:
+  std::vector<std::string> entries_;
+};
+
+const char* CacheWord(LoadOutcome outcome);  // "hit", "rebuilt", "miss" or "off".
+const char* ApiWord(GpuApi api);             // "cl" or "gl".
+
+// A variant's read-only memory, and what a session needs for a batch of one.
+int64_t WeightBytes(const plan::Variant& variant);
+int64_t ActivationBytes(const plan::Variant& variant);
+bool HasNativeCode(const plan::Variant& variant);
+
+std::string Json(const DeviceList& list);
+std::string Json(const RunReport& report);
+std::string Json(const ModelReport& report);
+std::string Json(const std::vector<plan::Variant>& variants);
+
+// Chrome's trace event format, with the dispatches end to end.
+std::string TraceJson(const RunReport& report);
+
+}  // namespace ingot::cli
+
+#endif  // INGOT_TOOLS_CLI_REPORTS_H_

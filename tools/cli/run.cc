@@ -1,0 +1,262 @@
+// `ingot run` and `ingot bench`.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/batch.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
+#include "tools/cli/npy.h"
+#include "tools/cli/process.h"
+#include "tools/cli/reports.h"
+#include "tools/cli/subject.h"
+
+namespace ingot::cli {
+namespace {
+
+constexpr double kWarmUpMilliseconds = 200;  // A GPU's clocks take a while to rise.
+constexpr double kBenchMilliseconds = 1000;
+constexpr int kLeastRuns = 5;
+constexpr int kMostProfiles = 21;
+constexpr int kValuesShown = 12;
+
+// A model after its first inference.
+struct Started {
+  RunReport report;
+  std::vector<TensorInfo> output_infos;
+  std::vector<Tensor> outputs;
+  std::function<absl::Status()> repeat;
+  std::shared_ptr<Session> session;  // Null for the interpreter.
+};
+
+// Without `inputs`, these two make some up.
+absl::StatusOr<Started> StartInterpreter(const Subject& subject, std::vector<Tensor> inputs) {
+  const Stopwatch watch;
+  ASSIGN_OR_RETURN(Graph graph, ImportGraph(subject));
+  if (inputs.empty()) inputs = RandomInputs(InfoOf(graph, graph.inputs), subject);
+  Progress::SetActivity("Interpreting");
+  const int max_batch = subject.options.max_batch;
+  Started started = {.report = {.device = "reference interpreter"},
+                     .output_infos = InfoOf(graph, graph.outputs)};
+  ASSIGN_OR_RETURN(started.outputs, InterpretBatch(graph, max_batch, inputs));
+  started.report.ready_ms = watch.milliseconds();
+  started.repeat = [graph = std::move(graph), max_batch, inputs = std::move(inputs)] {
+    return InterpretBatch(graph, max_batch, inputs).status();
+  };
+  return started;
+}
+
+absl::StatusOr<Started> StartDevice(const Arguments& arguments, const Subject& subject,
+                                    std::vector<Tensor> inputs) {
+  const Stopwatch opening;
+  ASSIGN_OR_RETURN(const Device device, OpenChosenDevice(arguments));
+  RunReport report = {.device = device.info().name, .open_ms = opening.milliseconds()};
+
+  const Stopwatch loading;
+  ASSIGN_OR_RETURN(const Model model, LoadSubject(device, subject));
+  report.ready_ms = loading.milliseconds();
+  if (inputs.empty()) inputs = RandomInputs(model.inputs(), subject);
+
+  Progress::SetActivity("Running");
+  const Stopwatch running;
+  ASSIGN_OR_RETURN(Session fresh, model.NewSession());
+  const auto session = std::make_shared<Session>(std::move(fresh));
+  ASSIGN_OR_RETURN(std::vector<Tensor> outputs, RunSession(model, *session, inputs));
+  report.ready_ms += running.milliseconds();
+
+  report.load = model.report();
+  report.programs_compiled = device.programs_compiled();
+  report.activation_bytes = session->activation_bytes();
+  if (report.load.outcome == LoadOutcome::kCompiled && subject.options.cache.enabled) {
+    PrintMessage(absl::StrCat("note: ", report.load.reason));
+  }
+  return Started{.report = std::move(report),
+                 .output_infos = {model.outputs().begin(), model.outputs().end()},
+                 .outputs = std::move(outputs),
+                 .repeat = [session] { return session->Execute(); },
+                 .session = session};
+}
+
+absl::StatusOr<Started> Start(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(Subject subject, OpenSubject(arguments));
+  std::vector<Tensor> inputs;
+  if (arguments.command == Command::kRun || !arguments.inputs.empty()) {
+    ASSIGN_OR_RETURN(inputs, ReadInputFiles(arguments, subject));
+  }
+  absl::StatusOr<Started> started = arguments.uses_interpreter()
+                                        ? StartInterpreter(subject, std::move(inputs))
+                                        : StartDevice(arguments, subject, std::move(inputs));
+  RETURN_IF_ERROR(subject.Blame(started.status()));
+  return started;
+}
+
+std::string StartText(const RunReport& report) {
+  std::string text = absl::StrFormat("Ready in %.1f ms on %s\n", report.ready_ms, report.device);
+  if (report.load.reason.empty() && report.load.dispatches == 0) return text;
+  absl::StrAppendFormat(
+      &text, "  cache %s, %s compiled: %s\n  %s, %s of weights, %s of activations\n",
+      CacheWord(report.load.outcome), Counted(report.programs_compiled, "program"),
+      report.load.reason, Counted(report.load.dispatches, "dispatch"),
+      BytesText(report.load.weight_bytes), BytesText(report.activation_bytes));
+  return text;
+}
+
+std::string Summary(const Tensor& tensor) {
+  if (tensor.size() == 0) return "  no values\n";
+  std::string text = " ";
+  for (int64_t index = 0; index < std::min<int64_t>(tensor.size(), kValuesShown); ++index) {
+    const bool is_float = IsFloat(tensor.type().scalar);
+    absl::StrAppend(&text, " ",
+                    is_float ? absl::StrFormat("%.4g", tensor.DoubleAt(index))
+                             : absl::StrCat(tensor.IntAt(index)));
+  }
+  absl::StrAppend(&text, tensor.size() > kValuesShown ? " ...\n" : "\n");
+
+  double least = std::numeric_limits<double>::infinity();
+  double most = -least;
+  double sum = 0;
+  int64_t most_at = 0;
+  int64_t nans = 0;
+  for (int64_t index = 0; index < tensor.size(); ++index) {
+    const double value = tensor.DoubleAt(index);
+    nans += std::isnan(value);
+    if (std::isnan(value)) continue;
+    if (value > most) most_at = index;
+    most = std::max(most, value);
+    least = std::min(least, value);
+    sum += value;
+  }
+  if (nans < tensor.size()) {
+    absl::StrAppendFormat(&text, "  min %.6g, mean %.6g, max %.6g at index %d\n", least,
+                          sum / (tensor.size() - nans), most, most_at);
+  }
+  if (nans > 0) absl::StrAppend(&text, "  ", Counted(nans, "NaN"), "\n");
+  return text;
+}
+
+double Percentile(std::vector<double> values, int percent) {
+  const auto chosen = values.begin() + ((values.size() - 1) * percent + 50) / 100;
+  std::nth_element(values.begin(), chosen, values.end());
+  return *chosen;
+}
+
+absl::Status Time(int runs, Started& started) {
+  Progress::SetActivity("Timing");
+  for (const Stopwatch watch; watch.milliseconds() < kWarmUpMilliseconds;) {
+    RETURN_IF_ERROR(started.repeat());
+  }
+  std::vector<double> times;
+  const Stopwatch total;
+  while (runs > 0 ? times.size() < runs
+                  : times.size() < kLeastRuns || total.milliseconds() < kBenchMilliseconds) {
+    const Stopwatch watch;
+    RETURN_IF_ERROR(started.repeat());
+    times.push_back(watch.milliseconds());
+  }
+  started.report.runs = times.size();
+  started.report.median_ms = Percentile(times, 50);
+  started.report.p90_ms = Percentile(times, 90);
+  return absl::OkStatus();
+}
+
+// Each dispatch's median time.
+absl::StatusOr<std::vector<DispatchProfile>> Profile(Session& session, int runs) {
+  Progress::SetActivity("Profiling");
+  std::vector<DispatchProfile> profile;
+  std::vector<std::vector<double>> times;
+  for (int run = 0; run < runs; ++run) {
+    ASSIGN_OR_RETURN(profile, session.Profile());
+    times.resize(profile.size());
+    for (int index = 0; index < profile.size(); ++index) {
+      times[index].push_back(profile[index].seconds);
+    }
+  }
+  for (int index = 0; index < profile.size(); ++index) {
+    profile[index].seconds = Percentile(times[index], 50);
+  }
+  return profile;
+}
+
+std::string ProfileTable(const std::vector<DispatchProfile>& profile) {
+  double total = 0;
+  for (const DispatchProfile& dispatch : profile) total += dispatch.seconds;
+  Rows rows = {{"#", "us", "%", "GFLOP/s", "GB/s", "kernel", "operators"}};
+  for (const DispatchProfile& dispatch : profile) {
+    auto ratio = [](double amount, double whole) {
+      return whole > 0 ? absl::StrFormat("%.1f", amount / whole) : "-";
+    };
+    rows.push_back({absl::StrCat(rows.size() - 1), ratio(dispatch.seconds, 1e-6),
+                    ratio(100 * dispatch.seconds, total),
+                    ratio(dispatch.flops / 1e9, dispatch.seconds),
+                    ratio(dispatch.bytes_moved / 1e9, dispatch.seconds), dispatch.kernel,
+                    absl::StrJoin(dispatch.operators, ", ")});
+  }
+  rows.push_back({"all", absl::StrFormat("%.1f", total * 1e6)});
+  return Table("rrrrrll", rows);
+}
+
+}  // namespace
+
+absl::Status RunCommand(const Arguments& arguments) {
+  ASSIGN_OR_RETURN(const Started started, Start(arguments));
+  std::string text = StartText(started.report);
+  std::vector<NamedContent> files;
+  for (int index = 0; index < started.outputs.size(); ++index) {
+    const Tensor& output = started.outputs[index];
+    absl::StrAppend(&text, "Output ", index, " \"", started.output_infos[index].name, "\", ",
+                    TypeText(output.type()));
+    if (arguments.output.empty()) {
+      absl::StrAppend(&text, "\n", Summary(output));
+    } else {
+      files.push_back({absl::StrCat("output_", index, ".npy"), EncodeNpy(output)});
+      absl::StrAppend(&text, ": ", arguments.output, "/", files.back().name, "\n");
+    }
+  }
+  if (!arguments.output.empty()) RETURN_IF_ERROR(WriteAllOrNone(arguments.output, files));
+  return Print(arguments.json ? Json(started.report) : text);
+}
+
+absl::Status BenchCommand(const Arguments& arguments) {
+  const bool profiles = arguments.profile || !arguments.trace.empty();
+  if (profiles && arguments.uses_interpreter()) {
+    return WrongCall("cpu has no dispatches to profile. Use --device cl or gl.");
+  }
+  if (!arguments.trace.empty()) RETURN_IF_ERROR(CheckWritable(arguments.trace, arguments.file));
+  ASSIGN_OR_RETURN(Started started, Start(arguments));
+  RETURN_IF_ERROR(InFile(arguments.file, Time(arguments.runs, started)));
+
+  RunReport& report = started.report;
+  std::string text =
+      absl::StrFormat("%sMedian %.3f ms, 90th percentile %.3f ms, over %s\n", StartText(report),
+                      report.median_ms, report.p90_ms, Counted(report.runs, "run"));
+  if (profiles) {
+    ASSIGN_OR_RETURN(report.profile,
+                     Profile(*started.session, std::min(report.runs, kMostProfiles)));
+  }
+  if (arguments.profile) absl::StrAppend(&text, ProfileTable(report.profile));
+  if (!arguments.trace.empty()) {
+    RETURN_IF_ERROR(WriteFileAtomically(arguments.trace, TraceJson(report)));
+  }
+  return Print(arguments.json ? Json(report) : text);
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,123 @@
+#include "tools/cli/subject.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "gpu/api/compiler.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/ir/graph.h"
+#include "serialization/plan.h"
+#include "serialization/plan_file.h"
+#include "tools/cli/arguments.h"
+#include "tools/cli/console.h"
+
+namespace ingot::cli {
+namespace {
+
+std::vector<DeclaredInput> InputsOfAll(const std::vector<plan::Variant>& variants) {
+  std::vector<DeclaredInput> inputs;
+  for (const plan::Port& port : variants[0].inputs) {
+    inputs.push_back({.name = port.name, .scalar = port.type.scalar});
+    for (const int64_t size : port.type.shape) inputs.back().dimensions.push_back({.size = size});
+  }
+  for (const plan::Variant& variant : variants) {
+    for (int index = 0; index < std::min(inputs.size(), variant.inputs.size()); ++index) {
+      const auto& shape = variant.inputs[index].type.shape;
+      std::vector<Dimension>& dimensions = inputs[index].dimensions;
+      for (int axis = 0; axis < std::min(shape.size(), dimensions.size()); ++axis) {
+        if (shape[axis] != dimensions[axis].size || (axis == 0 && variant.max_batch > 0)) {
+          dimensions[axis].symbol = "?";
+        }
+      }
+    }
+  }
+  return inputs;
+}
+
+absl::Status ReadSignature(Subject& subject) {
+  if (plan::IsPlanFile(subject.model.bytes.span())) {
+    ASSIGN_OR_RETURN(subject.variants, plan::Parse(subject.model.bytes));
+    if (subject.variants.empty())
+      return absl::DataLossError("it has no variant. Compile it again.");
+    subject.inputs = InputsOfAll(subject.variants);
+  } else {
+    ASSIGN_OR_RETURN(subject.inputs, ReadInputs(subject.model));
+  }
+  std::vector<std::string> names;
+  for (const DeclaredInput& input : subject.inputs) names.push_back(input.name);
+  for (const auto& [name, shape] : subject.options.input_shapes) {
+    if (std::find(names.begin(), names.end(), name) == names.end()) {
+      return absl::InvalidArgumentError(absl::StrCat("--shape names \"", name,
+                                                     "\", but the inputs are \"",
+                                                     absl::StrJoin(names, "\", \""), "\""));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Subject::Blame(const absl::Status& status) const {
+  return absl::StartsWith(status.message(), path + ":") ? status : InFile(path, status);
+}
+
+absl::StatusOr<Subject> OpenSubject(const Arguments& arguments) {
+  Progress::SetActivity(absl::StrCat("Reading ", arguments.file));
+  Subject subject = {.path = arguments.file,
+                     .options = arguments.compile,
+                     .names_precision = arguments.names_precision};
+  subject.options.on_tuning_progress = [](int done, int total) {
+    Progress::SetSteps(done < total ? "Tuning" : "Building kernels", done, total);
+  };
+  subject.model.folder = FolderOf(subject.path);
+  ASSIGN_OR_RETURN(subject.model.bytes, MapFile(subject.path));
+  RETURN_IF_ERROR(subject.Blame(ReadSignature(subject)));
+  if (subject.is_compiled() && !arguments.compiler_flags.empty()) {
+    PrintMessage(absl::StrCat("note: ", subject.path, " is compiled already, so this is ignored: ",
+                              absl::StrJoin(arguments.compiler_flags, " ")));
+  }
+  return subject;
+}
+
+absl::StatusOr<Graph> ImportGraph(const Subject& subject) {
+  if (subject.is_compiled()) {
+    return subject.Blame(absl::InvalidArgumentError(
+        "an .ingot file holds no operators to interpret. Give the .tflite or .onnx model."));
+  }
+  absl::StatusOr<Graph> graph =
+      Import(subject.model, {.input_shapes = subject.options.input_shapes,
+                             .dynamic_batch = subject.options.max_batch > 0});
+  RETURN_IF_ERROR(subject.Blame(graph.status()));
+  return graph;
+}
+
+absl::StatusOr<Device> OpenChosenDevice(const Arguments& arguments) {
+  if (arguments.uses_interpreter()) {
+    return WrongCall(
+        "cpu is the reference interpreter, which has no kernels. Use --device cl or gl.");
+  }
+  Progress::SetActivity("Opening the device");
+  return OpenDevice(arguments.device);
+}
+
+absl::StatusOr<Model> LoadSubject(const Device& device, const Subject& subject) {
+  Progress::SetActivity(
+      absl::StrCat(subject.is_compiled() ? "Loading " : "Compiling ", subject.path));
+  if (!subject.is_compiled()) return CompileOrLoad(device, subject.path, subject.options);
+  LoadOptions options = {.input_shapes = subject.options.input_shapes};
+  if (subject.names_precision) options.precision = subject.options.precision;
+  return Load(device, subject.path, options);
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,47 @@
+#ifndef INGOT_TOOLS_CLI_SUBJECT_H_
+#define INGOT_TOOLS_CLI_SUBJECT_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gpu/api/compiler.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/ir/graph.h"
+#include "serialization/plan.h"
+#include "tools/cli/arguments.h"
+
+namespace ingot::cli {
+
+// The FILE of a command: a model, or an .ingot file. Errors here name it.
+struct Subject {
+  std::string path;
+  ModelFile model;
+  std::vector<plan::Variant> variants;  // None for a model.
+
+  // A dimension in which an .ingot file's variants or batches differ is open.
+  std::vector<DeclaredInput> inputs;
+  CompileOptions options;
+  bool names_precision = false;
+
+  bool is_compiled() const { return !variants.empty(); }
+
+  // `status`, with the path before its message unless it is there already.
+  absl::Status Blame(const absl::Status& status) const;
+};
+
+absl::StatusOr<Subject> OpenSubject(const Arguments& arguments);
+
+// Fails for an .ingot file, which holds no operators.
+absl::StatusOr<Graph> ImportGraph(const Subject& subject);
+
+absl::StatusOr<Device> OpenChosenDevice(const Arguments& arguments);
+
+// Loads an .ingot file, or compiles a model through the cache.
+absl::StatusOr<Model> LoadSubject(const Device& device, const Subject& subject);
+
+}  // namespace ingot::cli
+
+#endif  // INGOT_TOOLS_CLI_SUBJECT_H_
