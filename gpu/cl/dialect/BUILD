@@ -1,0 +1,27 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//gpu/common/task:embed.bzl", "embedded_sources")
+
+embedded_sources(
+    name = "sources",
+    srcs = glob(["*.cl"]),
+    namespace = "ingot::cl",
+)
+
+cc_library(
+    name = "dialect",
+    srcs = ["dialect.cc"],
+    hdrs = ["dialect.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        ":sources",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/task:dialect",
+        "//gpu/common/task:kernel",
+        "//gpu/common/task:kernel_writer",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)

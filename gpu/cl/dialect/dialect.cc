@@ -1,0 +1,148 @@
+#include "gpu/cl/dialect/dialect.h"
+
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/strings/substitute.h"
+#include "gpu/cl/dialect/sources.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/task/dialect.h"
+#include "gpu/common/task/kernel.h"
+#include "gpu/common/task/kernel_writer.h"
+
+namespace ingot::cl {
+namespace {
+
+bool IsHalf(const Resource& resource) { return resource.scalar == ScalarType::kFloat16; }
+
+std::string ElementType(const Resource& buffer) {
+  if (IsHalf(buffer)) return "uint2";
+  return buffer.width == 1 ? ScalarName(buffer.scalar) : VectorName(buffer.scalar);
+}
+
+std::string AddressSpace(const Resource& buffer) {
+  if (buffer.kind == Resource::Kind::kLocalBuffer) return "local";
+  if (buffer.kind == Resource::Kind::kConstantBuffer) return "constant";
+  return Writes(buffer.access) ? "global" : "global const";
+}
+
+std::string TypeOf(const Resource& resource) {
+  if (resource.kind == Resource::Kind::kImage || resource.kind == Resource::Kind::kSampledTexture) {
+    return Writes(resource.access) ? "write_only image2d_t" : "read_only image2d_t";
+  }
+  return absl::StrCat(AddressSpace(resource), " ", ElementType(resource), "*");
+}
+
+// How the entry point comes by the resources and parameters, and hands them on.
+struct Interface {
+  std::string entry_parameters;
+  std::string entry_statements;
+  std::string context;
+  std::string passed_context;
+
+  void AddEntryParameter(absl::string_view declaration) {
+    absl::StrAppend(&entry_parameters, entry_parameters.empty() ? "" : ", ", declaration);
+  }
+  void AddToContext(absl::string_view type, absl::string_view name) {
+    absl::StrAppend(&context, " ", type, " ", name, ",");
+    absl::StrAppend(&passed_context, " ", name, ",");
+  }
+
+  void Add(const Resource& resource) {
+    AddToContext(TypeOf(resource), resource.name);
+    if (resource.kind == Resource::Kind::kLocalBuffer) {
+      absl::SubstituteAndAppend(&entry_statements, "  local $0 $1[$2];\n", ElementType(resource),
+                                resource.name, resource.count);
+    } else if (resource.kind == Resource::Kind::kGlobalBuffer) {
+      // An offset into the arena launches faster than a sub-buffer does.
+      const bool is_alone = resource.access == Access::kRead || resource.access == Access::kWrite;
+      AddEntryParameter(absl::Substitute("$0 char* $1$2_memory, ulong $2_offset",
+                                         AddressSpace(resource), is_alone ? "restrict " : "",
+                                         resource.name));
+      absl::SubstituteAndAppend(&entry_statements, "  $0 $1 = ($0)($1_memory + $1_offset);\n",
+                                TypeOf(resource), resource.name);
+    } else {
+      AddEntryParameter(absl::StrCat(TypeOf(resource), " ", resource.name));
+    }
+  }
+};
+
+class OpenClDialect : public Dialect {
+ public:
+  // Every program pays a fixed price to build and to load, but only programs build in parallel.
+  int kernels_per_program() const override { return 16; }
+
+  std::string Prelude() const override { return sources::kPrelude; }
+
+  std::string Define(const Kernel& kernel, absl::string_view entry) const override {
+    Interface interface;
+    for (const Resource& resource : kernel.resources) interface.Add(resource);
+    for (int i = 0; i < kernel.parameters.size(); ++i) {
+      interface.AddToContext("int", Parameter(i));
+      interface.AddEntryParameter("int " + Parameter(i));
+    }
+
+    // Macros keep this kernel's names apart from those of the others in its program.
+    auto macros = kernel.constants;
+    for (const std::string& name : kernel.functions) macros[name] = absl::StrCat(entry, "_", name);
+    macros["CONTEXT"] = interface.context;
+    macros["PASS_CONTEXT"] = interface.passed_context;
+
+    std::string text;
+    for (const auto& [name, value] : macros)
+      absl::StrAppend(&text, "#define ", name, " ", value, "\n");
+    absl::SubstituteAndAppend(
+        &text,
+        "$0kernel __attribute__((reqd_work_group_size($1, 1, 1)))\nvoid $2($3) {\n$4"
+        "  int tile = $5;\n  $6Main(PASS_CONTEXT tile, (int)get_local_id(0));\n}\n",
+        kernel.code, kernel.threads, entry, interface.entry_parameters, interface.entry_statements,
+        kernel.groups[1] == 1 ? "get_group_id(0)"
+                              : "get_group_id(1) * get_num_groups(0) + get_group_id(0)",
+        kernel.groups[1] == 1 ? "" : absl::StrCat("if (tile < ", kernel.tiles, ") "));
+    for (const auto& [name, value] : macros) absl::StrAppend(&text, "#undef ", name, "\n");
+    return text;
+  }
+
+  std::string Parameter(int index) const override { return absl::StrCat("p", index); }
+
+  std::string Load(const Resource& buffer, absl::string_view element) const override {
+    return absl::Substitute(IsHalf(buffer) ? "UnpackHalves($0[$1])" : "$0[$1]", buffer.name,
+                            element);
+  }
+
+  std::string LoadScalar(const Resource& buffer, absl::string_view scalar) const override {
+    return absl::Substitute(IsHalf(buffer) ? "vload_half($3, ($0 half*)$2)" : "(($0 $1*)$2)[$3]",
+                            AddressSpace(buffer), ScalarName(buffer.scalar), buffer.name, scalar);
+  }
+
+  std::string Store(const Resource& buffer, absl::string_view element,
+                    absl::string_view value) const override {
+    return absl::Substitute(IsHalf(buffer) ? "$0[$1] = PackHalves($2)" : "$0[$1] = $2", buffer.name,
+                            element, value);
+  }
+
+  std::string LoadTexel(const Resource& texture, absl::string_view x,
+                        absl::string_view y) const override {
+    return absl::Substitute(
+        "read_image$0($1, $2(int2)($3, $4))", IsFloat(texture.scalar) ? "f" : "i", texture.name,
+        texture.kind == Resource::Kind::kSampledTexture ? "texel_sampler, " : "", x, y);
+  }
+
+  std::string StoreTexel(const Resource& texture, absl::string_view x, absl::string_view y,
+                         absl::string_view value) const override {
+    return absl::Substitute("write_image$0($1, (int2)($2, $3), $4)",
+                            IsFloat(texture.scalar) ? "f" : "i", texture.name, x, y, value);
+  }
+
+  bool has_pointers() const override { return true; }
+};
+
+}  // namespace
+
+const Dialect& GetDialect() {
+  static const auto* const dialect = new OpenClDialect;
+  return *dialect;
+}
+
+}  // namespace ingot::cl

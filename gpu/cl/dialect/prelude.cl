@@ -1,0 +1,64 @@
+// The kernel language in OpenCL C.
+typedef float4 vec4;
+typedef int4 ivec4;
+
+#define VEC4(x, y, z, w) ((float4)((x), (y), (z), (w)))
+#define IVEC4(x, y, z, w) ((int4)((x), (y), (z), (w)))
+#define VEC4_OF(x) ((float4)((float)(x)))
+#define IVEC4_OF(x) ((int4)((int)(x)))
+#define FLOAT(x) ((float)(x))
+#define INT(x) ((int)(x))
+#define UINT(x) ((uint)(x))
+#define AS_FLOAT(bits) as_float(bits)
+#define AS_INT(value) as_int(value)
+#define QUOTIENT(a, b) ((int)((uint)(a) / (uint)(b)))
+#define MODULO(a, b) ((int)((uint)(a) % (uint)(b)))
+#define BOTH(a, b) ((a) & (b))
+
+#define BATCH ((int)get_group_id(2))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define UNROLL _Pragma("unroll")
+#define UNROLL_4 _Pragma("unroll 4")
+#define FUNCTION static inline __attribute__((always_inline))
+#define INOUT_ARRAY(type, name, size) type* name
+#define POINTER global const void*
+
+#define TEXEL_SAMPLER (CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST)
+constant sampler_t texel_sampler = TEXEL_SAMPLER;
+
+// Four halves move as one 8-byte word; not every driver makes that of vloada_half4.
+#ifdef __NV_CL_C_VERSION
+FUNCTION float2 UnpackHalfPair(uint bits) {
+  float low, high;
+  asm("{.reg .f16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h;}"
+      : "=f"(low), "=f"(high)
+      : "r"(bits));
+  return (float2)(low, high);
+}
+
+FUNCTION uint PackHalfPair(float low, float high) {
+  uint bits;
+  asm("{.reg .f16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h};}"
+      : "=r"(bits)
+      : "f"(low), "f"(high));
+  return bits;
+}
+
+FUNCTION vec4 UnpackHalves(uint2 bits) {
+  return (vec4)(UnpackHalfPair(bits.x), UnpackHalfPair(bits.y));
+}
+
+FUNCTION uint2 PackHalves(vec4 value) {
+  return (uint2)(PackHalfPair(value.x, value.y), PackHalfPair(value.z, value.w));
+}
+#else
+FUNCTION vec4 UnpackHalves(uint2 bits) { return vloada_half4(0, (const half*)&bits); }
+
+FUNCTION uint2 PackHalves(vec4 value) {
+  uint2 bits;
+  vstorea_half4_rte(value, 0, (half*)&bits);
+  return bits;
+}
+#endif
+
+#define RoundToHalf(x) UnpackHalves(PackHalves(VEC4_OF(x))).s0

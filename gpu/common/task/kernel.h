@@ -1,0 +1,74 @@
+#ifndef INGOT_GPU_COMMON_TASK_KERNEL_H_
+#define INGOT_GPU_COMMON_TASK_KERNEL_H_
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/task/tensor_layout.h"
+
+namespace ingot {
+
+enum class Access {
+  kRead,
+  kWrite,
+  // For an output that takes the place of an input, and for that input.
+  kAliasedRead,
+  kAliasedWrite,
+};
+
+constexpr bool Writes(Access access) {
+  return access == Access::kWrite || access == Access::kAliasedWrite;
+}
+
+// What a resource holds: a tensor of the graph, or data that came with the kernel.
+struct Contents {
+  static constexpr int kNoTensor = -1;
+
+  int tensor = kNoTensor;
+  TensorLayout layout;
+  SharedBytes data;
+};
+
+// A buffer or texture that a kernel declares.
+struct Resource {
+  enum class Kind { kGlobalBuffer, kConstantBuffer, kLocalBuffer, kImage, kSampledTexture };
+
+  Kind kind = Kind::kGlobalBuffer;
+  Access access = Access::kRead;
+  ScalarType scalar = ScalarType::kFloat32;
+  int width = kLanes;  // Scalars in an element: 1 or 4.
+  int64_t count = 0;   // Elements; for constant and local buffers.
+  Contents contents;
+  std::string name;
+
+  int64_t bytes() const { return count * width * SizeOf(scalar); }
+};
+
+// A task's code with every selector resolved. A Dialect makes a program of it.
+struct Kernel {
+  std::map<std::string, std::string> constants;
+  std::vector<Resource> resources;
+  std::vector<int32_t> parameters;
+
+  // Function definitions, which end with `Main(tile, thread)`. They start their parameters with
+  // CONTEXT, and calls start their arguments with PASS_CONTEXT: that is how resources reach them in
+  // a language without global variables.
+  std::string code;
+  std::vector<std::string> functions;
+
+  int threads = 1;    // In a work-group.
+  int64_t tiles = 1;  // Work-groups that do work; the grid may have a few more.
+  std::array<int32_t, 2> groups = {1, 1};
+
+  // Parameters that come from the model's weights rather than its shapes.
+  std::vector<bool> is_learned;
+};
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_TASK_KERNEL_H_

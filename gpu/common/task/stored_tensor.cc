@@ -1,0 +1,171 @@
+#include "gpu/common/task/stored_tensor.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/task/buffer_descriptor.h"
+#include "gpu/common/task/kernel_writer.h"
+#include "gpu/common/task/object_descriptor.h"
+#include "gpu/common/task/texture_descriptor.h"
+
+namespace ingot {
+namespace {
+
+std::vector<Index> AtLane(std::vector<Index> coordinates, int lane) {
+  for (Index& coordinate : coordinates) coordinate = coordinate.AtLane(lane);
+  return coordinates;
+}
+
+std::vector<Index> LaneGuards(std::vector<Index> guards) {
+  std::erase_if(guards, [](const Index& guard) { return !guard.depends_on_lane(); });
+  return guards;
+}
+
+// The one axis along which the lanes are an aligned slice, or kNoAxis.
+int SliceAxis(const std::vector<Index>& coordinates) {
+  int found = kNoAxis;
+  for (int axis = 0; axis < coordinates.size(); ++axis) {
+    if (!coordinates[axis].depends_on_lane()) continue;
+    if (found != kNoAxis || !coordinates[axis].AsVector(kLanes)) return kNoAxis;
+    found = axis;
+  }
+  return found;
+}
+
+}  // namespace
+
+int PackableAxis(const Position& position, const Shape& shape) {
+  const int axis = SliceAxis(position.coordinates);
+  if (axis == kNoAxis) return kNoAxis;
+  // Lanes may only drop out where they would land in padding.
+  const Index until_end = Index(shape[axis] - 1) - position.coordinates[axis];
+  for (const Index& guard : LaneGuards(position.guards)) {
+    if (!(guard == until_end)) return kNoAxis;
+  }
+  return axis;
+}
+
+Index StoredTensor::Offset(const std::vector<Index>& coordinates) const {
+  return layout().Offset(coordinates) + Index::Variable("BATCH", use_.copies) * layout().size();
+}
+
+absl::StatusOr<std::string> StoredTensor::SelectInBuffer(KernelWriter& writer,
+                                                         const Selector& selector,
+                                                         int width) const {
+  const MemorySpace space =
+      layout().storage == Storage::kBuffer ? MemorySpace::kGlobal : MemorySpace::kConstant;
+  return BufferDescriptor(space, use_.access, layout().scalar, width, layout().size() / width,
+                          contents_)
+      .Select(selector, writer);
+}
+
+absl::StatusOr<std::string> StoredTensor::AccessVector(KernelWriter& writer,
+                                                       const std::vector<Index>& coordinates,
+                                                       const std::string& value) const {
+  Selector selector = {.name = value.empty() ? "Read" : "Write"};
+  if (!value.empty()) selector.arguments.push_back(value);
+  if (layout().storage != Storage::kTexture) {
+    selector.arguments.push_back(writer.Text(Offset(coordinates) / kLanes));
+    return SelectInBuffer(writer, selector, kLanes);
+  }
+  const auto [x, y] = layout().Texel(coordinates);
+  selector.arguments.push_back(writer.Text(x));
+  selector.arguments.push_back(
+      writer.Text(y + Index::Variable("BATCH", use_.copies) * layout().texture_height()));
+  const auto kind = use_.through_sampler && value.empty() ? Resource::Kind::kSampledTexture
+                                                          : Resource::Kind::kImage;
+  return TextureDescriptor(kind, use_.access, layout().scalar, contents_).Select(selector, writer);
+}
+
+absl::StatusOr<std::string> StoredTensor::ReadScalar(KernelWriter& writer,
+                                                     const std::vector<Index>& coordinates) const {
+  if (layout().storage != Storage::kTexture) {
+    return SelectInBuffer(
+        writer, {.name = "ReadScalar", .arguments = {writer.Text(Offset(coordinates))}}, kLanes);
+  }
+  ASSIGN_OR_RETURN(const std::string texel, AccessVector(writer, coordinates));
+  const std::string pick =
+      writer.Function(ScalarName(layout().scalar), VectorName(layout().scalar) + " v, int lane",
+                      "  return lane < 2 ? (lane == 0 ? v.x : v.y) : (lane == 2 ? v.z : v.w);\n");
+  return absl::StrCat(pick, "(", texel, ", ",
+                      writer.Text(coordinates[layout().packed_axis] % kLanes), ")");
+}
+
+absl::StatusOr<std::string> StoredTensor::Load(Accessor& accessor, const Position& position) const {
+  KernelWriter& writer = accessor.writer();
+  const ScalarType scalar = layout().scalar;
+  const Index offset = Offset(position.coordinates);
+  const bool is_vector = layout().storage == Storage::kTexture
+                             ? SliceAxis(position.coordinates) == layout().packed_axis
+                             : offset.AsVector(kLanes).has_value();
+
+  if (is_vector || !offset.depends_on_lane()) {
+    const std::vector<Index> first = AtLane(position.coordinates, 0);
+    const std::string splat = VectorMaker(scalar) + "_OF(";
+    ASSIGN_OR_RETURN(std::string value,
+                     is_vector ? AccessVector(writer, first) : ReadScalar(writer, first));
+    if (!is_vector) value = splat + value + ")";
+    const std::string vector =
+        accessor.Let(VectorName(scalar),
+                     Choose(accessor.AnyLaneCondition(position.guards), value, splat + "0)"));
+    return accessor.Mask(vector, scalar, LaneGuards(position.guards), 0);
+  }
+
+  std::array<std::string, kLanes> lanes;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    ASSIGN_OR_RETURN(const std::string value,
+                     ReadScalar(writer, AtLane(position.coordinates, lane)));
+    lanes[lane] =
+        Choose(accessor.LaneCondition(position.guards, lane), value, LiteralText(scalar, 0));
+  }
+  return accessor.LetVector(scalar, lanes);
+}
+
+absl::Status StoredTensor::Store(Accessor& accessor, const Position& position,
+                                 const std::string& vector) const {
+  KernelWriter& writer = accessor.writer();
+  const bool is_packed = layout().packed_axis != kNoAxis;
+  if (is_packed ? PackableAxis(position, layout().shape) == layout().packed_axis
+                : Offset(position.coordinates).AsVector(kLanes) && !position.has_lane_guards()) {
+    const std::string padded =
+        accessor.Mask(vector, layout().scalar, LaneGuards(position.guards), 0);
+    ASSIGN_OR_RETURN(const std::string store,
+                     AccessVector(writer, AtLane(position.coordinates, 0), padded));
+    accessor.Do(store, accessor.AnyLaneCondition(position.guards));
+    return absl::OkStatus();
+  }
+
+  if (is_packed || layout().scalar == ScalarType::kFloat16) {
+    return absl::InternalError("a tensor's layout does not suit the task that writes it");
+  }
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const std::string offset = writer.Text(Offset(AtLane(position.coordinates, lane)));
+    ASSIGN_OR_RETURN(
+        const std::string store,
+        SelectInBuffer(writer, {.name = "Write", .arguments = {LaneOf(vector, lane), offset}}, 1));
+    accessor.Do(store, accessor.LaneCondition(position.guards, lane));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> StoredTensor::Locate(Accessor& accessor,
+                                                 const Position& position) const {
+  const std::optional<Index> block = Offset(position.coordinates).AsVector(position.lanes);
+  if (layout().storage != Storage::kBuffer || !block || position.has_lane_guards()) {
+    return absl::InternalError("a tensor's lanes do not lie side by side in a buffer");
+  }
+  KernelWriter& writer = accessor.writer();
+  const std::string element = writer.Text(*block * (position.lanes / kLanes));
+  ASSIGN_OR_RETURN(const std::string pointer,
+                   SelectInBuffer(writer, {.name = "GetPtr", .arguments = {element}}, kLanes));
+  return Choose(accessor.LaneCondition(position.guards, 0), "(POINTER)" + pointer, "(POINTER)0");
+}
+
+}  // namespace ingot

@@ -1,0 +1,59 @@
+#ifndef INGOT_GPU_COMMON_TASK_STORED_TENSOR_H_
+#define INGOT_GPU_COMMON_TASK_STORED_TENSOR_H_
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gpu/common/task/accessor.h"
+#include "gpu/common/task/index.h"
+#include "gpu/common/task/kernel.h"
+#include "gpu/common/task/tensor_descriptor.h"
+#include "gpu/common/task/tensor_layout.h"
+
+namespace ingot {
+
+// A tensor in a buffer or a texture. An access is one vector operation wherever the lanes provably
+// lie side by side, and four scalar ones elsewhere.
+class StoredTensor : public TensorContents {
+ public:
+  struct Use {
+    Access access = Access::kRead;
+    bool through_sampler = false;
+    int copies = 1;  // One for each row of the largest dynamic batch.
+  };
+
+  StoredTensor(int tensor, TensorLayout layout, Use use)
+      : contents_{.tensor = tensor, .layout = std::move(layout)}, use_(use) {}
+
+  absl::StatusOr<std::string> Load(Accessor& accessor, const Position& position) const override;
+  // Only a float32 or int32 buffer takes single scalars.
+  absl::Status Store(Accessor& accessor, const Position& position,
+                     const std::string& vector) const override;
+  absl::StatusOr<std::string> Locate(Accessor& accessor, const Position& position) const override;
+
+ private:
+  const TensorLayout& layout() const { return contents_.layout; }
+  Index Offset(const std::vector<Index>& coordinates) const;
+  absl::StatusOr<std::string> SelectInBuffer(KernelWriter& writer, const Selector& selector,
+                                             int width) const;
+  // Reads the vector that holds the element, or writes `value` there.
+  absl::StatusOr<std::string> AccessVector(KernelWriter& writer,
+                                           const std::vector<Index>& coordinates,
+                                           const std::string& value = "") const;
+  absl::StatusOr<std::string> ReadScalar(KernelWriter& writer,
+                                         const std::vector<Index>& coordinates) const;
+
+  Contents contents_;
+  Use use_;
+};
+
+// The axis that a tensor of this shape can pack so that a write at `position` is one whole vector;
+// kNoAxis if there is none.
+int PackableAxis(const Position& position, const Shape& shape);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_TASK_STORED_TENSOR_H_

@@ -1,0 +1,89 @@
+#include "gpu/common/task/tensor_descriptor.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/task/accessor.h"
+#include "gpu/common/task/index.h"
+
+namespace ingot {
+namespace {
+
+int64_t StepsAlong(const Addressing& addressing, const Shape& shape, int axis) {
+  return DivideRoundUp(shape[axis], axis == addressing.lane_axis ? addressing.lanes : 1);
+}
+
+}  // namespace
+
+int64_t Addressing::Extent(const Shape& shape, int coordinate) const {
+  int64_t extent = 1;
+  for (const int axis : axes[coordinate]) extent *= StepsAlong(*this, shape, axis);
+  return extent;
+}
+
+Position Addressing::Decode(const Shape& shape) const {
+  Position position = {.coordinates = std::vector<Index>(shape.size()), .lanes = lanes};
+  for (int i = 0; i < axes.size(); ++i) {
+    const std::string name = absl::StrCat("c", i);
+    const int64_t extent = Extent(shape, i);
+    if (i < reach.size() && reach[i] > extent) {
+      position.RequireInside(Index::Variable(name, reach[i]), extent);
+    }
+    Index rest = Index::Variable(name, extent);
+    for (auto axis = axes[i].rbegin(); axis != axes[i].rend(); ++axis) {
+      position.coordinates[*axis] = rest % StepsAlong(*this, shape, *axis);
+      rest = rest / StepsAlong(*this, shape, *axis);
+    }
+  }
+  if (lane_axis == kNoAxis || shape[lane_axis] == 1) {
+    position.RequireInside(Index::Lane(lanes), 1);
+  } else {
+    Index& along = position.coordinates[lane_axis];
+    along = along * lanes + Index::Lane(lanes);
+    position.RequireInside(along, shape[lane_axis]);
+  }
+  return position;
+}
+
+absl::StatusOr<std::string> TensorDescriptor::Select(const Selector& selector,
+                                                     KernelWriter& writer) const {
+  const Position position = addressing_.Decode(type_.shape);
+  std::vector<std::string> parameters;
+  for (int i = 0; i < addressing_.axes.size(); ++i) parameters.push_back(absl::StrCat("int c", i));
+
+  Accessor accessor(writer);
+  std::string result = "void";
+  if (selector.name == "Read") {
+    result = VectorName(type_.scalar);
+    ASSIGN_OR_RETURN(std::string vector, contents_->Load(accessor, position));
+    if (addressing_.fill != 0) {
+      vector = accessor.Mask(vector, type_.scalar, position.guards, addressing_.fill);
+    }
+    accessor.Do("return " + vector);
+  } else if (selector.name == "Write") {
+    parameters.insert(parameters.begin(), VectorName(type_.scalar) + " value");
+    RETURN_IF_ERROR(contents_->Store(accessor, position, "value"));
+  } else if (selector.name == "Mask") {
+    result = "vec4";
+    const std::string ones = accessor.Let(result, "VEC4_OF(1)");
+    accessor.Do("return " + accessor.Mask(ones, ScalarType::kFloat32, position.guards, 0));
+  } else if (selector.name == "GetPtr") {
+    result = "POINTER";
+    ASSIGN_OR_RETURN(const std::string pointer, contents_->Locate(accessor, position));
+    accessor.Do("return " + pointer);
+  } else {
+    return selector.Unknown();
+  }
+  RETURN_IF_ERROR(selector.Expect(parameters.size()));
+  return absl::StrCat(writer.Function(result, absl::StrJoin(parameters, ", "), accessor.body()),
+                      "(", absl::StrJoin(selector.arguments, ", "), ")");
+}
+
+}  // namespace ingot

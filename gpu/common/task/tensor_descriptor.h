@@ -1,0 +1,77 @@
+#ifndef INGOT_GPU_COMMON_TASK_TENSOR_DESCRIPTOR_H_
+#define INGOT_GPU_COMMON_TASK_TENSOR_DESCRIPTOR_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/task/accessor.h"
+#include "gpu/common/task/kernel_writer.h"
+#include "gpu/common/task/object_descriptor.h"
+#include "gpu/common/task/tensor_layout.h"
+
+namespace ingot {
+
+// How a kernel sees a tensor: as a few coordinates, each running over some of its axes.
+struct Addressing {
+  // For each coordinate, its axes, outermost first. Axes that none lists are at 0.
+  std::vector<std::vector<int>> axes;
+
+  // This axis is counted in slices. Without one, only the first lane is used.
+  int lane_axis = kNoAxis;
+  int lanes = kLanes;
+
+  // For each coordinate, how many values the kernel may pass; none or too few mean just those
+  // inside the tensor. Outside it, as in the unused lanes of a last slice, reads give `fill` and
+  // writes are dropped. Kernels therefore check no bounds, and pay for none that cannot fail.
+  Shape reach;
+  double fill = 0;
+
+  // How many values of the coordinate lie inside a tensor of that shape.
+  int64_t Extent(const Shape& shape, int coordinate) const;
+  // What the variables c0, c1, ... point at.
+  Position Decode(const Shape& shape) const;
+};
+
+// What lies behind a tensor: memory, or memory and the work that is fused with the access.
+class TensorContents {
+ public:
+  virtual ~TensorContents() = default;
+
+  // Gives a vector's name. Lanes that take no part hold zero.
+  virtual absl::StatusOr<std::string> Load(Accessor& accessor, const Position& position) const = 0;
+  virtual absl::Status Store(Accessor& accessor, const Position& position,
+                             const std::string& vector) const = 0;
+  // Gives a pointer to the lanes, or null where they take no part. Fails unless they lie side by
+  // side in a buffer, as they are.
+  virtual absl::StatusOr<std::string> Locate(Accessor& accessor,
+                                             const Position& position) const = 0;
+};
+
+// A tensor, whatever its layout, precision and storage. Its selectors:
+//   Read(coordinates...)   Write(vector, coordinates...)   GetPtr(coordinates...)
+//   Mask(coordinates...), which is 1 in the lanes that lie inside the tensor and 0 in the others
+class TensorDescriptor : public ObjectDescriptor {
+ public:
+  TensorDescriptor(TensorType type, Addressing addressing,
+                   std::shared_ptr<const TensorContents> contents)
+      : type_(std::move(type)),
+        addressing_(std::move(addressing)),
+        contents_(std::move(contents)) {}
+
+  absl::StatusOr<std::string> Select(const Selector& selector, KernelWriter& writer) const override;
+
+ private:
+  TensorType type_;
+  Addressing addressing_;
+  std::shared_ptr<const TensorContents> contents_;
+};
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_TASK_TENSOR_DESCRIPTOR_H_

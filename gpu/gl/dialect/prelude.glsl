@@ -1,0 +1,91 @@
+#version 310 es
+// The kernel language in GLSL ES.
+precision highp float;
+precision highp int;
+
+#define VEC4(x, y, z, w) vec4(x, y, z, w)
+#define IVEC4(x, y, z, w) ivec4(x, y, z, w)
+#define VEC4_OF(x) vec4(x)
+#define IVEC4_OF(x) ivec4(x)
+#define FLOAT(x) float(x)
+#define INT(x) int(x)
+#define UINT(x) uint(x)
+#define AS_FLOAT(bits) intBitsToFloat(bits)
+#define AS_INT(value) floatBitsToInt(value)
+#define QUOTIENT(a, b) int(uint(a) / uint(b))
+#define MODULO(a, b) int(uint(a) % uint(b))
+#define BOTH(a, b) all(bvec2(a, b))
+
+#define BATCH int(gl_WorkGroupID.z)
+#define BARRIER() memoryBarrierShared(); barrier()
+#define UNROLL
+#define UNROLL_4
+#define FUNCTION
+#define INOUT_ARRAY(type, name, size) inout type name[size]
+#define CONTEXT
+#define PASS_CONTEXT
+
+vec4 UnpackHalves(uvec2 bits) { return vec4(unpackHalf2x16(bits.x), unpackHalf2x16(bits.y)); }
+uvec2 PackHalves(vec4 value) { return uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw)); }
+float RoundToHalf(float x) { return unpackHalf2x16(packHalf2x16(vec2(x))).x; }
+
+// OpenCL's mathematics, where GLSL has another name, another meaning or nothing.
+#define fabs abs
+#define fmin min
+#define fmax max
+#define rint roundEven
+#define rsqrt inversesqrt
+
+float fmod(float x, float y) {
+  if (isinf(y) && !isinf(x)) return x;
+  // The quotient may be off by one where the division is not rounded exactly.
+  float rest = abs(x) - abs(y) * floor(abs(x / y));
+  rest += rest < 0.0 ? abs(y) : (rest >= abs(y) ? -abs(y) : 0.0);
+  return x < 0.0 ? -rest : rest;
+}
+
+float Power(float x, float y) {
+  if (y == 0.0) return 1.0;
+  if (x == 0.0) return y > 0.0 ? 0.0 : AS_FLOAT(0x7f800000);
+  float magnitude = pow(abs(x), y);
+  if (x > 0.0) return magnitude;
+  if (y != floor(y)) return AS_FLOAT(0x7fc00000);
+  return mod(y, 2.0) == 0.0 ? magnitude : -magnitude;
+}
+#define pow Power
+
+// Some drivers divide two exponentials, which overflow, and lose small values.
+float Tanh(float x) {
+  float s = x * x;
+  if (s < 0.04) return x * (1.0 + s * (-1.0 / 3.0 + s * (2.0 / 15.0 - s * (17.0 / 315.0))));
+  return sign(x) * (1.0 - 2.0 / (exp(2.0 * min(abs(x), 20.0)) + 1.0));
+}
+#define tanh Tanh
+
+// Built-in inverse tangents can be off in the fourth digit. Halving the angle twice lets a short
+// series converge.
+float atan2(float y, float x) {
+  float larger = max(abs(x), abs(y));
+  float t = larger == 0.0 ? 0.0 : min(abs(x), abs(y)) / larger;
+  t /= 1.0 + sqrt(1.0 + t * t);
+  t /= 1.0 + sqrt(1.0 + t * t);
+  float s = t * t;
+  float angle = 4.0 * t * (1.0 + s * (-1.0 / 3.0 + s * (0.2 + s * (-1.0 / 7.0 + s / 9.0))));
+  if (abs(y) > abs(x)) angle = 1.57079633 - angle;
+  if (x < 0.0) angle = 3.14159265 - angle;
+  return y < 0.0 ? -angle : angle;
+}
+float Asin(float x) { return abs(x) > 1.0 ? AS_FLOAT(0x7fc00000) : atan2(x, sqrt((1.0 - x) * (1.0 + x))); }
+float Acos(float x) { return abs(x) > 1.0 ? AS_FLOAT(0x7fc00000) : atan2(sqrt((1.0 - x) * (1.0 + x)), x); }
+#define asin Asin
+#define acos Acos
+#define atan(x) atan2(x, 1.0)
+
+// The Taylor series near zero; elsewhere formula 7.1.26 of Abramowitz and Stegun.
+float erf(float x) {
+  float s = x * x;
+  if (s < 0.09) return 1.12837917 * x * (1.0 + s * (-1.0 / 3.0 + s * (0.1 + s * (-1.0 / 42.0 + s / 216.0))));
+  float t = 1.0 / (1.0 + 0.3275911 * abs(x));
+  float tail = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
+  return sign(x) * (1.0 - tail * exp(-s));
+}
