@@ -1,0 +1,133 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//gpu/common/task:embed.bzl", "embedded_sources")
+
+embedded_sources(
+    name = "sources",
+    srcs = glob(["*.cl"]),
+    namespace = "ingot",
+)
+
+cc_library(
+    name = "candidate",
+    srcs = [
+        "candidate.cc",
+        "combine.h",
+        "depthwise.cc",
+        "element_wise.cc",
+        "families.h",
+        "matmul.cc",
+        "rows.cc",
+    ],
+    hdrs = ["candidate.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        ":matmul_tiling",
+        ":sources",
+        ":task_context",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/compiler:options",
+        "//gpu/common/ir:ops",
+        "//gpu/common/task:arguments",
+        "//gpu/common/task:buffer_descriptor",
+        "//gpu/common/task:dialect",
+        "//gpu/common/task:kernel",
+        "//gpu/common/task:tensor_layout",
+        "//gpu/common/task:work_group",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "coordinates",
+    srcs = ["coordinates.cc"],
+    hdrs = ["coordinates.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        ":task",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/task:accessor",
+        "//gpu/common/task:index",
+    ],
+)
+
+cc_library(
+    name = "expression_code",
+    srcs = ["expression_code.cc"],
+    hdrs = ["expression_code.h"],
+    deps = [
+        ":sources",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/task:accessor",
+        "//gpu/common/task:kernel_writer",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
+    name = "matmul_tiling",
+    srcs = ["matmul_tiling.cc"],
+    hdrs = ["matmul_tiling.h"],
+    deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/task:gpu_info",
+        "//gpu/common/task:work_group",
+    ],
+)
+
+cc_library(
+    name = "task",
+    hdrs = ["task.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        "//gpu/common/ir:graph",
+        "//gpu/common/task:tensor_layout",
+    ],
+)
+
+cc_library(
+    name = "task_context",
+    srcs = ["task_context.cc"],
+    hdrs = ["task_context.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        ":coordinates",
+        ":expression_code",
+        ":task",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/compiler:options",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/task:accessor",
+        "//gpu/common/task:gpu_info",
+        "//gpu/common/task:index",
+        "//gpu/common/task:stored_tensor",
+        "//gpu/common/task:tensor_descriptor",
+        "//gpu/common/task:tensor_layout",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -1,0 +1,120 @@
+#include "gpu/common/kernels/candidate.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/compiler/options.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/families.h"
+#include "gpu/common/task/work_group.h"
+
+namespace ingot {
+namespace {
+
+std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
+  const Node& root = context.root();
+  if (context.task.is_element_wise) return MapCandidates(context);
+  if (root.Is<op::MatMul>()) return MatMulCandidates(context, limit);
+  if (root.Is<op::Conv>()) return DepthwiseCandidates(context, limit);
+  if (root.Is<op::Resample>()) return ResampleCandidates(context);
+  if (root.Is<op::Scatter>()) return ScatterCandidates(context);
+  return RowCandidates(context);
+}
+
+int LastLongAxisExcept(Shape shape, const std::vector<int>& excluded) {
+  for (const int axis : excluded) shape[axis] = 1;
+  return LastLongAxis(shape);
+}
+
+bool FitsHalf(const Tensor& weights) {
+  constexpr float kLargestHalf = 65504;
+  const auto values = weights.values<float>();
+  return std::none_of(values.begin(), values.end(),
+                      [](float value) { return std::abs(value) > kLargestHalf; });
+}
+
+}  // namespace
+
+int LaneAxis(const TaskContext& context) {
+  const Node& root = context.root();
+  if (context.task.is_element_wise) return context.ContiguousAxis(context.task.root);
+  if (root.Is<op::MatMul>() || root.Is<op::Conv>()) return root.type.rank() - 1;
+  if (root.Is<op::Scatter>() || root.Is<op::TopK>()) return kNoAxis;
+
+  // These step along their own axes one element at a time.
+  std::vector<int> stepped;
+  if (const auto* scan = root.As<op::Scan>()) stepped = {scan->axis};
+  if (const auto* resample = root.As<op::Resample>()) {
+    for (const op::Resample::Axis& axis : resample->axes) stepped.push_back(axis.axis);
+  }
+  const int axis = context.ContiguousAxis(root.inputs[0]);
+  const bool is_stepped = std::count(stepped.begin(), stepped.end(), axis) > 0;
+  return is_stepped ? LastLongAxisExcept(root.type.shape, stepped) : axis;
+}
+
+std::vector<Candidate> Candidates(const TaskContext& context, int limit) {
+  std::vector<Candidate> candidates = FamilyCandidates(context, limit);
+  if (candidates.size() > limit) candidates.resize(limit);
+  return candidates;
+}
+
+absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& dialect,
+                                bool inline_parameters) {
+  absl::StatusOr<Kernel> kernel =
+      candidate.args.Resolve(candidate.source, dialect, inline_parameters);
+  if (!kernel.ok()) {
+    return absl::InternalError(
+        absl::StrCat("kernel ", candidate.name, ": ", kernel.status().message()));
+  }
+  kernel->threads = candidate.threads;
+  kernel->tiles = candidate.tiles;
+  kernel->groups = WorkGroupCount(candidate.tiles);
+  return kernel;
+}
+
+std::vector<int> OtherAxes(int rank, const std::vector<int>& excluded, int innermost) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (std::count(excluded.begin(), excluded.end(), axis) == 0) axes.push_back(axis);
+  }
+  std::stable_partition(axes.begin(), axes.end(), [&](int axis) { return axis != innermost; });
+  return axes;
+}
+
+std::vector<Storage> WeightStorages(const TaskContext& context) {
+  const compiler::StorageChoice choice = context.options.weight_storage;
+  if (choice == compiler::StorageChoice::kBuffer || context.info.limits.texture_size == 0 ||
+      !context.graph[context.root().inputs[1]].Is<op::Constant>()) {
+    return {Storage::kBuffer};
+  }
+  if (choice == compiler::StorageChoice::kTexture) return {Storage::kTexture};
+  if (context.info.behaviour.prefers_textures) return {Storage::kTexture, Storage::kBuffer};
+  return {Storage::kBuffer, Storage::kTexture};
+}
+
+std::optional<TensorLayout> WeightPacking(const TaskContext& context, Storage storage,
+                                          int packed_axis, int outer_axes, int lanes) {
+  const ValueId weights = context.root().inputs[1];
+  const Node& node = context.graph[weights];
+  if (!node.Is<op::Constant>()) return std::nullopt;
+  ScalarType scalar = context.layouts[weights]->scalar;
+  if (context.options.allow_precision_loss && node.type.scalar == ScalarType::kFloat32 &&
+      FitsHalf(node.As<op::Constant>()->tensor)) {
+    scalar = ScalarType::kFloat16;
+  }
+  if (storage == Storage::kTexture) {
+    auto texture = TensorLayout::Texture(node.type.shape, scalar, packed_axis,
+                                         context.info.limits.texture_size);
+    if (texture) return texture;
+  }
+  return TensorLayout::SlicesOutermost(node.type.shape, scalar, packed_axis, outer_axes, lanes);
+}
+
+}  // namespace ingot

@@ -1,0 +1,28 @@
+// What element-wise expressions need beyond the built-in functions.
+
+// Drivers may round a quotient the wrong way, which floor() would turn into an error of one.
+float ExactQuotient(float a, float b) {
+  float quotient = a / b;
+  float whole = rint(quotient);
+  return whole * b == a && fabs(whole - quotient) <= fabs(whole) * 5e-7f ? whole : quotient;
+}
+
+// GLSL leaves negative operands undefined, and a processor traps on some.
+int IntegerQuotient(int a, int b) {
+  if (b == 0) return 0;
+  uint magnitude = UINT(abs(a)) / UINT(abs(b));
+  return INT((a < 0) != (b < 0) ? 0u - magnitude : magnitude);
+}
+
+int IntegerRemainder(int a, int b) { return b == 0 ? 0 : a - IntegerQuotient(a, b) * b; }
+
+int IntegerPower(int base, int exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  uint result = 1u;
+  uint square = UINT(base);
+  for (uint rest = UINT(abs(exponent)); rest != 0u; rest >>= 1u) {
+    if ((rest & 1u) != 0u) result *= square;
+    square *= square;
+  }
+  return INT(result);
+}

@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/candidate.h"
+#include "gpu/common/kernels/families.h"
+#include "gpu/common/kernels/matmul_tiling.h"
+#include "gpu/common/kernels/sources.h"
+#include "gpu/common/task/buffer_descriptor.h"
+
+// Lowering leaves every product as [matrices, M, K] times [matrices, K, N].
+namespace ingot {
+namespace {
+
+// A wider block of weights would not fill cache lines any better.
+constexpr int kMostPackedLanes = 32;
+
+// Where the runner-up storage for weights stands in the list, so that a quick search meets it.
+constexpr int kOtherStoragePlace = 7;
+
+std::string NameOf(const Tiling& tiling, Storage storage) {
+  return absl::StrCat("matmul_", tiling.rows, "x", tiling.slices, "_by_", tiling.threads_m, "x",
+                      tiling.threads_n, "x", tiling.split,
+                      tiling.stage_depth > 0 ? absl::StrCat("_staged_", tiling.stage_depth) : "",
+                      storage == Storage::kTexture ? "_texture" : "");
+}
+
+void AddTiling(Arguments& args, const Tiling& tiling, bool may_unroll) {
+  args.AddConstant("THREADS", tiling.threads());
+  args.AddConstant("ROWS", tiling.rows);
+  args.AddConstant("SLICES", tiling.slices);
+  args.AddConstant("THREADS_M", tiling.threads_m);
+  args.AddConstant("THREADS_N", tiling.threads_n);
+  args.AddConstant("SPLIT", tiling.split);
+  args.AddConstant("IS_SPLIT", tiling.split > 1);
+  if (tiling.stage_depth == 0) {
+    // Unrolling puts more loads in flight, if there are registers to spare.
+    args.AddConstant("UNROLL_STEPS",
+                     may_unroll && tiling.rows * tiling.slices <= 8 ? "UNROLL_4" : "");
+    return;
+  }
+  const int64_t depth = tiling.stage_depth;
+  args.AddConstant("DEPTH", depth);
+  args.AddConstant("TILE_ROWS", tiling.tile_rows());
+  args.AddConstant("TILE_SLICES", tiling.tile_slices());
+  args.AddConstant("LEFT_LOADS", DivideRoundUp(depth * tiling.tile_rows(), tiling.threads()));
+  args.AddConstant("RIGHT_LOADS", DivideRoundUp(depth * tiling.tile_slices(), tiling.threads()));
+}
+
+void AddRightSide(Arguments& args, const TaskContext& context, const ProductSize& size,
+                  const Tiling& tiling, Storage storage) {
+  const ValueId right = context.root().inputs[1];
+  const int64_t depth = RoundUp(size.depth, tiling.step_depth());
+  const bool is_transposed =
+      !context.graph[right].Is<op::Constant>() && context.ContiguousAxis(right) == 1;
+  args.AddConstant("RIGHT_IS_TRANSPOSED", is_transposed);
+  if (is_transposed) {
+    args.AddObject(
+        "rhs", context.Input(1, {{{0}, {1}, {2}}, 1, kLanes, {0, depth, size.slices * kLanes}}));
+    return;
+  }
+  // Each tile then streams through one unbroken run of weights.
+  int lanes = std::min(tiling.tile_slices() * kLanes, kMostPackedLanes);
+  while (RoundUp(size.slices * kLanes, lanes) * 8 > size.slices * kLanes * 9) lanes /= 2;
+  args.AddObject("rhs", context.Source(right, {{{0}, {1}, {2}}, 2, kLanes, {0, depth * kLanes}},
+                                       WeightPacking(context, storage, 2, 1, lanes)));
+}
+
+Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, const Tiling& tiling,
+                        Storage storage) {
+  const TensorType& type = context.root().type;
+  const int64_t tiles_m = DivideRoundUp(size.rows, tiling.tile_rows());
+  const int64_t tiles_n = DivideRoundUp(size.slices, tiling.tile_slices());
+  const int64_t steps = DivideRoundUp(size.depth, tiling.step_depth());
+  Candidate candidate = {.name = NameOf(tiling, storage),
+                         .source = absl::StrCat(sources::kMatmulBlock,
+                                                tiling.stage_depth > 0 ? sources::kMatmulStaged
+                                                                       : sources::kMatmulDirect),
+                         .threads = tiling.threads(),
+                         .tiles = size.matrices * tiles_m * tiles_n,
+                         .loop_iterations = tiling.LoopIterations(size),
+                         .flops = 2 * ElementCount(type.shape) * context.input_shape(0)[2]};
+
+  Arguments& args = candidate.args;
+  args.SetElementType(type.scalar);
+  AddTiling(args, tiling, !context.info.is_software);
+  args.AddInt("tiles_m", tiles_m);
+  args.AddInt("tiles_n", tiles_n);
+  args.AddInt("steps", steps);
+  args.AddInt("last_row", size.rows - 1);
+  args.AddInt("last_slice", size.slices - 1);
+  args.AddObject("scratch", BufferDescriptor::Local(type.scalar, tiling.local_vectors()));
+
+  Addressing matrix = {.axes = {{0}, {1}, {2}}, .lane_axis = 2};
+  matrix.reach = {0, 0, steps * tiling.step_depth()};
+  args.AddObject("lhs", context.Input(0, matrix));
+  matrix.reach = {0, tiles_m * tiling.tile_rows(), tiles_n * tiling.tile_slices()};
+  args.AddObject("dst", context.Destination(matrix));
+  AddRightSide(args, context, size, tiling, storage);
+  return candidate;
+}
+
+}  // namespace
+
+std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {
+  const Shape& shape = context.root().type.shape;
+  const ProductSize size = {.matrices = shape[0],
+                            .rows = shape[1],
+                            .depth = DivideRoundUp(context.input_shape(0)[2], kLanes),
+                            .slices = DivideRoundUp(shape[2], kLanes),
+                            .is_half_precision = context.options.allow_precision_loss};
+  const std::vector<Tiling> tilings = RankTilings(size, context.info);
+  const std::vector<Storage> storages = WeightStorages(context);
+
+  std::vector<Candidate> candidates;
+  for (int i = 0; i < tilings.size() && candidates.size() < limit; ++i) {
+    if (i == kOtherStoragePlace && storages.size() > 1) {
+      candidates.push_back(MakeCandidate(context, size, tilings[0], storages[1]));
+    }
+    candidates.push_back(MakeCandidate(context, size, tilings[i], storages[0]));
+  }
+  return candidates;
+}
+
+}  // namespace ingot

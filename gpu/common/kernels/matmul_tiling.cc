@@ -1,0 +1,141 @@
+#include "gpu/common/kernels/matmul_tiling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/task/work_group.h"
+
+namespace ingot {
+namespace {
+
+constexpr int kVectorBytes = 16;
+constexpr int kWarp = 32;
+
+double Ceiling(int64_t value, int64_t divisor) {
+  return static_cast<double>(DivideRoundUp(value, divisor));
+}
+
+double TileCount(const ProductSize& size, const Tiling& tiling) {
+  return static_cast<double>(size.matrices) * Ceiling(size.rows, tiling.tile_rows()) *
+         Ceiling(size.slices, tiling.tile_slices());
+}
+
+// A processor runs a work-group's threads one after another: only the instructions count, and a
+// barrier makes it save every thread's registers.
+double CostOnProcessor(const ProductSize& size, const Tiling& tiling) {
+  const double step = 4.0 * tiling.rows * tiling.slices + 2 * tiling.rows + 4 * tiling.slices + 4;
+  const double finish = tiling.split > 1 ? 20.0 * tiling.rows * tiling.slices : 0;
+  const double thread = Ceiling(size.depth, tiling.split) * step + finish + 20;
+  return TileCount(size, tiling) * (tiling.threads() * thread + 200) *
+         (tiling.stage_depth > 0 ? 2 : 1);
+}
+
+// In cycles of one compute unit, which is bound by its arithmetic, its first-level cache, the
+// memory behind that, or by waiting for loads.
+double CostOnGpu(const ProductSize& size, const Tiling& tiling, const GpuInfo& info) {
+  const bool is_staged = tiling.stage_depth > 0;
+  const double units = static_cast<double>(ThreadsToFill(info)) / 256;
+  const double tiles = std::ceil(TileCount(size, tiling) / units);
+  const double warps = Ceiling(tiling.threads(), kWarp);
+  const double steps = Ceiling(size.depth, tiling.step_depth());
+  const double products = steps * tiling.step_depth() / tiling.split;
+  const int block = tiling.rows * tiling.slices;
+
+  // A warp's load takes a cycle for each 128-byte line that it touches, and no fewer than its data.
+  const int parts_in_warp = std::min(tiling.split, kWarp / std::min(tiling.threads_n, kWarp));
+  const int rows_in_warp = std::max(kWarp / (tiling.threads_n * tiling.split), 1);
+  const double left_load =
+      is_staged ? 2.5 : std::max(rows_in_warp * Ceiling(parts_in_warp, 8), 3.0);
+  const double right_load =
+      is_staged ? 2.5 : std::max(parts_in_warp * Ceiling(tiling.threads_n, 8), 3.0);
+  const double fetched =
+      steps * tiling.step_depth() * (tiling.tile_rows() + 4 * tiling.tile_slices());
+
+  const double finish = block * (tiling.split > 1 ? 12.0 : 6.0) + 15;
+  const double arithmetic =
+      warps * (products * (16.0 * block + 3 * tiling.rows + 6 * tiling.slices + 4) + 4 * finish) /
+      std::min(4.0, warps * tiles);
+  const double cache =
+      warps * (products * (tiling.rows * left_load + 4 * tiling.slices * right_load) + finish) +
+      (is_staged ? fetched / 4 : 0);
+  const double memory = fetched * (size.is_half_precision ? 0.25 : 0.5);
+
+  const double registers = 4.0 * block + 8 * tiling.rows + 24 * tiling.slices + 24;
+  const double resident = std::max(std::min(65536 / registers, 2048.0) / tiling.threads(), 1.0);
+  const double waiting =
+      std::ceil(tiles / resident) *
+      (600 + steps * (is_staged ? 250 : 150) + (tiling.split > 1 ? 100 + 10 * tiling.split : 0));
+  const double busy = tiles * std::sqrt(arithmetic * arithmetic + cache * cache + memory * memory);
+  return std::max(busy, waiting) + 0.5 * std::min(busy, waiting);
+}
+
+std::vector<Tiling> AllTilings(const ProductSize& size, const GpuInfo& info) {
+  // Splitting the depth makes threads too, so the depth counts as work.
+  const int largest_block = RecommendedConvBlockSize(
+      info, size.is_half_precision, size.matrices * size.rows * size.slices * size.depth);
+  const std::vector<int> group_sizes =
+      info.is_software ? std::vector{4, 32} : std::vector{64, 128, 256, 512};
+  std::vector<Tiling> tilings;
+  for (const int threads : group_sizes) {
+    for (const int rows : {1, 2, 4, 7, 8}) {
+      for (const int slices : {1, 2}) {
+        if (rows > size.rows || slices > size.slices || rows * slices > largest_block) continue;
+        for (int threads_n = 1; threads_n <= std::min(threads, kWarp); threads_n *= 2) {
+          for (int split = 1; split * threads_n <= threads; split *= 2) {
+            const Tiling direct = {rows, slices, threads / threads_n / split, threads_n, split};
+            tilings.push_back(direct);
+            for (const int depth : {4, 8, 16}) {
+              if (depth < split || rows * slices < 2 || depth >= 2 * size.depth) continue;
+              tilings.push_back(direct);
+              tilings.back().stage_depth = depth;
+            }
+          }
+        }
+      }
+    }
+  }
+  return tilings;
+}
+
+}  // namespace
+
+int Tiling::local_vectors() const {
+  const int staged =
+      stage_depth > 0 ? tile_rows() * (stage_depth + 1) + 4 * stage_depth * tile_slices() : 0;
+  return std::max(staged, split > 1 ? threads() * rows * slices : 0);
+}
+
+// Counts the short inner loops too, in case the driver does not unroll them.
+int64_t Tiling::LoopIterations(const ProductSize& size) const {
+  const int64_t in_product = 2 + rows + slices * (6 + rows);
+  const int64_t staging = stage_depth > 0 ? 12 * DivideRoundUp(local_vectors(), threads()) : 0;
+  return DivideRoundUp(size.depth, step_depth()) * (step_depth() / split * in_product + staging) +
+         int64_t{rows} * slices * (split + 3);
+}
+
+std::vector<Tiling> RankTilings(const ProductSize& size, const GpuInfo& info) {
+  const int64_t loop_limit = info.behaviour.max_loop_iterations;
+  std::vector<std::pair<double, Tiling>> ranked;
+  for (const Tiling& tiling : AllTilings(size, info)) {
+    if (tiling.threads() > info.limits.work_group_size ||
+        int64_t{tiling.local_vectors()} * kVectorBytes > info.limits.local_memory_bytes ||
+        (loop_limit > 0 && tiling.LoopIterations(size) > loop_limit)) {
+      continue;
+    }
+    ranked.emplace_back(
+        info.is_software ? CostOnProcessor(size, tiling) : CostOnGpu(size, tiling, info), tiling);
+  }
+  if (ranked.empty()) return {{.split = DefaultWorkGroupSize(info)}};
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<Tiling> tilings;
+  tilings.reserve(ranked.size());
+  for (const auto& [cost, tiling] : ranked) tilings.push_back(tiling);
+  return tilings;
+}
+
+}  // namespace ingot

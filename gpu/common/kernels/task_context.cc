@@ -1,0 +1,203 @@
+#include "gpu/common/kernels/task_context.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/substitute.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/coordinates.h"
+#include "gpu/common/kernels/expression_code.h"
+#include "gpu/common/task/accessor.h"
+#include "gpu/common/task/index.h"
+#include "gpu/common/task/stored_tensor.h"
+
+namespace ingot {
+namespace {
+
+// A value as a task sees it: reads run back through the graph until they reach memory, and writes
+// run forward through the epilogue.
+class FusedTensor : public TensorContents {
+ public:
+  FusedTensor(const TaskContext& context, ValueId value, std::optional<TensorLayout> packing)
+      : context_(context), value_(value), packing_(std::move(packing)) {}
+
+  absl::StatusOr<std::string> Load(Accessor& accessor, const Position& position) const override {
+    ASSIGN_OR_RETURN(const Vector vector, Read(accessor, value_, position));
+    if (vector.is_masked) return vector.name;
+    return accessor.Mask(vector.name, graph()[value_].type.scalar, position.guards, 0);
+  }
+
+  absl::Status Store(Accessor& accessor, const Position& start,
+                     const std::string& vector) const override {
+    Position position = start;
+    std::string result = vector;
+    for (const Task::Step& step : context_.task.epilogue) {
+      position = AfterStep(std::move(position), graph(), step);
+      if (graph()[step.node].Is<op::Map>()) {
+        ASSIGN_OR_RETURN(result, Map(accessor, graph()[step.node], position, step.input, result));
+      }
+    }
+    const Access access =
+        context_.task.overwrites == kNoValue ? Access::kWrite : Access::kAliasedWrite;
+    return InMemory(context_.task.output(), access).Store(accessor, position, result);
+  }
+
+  absl::StatusOr<std::string> Locate(Accessor& accessor, const Position& start) const override {
+    Position position = start;
+    ValueId value = value_;
+    for (; !context_.IsStored(value); value = graph()[value].inputs[0]) {
+      const auto* view = graph()[value].As<op::View>();
+      if (view != nullptr ? view->fill != 0 : !graph()[value].Is<op::Reshape>()) {
+        return absl::InternalError("a computed value has no address");
+      }
+      position = InInput(std::move(position), graph()[value]);
+    }
+    return InMemory(value, Access::kRead).Locate(accessor, position);
+  }
+
+ private:
+  struct Vector {
+    std::string name;
+    bool is_masked = false;  // Whether the lanes that take no part are known to hold zero.
+  };
+
+  const Graph& graph() const { return context_.graph; }
+
+  StoredTensor InMemory(ValueId value, Access access) const {
+    const bool is_constant = graph()[value].Is<op::Constant>();
+    const bool is_repacked = value == value_ && packing_;
+    return {value,
+            is_repacked ? *packing_ : *context_.layouts[value],
+            {.access = value == context_.task.overwrites ? Access::kAliasedRead : access,
+             .through_sampler = context_.options.sampler_textures,
+             .copies = is_constant ? 1 : std::max(context_.options.max_batch, 1)}};
+  }
+
+  Position InInput(Position position, const Node& view_or_reshape) const {
+    const Shape& input = graph()[view_or_reshape.inputs[0]].type.shape;
+    const auto* view = view_or_reshape.As<op::View>();
+    return view != nullptr ? InViewInput(std::move(position), *view, input)
+                           : Reshaped(std::move(position), view_or_reshape.type.shape, input);
+  }
+
+  absl::StatusOr<Vector> Read(Accessor& accessor, ValueId value, const Position& position) const {
+    const Node& node = graph()[value];
+    if (context_.IsStored(value)) {
+      ASSIGN_OR_RETURN(std::string name, InMemory(value, Access::kRead).Load(accessor, position));
+      return Vector{std::move(name), true};
+    }
+    if (node.Is<op::Gather>()) return Gather(accessor, node, position);
+    if (node.Is<op::Map>()) {
+      ASSIGN_OR_RETURN(std::string name, Map(accessor, node, position));
+      return Vector{std::move(name), false};
+    }
+
+    const Position inner = InInput(position, node);
+    ASSIGN_OR_RETURN(const Vector vector, Read(accessor, node.inputs[0], inner));
+    const std::vector<Index> border(inner.guards.begin() + static_cast<int>(position.guards.size()),
+                                    inner.guards.end());
+    if (border.empty()) return vector;
+    const double fill = node.As<op::View>()->fill;
+    if (vector.is_masked && fill == 0) return vector;
+    return Vector{accessor.Mask(vector.name, node.type.scalar, border, fill), false};
+  }
+
+  // Reads all of the Map's inputs but the one that is `given`.
+  absl::StatusOr<std::string> Map(Accessor& accessor, const Node& map, const Position& position,
+                                  int given_input = -1, const std::string& given = "") const {
+    std::vector<std::string> inputs(map.inputs.size(), given);
+    for (int i = 0; i < inputs.size(); ++i) {
+      if (i == given_input) continue;
+      ASSIGN_OR_RETURN(const Vector input,
+                       Read(accessor, map.inputs[i],
+                            InBroadcastInput(position, graph()[map.inputs[i]].type.shape)));
+      inputs[i] = input.name;
+    }
+    return ApplyMap(accessor, graph(), map, inputs);
+  }
+
+  absl::StatusOr<Vector> Gather(Accessor& accessor, const Node& node,
+                                const Position& position) const {
+    const int axis = node.As<op::Gather>()->axis;
+    const Shape& data_shape = graph()[node.inputs[0]].type.shape;
+    const int64_t size = data_shape[axis];
+    const Position in_indices = InBroadcastInput(position, graph()[node.inputs[1]].type.shape);
+    ASSIGN_OR_RETURN(const Vector indices, Read(accessor, node.inputs[1], in_indices));
+
+    std::array<std::string, kLanes> lanes;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      lanes[lane] = absl::Substitute("clamp($0 < 0 ? $0 + $1 : $0, 0, $1 - 1)",
+                                     LaneOf(indices.name, lane), accessor.writer().Int(size));
+    }
+    const std::string inside = accessor.LetVector(ScalarType::kInt32, lanes);
+
+    Position in_data = InBroadcastInput(position, data_shape);
+    if (std::any_of(in_indices.coordinates.begin(), in_indices.coordinates.end(),
+                    [](const Index& coordinate) { return coordinate.depends_on_lane(); })) {
+      in_data.coordinates[axis] = Index::PerLane(inside, size);
+    } else {
+      // The lanes that take part share one index, so the data can still be read as a vector.
+      const std::string masked = accessor.Mask(inside, ScalarType::kInt32, position.guards, 0);
+      in_data.coordinates[axis] = Index::Variable(
+          accessor.Let("int", absl::Substitute("max(max($0.x, $0.y), max($0.z, $0.w))", masked)),
+          size);
+    }
+    return Read(accessor, node.inputs[0], in_data);
+  }
+
+  TaskContext context_;
+  ValueId value_;
+  std::optional<TensorLayout> packing_;
+};
+
+// The axis of `to` whose neighbours are neighbours along `axis` of `from`.
+int ReshapedAxis(const Shape& from, int axis, const Shape& to) {
+  const Shape strides = RowMajorStrides(to);
+  for (int candidate = 0; candidate < to.size(); ++candidate) {
+    if (to[candidate] > 1 && strides[candidate] == RowMajorStrides(from)[axis]) return candidate;
+  }
+  return LastLongAxis(to);
+}
+
+}  // namespace
+
+TensorDescriptor TaskContext::Source(ValueId value, Addressing addressing,
+                                     std::optional<TensorLayout> packing) const {
+  return {graph[value].type, std::move(addressing),
+          std::make_shared<FusedTensor>(*this, value, std::move(packing))};
+}
+
+TensorDescriptor TaskContext::Destination(Addressing addressing) const {
+  return Source(task.root, std::move(addressing));
+}
+
+int TaskContext::ContiguousAxis(ValueId value) const {
+  if (IsStored(value)) return layouts[value]->contiguous_axis();
+  const Node& node = graph[value];
+  const Shape& shape = node.type.shape;
+  const ValueId largest =
+      *std::max_element(node.inputs.begin(), node.inputs.end(), [this](ValueId a, ValueId b) {
+        return ElementCount(graph[a].type.shape) < ElementCount(graph[b].type.shape);
+      });
+  const int axis = ContiguousAxis(largest);
+  if (axis == kNoAxis) return LastLongAxis(shape);
+  if (node.Is<op::Reshape>()) return ReshapedAxis(graph[largest].type.shape, axis, shape);
+  if (const auto* view = node.As<op::View>()) {
+    for (int i = static_cast<int>(shape.size()) - 1; i >= 0; --i) {
+      if (view->axes[i].source == axis && view->axes[i].step == 1 && shape[i] > 1) return i;
+    }
+    return LastLongAxis(shape);
+  }
+  return shape[axis] > 1 ? axis : LastLongAxis(shape);
+}
+
+}  // namespace ingot
