@@ -1,0 +1,111 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+cc_library(
+    name = "passes",
+    srcs = [
+        "add_bias.cc",
+        "fold_constants.cc",
+        "fuse_element_wise.cc",
+        "lower_to_kernels.cc",
+        "merge_padding.cc",
+        "remove_no_ops.cc",
+        "separate_outputs.cc",
+    ],
+    hdrs = ["passes.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        ":lower_windows",
+        ":rewrite",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "choose_layouts",
+    srcs = ["choose_layouts.cc"],
+    hdrs = ["choose_layouts.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        ":find_wide_values",
+        ":form_tasks",
+        "//gpu/common/compiler:options",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/kernels:candidate",
+        "//gpu/common/kernels:coordinates",
+        "//gpu/common/kernels:task",
+        "//gpu/common/kernels:task_context",
+        "//gpu/common/task:gpu_info",
+        "//gpu/common/task:stored_tensor",
+        "//gpu/common/task:tensor_descriptor",
+    ],
+)
+
+cc_library(
+    name = "find_wide_values",
+    srcs = ["find_wide_values.cc"],
+    hdrs = ["find_wide_values.h"],
+    deps = [
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+    ],
+)
+
+cc_library(
+    name = "form_tasks",
+    srcs = ["form_tasks.cc"],
+    hdrs = ["form_tasks.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        ":rewrite",
+        "//gpu/common/compiler:options",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/kernels:coordinates",
+        "//gpu/common/kernels:task",
+        "//gpu/common/task:gpu_info",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "lower_windows",
+    srcs = ["lower_windows.cc"],
+    hdrs = ["lower_windows.h"],
+    deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:type_check",
+        "//gpu/common/task:tensor_layout",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "rewrite",
+    srcs = ["rewrite.cc"],
+    hdrs = ["rewrite.h"],
+    deps = [
+        "//gpu/common/base:status_macros",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

@@ -1,0 +1,125 @@
+#include "gpu/common/passes/choose_layouts.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/candidate.h"
+#include "gpu/common/kernels/coordinates.h"
+#include "gpu/common/kernels/task_context.h"
+#include "gpu/common/passes/find_wide_values.h"
+#include "gpu/common/passes/form_tasks.h"
+#include "gpu/common/task/stored_tensor.h"
+#include "gpu/common/task/tensor_descriptor.h"
+
+namespace ingot {
+namespace {
+
+ScalarType FullPrecision(const TensorType& type) {
+  return IsFloat(type.scalar) ? ScalarType::kFloat32 : ScalarType::kInt32;
+}
+
+TensorLayout DenseLayout(const Node& node) {
+  return TensorLayout::Dense(node.type.shape, FullPrecision(node.type));
+}
+
+// The axis of the output along which the task writes whole vectors, or kNoAxis.
+int WrittenAxis(const TaskContext& context) {
+  const Shape& shape = context.root().type.shape;
+  Addressing addressing = {.lane_axis = LaneAxis(context)};
+  for (int axis = 0; axis < shape.size(); ++axis) addressing.axes.push_back({axis});
+  Position position = addressing.Decode(shape);
+  for (const Task::Step& step : context.task.epilogue) {
+    position = AfterStep(std::move(position), context.graph, step);
+  }
+  return PackableAxis(position, context.graph[context.task.output()].type.shape);
+}
+
+TensorLayout PackedLayout(const Shape& shape, ScalarType scalar, int axis, const GpuInfo& info,
+                          const compiler::Options& options) {
+  const bool wants_texture = options.storage == compiler::StorageChoice::kAuto
+                                 ? info.behaviour.prefers_textures
+                                 : options.storage == compiler::StorageChoice::kTexture;
+  if (wants_texture) {
+    auto texture = TensorLayout::Texture(shape, scalar, axis, info.limits.texture_size,
+                                         std::max(options.max_batch, 1));
+    if (texture) return *std::move(texture);
+  }
+  if (info.behaviour.prefers_slices_outermost) {
+    return TensorLayout::SlicesOutermost(shape, scalar, axis, 0);
+  }
+  return TensorLayout::SlicesInnermost(shape, scalar, axis);
+}
+
+// The Maps whose inputs are read just where the output is written.
+std::vector<Task::Step> FinalMaps(const Graph& graph, const Task& task) {
+  std::vector<Task::Step> steps = task.epilogue;
+  if (task.is_element_wise) steps.insert(steps.begin(), {task.root, -1});
+  const auto last_other = std::find_if(steps.rbegin(), steps.rend(), [&](const Task::Step& step) {
+    return !graph[step.node].Is<op::Map>();
+  });
+  return {last_other.base(), steps.end()};
+}
+
+}  // namespace
+
+Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const GpuInfo& info,
+                      const compiler::Options& options) {
+  Layouts layouts(graph.size());
+  for (ValueId value = 0; value < graph.size(); ++value) {
+    if (!graph[value].inputs.empty()) continue;
+    layouts[value] = DenseLayout(graph[value]);
+    if (SuitsConstantBuffer(graph[value], info)) layouts[value]->storage = Storage::kConstantBuffer;
+  }
+  std::vector<bool> is_port(graph.size());
+  for (const Port& port : graph.outputs) is_port[port.value] = true;
+  const std::vector<bool> is_wide =
+      options.allow_precision_loss ? FindWideValues(graph) : std::vector<bool>(graph.size(), true);
+
+  // The writers of a Concat all come before its readers. They must agree on the axis.
+  std::map<ValueId, int> written_axes;
+  for (const Task& task : tasks) {
+    const ValueId output = task.output();
+    const Node& node = graph[output];
+    const int own_axis =
+        is_port[output] ? kNoAxis : WrittenAxis({graph, task, layouts, info, options});
+    int& axis = written_axes.emplace(output, own_axis).first->second;
+    if (axis != own_axis) axis = kNoAxis;
+    const bool is_half = IsFloat(node.type.scalar) && !is_wide[output];
+    layouts[output] = axis == kNoAxis
+                          ? DenseLayout(node)
+                          : PackedLayout(node.type.shape,
+                                         is_half ? ScalarType::kFloat16 : FullPrecision(node.type),
+                                         axis, info, options);
+  }
+  return layouts;
+}
+
+void ChooseInPlace(const Graph& graph, const Layouts& layouts, std::vector<Task>& tasks) {
+  std::vector<int> reads_left(graph.size());
+  std::vector<int> writers(graph.size());
+  std::vector<std::vector<ValueId>> reads;
+  for (const Task& task : tasks) {
+    reads.push_back(NodesOf(graph, task, [&](ValueId v) { return layouts[v].has_value(); }).read);
+    for (const ValueId value : reads.back()) ++reads_left[value];
+    ++writers[task.output()];
+  }
+  for (int i = 0; i < tasks.size(); ++i) {
+    // Ports and constants are dense, and so are never written over.
+    const TensorLayout& output = *layouts[tasks[i].output()];
+    if (output.packed_axis != kNoAxis && output.storage == Storage::kBuffer &&
+        writers[tasks[i].output()] == 1) {
+      for (const Task::Step& step : FinalMaps(graph, tasks[i])) {
+        for (const ValueId input : graph[step.node].inputs) {
+          if (reads_left[input] == 1 && layouts[input] == output) tasks[i].overwrites = input;
+        }
+      }
+    }
+    for (const ValueId value : reads[i]) --reads_left[value];
+  }
+}
+
+}  // namespace ingot

@@ -1,0 +1,24 @@
+#ifndef INGOT_GPU_COMMON_PASSES_CHOOSE_LAYOUTS_H_
+#define INGOT_GPU_COMMON_PASSES_CHOOSE_LAYOUTS_H_
+
+#include <vector>
+
+#include "gpu/common/compiler/options.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/kernels/task.h"
+#include "gpu/common/task/gpu_info.h"
+
+namespace ingot {
+
+// Gives a layout to every input, constant and task output. A tensor is packed along the axis on
+// which its writers hold vectors, so a transpose between two tasks costs nothing. The model's
+// inputs and outputs are dense.
+Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const GpuInfo& info,
+                      const compiler::Options& options);
+
+// Lets element-wise work write over an input that nothing reads afterward.
+void ChooseInPlace(const Graph& graph, const Layouts& layouts, std::vector<Task>& tasks);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_PASSES_CHOOSE_LAYOUTS_H_

@@ -1,0 +1,108 @@
+#include "gpu/common/passes/find_wide_values.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "gpu/common/ir/ops.h"
+
+namespace ingot {
+namespace {
+
+// From here on float16 cannot hold every integer, and adding a small number changes nothing.
+constexpr double kLargestNarrowNumber = 2048;
+
+bool IsWide(double number) {
+  return std::isfinite(number) && std::abs(number) > kLargestNarrowNumber;
+}
+
+bool IsWide(const Tensor& tensor) {
+  if (tensor.type().scalar != ScalarType::kFloat32) return false;
+  const auto values = tensor.values<float>();
+  return std::any_of(values.begin(), values.end(), [](float value) { return IsWide(value); });
+}
+
+bool IsWide(const Expression& terms, const Term& term, const std::vector<bool>& is_wide) {
+  const auto is_literal = [&](int argument) {
+    return terms[term.arguments[argument]].op == MapOp::kLiteral;
+  };
+  switch (term.op) {
+    case MapOp::kLiteral:
+      return IsWide(term.literal);
+    case MapOp::kSigmoid:
+    case MapOp::kTanh:
+    case MapOp::kErf:
+    case MapOp::kSin:
+    case MapOp::kCos:
+    case MapOp::kLog:
+    case MapOp::kSign:
+      return false;
+    case MapOp::kExp:
+    case MapOp::kSinh:
+    case MapOp::kCosh:
+    case MapOp::kTan:
+    case MapOp::kPower:
+    case MapOp::kRsqrt:
+      return true;
+    case MapOp::kMultiply:
+      if (term.arguments[0] == term.arguments[1]) return true;
+      break;
+    case MapOp::kDivide:
+      if (!is_literal(1) || IsWide(1 / terms[term.arguments[1]].literal)) return true;
+      break;
+    case MapOp::kMin:
+    case MapOp::kMax:
+      // A clamp between two literals.
+      if (is_literal(1) && !IsWide(terms[term.arguments[1]].literal)) {
+        const Term& inner = terms[term.arguments[0]];
+        const MapOp opposite = term.op == MapOp::kMin ? MapOp::kMax : MapOp::kMin;
+        if (inner.op == opposite && terms[inner.arguments[1]].op == MapOp::kLiteral &&
+            !is_wide[inner.arguments[1]]) {
+          return false;
+        }
+      }
+      break;
+    default:
+      break;
+  }
+  return std::any_of(term.arguments.begin(), term.arguments.end(),
+                     [&](int argument) { return is_wide[argument]; });
+}
+
+bool IsWideMap(const Node& node, const std::vector<bool>& is_wide) {
+  const Expression& terms = node.As<op::Map>()->expression;
+  std::vector<bool> is_wide_term;
+  for (const Term& term : terms) {
+    const bool is_float_and_wide = term.op == MapOp::kOperand ? is_wide[node.inputs[term.operand]]
+                                                              : IsWide(terms, term, is_wide_term);
+    is_wide_term.push_back(IsFloat(term.type) ? is_float_and_wide : SizeOf(term.type) > 1);
+  }
+  return is_wide_term.back();
+}
+
+bool IsWideNode(const Node& node, const std::vector<bool>& is_wide) {
+  if (const auto* constant = node.As<op::Constant>()) return IsWide(constant->tensor);
+  if (node.Is<op::Map>()) return IsWideMap(node, is_wide);
+  if (node.Is<op::MatMul>() || node.Is<op::Conv>() || node.Is<op::Norm>()) return false;
+  if (node.Is<op::Gather>()) return is_wide[node.inputs[0]];
+  if (const auto* softmax = node.As<op::Softmax>(); softmax && !softmax->logarithm) return false;
+  if (const auto* view = node.As<op::View>(); view && IsWide(view->fill)) return true;
+  const auto* reduce = node.As<op::Reduce>();
+  if (node.Is<op::Scan>() || (reduce != nullptr && (reduce->combine == op::Combine::kSum ||
+                                                    reduce->combine == op::Combine::kProduct))) {
+    return true;
+  }
+  return std::any_of(node.inputs.begin(), node.inputs.end(),
+                     [&](ValueId input) { return is_wide[input]; });
+}
+
+}  // namespace
+
+std::vector<bool> FindWideValues(const Graph& graph) {
+  std::vector<bool> is_wide;
+  is_wide.reserve(graph.size());
+  for (const Node& node : graph.nodes) is_wide.push_back(IsWideNode(node, is_wide));
+  return is_wide;
+}
+
+}  // namespace ingot

@@ -1,0 +1,277 @@
+#include "gpu/common/passes/form_tasks.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/coordinates.h"
+#include "gpu/common/passes/rewrite.h"
+
+namespace ingot {
+namespace {
+
+// These bound the size of a kernel's text. A chain of views is cut between two operators if it can
+// be, because inside a convolution it is at its largest.
+constexpr int kMostTensors = 12;
+constexpr int kMostNodes = 32;
+constexpr int kMostViewsAcrossOperators = 5;
+constexpr int kMostViews = 16;
+
+constexpr int64_t kLargestConstantBuffer = 4096;
+
+// Work that is repeated for every read should cost little more than the read.
+constexpr int kMostCheapOperations = 4;
+// Above this, a product's reads cost more than one more launch does.
+constexpr int64_t kLaunchBoundMultiplies = 50'000'000;
+
+bool MovesData(const Node& node) { return node.Is<op::View>() || node.Is<op::Reshape>(); }
+
+int Cost(const Node& node) {
+  if (node.Is<op::Gather>()) return kMostCheapOperations + 1;
+  const auto* map = node.As<op::Map>();
+  if (map == nullptr) return 0;
+  int cost = 0;
+  for (const Term& term : map->expression) {
+    const bool is_cheap = term.op == MapOp::kCast || term.op == MapOp::kAdd ||
+                          term.op == MapOp::kSubtract || term.op == MapOp::kMultiply ||
+                          term.op == MapOp::kMin || term.op == MapOp::kMax;
+    if (!term.arguments.empty()) cost += is_cheap ? 1 : kMostCheapOperations;
+  }
+  return cost;
+}
+
+class TaskFormer {
+ public:
+  TaskFormer(const Graph& graph, const GpuInfo& info, const compiler::Options& options)
+      : graph_(graph),
+        info_(info),
+        options_(options),
+        users_(Users(graph)),
+        writers_(graph.size()),
+        view_depth_(graph.size()) {}
+
+  std::vector<Task> Run() && {
+    for (ValueId value = 0; value < graph_.size(); ++value) {
+      const Node& node = graph_[value];
+      if (MovesData(node)) {
+        VisitView(value);
+      } else if (node.Is<op::Concat>()) {
+        VisitConcat(value);
+      } else if (!node.inputs.empty()) {
+        VisitComputation(value);
+      }
+    }
+    std::erase_if(open_, [](const OpenTask& open) { return open.is_dissolved; });
+    std::stable_sort(open_.begin(), open_.end(),
+                     [](const OpenTask& a, const OpenTask& b) { return a.ready < b.ready; });
+    std::vector<Task> tasks;
+    tasks.reserve(open_.size());
+    for (OpenTask& open : open_) tasks.push_back(std::move(open.task));
+    return tasks;
+  }
+
+ private:
+  struct OpenTask {
+    Task task;
+    ValueId ready = 0;  // All that it reads exists once this node has its inputs.
+    bool is_dissolved = false;
+  };
+
+  bool IsStored(ValueId value) const {
+    return graph_[value].inputs.empty() || !writers_[value].empty();
+  }
+  TaskNodes Nodes(const Task& task) const {
+    return NodesOf(graph_, task, [this](ValueId value) { return IsStored(value); });
+  }
+  bool MayFuse(ValueId a, ValueId b) const {
+    return options_.fuse || graph_[a].origin == graph_[b].origin;
+  }
+
+  void Start(Task task, ValueId ready) {
+    writers_[task.output()].push_back(static_cast<int>(open_.size()));
+    open_.push_back({std::move(task), ready});
+  }
+
+  void VisitView(ValueId value) {
+    const Node& node = graph_[value];
+    const ValueId input = node.inputs[0];
+    view_depth_[value] = IsStored(input) ? 1 : view_depth_[input] + 1;
+    bool must_store = view_depth_[value] > kMostViews;
+    for (const ValueId user : users_[value]) {
+      must_store |= user == kOutputUser ||
+                    (graph_[user].origin != node.origin &&
+                     (!options_.fuse || view_depth_[value] >= kMostViewsAcrossOperators));
+    }
+    const bool ends_operator = IsStored(input) && graph_[input].origin == node.origin;
+    if ((must_store || ends_operator) && IsReversible(node) && JoinWriters({value, 0})) return;
+    if (must_store) Start({value, true}, value);
+  }
+
+  void VisitConcat(ValueId value) {
+    const std::vector<ValueId>& inputs = graph_[value].inputs;
+    for (int input = 0; input < inputs.size(); ++input) {
+      if (!JoinWriters({value, input})) Start({inputs[input], true, {{value, input}}}, value);
+    }
+  }
+
+  void VisitComputation(ValueId value) {
+    const Node& node = graph_[value];
+    std::vector<int> latest_first(node.inputs.size());
+    std::iota(latest_first.begin(), latest_first.end(), 0);
+    std::sort(latest_first.begin(), latest_first.end(),
+              [&](int a, int b) { return node.inputs[a] > node.inputs[b]; });
+    const bool has_joined =
+        node.Is<op::Map>() && std::any_of(latest_first.begin(), latest_first.end(), [&](int input) {
+          return graph_[node.inputs[input]].type.shape == node.type.shape &&
+                 JoinWriters({value, input});
+        });
+    if (!has_joined) Start({value, node.Is<op::Map>() || node.Is<op::Gather>()}, value);
+    if (!options_.fuse || !options_.fuse_into_reads) return;
+    for (int input = 0; input < node.inputs.size(); ++input) DissolveWriter(value, input);
+  }
+
+  bool IsReversible(const Node& node) const {
+    const auto* view = node.As<op::View>();
+    return view != nullptr ? IsOneToOne(*view, graph_[node.inputs[0]].type.shape)
+                           : node.Is<op::Reshape>();
+  }
+
+  // Tries to make the step, and the views that lead to it, part of its input's writes.
+  bool JoinWriters(Task::Step last) {
+    std::vector<Task::Step> steps = {last};
+    ValueId source = graph_[last.node].inputs[last.input];
+    for (; !IsStored(source); source = graph_[source].inputs[0]) {
+      if (users_[source].size() != 1 || !IsReversible(graph_[source])) return false;
+      steps.insert(steps.begin(), {source, 0});
+    }
+    const bool reads_more = graph_[last.node].Is<op::Map>() && graph_[last.node].inputs.size() > 1;
+    if (users_[source].size() != 1 || writers_[source].empty() || !MayFuse(source, last.node) ||
+        (reads_more && writers_[source].size() > 1)) {
+      return false;
+    }
+
+    const std::vector<int> writers = std::exchange(writers_[source], {});
+    std::vector<Task> longer;
+    for (const int writer : writers) {
+      Task& task = longer.emplace_back(open_[writer].task);
+      task.epilogue.insert(task.epilogue.end(), steps.begin(), steps.end());
+      if (Fits(task)) continue;
+      writers_[source] = writers;
+      return false;
+    }
+    for (int i = 0; i < writers.size(); ++i) {
+      open_[writers[i]].task = std::move(longer[i]);
+      if (reads_more) open_[writers[i]].ready = last.node;
+      writers_[last.node].push_back(writers[i]);
+    }
+    return true;
+  }
+
+  // Tries to compute an input as it is read, instead of in an element-wise task of its own.
+  void DissolveWriter(ValueId reader, int input) {
+    const Node& node = graph_[reader];
+    ValueId source = node.inputs[input];
+    const int64_t reads =
+        ElementCount(node.Is<op::Map>() ? node.type.shape : graph_[source].type.shape);
+    while (!IsStored(source) && MovesData(graph_[source]) && users_[source].size() == 1) {
+      source = graph_[source].inputs[0];
+    }
+    if (users_[source].size() != 1 || writers_[source].size() != 1) return;
+    OpenTask& writer = open_[writers_[source][0]];
+    if (!writer.task.is_element_wise) return;
+
+    int cost = 0;
+    for (const ValueId computed : Nodes(writer.task).computed) {
+      if (graph_[computed].Is<op::Concat>()) return;
+      cost += Cost(graph_[computed]);
+    }
+    const bool reads_once = (node.Is<op::Map>() || node.Is<op::Reduce>()) &&
+                            reads <= ElementCount(graph_[source].type.shape);
+    if (!reads_once && cost > kMostCheapOperations) return;
+    if (node.Is<op::MatMul>() && reads * node.type.shape.back() > kLaunchBoundMultiplies) return;
+
+    const std::vector<int> writers = std::exchange(writers_[source], {});
+    writer.is_dissolved = std::all_of(writers_[reader].begin(), writers_[reader].end(),
+                                      [&](int task) { return Fits(open_[task].task); });
+    if (!writer.is_dissolved) writers_[source] = writers;
+  }
+
+  bool Fits(const Task& task) const {
+    const TaskNodes nodes = Nodes(task);
+    const Node& root = graph_[task.root];
+    // Weights are packed for the kernel, and a filter brings a table.
+    const bool has_weights =
+        !task.is_element_wise && (root.Is<op::MatMul>() || root.Is<op::Conv>());
+    int tensors = has_weights || (!task.is_element_wise && root.Is<op::Resample>()) ? 2 : 1;
+    std::vector<ValueId> read = nodes.read;
+    if (has_weights && IsStored(root.inputs[1])) {
+      read.erase(std::find(read.begin(), read.end(), root.inputs[1]));
+    }
+    int constant_buffers = 0;
+    for (const ValueId value : std::set(read.begin(), read.end())) {
+      ++(SuitsConstantBuffer(graph_[value], info_) ? constant_buffers : tensors);
+    }
+    if (has_weights && !IsStored(root.inputs[1])) --tensors;
+    return tensors <= MostTensorsInTask(info_) && nodes.computed.size() <= kMostNodes &&
+           constant_buffers <= std::min<int64_t>(info_.limits.constant_buffers, kMostTensors);
+  }
+
+  const Graph& graph_;
+  const GpuInfo& info_;
+  const compiler::Options& options_;
+  std::vector<std::vector<ValueId>> users_;
+  std::vector<OpenTask> open_;
+  std::vector<std::vector<int>> writers_;  // Of each value: the tasks that have it as their output.
+  std::vector<int> view_depth_;
+};
+
+}  // namespace
+
+std::vector<Task> FormTasks(const Graph& graph, const GpuInfo& info,
+                            const compiler::Options& options) {
+  return TaskFormer(graph, info, options).Run();
+}
+
+int MostTensorsInTask(const GpuInfo& info) {
+  const GpuLimits& limits = info.limits;
+  const int64_t textures =
+      limits.texture_size > 0 ? std::min(limits.images, limits.sampled_textures) : kMostTensors;
+  return static_cast<int>(std::min<int64_t>({limits.buffers, textures, kMostTensors}));
+}
+
+// Elsewhere, constant memory is no faster than a cached buffer when threads read different places.
+bool SuitsConstantBuffer(const Node& node, const GpuInfo& info) {
+  const bool is_wanted = info.limits.buffers < 8 || info.vendor == GpuVendor::kAdreno;
+  return is_wanted && node.Is<op::Constant>() &&
+         ElementCount(node.type.shape) * 4 <=
+             std::min(kLargestConstantBuffer, info.limits.constant_buffer_bytes);
+}
+
+TaskNodes NodesOf(const Graph& graph, const Task& task,
+                  absl::FunctionRef<bool(ValueId)> is_stored) {
+  TaskNodes nodes;
+  std::vector<ValueId> pending = {task.root};
+  for (const auto [node, chained_input] : task.epilogue) {
+    nodes.computed.push_back(node);
+    for (int input = 0; graph[node].Is<op::Map>() && input < graph[node].inputs.size(); ++input) {
+      if (input != chained_input) pending.push_back(graph[node].inputs[input]);
+    }
+  }
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    if (is_stored(value) && value != task.output()) {
+      nodes.read.push_back(value);
+    } else {
+      nodes.computed.push_back(value);
+      pending.insert(pending.end(), graph[value].inputs.begin(), graph[value].inputs.end());
+    }
+  }
+  return nodes;
+}
+
+}  // namespace ingot

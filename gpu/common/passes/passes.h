@@ -1,0 +1,35 @@
+#ifndef INGOT_GPU_COMMON_PASSES_PASSES_H_
+#define INGOT_GPU_COMMON_PASSES_PASSES_H_
+
+#include "absl/status/statusor.h"
+#include "gpu/common/ir/graph.h"
+
+// The passes from graph to graph, each in the file of its name. They keep what a graph computes.
+namespace ingot {
+
+// Evaluates what depends on constants alone, unless that would blow a small constant up.
+absl::StatusOr<Graph> FoldConstants(const Graph& graph);
+
+// Drops nodes that change nothing, and joins runs of Reshapes and of Views.
+absl::StatusOr<Graph> RemoveNoOps(const Graph& graph);
+
+// Makes zero padding part of the convolution that reads it.
+absl::StatusOr<Graph> MergePadding(const Graph& graph);
+
+// Makes a constant that is added to each channel of a convolution its bias.
+absl::StatusOr<Graph> AddBias(const Graph& graph);
+
+// Leaves only the forms that have a kernel. Pooling becomes a Reduce, and a convolution a MatMul,
+// over a View of the windows; only depthwise convolutions stay.
+absl::StatusOr<Graph> LowerToKernels(const Graph& graph);
+
+// Joins Maps into larger ones of at most `max_inputs` inputs, and makes scalar constants literals.
+// Without `across_operators`, it joins only Maps that came from one operator of the model.
+absl::StatusOr<Graph> FuseElementWise(const Graph& graph, int max_inputs, bool across_operators);
+
+// Adds copies, so that every output with elements is a computed value of its own.
+Graph SeparateOutputs(Graph graph);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_PASSES_PASSES_H_

@@ -1,0 +1,41 @@
+#include "gpu/common/passes/rewrite.h"
+
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/ir/ops.h"
+
+namespace ingot {
+
+absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule) {
+  Builder builder(graph.origins);
+  std::vector<ValueId> renamed(graph.size());
+  for (const Port& port : graph.inputs) {
+    renamed[port.value] = builder.Input(port.name, graph[port.value].type, port.quantization);
+  }
+  for (ValueId value = 0; value < graph.size(); ++value) {
+    if (graph[value].Is<op::Input>()) continue;
+    Node node = graph[value];
+    for (ValueId& input : node.inputs) input = renamed[input];
+    builder.ResumeOrigin(node.origin);
+    renamed[value] = rule(builder, node, value);
+    RETURN_IF_ERROR(builder.status());
+  }
+  for (const Port& port : graph.outputs) {
+    builder.Output(port.name, renamed[port.value], port.quantization);
+  }
+  return std::move(builder).Finish();
+}
+
+std::vector<std::vector<ValueId>> Users(const Graph& graph) {
+  std::vector<std::vector<ValueId>> users(graph.size());
+  for (ValueId value = 0; value < graph.size(); ++value) {
+    for (const ValueId input : graph[value].inputs) users[input].push_back(value);
+  }
+  for (const Port& port : graph.outputs) users[port.value].push_back(kOutputUser);
+  return users;
+}
+
+}  // namespace ingot
