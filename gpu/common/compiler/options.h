@@ -16,10 +16,16 @@ struct Options {
   StorageChoice weight_storage = StorageChoice::kAuto;
   bool fuse = true;
   bool fuse_into_reads = true;
-  bool inline_parameters = false;  // Tuning implies it.
+  bool inline_parameters = false;
   bool in_place = true;
   bool sampler_textures = false;
 };
+
+// Known sizes let a driver unroll loops and fold addresses. A tuned plan shares few programs
+// between layers in any case.
+inline bool InlinesParameters(const Options& options) {
+  return options.inline_parameters || options.tuning != Effort::kOff;
+}
 
 // One line that differs whenever the options do.
 std::string DescribeOptions(const Options& options);

@@ -1,0 +1,22 @@
+#ifndef INGOT_GPU_COMMON_COMPILER_ASSEMBLE_H_
+#define INGOT_GPU_COMMON_COMPILER_ASSEMBLE_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/kernels/candidate.h"
+#include "gpu/common/task/dialect.h"
+#include "serialization/plan.h"
+
+namespace ingot::compiler {
+
+// Makes the plan that runs `chosen[i]` for task i. Fails if that would pass one of the device's
+// limits.
+absl::StatusOr<plan::Variant> Assemble(const Schedule& schedule,
+                                       const std::vector<Candidate>& chosen,
+                                       const Dialect& dialect);
+
+}  // namespace ingot::compiler
+
+#endif  // INGOT_GPU_COMMON_COMPILER_ASSEMBLE_H_

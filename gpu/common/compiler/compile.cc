@@ -1,0 +1,26 @@
+#include "gpu/common/compiler/compile.h"
+
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/compiler/assemble.h"
+#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/compiler/tuner.h"
+
+namespace ingot::compiler {
+
+absl::StatusOr<plan::Variant> Compile(const Graph& graph, const Target& target,
+                                      const Options& options) {
+  ASSIGN_OR_RETURN(Schedule schedule, MakeSchedule(graph, target.info, options));
+  ASSIGN_OR_RETURN(const StorageChoice storage, SelectStorage(schedule, target));
+  if (storage != options.storage) schedule = WithStorage(std::move(schedule), storage);
+  ASSIGN_OR_RETURN(const Selection selection, SelectKernels(schedule, target));
+  ASSIGN_OR_RETURN(plan::Variant variant,
+                   Assemble(schedule, selection.candidates, *target.dialect));
+  variant.options = DescribeOptions(options);
+  variant.is_tuned = selection.is_tuned;
+  return variant;
+}
+
+}  // namespace ingot::compiler

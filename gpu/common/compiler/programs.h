@@ -1,0 +1,34 @@
+#ifndef INGOT_GPU_COMMON_COMPILER_PROGRAMS_H_
+#define INGOT_GPU_COMMON_COMPILER_PROGRAMS_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gpu/common/task/dialect.h"
+#include "gpu/common/task/kernel.h"
+#include "serialization/plan.h"
+
+namespace ingot::compiler {
+
+// Gathers kernels into programs. Equal kernels are defined once.
+class ProgramSet {
+ public:
+  ProgramSet(const Dialect& dialect, int kernels_per_program)
+      : dialect_(dialect), kernels_per_program_(kernels_per_program) {}
+
+  // Gives a dispatch of the kernel that lacks only its bindings.
+  plan::Dispatch Add(const Kernel& kernel);
+
+  const std::vector<plan::Program>& programs() const { return programs_; }
+
+ private:
+  const Dialect& dialect_;
+  int kernels_per_program_;
+  std::map<std::string, int> numbers_;  // By a hash of the definition.
+  std::vector<plan::Program> programs_;
+};
+
+}  // namespace ingot::compiler
+
+#endif  // INGOT_GPU_COMMON_COMPILER_PROGRAMS_H_

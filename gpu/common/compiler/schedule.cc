@@ -1,0 +1,35 @@
+#include "gpu/common/compiler/schedule.h"
+
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/passes/choose_layouts.h"
+#include "gpu/common/passes/form_tasks.h"
+#include "gpu/common/passes/passes.h"
+
+namespace ingot::compiler {
+
+absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, const GpuInfo& info,
+                                      const Options& options) {
+  Schedule schedule = {info, options, graph};
+  Graph& lowered = schedule.graph;
+  for (const auto pass : {FoldConstants, RemoveNoOps, MergePadding, AddBias, LowerToKernels,
+                          RemoveNoOps, FoldConstants}) {
+    ASSIGN_OR_RETURN(lowered, pass(lowered));
+  }
+  ASSIGN_OR_RETURN(lowered, FuseElementWise(lowered, MostTensorsInTask(info) - 1, options.fuse));
+  lowered = SeparateOutputs(std::move(lowered));
+  schedule.tasks = FormTasks(lowered, info, options);
+  return WithStorage(std::move(schedule), options.storage);
+}
+
+Schedule WithStorage(Schedule schedule, StorageChoice storage) {
+  schedule.options.storage = storage;
+  for (Task& task : schedule.tasks) task.overwrites = kNoValue;
+  schedule.layouts = ChooseLayouts(schedule.graph, schedule.tasks, schedule.info, schedule.options);
+  if (schedule.options.in_place) ChooseInPlace(schedule.graph, schedule.layouts, schedule.tasks);
+  return schedule;
+}
+
+}  // namespace ingot::compiler

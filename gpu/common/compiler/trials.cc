@@ -1,0 +1,206 @@
+#include "gpu/common/compiler/trials.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/parallel.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/compiler/packing.h"
+#include "gpu/common/compiler/programs.h"
+#include "gpu/common/ir/scalar.h"
+#include "gpu/common/ir/tensor.h"
+
+namespace ingot::compiler {
+namespace {
+
+constexpr double kRefused = std::numeric_limits<double>::infinity();
+
+// Small programs keep all processors busy, and one refused kernel takes few others with it.
+constexpr int kKernelsPerProgram = 4;
+
+// Of a large output, only this much at each end is compared.
+constexpr int64_t kComparedBytes = 512 << 10;
+// Candidates differ in the order of their sums, and so may round a stored half the other way.
+constexpr double kLargestDisagreement = 5e-3;
+
+constexpr int kMostRuns = 12;
+constexpr double kSecondsForEachKernel = 0.01;
+
+template <typename T>
+SharedBytes Noise(int64_t count, float scale) {
+  constexpr int64_t kPeriod = 8191;
+  std::vector<T> values(count);
+  for (int64_t i = 0; i < std::min(count, kPeriod); ++i) {
+    const uint32_t mixed = static_cast<uint32_t>(i * i * 31 + i) * 2654435761U;
+    values[i] = ConvertScalar<T>(scale * (static_cast<float>(mixed >> 20) / 4096 - 0.3f));
+  }
+  for (int64_t i = kPeriod; i < count; ++i) values[i] = values[i - kPeriod];
+  return SharedBytes::Own(std::move(values));
+}
+
+SharedBytes Noise(ScalarType scalar, int64_t bytes) {
+  const int64_t count = bytes / SizeOf(scalar);
+  if (scalar == ScalarType::kInt32) return Noise<int32_t>(count, 8);
+  return scalar == ScalarType::kFloat16 ? Noise<Half>(count, 1) : Noise<float>(count, 1);
+}
+
+bool Agree(const Tensor& got, const Tensor& expected) {
+  double error = 0;
+  double norm = 0;
+  const int64_t count = got.size();
+  for (int64_t i = 0; i < count; ++i) {
+    const double wanted = expected.DoubleAt(i);
+    if (!std::isfinite(wanted)) continue;
+    error += std::pow(got.DoubleAt(i) - wanted, 2);
+    norm += wanted * wanted;
+  }
+  return error <= kLargestDisagreement * kLargestDisagreement * norm;
+}
+
+// The memories of one task, shared by its candidates.
+class TestBed {
+ public:
+  TestBed(const Graph& graph, runtime::Device& device, runtime::Queue& queue, int batch)
+      : graph_(graph), device_(device), queue_(queue), batch_(batch) {}
+
+  absl::StatusOr<double> Time(const Kernel& kernel, const runtime::Program& program,
+                              const plan::Dispatch& dispatch) {
+    std::vector<runtime::BoundMemory> memories;
+    const Held* output = nullptr;
+    for (const Resource& resource : kernel.resources) {
+      if (resource.kind == Resource::Kind::kLocalBuffer) continue;
+      ASSIGN_OR_RETURN(const Held* held, Hold(resource));
+      memories.push_back({BindingKindOf(resource), held->memory.get(), 0, held->bytes});
+      if (Writes(resource.access)) output = held;
+    }
+    const auto launch = device_.Bind(program, dispatch, memories, batch_);
+    if (!launch.ok() || output == nullptr) return kRefused;
+
+    std::vector<uint8_t> sample(SampleBytes(*output));
+    RETURN_IF_ERROR(MoveSample(*output, sample, /*to_device=*/true));
+    const auto first_run = queue_.Time({launch->get()});
+    if (!first_run.ok()) return kRefused;
+    RETURN_IF_ERROR(MoveSample(*output, sample, /*to_device=*/false));
+    const ScalarType scalar = output->contents.layout.scalar;
+    const TensorType type = {scalar, {SampleBytes(*output) / SizeOf(scalar)}};
+    const Tensor result(type, SharedBytes::Own(std::move(sample)));
+    if (!expected_) expected_ = result;
+    if (!Agree(result, *expected_)) return kRefused;
+
+    const double runs = std::clamp<double>(kSecondsForEachKernel / (*first_run)[0], 2, kMostRuns);
+    const std::vector<const runtime::Launch*> launches(static_cast<int>(runs), launch->get());
+    ASSIGN_OR_RETURN(std::vector<double> seconds, queue_.Time(launches));
+    // Disturbances only ever add time, and a coarse clock makes the very best a matter of luck.
+    std::sort(seconds.begin(), seconds.end());
+    seconds.resize(seconds.size() / 2);
+    double sum = 0;
+    for (const double run : seconds) sum += run;
+    return sum / static_cast<double>(seconds.size());
+  }
+
+ private:
+  struct Held {
+    Contents contents;
+    int64_t bytes = 0;
+    std::unique_ptr<runtime::Memory> memory;
+  };
+
+  absl::StatusOr<const Held*> Hold(const Resource& resource) {
+    const Contents& contents = resource.contents;
+    for (const auto& held : held_) {
+      if (held->contents.tensor == contents.tensor && held->contents.layout == contents.layout) {
+        return held.get();
+      }
+    }
+    const bool is_constant = IsConstant(graph_, contents);
+    plan::Memory needs = MemoryFor(contents);
+    needs.bytes *= is_constant ? 1 : batch_;
+    needs.height *= is_constant ? 1 : batch_;
+    ASSIGN_OR_RETURN(std::unique_ptr<runtime::Memory> memory, device_.Allocate(needs));
+    if (!Writes(resource.access)) {
+      ASSIGN_OR_RETURN(const SharedBytes data,
+                       is_constant ? Pack(graph_, contents) : Noise(resource.scalar, needs.bytes));
+      RETURN_IF_ERROR(queue_.Upload(data.span(), *memory, 0));
+    }
+    held_.push_back(std::make_unique<Held>(Held{contents, needs.bytes, std::move(memory)}));
+    return held_.back().get();
+  }
+
+  static int64_t SampleBytes(const Held& output) {
+    const bool moves_whole = output.contents.layout.storage == Storage::kTexture;
+    return moves_whole ? output.bytes : std::min(output.bytes, 2 * kComparedBytes);
+  }
+
+  absl::Status MoveSample(const Held& output, std::vector<uint8_t>& sample, bool to_device) {
+    const auto move = [&](absl::Span<uint8_t> bytes, int64_t offset) {
+      return to_device ? queue_.Upload(bytes, *output.memory, offset)
+                       : queue_.Download(*output.memory, offset, bytes);
+    };
+    const absl::Span<uint8_t> bytes = absl::MakeSpan(sample);
+    if (bytes.size() == output.bytes) return move(bytes, 0);
+    RETURN_IF_ERROR(move(bytes.first(kComparedBytes), 0));
+    return move(bytes.last(kComparedBytes), output.bytes - kComparedBytes);
+  }
+
+  const Graph& graph_;
+  runtime::Device& device_;
+  runtime::Queue& queue_;
+  int batch_;
+  std::vector<std::unique_ptr<Held>> held_;
+  std::optional<Tensor> expected_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::vector<double>>> RunTrials(
+    const std::vector<Trial>& trials, const Graph& graph, const Dialect& dialect,
+    runtime::Device& device, int batch,
+    const std::function<void(int done, int total)>& on_progress) {
+  ProgramSet sources(dialect, std::min(kKernelsPerProgram, dialect.kernels_per_program()));
+  std::vector<std::vector<plan::Dispatch>> dispatches;
+  for (const Trial& trial : trials) {
+    dispatches.emplace_back();
+    for (const Kernel& kernel : trial) dispatches.back().push_back(sources.Add(kernel));
+  }
+
+  std::vector<std::unique_ptr<runtime::Program>> programs(sources.programs().size());
+  std::mutex progress_mutex;
+  int done = 0;
+  const auto report_step = [&] {
+    const std::lock_guard lock(progress_mutex);
+    if (on_progress) on_progress(++done, static_cast<int>(programs.size() + trials.size()));
+  };
+  RETURN_IF_ERROR(
+      ParallelFor(static_cast<int>(programs.size()), device.build_threads(), [&](int i) {
+        auto program = device.Build(sources.programs()[i].source);
+        if (program.ok()) programs[i] = *std::move(program);
+        report_step();
+        return absl::OkStatus();
+      }));
+
+  ASSIGN_OR_RETURN(const std::unique_ptr<runtime::Queue> queue, device.NewQueue());
+  std::vector<std::vector<double>> seconds;
+  for (int i = 0; i < trials.size(); ++i) {
+    TestBed bed(graph, device, *queue, batch);
+    seconds.emplace_back(trials[i].size(), kRefused);
+    for (int k = 0; k < trials[i].size(); ++k) {
+      const runtime::Program* program = programs[dispatches[i][k].program].get();
+      if (program == nullptr) continue;
+      ASSIGN_OR_RETURN(seconds[i][k], bed.Time(trials[i][k], *program, dispatches[i][k]));
+    }
+    report_step();
+  }
+  return seconds;
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,105 @@
+// Every candidate of every kernel family, at sizes that no tile divides.
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/tests/harness.h"
+#include "gtest/gtest.h"
+
+namespace ingot {
+namespace {
+
+class Candidates : public DeviceTest {
+ protected:
+  std::vector<std::string> ExpectAllRight(const op::Any& op, const std::vector<ValueId>& inputs,
+                                          const compiler::Options& options = {}) {
+    return ExpectEveryCandidateRight(
+        graph, [&](Builder& builder) { return builder.Add(op, inputs); }, options);
+  }
+
+  TestGraph graph;
+};
+
+bool AnyContains(const std::vector<std::string>& names, const std::string& part) {
+  for (const std::string& name : names) {
+    if (absl::StrContains(name, part)) return true;
+  }
+  return false;
+}
+
+TEST_P(Candidates, StridedConvolution) {
+  const op::Conv conv = {3, {{3, 2, 1, 1, 1}, {2, 1, 2, 0, 1}}};
+  const auto names = ExpectAllRight(
+      conv, {graph.Packed({3, 9, 7, 5}), graph.Weights({17, 3, 2, 5}), graph.Weights({17})});
+  EXPECT_GE(names.size(), 8);
+}
+
+TEST_P(Candidates, FullyConnected) {
+  EXPECT_FALSE(
+      ExpectAllRight(op::MatMul{}, {graph.Floats({1, 1031}), graph.Weights({1031, 37})}).empty());
+}
+
+TEST_P(Candidates, LargeProductInHalfPrecision) {
+  const auto names =
+      ExpectAllRight(op::MatMul{}, {graph.Packed({395, 136}), graph.Weights({136, 200})},
+                     {.allow_precision_loss = true});
+  EXPECT_TRUE(AnyContains(names, "staged"));
+}
+
+TEST_P(Candidates, BatchedProductWithTransposedRightSide) {
+  const ValueId keys = graph.Transpose(graph.Packed({3, 19, 22}), {0, 2, 1});
+  EXPECT_FALSE(ExpectAllRight(op::MatMul{}, {graph.Floats({3, 13, 22}), keys}).empty());
+}
+
+TEST_P(Candidates, Depthwise) {
+  const op::Conv conv = {3, {{3, 1, 1, 1, 1}, {3, 2, 1, 0, 1}}, 17};
+  const auto names =
+      ExpectAllRight(conv, {graph.Packed({3, 7, 11, 17}), graph.Weights({17, 3, 3, 1})});
+  EXPECT_TRUE(AnyContains(names, "depthwise_2x4"));
+}
+
+TEST_P(Candidates, ReduceAcrossLanes) {
+  EXPECT_TRUE(AnyContains(
+      ExpectAllRight(op::Reduce{op::Combine::kMax, {1, 2}}, {graph.Packed({3, 5, 7, 5}, -9, -1)}),
+      "_32"));
+}
+
+TEST_P(Candidates, ReduceAlongLanes) {
+  EXPECT_TRUE(AnyContains(
+      ExpectAllRight(op::Reduce{op::Combine::kSum, {0, 2}}, {graph.Packed({3, 5, 45})}), "_32"));
+}
+
+TEST_P(Candidates, Softmax) {
+  EXPECT_TRUE(AnyContains(ExpectAllRight(op::Softmax{1}, {graph.Packed({3, 77}, -5, 5)}), "_32"));
+}
+
+TEST_P(Candidates, Norm) {
+  EXPECT_TRUE(
+      AnyContains(ExpectAllRight(op::Norm{{1}, 1e-5f}, {graph.Packed({5, 69}, 3, 7)}), "_32"));
+}
+
+TEST_P(Candidates, Scan) {
+  EXPECT_TRUE(AnyContains(
+      ExpectAllRight(op::Scan{op::Combine::kSum, 1}, {graph.Integers({3, 7, 5}, -9, 9)}), "_8"));
+}
+
+TEST_P(Candidates, TopK) {
+  const ValueId with_ties = graph.Cast(graph.Integers({3, 7}, -2, 3), ScalarType::kFloat32);
+  EXPECT_TRUE(AnyContains(ExpectAllRight(op::TopK{1, 5}, {with_ties}), "_8"));
+}
+
+TEST_P(Candidates, Map) {
+  const ValueId a = graph.Floats({1025, 1, 7});
+  const ValueId b = graph.Floats({1, 133, 7});
+  const auto names = ExpectEveryCandidateRight(graph, [&](Builder& builder) {
+    return builder.Map(MapOp::kSubtract, {a, b});
+  });
+  EXPECT_TRUE(AnyContains(names, "map_1"));
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Candidates, testing::ValuesIn(TestDevices()), DeviceTestName);
+
+}  // namespace
+}  // namespace ingot

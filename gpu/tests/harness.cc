@@ -1,0 +1,221 @@
+#include "gpu/tests/harness.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "gpu/backends/backends.h"
+#include "gpu/cl/dialect/dialect.h"
+#include "gpu/common/compiler/assemble.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/compiler/tuner.h"
+#include "gpu/common/ir/interpreter.h"
+#include "gpu/common/kernels/candidate.h"
+#include "gpu/common/runtime/backend.h"
+#include "gpu/common/runtime/executable.h"
+#include "gpu/common/runtime/executor.h"
+#include "gpu/gl/dialect/dialect.h"
+
+namespace ingot {
+namespace {
+
+// Of each element, relative to its own size plus the typical size in its tensor.
+constexpr double kSingleTolerance = 2e-5;
+constexpr double kHalfTolerance = 4e-3;
+
+constexpr int kBorrowedGpuCandidates = 4;
+
+template <typename T>
+T ValueOrFail(absl::StatusOr<T> result) {
+  EXPECT_TRUE(result.ok()) << result.status();
+  return result.ok() ? *std::move(result) : T{};
+}
+
+testing::AssertionResult Matches(const Tensor& got, const Tensor& expected, double tolerance) {
+  const int64_t count = expected.size();
+  std::vector<double> magnitudes = {0};
+  for (int64_t i = 0; i < count; ++i) {
+    if (std::isfinite(expected.DoubleAt(i))) magnitudes.push_back(std::abs(expected.DoubleAt(i)));
+  }
+  std::sort(magnitudes.begin(), magnitudes.end());
+  const double typical = magnitudes[magnitudes.size() * 3 / 4];
+  if (!IsFloat(expected.type().scalar)) tolerance = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const double a = got.DoubleAt(i);
+    const double b = expected.DoubleAt(i);
+    const bool is_close =
+        std::isfinite(b) && std::abs(a - b) <= tolerance * (std::abs(b) + typical);
+    if (!is_close && a != b && !(std::isnan(a) && std::isnan(b))) {
+      return testing::AssertionFailure() << "element " << i << " of " << ShapeText(expected.shape())
+                                         << " is " << a << ", not " << b;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+GpuInfo AsIfGpu(GpuInfo info) {
+  info.is_software = false;
+  info.compute_units = 4;
+  info.limits.work_group_size = std::min<int64_t>(info.limits.work_group_size, 256);
+  info.limits.local_memory_bytes = std::min<int64_t>(info.limits.local_memory_bytes, 32 << 10);
+  return info;
+}
+
+}  // namespace
+
+Tensor TestGraph::Random(const TensorType& type, double low, double high) {
+  std::vector<double> values(ElementCount(type.shape));
+  for (double& value : values) {
+    seed_ = seed_ * 1664525 + 1013904223;
+    value = low + (high - low) * (seed_ >> 8) / (1 << 24);
+    if (!IsFloat(type.scalar)) value = std::floor(value);
+  }
+  return Tensor::OfDoubles(type, values);
+}
+
+ValueId TestGraph::Given(Tensor tensor) {
+  inputs_.push_back(std::move(tensor));
+  return Input(absl::StrCat("input ", inputs_.size()), inputs_.back().type());
+}
+
+ValueId TestGraph::Floats(const Shape& shape, float low, float high) {
+  return Given(Random({ScalarType::kFloat32, shape}, low, high));
+}
+
+ValueId TestGraph::Integers(const Shape& shape, int low, int high, ScalarType type) {
+  return Given(Random({type, shape}, low, high));
+}
+
+ValueId TestGraph::Weights(const Shape& shape) {
+  return Constant(Random({ScalarType::kFloat32, shape}, -1, 1));
+}
+
+ValueId TestGraph::Packed(const Shape& shape, float low, float high) {
+  const ValueId packed = Map(MapOp::kNegate, {Floats(shape, -high, -low)});
+  // With a second user it cannot be fused away.
+  Check("packed input", Map(MapOp::kAbs, {packed}));
+  return packed;
+}
+
+void TestGraph::Check(const std::string& name, ValueId value) {
+  Output(name, value);
+  BeginOrigin({"after", name});
+}
+
+Graph TestGraph::Finished() const { return ValueOrFail(Builder(*this).Finish()); }
+
+const Dialect& DialectOf(GpuApi api) {
+  return api == GpuApi::kOpenCl ? cl::GetDialect() : gl::GetDialect();
+}
+
+std::vector<std::string> TestDevices() {
+  const char* chosen = std::getenv("INGOT_TEST_DEVICES");
+  return absl::StrSplit(chosen != nullptr ? chosen : "cl:pocl,cl:rusticl,gl:llvmpipe", ',');
+}
+
+std::string DeviceTestName(const testing::TestParamInfo<std::string>& info) {
+  return absl::StrReplaceAll(info.param, {{":", "_"}});
+}
+
+void DeviceTest::SetUp() {
+  static auto& devices = *new std::map<std::string, std::unique_ptr<runtime::Device>>;
+  std::unique_ptr<runtime::Device>& device = devices[GetParam()];
+  if (!device) device = ValueOrFail(runtime::OpenDevice(LinkedBackends(), GetParam()));
+  device_ = device.get();
+  ASSERT_NE(device_, nullptr);
+}
+
+void DeviceTest::ExpectComputes(const plan::Variant& variant, const Graph& graph,
+                                const std::vector<std::vector<Tensor>>& rows) {
+  if (variant.outputs.empty()) return ADD_FAILURE() << "there is nothing to check";
+  const auto executable = runtime::Executable::Load(device(), variant);
+  ASSERT_TRUE(executable.ok()) << executable.status();
+  const auto executor = runtime::Executor::Create(*executable, static_cast<int>(rows.size()));
+  ASSERT_TRUE(executor.ok()) << executor.status();
+
+  std::vector<std::vector<uint8_t>> inputs(graph.inputs.size());
+  std::vector<std::vector<uint8_t>> outputs;
+  std::vector<InputView> input_views;
+  std::vector<OutputView> output_views;
+  for (int i = 0; i < inputs.size(); ++i) {
+    for (const std::vector<Tensor>& row : rows) {
+      inputs[i].insert(inputs[i].end(), row[i].bytes().span().begin(), row[i].bytes().span().end());
+    }
+    input_views.emplace_back(inputs[i].data(), inputs[i].size());
+  }
+  for (const plan::Port& port : variant.outputs) {
+    outputs.emplace_back(port.type.bytes() * rows.size());
+    output_views.emplace_back(outputs.back().data(), outputs.back().size());
+  }
+  ASSERT_EQ((*executor)->FillWithNan(), absl::OkStatus());
+  ASSERT_EQ((*executor)->Run(input_views, output_views), absl::OkStatus());
+
+  for (int row = 0; row < rows.size(); ++row) {
+    const std::vector<Tensor> expected = ValueOrFail(Interpret(graph, rows[row]));
+    for (int i = 0; i < expected.size(); ++i) {
+      const TensorType& type = expected[i].type();
+      const Tensor got(type, SharedBytes::Own(outputs[i]).Part(row * type.bytes(), type.bytes()));
+      EXPECT_TRUE(Matches(got, expected[i],
+                          variant.allows_precision_loss ? kHalfTolerance : kSingleTolerance))
+          << variant.outputs[i].name << ", row " << row << ", " << variant.options;
+    }
+  }
+}
+
+plan::Variant DeviceTest::ExpectRight(const TestGraph& test, const compiler::Options& options,
+                                      const GpuInfo* described) {
+  const Graph graph = test.Finished();
+  const GpuInfo& info = described != nullptr ? *described : device().info();
+  plan::Variant variant =
+      ValueOrFail(compiler::Compile(graph, {info, &DialectOf(info.api), &device()}, options));
+  ExpectComputes(variant, graph, {test.inputs()});
+  return variant;
+}
+
+// One graph holds a copy of the computation for each candidate, so that they share programs.
+std::vector<std::string> DeviceTest::ExpectEveryCandidateRight(
+    const TestGraph& test, const std::function<ValueId(Builder&)>& compute,
+    const compiler::Options& options) {
+  std::vector<std::pair<GpuInfo, int>> searches = {
+      {device().info(), compiler::CandidateLimit(compiler::Effort::kFull, device().info())}};
+  if (device().info().is_software)
+    searches.emplace_back(AsIfGpu(device().info()), kBorrowedGpuCandidates);
+
+  std::vector<std::string> names;
+  for (const auto& [info, limit] : searches) {
+    Builder builder = test;
+    const int first_origin = static_cast<int>(test.Finished().origins.size());
+    for (int copy = 0; copy < limit; ++copy) {
+      builder.BeginOrigin({"candidate"});
+      builder.Output(absl::StrCat("candidate ", copy), compute(builder));
+    }
+    const Graph graph = ValueOrFail(std::move(builder).Finish());
+    const compiler::Schedule schedule = ValueOrFail(compiler::MakeSchedule(graph, info, options));
+
+    std::vector<Candidate> chosen;
+    for (int task = 0; task < schedule.tasks.size(); ++task) {
+      const int copy = schedule.graph[schedule.tasks[task].root].origin - first_origin;
+      std::vector<Candidate> candidates = Candidates(schedule.context(task), limit);
+      const bool is_tried = copy >= 0 && copy < candidates.size();
+      chosen.push_back(std::move(candidates[is_tried ? copy : 0]));
+      if (is_tried) names.push_back(chosen.back().name);
+    }
+    plan::Variant variant = ValueOrFail(compiler::Assemble(schedule, chosen, DialectOf(info.api)));
+    for (const plan::Dispatch& dispatch : variant.dispatches) {
+      for (plan::Port& port : variant.outputs) {
+        if (port.memory == dispatch.bindings.back().memory) port.name = dispatch.kernel;
+      }
+    }
+    ExpectComputes(variant, graph, {test.inputs()});
+  }
+  return names;
+}
+
+}  // namespace ingot

@@ -1,0 +1,82 @@
+#ifndef INGOT_GPU_TESTS_HARNESS_H_
+#define INGOT_GPU_TESTS_HARNESS_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/compiler/options.h"
+#include "gpu/common/ir/builder.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
+#include "gpu/common/runtime/device.h"
+#include "gpu/common/task/dialect.h"
+#include "gpu/common/task/gpu_info.h"
+#include "gtest/gtest.h"
+#include "serialization/plan.h"
+
+namespace ingot {
+
+// Builds a small graph, and remembers a value for each of its inputs.
+class TestGraph : public Builder {
+ public:
+  ValueId Given(Tensor tensor);
+  // Random, in [low, high).
+  ValueId Floats(const Shape& shape, float low = -1, float high = 1);
+  ValueId Integers(const Shape& shape, int low, int high, ScalarType type = ScalarType::kInt32);
+  ValueId Weights(const Shape& shape);
+  // An input after it has passed through a kernel: packed along its last axis, as inside a model.
+  ValueId Packed(const Shape& shape, float low = -1, float high = 1);
+
+  // Makes `value` an output. A failure calls it by this name.
+  void Check(const std::string& name, ValueId value);
+
+  Graph Finished() const;
+  const std::vector<Tensor>& inputs() const { return inputs_; }
+
+ private:
+  Tensor Random(const TensorType& type, double low, double high);
+
+  std::vector<Tensor> inputs_;
+  uint32_t seed_ = 1;
+};
+
+const Dialect& DialectOf(GpuApi api);
+
+// The comma-separated devices in INGOT_TEST_DEVICES, or else every software device.
+std::vector<std::string> TestDevices();
+
+// One test body runs on each device, with memories that start as NaN, and is compared with the
+// interpreter.
+class DeviceTest : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override;
+
+  runtime::Device& device() const { return *device_; }
+
+  // `described` is what the compiler is told about the device; by default, the truth.
+  plan::Variant ExpectRight(const TestGraph& graph, const compiler::Options& options = {},
+                            const GpuInfo* described = nullptr);
+
+  // Tries all that a full search would on the tasks that `compute` adds. On a software device, it
+  // also tries the first few that a GPU would get. Gives the kernels' names.
+  std::vector<std::string> ExpectEveryCandidateRight(
+      const TestGraph& graph, const std::function<ValueId(Builder&)>& compute,
+      const compiler::Options& options = {});
+
+  // `rows` holds the inputs for each row of a dynamic batch.
+  void ExpectComputes(const plan::Variant& variant, const Graph& graph,
+                      const std::vector<std::vector<Tensor>>& rows);
+
+ private:
+  runtime::Device* device_ = nullptr;
+};
+
+std::string DeviceTestName(const testing::TestParamInfo<std::string>& info);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_TESTS_HARNESS_H_
