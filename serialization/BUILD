@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/bazel:flatbuffers.bzl", "flatbuffer_library")
 
 cc_library(
@@ -20,13 +20,13 @@ flatbuffer_library(
 cc_library(
     name = "plan_file",
     srcs = [
-        "header.h",
         "reader.cc",
         "writer.cc",
     ],
     hdrs = ["plan_file.h"],
     visibility = ["//:__subpackages__"],
     deps = [
+        ":header",
         ":plan",
         ":plan_schema",
         ":validate",
@@ -90,5 +90,43 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "header",
+    hdrs = ["header.h"],
+    deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:hash",
+    ],
+)
+
+cc_library(
+    name = "example_plan",
+    testonly = True,
+    srcs = ["example_plan.cc"],
+    hdrs = ["example_plan.h"],
+    visibility = ["//gpu/api:__pkg__"],
+    deps = [
+        ":plan",
+        "//gpu/common/base:bytes",
+        "//gpu/common/task:gpu_info",
+    ],
+)
+
+cc_test(
+    name = "serialization_test",
+    srcs = ["serialization_test.cc"],
+    deps = [
+        ":cache",
+        ":example_plan",
+        ":header",
+        ":plan_file",
+        ":tuning_file",
+        "//gpu/common/base:file",
+        "//gpu/common/base:testing",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
     ],
 )

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load(":source_hash.bzl", "source_hash")
 
 # Loads and runs .ingot files, and links no compiler. runtime_cl and runtime_gl have one backend.
@@ -62,7 +62,8 @@ cc_library(
     srcs = ["compiler.cc"],
     hdrs = ["compiler.h"],
     visibility = ["//visibility:public"],
-    deps = [  # keep
+    deps = [
+        # keep
         ":pipeline",
         ":runtime",
         ":runtime_core",
@@ -92,7 +93,8 @@ cc_library(
         "pipeline.h",
     ],
     visibility = ["//tools:__subpackages__"],
-    deps = [  # keep
+    deps = [
+        # keep
         ":runtime_core",
         "//gpu/cl/dialect",
         "//gpu/common/base:file",
@@ -126,5 +128,25 @@ source_hash(
         "//gpu/common/compiler:compile",
         "//gpu/common/import",
         "//gpu/gl/dialect",
+    ],
+)
+
+cc_test(
+    name = "runtime_test",
+    srcs = [
+        "app_context_test.cc",
+        "runtime_test.cc",
+    ],
+    deps = [
+        # keep
+        ":runtime",
+        "//gpu/common/base:file",
+        "//gpu/common/base:testing",
+        "//gpu/gl:discovery",
+        "//gpu/gl:driver",
+        "//gpu/gl:objects",
+        "//serialization:example_plan",
+        "//serialization:plan_file",
+        "@googletest//:gtest_main",
     ],
 )

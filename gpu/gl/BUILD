@@ -20,6 +20,7 @@ cc_library(
     name = "discovery",
     srcs = ["discovery.cc"],
     hdrs = ["discovery.h"],
+    visibility = ["//gpu/api:__pkg__"],
     deps = [
         ":context",
         ":driver",
@@ -36,6 +37,7 @@ cc_library(
     name = "driver",
     srcs = ["driver.cc"],
     hdrs = ["driver.h"],
+    visibility = ["//gpu/api:__pkg__"],
     deps = [
         "//gpu/common/base:shared_library",
         "@abseil-cpp//absl/status:status",
@@ -68,6 +70,7 @@ cc_library(
     name = "objects",
     srcs = ["objects.cc"],
     hdrs = ["objects.h"],
+    visibility = ["//gpu/api:__pkg__"],
     deps = [
         ":context",
         ":driver",

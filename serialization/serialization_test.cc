@@ -1,0 +1,270 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/testing.h"
+#include "gtest/gtest.h"
+#include "serialization/cache.h"
+#include "serialization/example_plan.h"
+#include "serialization/header.h"
+#include "serialization/plan_file.h"
+#include "serialization/tuning_file.h"
+
+namespace ingot::plan {
+namespace {
+
+using Bytes = std::vector<uint8_t>;
+
+Variant Example(const std::string& device = "one") {
+  Variant variant = ExamplePlan({.name = device, .platform = "platform", .driver = "1.0"});
+  variant.programs[0].native = SharedBytes::Own(Bytes{1, 2, 3});
+  variant.needed_extensions = {"an_extension"};
+  return variant;
+}
+
+absl::StatusOr<std::vector<Variant>> ParseBytes(const Bytes& file) {
+  return Parse(SharedBytes::Own(file));
+}
+
+// Makes the checksums agree with an edited header or plan.
+void EditHeader(Bytes& file, const std::function<void(Header&)>& edit) {
+  Header header;
+  std::memcpy(&header, file.data(), sizeof(header));
+  header.plan_checksum = HashOf({file.data() + sizeof(header), header.plan_bytes});
+  edit(header);
+  header.checksum = header.ComputeChecksum();
+  std::memcpy(file.data(), &header, sizeof(header));
+}
+
+bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+TEST(PlanFile, ReadsWhatWasWritten) {
+  const Bytes file = Serialize({Example()});
+  const Variant read = ParseBytes(file).value().at(0);
+  EXPECT_EQ(Serialize({read}), file);
+  EXPECT_EQ(read.driver, "1.0");
+  EXPECT_EQ(read.needed_extensions, Example().needed_extensions);
+  EXPECT_EQ(read.programs[0].native.span(), (Bytes{1, 2, 3}));
+  EXPECT_EQ(read.dispatches[0].operators, Example().dispatches[0].operators);
+  EXPECT_EQ(read.inputs[0].quantization, (Quantization{0.5, 3}));
+}
+
+TEST(PlanFile, RefusesEveryTruncation) {
+  Bytes file = Serialize({Example()});
+  while (!file.empty()) {
+    file.pop_back();
+    ASSERT_FALSE(ParseBytes(file).ok()) << file.size();
+  }
+}
+
+TEST(PlanFile, AnyFlippedBitIsAnErrorOrChangesNothing) {
+  const Bytes file = Serialize({Example()});
+  for (size_t bit = 0; bit < file.size() * 8; ++bit) {
+    Bytes damaged = file;
+    damaged[bit / 8] ^= 1 << bit % 8;
+    const auto read = ParseBytes(damaged);
+    ASSERT_TRUE(!read.ok() || Serialize(*read) == file) << bit;
+  }
+}
+
+TEST(PlanFile, KeepsWithinTheFileWhenDamagePassesTheChecksum) {
+  const Bytes file = Serialize({Example()});
+  int refused = 0;
+  for (size_t bit = sizeof(Header) * 8; bit < file.size() * 8; ++bit) {
+    Bytes damaged = file;
+    damaged[bit / 8] ^= 1 << bit % 8;
+    EditHeader(damaged, [](Header&) {});
+    const auto read = ParseBytes(damaged);
+    refused += !read.ok();
+    ASSERT_TRUE(!read.ok() || ParseBytes(Serialize(*read)).ok()) << bit;
+  }
+  EXPECT_GT(refused, 1000);
+}
+
+TEST(PlanFile, NamesWhatIsWrongWithAPlan) {
+  const std::pair<const char*, void (*)(Variant&)> faults[] = {
+      {"names a program", [](Variant& v) { v.dispatches[0].program = 1; }},
+      {"binds a memory that", [](Variant& v) { v.dispatches[0].bindings[0].memory = -1; }},
+      {"binds outside", [](Variant& v) { v.dispatches[0].bindings[1].bytes += 1; }},
+      {"binds outside", [](Variant& v) { v.dispatches[0].bindings[1].offset = INT64_MAX; }},
+      {"misaligned", [](Variant& v) { v.dispatches[0].bindings[1].offset = 4; }},
+      {"wrong kind", [](Variant& v) { v.dispatches[0].bindings[3].memory = 0; }},
+      {"writes to weights", [](Variant& v) { v.dispatches[0].bindings[3].memory = 4; }},
+      {"empty grid", [](Variant& v) { v.dispatches[1].groups[1] = 0; }},
+      {"data outside", [](Variant& v) { v.memories[1].pieces[0].offset += 1; }},
+      {"does not fill", [](Variant& v) { v.memories[4].height = 2; }},
+      {"impossible size", [](Variant& v) { v.memories[0].bytes = INT64_MAX / 2; }},
+      {"impossible shape",
+       [](Variant& v) {
+         v.inputs[0].type.shape = {1 << 30, 1 << 30, 16};
+       }},
+      {"does not fit",
+       [](Variant& v) {
+         v.outputs[0].type.shape = {1, 9};
+       }},
+      {"cannot grow", [](Variant& v) { v.outputs[0].type.shape = {}; }},
+  };
+  for (const auto& [message, damage] : faults) {
+    Variant variant = Example();
+    damage(variant);
+    EXPECT_TRUE(FailsWith(ParseBytes(Serialize({variant})), message));
+  }
+}
+
+TEST(PlanFile, TellsANewerFormatFromDamageAndFromOtherFiles) {
+  Bytes file = Serialize({Example()});
+  EditHeader(file, [](Header& header) { header.version = 2; });
+  EXPECT_TRUE(FailsWith(ParseBytes(file), "format version 2"));
+  EXPECT_TRUE(FailsWith(ParseBytes(Bytes(100, 'a')), "not an .ingot file"));
+}
+
+TEST(PlanFile, StoresEqualWeightsOnce) {
+  std::vector<Variant> variants = {Example("one"), Example("two")};
+  for (Variant& variant : variants) {
+    variant.memories.push_back(
+        {.bytes = 1 << 20, .pieces = {{0, SharedBytes::Own(Bytes(1 << 20))}}});
+  }
+  EXPECT_LT(Serialize(variants).size(), (1 << 20) + 10000);
+}
+
+TEST(PlanFile, AddsOrReplacesAVariantOfTheSameModelOnly) {
+  std::vector<Variant> variants = {Example("one")};
+  Variant variant = Example("one");
+  variant.is_tuned = false;
+  ASSERT_OK(AddVariant(variant, variants));
+  ASSERT_EQ(variants.size(), 1);
+  EXPECT_FALSE(variants[0].is_tuned);
+
+  variant.inputs[0].type.shape = {1, 4};
+  ASSERT_OK(AddVariant(variant, variants));
+  ASSERT_OK(AddVariant(Example("two"), variants));
+  EXPECT_EQ(variants.size(), 3);
+
+  variant.model = "retrained";
+  EXPECT_TRUE(FailsWith(AddVariant(variant, variants), "different models"));
+}
+
+TEST(PlanFile, MayBeLargerThanTwoGibibytes) {
+  // Pages that are only read cost no memory.
+  constexpr size_t kBytes = (size_t{2} << 30) + 4096;
+  void* zeros = mmap(nullptr, kBytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(zeros, MAP_FAILED);
+  Variant variant = Example();
+  variant.memories.push_back(
+      {.bytes = kBytes + 2,
+       .pieces = {{0, SharedBytes(nullptr, {static_cast<const uint8_t*>(zeros), kBytes})},
+                  {kBytes, SharedBytes::Own(Bytes{7, 8})}}});
+  const std::string path = NewTestFolder() + "/large.ingot";
+  ASSERT_OK(WriteFile({variant}, path));
+  const auto read = ReadFile(path);
+  unlink(path.c_str());
+  munmap(zeros, kBytes);
+  const Memory& memory = read.value().at(0).memories.back();
+  EXPECT_EQ(memory.pieces.at(0).data.size(), kBytes);
+  EXPECT_EQ(memory.pieces.at(1).offset, kBytes);
+  EXPECT_EQ(memory.pieces.at(1).data.span(), (Bytes{7, 8}));
+}
+
+TEST(TuningFile, ReadsItsOwnTextAlsoJoinedOrWithWindowsLineEnds) {
+  const TuningResults results = {{"0a", "tiled_4x4"}, {"ff", "direct"}};
+  EXPECT_EQ(ParseTuning(FormatTuning(results)).value(), results);
+  EXPECT_EQ(ParseTuning("ingot tuning 1\r\nff direct\r\ningot tuning 1\n0a tiled_4x4\n").value(),
+            results);
+}
+
+TEST(TuningFile, RefusesDamage) {
+  EXPECT_TRUE(FailsWith(ParseTuning(""), "not a file of tuning results"));
+  EXPECT_TRUE(FailsWith(ParseTuning("ingot tuning 1\n0a til"), "cut short"));
+  EXPECT_TRUE(FailsWith(ParseTuning("ingot tuning 1\n0a\n"), "line 2"));
+  EXPECT_TRUE(FailsWith(ParseTuning("ingot tuning 1\n0a a\nxy b\n"), "line 3"));
+}
+
+class CacheTest : public testing::Test {
+ protected:
+  const std::string folder_ = NewTestFolder() + "/new/cache";
+  const int64_t entry_bytes_ = SerializedBytes({Example()});
+  const Cache cache_ = Cache::At(folder_, 3 * entry_bytes_).value();
+};
+
+TEST_F(CacheTest, EvictsTheLeastRecentlyUsed) {
+  for (uint64_t key = 0; key < 20; ++key) {
+    ASSERT_OK(cache_.Store({key}, Example()));
+    ASSERT_OK(cache_.Find({0}).status());
+  }
+  std::vector<std::string> kept;
+  for (const Cache::Entry& entry : cache_.List().value_or(std::vector<Cache::Entry>())) {
+    kept.push_back(entry.path);
+  }
+  EXPECT_EQ(kept, (std::vector{cache_.PathOf({0}), cache_.PathOf({19}), cache_.PathOf({18})}));
+}
+
+TEST_F(CacheTest, AnEntryAboveTheLimitEvictsNothing) {
+  ASSERT_OK(cache_.Store({1}, Example()));
+  Variant large = Example();
+  large.programs[0].source.resize(3 * entry_bytes_, ' ');
+  EXPECT_TRUE(FailsWith(cache_.Store({2}, large), "does not fit the cache's limit"));
+  EXPECT_OK(cache_.Find({1}).status());
+}
+
+TEST_F(CacheTest, IsPrivateToTheUser) {
+  ASSERT_OK(cache_.Store({1}, Example()));
+  for (const std::string& path : {folder_, cache_.PathOf({1})}) {
+    struct stat status = {};
+    ASSERT_EQ(stat(path.c_str(), &status), 0);
+    EXPECT_EQ(status.st_mode & 077, 0) << path;
+  }
+  ASSERT_EQ(chmod(cache_.PathOf({1}).c_str(), 0666), 0);
+  EXPECT_TRUE(FailsWith(cache_.Find({1}), "another user"));
+}
+
+TEST_F(CacheTest, RemovesTheLeftoversOfDeadWritersOnly) {
+  ASSERT_OK(cache_.Store({1}, Example()));
+  const std::string dead = cache_.PathOf({2}) + ".partial-1";
+  const std::string live = cache_.PathOf({2}) + ".partial-2";
+  ASSERT_OK(WriteFileAtomically(dead, "half"));
+  const FileDescriptor writer(open(live.c_str(), O_CREAT | O_WRONLY, 0600));
+  ASSERT_EQ(flock(writer.get(), LOCK_EX), 0);
+  ASSERT_OK(cache_.Find({1}).status());
+  EXPECT_FALSE(Exists(dead));
+  EXPECT_TRUE(Exists(live));
+}
+
+TEST_F(CacheTest, ClearRemovesOnlyItsOwnFiles) {
+  ASSERT_OK(cache_.Store({1}, Example()));
+  ASSERT_OK(cache_.AddTuning({{"0a", "direct"}}));
+  const std::string others[] = {folder_ + "/face.ingot", folder_ + "/" + Digest{1}.Hex() + ".ingot",
+                                folder_ + "/face.ingot.partial-1", folder_ + "/cached-notes.ingot"};
+  for (const std::string& path : others) ASSERT_OK(WriteFileAtomically(path, "mine"));
+  ASSERT_OK(cache_.Clear());
+  EXPECT_FALSE(Exists(cache_.PathOf({1})));
+  EXPECT_TRUE(cache_.FindTuning().empty());
+  for (const std::string& path : others) EXPECT_TRUE(Exists(path)) << path;
+}
+
+TEST_F(CacheTest, GathersTuningResults) {
+  ASSERT_OK(cache_.AddTuning({{"0a", "old"}, {"0b", "kept"}}));
+  ASSERT_OK(cache_.AddTuning({{"0a", "new"}}));
+  EXPECT_EQ(cache_.FindTuning(), (TuningResults{{"0a", "new"}, {"0b", "kept"}}));
+}
+
+TEST(Cache, DefaultsToTheUsersCacheFolder) {
+  const std::string home = NewTestFolder();
+  setenv("HOME", home.c_str(), 1);
+  setenv("XDG_CACHE_HOME", "relative", 1);
+  EXPECT_EQ(FolderOf(Cache::At("", 1).value().PathOf({})), home + "/.cache/ingot");
+  setenv("XDG_CACHE_HOME", (home + "/caches").c_str(), 1);
+  EXPECT_EQ(FolderOf(Cache::At("", 1).value().PathOf({})), home + "/caches/ingot");
+}
+
+}  // namespace
+}  // namespace ingot::plan
