@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load(":source_hash.bzl", "source_hash")
 
 # Loads and runs .ingot files, and links no compiler. runtime_cl and runtime_gl have one backend.
@@ -135,7 +135,12 @@ cc_test(
     name = "runtime_test",
     srcs = [
         "app_context_test.cc",
+        "footprint_test.cc",
         "runtime_test.cc",
+    ],
+    data = [
+        ":smallest_app_cl",
+        ":smallest_app_gl",
     ],
     deps = [
         # keep
@@ -150,3 +155,20 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+[
+    cc_binary(
+        name = "smallest_app" + backend,
+        testonly = True,
+        srcs = ["smallest_app.cc"],
+        linkopts = ["-s"],
+        deps = [
+            ":runtime" + backend,
+            "//gpu/common/base:status_macros",
+        ],
+    )
+    for backend in [
+        "_cl",
+        "_gl",
+    ]
+]

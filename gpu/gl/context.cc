@@ -1,6 +1,9 @@
 #include "gpu/gl/context.h"
 
+#include <pthread.h>
+
 #include <memory>
+#include <optional>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
@@ -15,6 +18,17 @@ auto BindOpenGlEs() {
   const EGLenum api = eglQueryAPI();
   eglBindAPI(EGL_OPENGL_ES_API);
   return absl::MakeCleanup([api] { eglBindAPI(api); });
+}
+
+// Waits for it. Does nothing where the system has no more threads.
+void RunOnNewThread(absl::FunctionRef<void()> work) {
+  const auto run = [](void* argument) -> void* {
+    (*static_cast<absl::FunctionRef<void()>*>(argument))();
+    eglReleaseThread();
+    return nullptr;
+  };
+  pthread_t thread = {};
+  if (pthread_create(&thread, nullptr, run, &work) == 0) pthread_join(thread, nullptr);
 }
 
 }  // namespace
@@ -65,17 +79,25 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Borrow() {
 absl::Status Context::Use(absl::FunctionRef<absl::Status()> work) {
   if (user_ == std::this_thread::get_id()) return work();
   const std::lock_guard lock(mutex_);
-  EGLContext previous = eglGetCurrentContext();
-  if (previous == context_) return UseWhileCurrent(work);
+  if (eglGetCurrentContext() == context_) return UseWhileCurrent(work);
+  std::optional<absl::Status> result = SwitchAndUse(work);
+  if (result) return *result;
+  if (is_borrowed_) return EglError("make the app's context current; has another thread got it?");
 
+  // EGL refuses a thread on which a context of another window system, such as GLX, is current.
+  RunOnNewThread([&] {
+    result = SwitchAndUse(work);
+    if (!result) result = EglError("make a context current");
+  });
+  return result.value_or(absl::ResourceExhaustedError("no thread could be started for OpenGL"));
+}
+
+std::optional<absl::Status> Context::SwitchAndUse(absl::FunctionRef<absl::Status()> work) {
+  EGLContext previous = eglGetCurrentContext();
   EGLDisplay display = previous == EGL_NO_CONTEXT ? display_ : eglGetCurrentDisplay();
   EGLSurface draw = eglGetCurrentSurface(EGL_DRAW);
   EGLSurface read = eglGetCurrentSurface(EGL_READ);
-  if (!eglMakeCurrent(display_, surface_, surface_, context_)) {
-    return EglError(is_borrowed_ ? "make the app's context current; is it in use on another thread?"
-                                 : "make Ingot's context current; if this thread has a GLX "
-                                   "context, call Ingot from another");
-  }
+  if (!eglMakeCurrent(display_, surface_, surface_, context_)) return std::nullopt;
   absl::Status result = UseWhileCurrent(work);
   if (!eglMakeCurrent(display, draw, read, previous)) {
     result.Update(EglError("give the thread its context back"));

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "absl/functional/function_ref.h"
@@ -35,6 +36,8 @@ class Context {
  private:
   Context(EGLDisplay display, EGLContext context, bool is_borrowed);
 
+  // Gives nothing if the context cannot be made current on this thread.
+  std::optional<absl::Status> SwitchAndUse(absl::FunctionRef<absl::Status()> work);
   absl::Status UseWhileCurrent(absl::FunctionRef<absl::Status()> work);
 
   EGLDisplay display_;

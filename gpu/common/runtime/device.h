@@ -96,8 +96,8 @@ class Device : public DriverObject {
   // How many threads it pays to call Build from. With 1, stay on the app's own thread.
   virtual int build_threads() const { return 1; }
 
-  // Runs `work`, whose calls to this device and its queues come from this thread. Where entering
-  // the driver has a cost, as making a context current does, they pay it once.
+  // Runs `work`, which uses at most build_threads() threads, and waits for it. Where entering
+  // the driver has a cost, as making a context current does, its calls pay that once.
   virtual absl::Status Enter(absl::FunctionRef<absl::Status()> work) { return work(); }
 
   int programs_built() const { return programs_built_; }
