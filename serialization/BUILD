@@ -107,7 +107,7 @@ cc_library(
     testonly = True,
     srcs = ["example_plan.cc"],
     hdrs = ["example_plan.h"],
-    visibility = ["//gpu/api:__pkg__"],
+    visibility = ["//gpu:__subpackages__"],
     deps = [
         ":plan",
         "//gpu/common/base:bytes",

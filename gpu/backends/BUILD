@@ -16,9 +16,8 @@ cc_library(
 
 cc_library(
     name = "backends_cl",
-    srcs = ["backends.cc"],
+    srcs = ["backends_cl.cc"],
     hdrs = ["backends.h"],
-    local_defines = ["INGOT_WITHOUT_OPENGL"],
     deps = [
         "//gpu/cl:device",
         "//gpu/common/runtime:backend",
@@ -27,9 +26,8 @@ cc_library(
 
 cc_library(
     name = "backends_gl",
-    srcs = ["backends.cc"],
+    srcs = ["backends_gl.cc"],
     hdrs = ["backends.h"],
-    local_defines = ["INGOT_WITHOUT_OPENCL"],
     deps = [
         "//gpu/common/runtime:backend",
         "//gpu/gl:device",

@@ -13,32 +13,28 @@
 // them.
 namespace ingot::gl {
 
-#define INGOT_EGL_FUNCTIONS(F)                                                                  \
-  F(eglBindAPI)                                                                                 \
-  F(eglChooseConfig)                                                                            \
-  F(eglCreateContext) F(eglCreatePbufferSurface) F(eglDestroyContext) F(eglDestroySurface)      \
-      F(eglGetCurrentContext) F(eglGetCurrentDisplay) F(eglGetCurrentSurface) F(eglGetDisplay)  \
-          F(eglGetError) F(eglGetProcAddress) F(eglInitialize) F(eglMakeCurrent) F(eglQueryAPI) \
-              F(eglQueryString) F(eglReleaseThread)
+// clang-format off
+#define INGOT_EGL_FUNCTIONS(F) \
+  F(eglBindAPI) F(eglChooseConfig) F(eglCreateContext) F(eglCreatePbufferSurface) \
+  F(eglDestroyContext) F(eglDestroySurface) F(eglGetCurrentContext) F(eglGetCurrentDisplay) \
+  F(eglGetCurrentSurface) F(eglGetDisplay) F(eglGetError) F(eglGetProcAddress) F(eglInitialize) \
+  F(eglMakeCurrent) F(eglQueryAPI) F(eglQueryString) F(eglReleaseThread)
 
-#define INGOT_GL_FUNCTIONS(F)                                                                      \
-  F(glActiveTexture)                                                                               \
-  F(glAttachShader)                                                                                \
-  F(glBeginQuery) F(glBindBuffer) F(glBindBufferBase) F(glBindBufferRange) F(glBindFramebuffer) F( \
-      glBindImageTexture) F(glBindSampler) F(glBindTexture) F(glBufferData) F(glBufferSubData)     \
-      F(glCompileShader) F(glCopyBufferSubData) F(glCreateProgram) F(glCreateShader)               \
-          F(glDeleteBuffers) F(glDeleteFramebuffers) F(glDeleteProgram) F(glDeleteQueries) F(      \
-              glDeleteShader) F(glDeleteTextures) F(glDispatchCompute) F(glEndQuery) F(glFinish)   \
-              F(glFlush) F(glFramebufferTexture2D) F(glGenBuffers) F(glGenFramebuffers)            \
-                  F(glGenQueries) F(glGenTextures) F(glGetError) F(glGetInteger64i_v) F(           \
-                      glGetInteger64v) F(glGetIntegeri_v) F(glGetIntegerv) F(glGetProgramBinary)   \
-                      F(glGetProgramInfoLog) F(glGetProgramInterfaceiv) F(glGetProgramResourceiv)  \
-                          F(glGetProgramiv) F(glGetQueryObjectuiv) F(glGetShaderInfoLog)           \
-                              F(glGetString) F(glGetStringi) F(glLinkProgram) F(glMapBufferRange)  \
-                                  F(glMemoryBarrier) F(glPixelStorei) F(glProgramBinary)           \
-                                      F(glProgramParameteri) F(glReadPixels) F(glShaderSource)     \
-                                          F(glTexParameteri) F(glTexStorage2D) F(glTexSubImage2D)  \
-                                              F(glUniform4iv) F(glUnmapBuffer) F(glUseProgram)
+#define INGOT_GL_FUNCTIONS(F) \
+  F(glActiveTexture) F(glAttachShader) F(glBeginQuery) F(glBindBuffer) F(glBindBufferBase) \
+  F(glBindBufferRange) F(glBindFramebuffer) F(glBindSampler) F(glBindTexture) F(glBufferData) \
+  F(glBufferSubData) F(glCompileShader) F(glCopyBufferSubData) F(glCreateProgram) \
+  F(glCreateShader) F(glDeleteBuffers) F(glDeleteFramebuffers) F(glDeleteProgram) \
+  F(glDeleteQueries) F(glDeleteTextures) F(glDispatchCompute) F(glEndQuery) F(glFinish) \
+  F(glFlush) F(glFramebufferTexture2D) F(glGenBuffers) F(glGenFramebuffers) F(glGenQueries) \
+  F(glGenTextures) F(glGetError) F(glGetInteger64i_v) F(glGetIntegeri_v) F(glGetIntegerv) \
+  F(glGetProgramBinary) F(glGetProgramInfoLog) F(glGetProgramInterfaceiv) \
+  F(glGetProgramResourceiv) F(glGetProgramiv) F(glGetQueryObjectuiv) F(glGetShaderInfoLog) \
+  F(glGetString) F(glGetStringi) F(glLinkProgram) F(glMapBufferRange) F(glMemoryBarrier) \
+  F(glPixelStorei) F(glProgramBinary) F(glProgramParameteri) F(glReadPixels) F(glShaderSource) \
+  F(glTexParameteri) F(glTexStorage2D) F(glTexSubImage2D) F(glUniform4iv) F(glUnmapBuffer) \
+  F(glUseProgram)
+// clang-format on
 
 // These hide the global declarations, which nothing links. They are null before LoadDriver.
 #define INGOT_DECLARE(name) inline decltype(&::name) name = nullptr;  // NOLINT

@@ -11,7 +11,7 @@ namespace ingot {
 class SharedLibrary {
  public:
   // Takes the first that opens.
-  explicit SharedLibrary(std::initializer_list<const char*> names) {
+  SharedLibrary(std::initializer_list<const char*> names) {
     for (const char* name : names) {
       if (handle_ == nullptr) handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     }

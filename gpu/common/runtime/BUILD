@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "backend",
@@ -115,5 +115,21 @@ cc_library(
         "//gpu/common/base:status_macros",
         "//serialization:plan",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+cc_test(
+    name = "native_code_test",
+    size = "small",
+    srcs = ["native_code_test.cc"],
+    deps = [
+        ":backend",
+        ":device",
+        ":executable",
+        ":native_code",
+        "//gpu/backends",
+        "//serialization:example_plan",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
     ],
 )

@@ -1,0 +1,10 @@
+#include <vector>
+
+#include "gpu/backends/backends.h"
+#include "gpu/cl/device.h"
+
+namespace ingot {
+
+std::vector<runtime::Backend> LinkedBackends() { return {cl::GetBackend()}; }
+
+}  // namespace ingot

@@ -1,0 +1,10 @@
+#include <vector>
+
+#include "gpu/backends/backends.h"
+#include "gpu/gl/device.h"
+
+namespace ingot {
+
+std::vector<runtime::Backend> LinkedBackends() { return {gl::GetBackend()}; }
+
+}  // namespace ingot

@@ -1,0 +1,74 @@
+#include "gpu/common/runtime/native_code.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gpu/backends/backends.h"
+#include "gpu/common/runtime/backend.h"
+#include "gpu/common/runtime/device.h"
+#include "gpu/common/runtime/executable.h"
+#include "gtest/gtest.h"
+#include "serialization/example_plan.h"
+
+namespace ingot::runtime {
+namespace {
+
+// A real device with an assembler, as NVIDIA's has, whose output the test chooses.
+class AssemblingDevice : public Device {
+ public:
+  const GpuInfo& info() const override { return real_->info(); }
+  absl::StatusOr<std::unique_ptr<Queue>> NewQueue() override { return real_->NewQueue(); }
+  absl::StatusOr<std::unique_ptr<Memory>> Allocate(const plan::Memory& memory) override {
+    return real_->Allocate(memory);
+  }
+  absl::StatusOr<std::unique_ptr<Program>> Build(const std::string& source) override {
+    return real_->Build(source);
+  }
+  absl::StatusOr<std::unique_ptr<Program>> Load(absl::Span<const uint8_t> native) override {
+    return real_->Load(native);
+  }
+  absl::StatusOr<SharedBytes> Export(const Program& program) override {
+    return real_->Export(program);
+  }
+  absl::StatusOr<std::unique_ptr<Launch>> Bind(const Program& program,
+                                               const plan::Dispatch& dispatch,
+                                               absl::Span<const BoundMemory> memories,
+                                               int batch) override {
+    return real_->Bind(program, dispatch, memories, batch);
+  }
+  std::vector<SharedBytes> Assemble(absl::Span<const SharedBytes> exported) override {
+    return {exported[0], last_program_};
+  }
+
+  // Whether `code` ends up stored for the example's last program.
+  bool Stores(SharedBytes code) {
+    last_program_ = std::move(code);
+    const auto executable = Executable::Load(*this, plan::ExamplePlan(info())).value();
+    const SharedBytes stored = WithNativeCode(executable).value().programs.back().native;
+    EXPECT_FALSE(stored.empty());
+    return stored.data() == last_program_.data();
+  }
+
+  SharedBytes LastProgramWith(const std::string& text, const std::string& replacement) {
+    std::string source = plan::ExamplePlan(info()).programs.back().source;
+    source.replace(source.find(text), text.size(), replacement);
+    return Export(*Build(source).value()).value();
+  }
+
+ private:
+  std::unique_ptr<Device> real_ = OpenDevice(LinkedBackends(), "gl:llvmpipe").value();
+  SharedBytes last_program_;
+};
+
+TEST(NativeCode, AssembledCodeIsStoredOnlyIfItGivesTheSameResult) {
+  AssemblingDevice device;
+  EXPECT_TRUE(device.Stores(device.LastProgramWith("void main", "void  main")));
+  EXPECT_FALSE(device.Stores(device.LastProgramWith("+ float", "- float")));
+  EXPECT_FALSE(device.Stores(device.LastProgramWith("main() {", "main() { return;")));
+  EXPECT_FALSE(device.Stores(SharedBytes::Own(std::vector<uint8_t>(64))));
+}
+
+}  // namespace
+}  // namespace ingot::runtime
