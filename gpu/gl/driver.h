@@ -22,12 +22,13 @@ namespace ingot::gl {
 
 #define INGOT_GL_FUNCTIONS(F) \
   F(glActiveTexture) F(glAttachShader) F(glBeginQuery) F(glBindBuffer) F(glBindBufferBase) \
-  F(glBindBufferRange) F(glBindFramebuffer) F(glBindSampler) F(glBindTexture) F(glBufferData) \
-  F(glBufferSubData) F(glCompileShader) F(glCopyBufferSubData) F(glCreateProgram) \
-  F(glCreateShader) F(glDeleteBuffers) F(glDeleteFramebuffers) F(glDeleteProgram) \
-  F(glDeleteQueries) F(glDeleteTextures) F(glDispatchCompute) F(glEndQuery) F(glFinish) \
-  F(glFlush) F(glFramebufferTexture2D) F(glGenBuffers) F(glGenFramebuffers) F(glGenQueries) \
-  F(glGenTextures) F(glGetError) F(glGetInteger64i_v) F(glGetIntegeri_v) F(glGetIntegerv) \
+  F(glBindBufferRange) F(glBindFramebuffer) F(glBindImageTexture) F(glBindSampler) \
+  F(glBindTexture) F(glBufferData) F(glBufferSubData) F(glCompileShader) F(glCopyBufferSubData) \
+  F(glCreateProgram) F(glCreateShader) F(glDeleteBuffers) F(glDeleteFramebuffers) \
+  F(glDeleteProgram) F(glDeleteQueries) F(glDeleteShader) F(glDeleteTextures) \
+  F(glDispatchCompute) F(glEndQuery) F(glFinish) F(glFlush) F(glFramebufferTexture2D) \
+  F(glGenBuffers) F(glGenFramebuffers) F(glGenQueries) F(glGenTextures) F(glGetError) \
+  F(glGetInteger64i_v) F(glGetInteger64v) F(glGetIntegeri_v) F(glGetIntegerv) \
   F(glGetProgramBinary) F(glGetProgramInfoLog) F(glGetProgramInterfaceiv) \
   F(glGetProgramResourceiv) F(glGetProgramiv) F(glGetQueryObjectuiv) F(glGetShaderInfoLog) \
   F(glGetString) F(glGetStringi) F(glLinkProgram) F(glMapBufferRange) F(glMemoryBarrier) \
