@@ -1,36 +1,16 @@
 #ifndef INGOT_GPU_COMMON_IMPORT_IMPORT_H_
 #define INGOT_GPU_COMMON_IMPORT_IMPORT_H_
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "gpu/common/base/bytes.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/model_file.h"  // IWYU pragma: export
 #include "gpu/common/ir/graph.h"
 
 namespace ingot {
-
-struct ModelFile {
-  SharedBytes bytes;
-  std::string folder;  // Where external weights may lie; empty for a model that is only in memory.
-};
-
-// A number, or a symbol that the user gives a value.
-struct Dimension {
-  int64_t size = 1;  // For a symbol: the size that the model suggests, or 0.
-  std::string symbol;
-
-  bool is_open() const { return !symbol.empty(); }
-};
-
-struct DeclaredInput {
-  std::string name;
-  ScalarType scalar = ScalarType::kFloat32;
-  std::vector<Dimension> dimensions;
-};
 
 struct ImportOptions {
   std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.

@@ -28,6 +28,7 @@ class Builder {
   // Later nodes belong to this operator of the model.
   void BeginOrigin(Origin origin);
   void ResumeOrigin(int origin);
+  int origin() const { return origin_; }
 
   ValueId Input(std::string name, TensorType type, Quantization quantization = {});
   void Output(std::string name, ValueId value, Quantization quantization = {});
@@ -57,6 +58,7 @@ class Builder {
   TensorType type(ValueId value) const { return node(value).type; }
   Shape shape(ValueId value) const { return node(value).type.shape; }
 
+  const Graph& graph() const { return graph_; }
   int size() const { return graph_.size(); }
 
   const absl::Status& status() const { return status_; }

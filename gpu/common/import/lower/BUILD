@@ -1,0 +1,125 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//gpu/common/import:__subpackages__"])
+
+cc_library(
+    name = "folder",
+    srcs = ["folder.cc"],
+    hdrs = ["folder.h"],
+    deps = [
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "value",
+    srcs = ["value.cc"],
+    hdrs = ["value.h"],
+    deps = [
+        ":folder",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:type_check",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "operands",
+    hdrs = ["operands.h"],
+    deps = [
+        ":value",
+        "//gpu/common/ir:expression",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
+    name = "movement",
+    srcs = ["movement.cc"],
+    hdrs = ["movement.h"],
+    deps = [
+        ":value",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:type_check",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "formulas",
+    srcs = ["formulas.cc"],
+    hdrs = ["formulas.h"],
+    deps = [
+        ":movement",
+        ":value",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:type_check",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "einsum",
+    srcs = ["einsum.cc"],
+    hdrs = ["einsum.h"],
+    deps = [
+        ":formulas",
+        ":value",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:type_check",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
+    name = "windows",
+    srcs = ["windows.cc"],
+    hdrs = ["windows.h"],
+    deps = [
+        ":formulas",
+        ":value",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "recurrent",
+    srcs = ["recurrent.cc"],
+    hdrs = ["recurrent.h"],
+    deps = [
+        ":formulas",
+        ":movement",
+        ":value",
+        "//gpu/common/ir:ops",
+        "@abseil-cpp//absl/strings",
+    ],
+)

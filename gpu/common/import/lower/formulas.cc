@@ -1,0 +1,122 @@
+#include "gpu/common/import/lower/formulas.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/movement.h"
+#include "gpu/common/import/lower/value.h"
+#include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/type_check.h"
+
+namespace ingot::lower {
+namespace {
+
+// Kernels sum and multiply only float32 and int32.
+Value Widened(Value x) {
+  return IsFloat(x.scalar()) || x.scalar() == ScalarType::kInt64 ? x : x.Cast(ScalarType::kInt32);
+}
+
+// Whether truncating division rounded up.
+Value RoundedUp(Value remainder, Value divisor) {
+  return NotEqual(remainder, 0) & Map(MapOp::kXor, Less(remainder, 0), Less(divisor, 0));
+}
+
+}  // namespace
+
+Value LeakyRelu(Value x, Operand slope) { return Select(Less(x, 0), x * slope, x); }
+
+Value Elu(Value x, double alpha) { return Select(Less(x, 0), (Exp(x) - 1) * alpha, x); }
+
+Value HardSigmoid(Value x, double alpha, double beta) { return Clamp(x * alpha + beta, 0, 1); }
+
+Value HardSwish(Value x) { return x * HardSigmoid(x, 1.0 / 6, 0.5); }
+
+// In this form the exponential cannot overflow.
+Value Softplus(Value x) { return Relu(x) + Log(Exp(-Abs(x)) + 1); }
+
+Value Gelu(Value x, bool approximate) {
+  const double factor = std::sqrt(2 / std::numbers::pi);
+  const Value curve = approximate ? Tanh(x * (Square(x) * (0.044715 * factor) + factor))
+                                  : Map(MapOp::kErf, x * std::sqrt(0.5));
+  return x * (curve * 0.5 + 0.5);
+}
+
+Value FloorDivide(Value x, Value y) {
+  if (IsFloat(x.scalar())) return Floor(x / y);
+  return x / y - RoundedUp(Map(MapOp::kRemainder, x, y), y).Cast(x.scalar());
+}
+
+Value FloorRemainder(Value x, Value y) {
+  const Value remainder = Map(MapOp::kRemainder, x, y);
+  return Select(RoundedUp(remainder, y), remainder + y, remainder);
+}
+
+Value Range(Value start, Value limit, Value step) {
+  Lowering& graph = start.graph();
+  double count = (limit.Double() - start.Double()) / step.Double();
+  if (IsFloat(start.scalar())) count = static_cast<float>(count);
+  if (!graph.Require(std::isfinite(count) && count <= kMaxElements, "the range is too long")) {
+    return start;
+  }
+  const Value steps = graph.Iota(static_cast<int64_t>(std::ceil(std::max(count, 0.0))));
+  return steps.Cast(start.scalar()) * step + start;
+}
+
+std::pair<double, double> LimitsOf(ScalarType type) {
+  return {op::IdentityOf(op::Combine::kMax, type), op::IdentityOf(op::Combine::kMin, type)};
+}
+
+Value Reduce(Value x, op::Combine combine, absl::Span<const int64_t> axes, bool keep) {
+  if (axes.empty()) return x;
+  const Value wide = x.count() == 0 ? x : Widened(x);
+  const Value result = wide.Apply(op::Reduce{combine, x.Axes(axes)}).Cast(x.scalar());
+  return keep ? result : Squeeze(result, axes);
+}
+
+Value Sum(Value x, absl::Span<const int64_t> axes, bool keep) {
+  return Reduce(x, op::Combine::kSum, axes, keep);
+}
+
+Value Mean(Value x, absl::Span<const int64_t> axes, bool keep) {
+  double count = 1;
+  for (int axis : x.Axes(axes)) count *= static_cast<double>(x.size(axis));
+  const Value mean = (Sum(Widened(x), axes) / count).Cast(x.scalar());
+  return keep || axes.empty() ? mean : Squeeze(mean, axes);
+}
+
+Value CumulativeSum(Value x, int64_t axis, bool exclusive, bool reverse) {
+  if (reverse) return Reverse(CumulativeSum(Reverse(x, axis), axis, exclusive, false), axis);
+  const int along = x.Axis(axis);
+  if (exclusive) {
+    const Shape none(x.rank(), 0);
+    x = x.Pad(WithSize(none, along, 1), WithSize(none, along, -1));
+  }
+  return Widened(x).Apply(op::Scan{op::Combine::kSum, along}).Cast(x.scalar());
+}
+
+std::vector<Value> TopK(Value x, int64_t axis, int64_t count, bool largest) {
+  const Value indices = x.Apply(op::TopK{x.Axis(axis), count, largest});
+  return {x.Apply(op::Gather{x.Axis(axis)}, {indices}), indices};
+}
+
+Value MatMul(Value a, Value b) {
+  if (b.rank() == 1) return Squeeze(MatMul(a, b.Along(0, 2)), {-1});
+  if (a.rank() == 1) return Squeeze(MatMul(a.WithRank(2), b), {-2});
+  const int rank = std::max(a.rank(), b.rank());
+  const auto factor = [&](Value x) {
+    return (IsFloat(x.scalar()) ? x : x.Cast(ScalarType::kInt32)).WithRank(rank);
+  };
+  a.graph().Require(std::min(a.rank(), b.rank()) > 0, "a scalar is not a matrix");
+  return factor(a).Apply(op::MatMul{}, {factor(b)}).Cast(a.scalar());
+}
+
+Value Dense(Value x, Value weights) { return MatMul(x, weights.Transpose({1, 0})); }
+
+}  // namespace ingot::lower

@@ -1,0 +1,65 @@
+#ifndef INGOT_GPU_COMMON_IMPORT_LOWER_FORMULAS_H_
+#define INGOT_GPU_COMMON_IMPORT_LOWER_FORMULAS_H_
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/value.h"
+#include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/ops.h"
+
+// Activations, reductions and products that more than one format has.
+namespace ingot::lower {
+
+inline Value Not(Value x) { return !x; }
+inline Value Square(Value x) { return x * x; }
+inline Value Sqrt(Value x) { return Map(MapOp::kSqrt, x); }
+inline Value Exp(Value x) { return Map(MapOp::kExp, x); }
+inline Value Log(Value x) { return Map(MapOp::kLog, x); }
+inline Value Abs(Value x) { return Map(MapOp::kAbs, x); }
+inline Value Floor(Value x) { return Map(MapOp::kFloor, x); }
+inline Value Round(Value x) { return Map(MapOp::kRound, x); }
+inline Value Tanh(Value x) { return Map(MapOp::kTanh, x); }
+inline Value Sigmoid(Value x) { return Map(MapOp::kSigmoid, x); }
+inline Value Relu(Value x) { return Max(x, 0); }
+inline Value Clamp(Value x, Operand low, Operand high) { return Min(Max(x, low), high); }
+inline Value Plus(Value x, const std::optional<Value>& bias) { return bias ? x + *bias : x; }
+
+Value LeakyRelu(Value x, Operand slope);
+Value Elu(Value x, double alpha);
+Value HardSigmoid(Value x, double alpha, double beta);
+Value HardSwish(Value x);
+Value Softplus(Value x);
+Value Gelu(Value x, bool approximate);
+
+// The quotient rounds down, so the remainder has the divisor's sign.
+Value FloorDivide(Value x, Value y);
+Value FloorRemainder(Value x, Value y);
+
+// `start`, `start + step`, ... before `limit`; all three are constant.
+Value Range(Value start, Value limit, Value step);
+
+// The least and the greatest value of an integer type.
+std::pair<double, double> LimitsOf(ScalarType type);
+
+// With `keep`, the axes stay with size 1.
+Value Reduce(Value x, op::Combine combine, absl::Span<const int64_t> axes, bool keep = true);
+Value Sum(Value x, absl::Span<const int64_t> axes, bool keep = true);
+Value Mean(Value x, absl::Span<const int64_t> axes, bool keep = true);
+Value CumulativeSum(Value x, int64_t axis, bool exclusive, bool reverse);
+
+// The best values, and their int32 indices.
+std::vector<Value> TopK(Value x, int64_t axis, int64_t count, bool largest);
+
+// As NumPy's matmul.
+Value MatMul(Value a, Value b);
+// x times the transpose of `weights`, which has a row for each output.
+Value Dense(Value x, Value weights);
+
+}  // namespace ingot::lower
+
+#endif  // INGOT_GPU_COMMON_IMPORT_LOWER_FORMULAS_H_

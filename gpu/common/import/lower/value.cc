@@ -1,0 +1,203 @@
+#include "gpu/common/import/lower/value.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/tensor.h"
+
+namespace ingot::lower {
+namespace {
+
+constexpr int kMaxOperators = 250'000;
+
+ValueId Materialize(Lowering& graph, const Operand& operand, const Operand& other) {
+  if (operand.value) return operand.value->id();
+  return graph.builder().Scalar(other.value ? other.value->scalar() : ScalarType::kFloat32,
+                                operand.number);
+}
+
+}  // namespace
+
+void Lowering::BeginOperator(Origin origin) {
+  builder_.BeginOrigin(std::move(origin));
+  CountStep();
+}
+
+void Lowering::CountStep() {
+  if (++steps_ > kMaxOperators) {
+    Refuse(absl::StrCat("a model that unrolls to more than ", kMaxOperators, " operators"));
+  }
+}
+
+Value Lowering::Constant(Tensor tensor) { return {this, builder_.Constant(std::move(tensor))}; }
+
+Value Lowering::Constant(const absl::StatusOr<Tensor>& tensor) {
+  return tensor.ok() ? Constant(*tensor) : Fail(tensor.status());
+}
+
+Value Lowering::Filled(const TensorType& type, double value) {
+  return {this, builder_.Filled(type, value)};
+}
+
+Value Lowering::Integers(absl::Span<const int64_t> values, ScalarType type) {
+  return Constant(Tensor::OfInt64s({type, {static_cast<int64_t>(values.size())}}, values));
+}
+
+Value Lowering::Iota(int64_t size) {
+  return Filled({ScalarType::kInt32, {size}}, 1).Apply(op::Scan{}) - 1;
+}
+
+Value Lowering::Fail(const absl::Status& error) { return {this, builder_.Fail(error)}; }
+
+Value Lowering::Invalid(absl::string_view problem) {
+  return Fail(absl::InvalidArgumentError(problem));
+}
+
+Value Lowering::Refuse(absl::string_view feature) {
+  return Fail(absl::UnimplementedError(absl::StrCat(feature, " is not supported")));
+}
+
+bool Lowering::Require(bool condition, absl::string_view problem) {
+  if (!condition) Invalid(problem);
+  return ok();
+}
+
+int Value::Axis(int64_t axis) const {
+  if (axis >= -rank() && axis < rank()) return static_cast<int>(axis < 0 ? axis + rank() : axis);
+  graph_->Invalid(absl::StrCat("a tensor of shape ", ShapeText(shape()), " has no axis ", axis));
+  return 0;
+}
+
+int64_t Value::size(int64_t axis) const {
+  const int index = Axis(axis);
+  return graph_->ok() ? shape()[index] : 1;
+}
+
+std::vector<int> Value::Axes(absl::Span<const int64_t> axes) const {
+  std::vector<int> result;
+  for (int64_t axis : axes) result.push_back(Axis(axis));
+  if (!graph_->ok()) return {};
+  std::sort(result.begin(), result.end());
+  result.erase(std::unique(result.begin(), result.end()), result.end());
+  return result;
+}
+
+Shape Value::sizes(int64_t first, int64_t end) const {
+  const Shape all = shape();
+  first = std::clamp<int64_t>(first, 0, rank());
+  return {all.begin() + first, all.begin() + std::clamp<int64_t>(end, first, rank())};
+}
+
+bool Value::RequireRank(int expected) const {
+  return graph_->Require(rank() == expected, absl::StrCat("a tensor of shape ", ShapeText(shape()),
+                                                          " should have rank ", expected));
+}
+
+Tensor Value::Fold() const {
+  if (!graph_->ok()) return {};
+  absl::StatusOr<Tensor> tensor = graph_->folder().Fold(id_);
+  if (tensor.ok()) return *std::move(tensor);
+  graph_->Fail(tensor.status());
+  return {};
+}
+
+std::vector<int64_t> Value::Ints() const { return Fold().ToInts(); }
+std::vector<double> Value::Doubles() const { return Fold().ToDoubles(); }
+
+int64_t Value::Int() const {
+  const Tensor tensor = Reshape({}).Fold();
+  return graph_->ok() ? tensor.IntAt(0) : 0;
+}
+
+double Value::Double() const {
+  const Tensor tensor = Reshape({}).Fold();
+  return graph_->ok() ? tensor.DoubleAt(0) : 0;
+}
+
+Value Value::Apply(op::Any op, absl::Span<const Value> others) const {
+  std::vector<ValueId> inputs = {id_};
+  for (Value other : others) inputs.push_back(other.id_);
+  return With(builder().Add(std::move(op), std::move(inputs)));
+}
+
+Value Value::Along(int axis, int rank) const {
+  return Reshape(WithSize(Shape(rank, 1), axis, count()));
+}
+
+Value Value::WithRank(int rank) const {
+  return Reshape(Join({Shape(std::max(rank - this->rank(), 0), 1), shape()}));
+}
+
+Value Value::Transpose(absl::Span<const int64_t> order) const {
+  std::vector<int> axes;
+  for (int64_t axis : order) axes.push_back(Axis(axis));
+  return With(builder().Transpose(id_, axes));
+}
+
+Value Value::MoveAxis(int64_t from, int64_t to) const {
+  const int source = Axis(from);
+  const int target = Axis(to);
+  if (!graph_->ok()) return *this;
+  std::vector<int64_t> order = AxisRange(0, rank());
+  order.erase(order.begin() + source);
+  order.insert(order.begin() + target, source);
+  return Transpose(order);
+}
+
+Value Value::Slice(int64_t axis, int64_t start, int64_t size, int64_t step) const {
+  return With(builder().Slice(id_, Axis(axis), start, size, step));
+}
+
+Value Value::At(int64_t axis, int64_t index) const {
+  const int at = Axis(axis);
+  return Slice(at, index, 1).Reshape(Join({sizes(0, at), sizes(at + 1)}));
+}
+
+Value Value::Pad(const Shape& before, const Shape& after, op::Border border, double fill) const {
+  return With(builder().Pad(id_, before, after, border, fill));
+}
+
+Value Map(MapOp op, Value x) { return {&x.graph(), x.graph().builder().Map(op, {x.id()})}; }
+
+Value Map(MapOp op, Operand x, Operand y) {
+  Lowering& graph = (x.value ? x : y).value->graph();
+  return {&graph, graph.builder().Map(op, {Materialize(graph, x, y), Materialize(graph, y, x)})};
+}
+
+Value Select(Value condition, Operand if_true, Operand if_false) {
+  Lowering& graph = condition.graph();
+  return {&graph, graph.builder().Map(MapOp::kSelect,
+                                      {condition.id(), Materialize(graph, if_true, if_false),
+                                       Materialize(graph, if_false, if_true)})};
+}
+
+Shape Join(absl::Span<const Shape> parts) {
+  Shape result;
+  for (const Shape& part : parts) result.insert(result.end(), part.begin(), part.end());
+  return result;
+}
+
+Shape WithSize(Shape shape, int axis, int64_t size) {
+  if (axis >= 0 && axis < shape.size()) shape[axis] = size;
+  return shape;
+}
+
+std::vector<int64_t> AxisRange(int first, int end) {
+  std::vector<int64_t> axes(std::max(end - first, 0));
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+}  // namespace ingot::lower

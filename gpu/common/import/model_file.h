@@ -1,0 +1,34 @@
+#ifndef INGOT_GPU_COMMON_IMPORT_MODEL_FILE_H_
+#define INGOT_GPU_COMMON_IMPORT_MODEL_FILE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/tensor_type.h"
+
+namespace ingot {
+
+struct ModelFile {
+  SharedBytes bytes;
+  std::string folder;  // Where external weights may lie; empty for a model that is only in memory.
+};
+
+// A number, or a symbol that the user gives a value.
+struct Dimension {
+  int64_t size = 1;  // For a symbol: the size that the model suggests, or 0.
+  std::string symbol;
+
+  bool is_open() const { return !symbol.empty(); }
+};
+
+struct DeclaredInput {
+  std::string name;
+  ScalarType scalar = ScalarType::kFloat32;
+  std::vector<Dimension> dimensions;
+};
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_IMPORT_MODEL_FILE_H_

@@ -1,0 +1,70 @@
+#include "gpu/common/import/source_model.h"
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/type_check.h"
+
+namespace ingot {
+namespace {
+
+absl::Status WrongSize(const TensorType& type, size_t size) {
+  return absl::InvalidArgumentError(absl::StrCat("a constant of shape ", ShapeText(type.shape),
+                                                 " does not match its ", size, " bytes of data"));
+}
+
+}  // namespace
+
+void UnsupportedOperators::Add(Origin origin) {
+  Uses& uses = kinds_[origin.kind];
+  if (uses.count++ == 0) uses.first_name = std::move(origin.name);
+}
+
+absl::Status UnsupportedOperators::status() const {
+  if (kinds_.empty()) return absl::OkStatus();
+  std::vector<std::string> entries;
+  for (const auto& [kind, uses] : kinds_) {
+    entries.push_back(Origin{kind, uses.first_name}.Text());
+    if (uses.count > 1) absl::StrAppend(&entries.back(), " and ", uses.count - 1, " more like it");
+  }
+  return absl::UnimplementedError(absl::StrCat(
+      entries.size(), entries.size() == 1 ? " operator is" : " operators are", " not supported: ",
+      absl::StrJoin(entries, ", "), ". docs/operators.md lists those that are."));
+}
+
+absl::StatusOr<Tensor> TensorFromBytes(TensorType type, const SharedBytes& bytes) {
+  RETURN_IF_ERROR(CheckShape(type.shape));
+  if (bytes.size() != type.bytes()) return WrongSize(type, bytes.size());
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % SizeOf(type.scalar) == 0) {
+    return Tensor(std::move(type), bytes);
+  }
+  std::vector<uint8_t> copy(bytes.data(), bytes.data() + bytes.size());
+  return Tensor(std::move(type), SharedBytes::Own(std::move(copy)));
+}
+
+absl::StatusOr<Tensor> TensorFromNibbles(TensorType type, absl::Span<const uint8_t> bytes) {
+  RETURN_IF_ERROR(CheckShape(type.shape));
+  if (bytes.size() != DivideRoundUp(type.bytes(), 2)) return WrongSize(type, bytes.size());
+  const int sign = type.scalar == ScalarType::kInt8 ? 8 : 0;
+  std::vector<int8_t> values(type.bytes());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const int nibble = (bytes[i / 2] >> (i % 2 * 4)) & 15;
+    values[i] = static_cast<int8_t>((nibble ^ sign) - sign);
+  }
+  return Tensor(std::move(type), SharedBytes::Own(std::move(values)));
+}
+
+}  // namespace ingot

@@ -1,0 +1,63 @@
+#ifndef INGOT_GPU_COMMON_IMPORT_TFLITE_NODE_H_
+#define INGOT_GPU_COMMON_IMPORT_TFLITE_NODE_H_
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/operands.h"
+#include "gpu/common/import/lower/value.h"
+#include "gpu/common/import/tflite/schema_generated.h"
+
+namespace ingot::tflite {
+
+// One operator of a subgraph. Its inputs are real numbers: float16 and quantized tensors arrive as
+// float32. A result is converted to the type of its tensor, and quantized if it is a float.
+class Node : public lower::Operands {
+ public:
+  using Value = lower::Value;
+
+  Node(lower::Operands operands, const schema::Operator* stored)
+      : lower::Operands(std::move(operands)), stored_(*stored) {}
+  virtual ~Node() = default;
+
+  const schema::Operator& stored() const { return stored_; }
+  int output_count() const { return static_cast<int>(stored_.outputs()->size()); }
+
+  // Every field has its default where the file has no such options.
+  template <typename Table>
+  const Table& Options() const {
+    // A vtable with no fields, and a table that points back to it.
+    alignas(int32_t) static constexpr uint8_t kEmpty[] = {4, 0, 4, 0, 4, 0, 0, 0};
+    const bool present = stored_.options_type() == schema::OptionsTraits<Table>::enum_value;
+    return *static_cast<const Table*>(present && stored_.options() ? stored_.options()
+                                                                   : &kEmpty[4]);
+  }
+
+  // An input's integers as they are stored.
+  virtual Value Raw(int index) const = 0;
+  virtual ScalarType OutputType() const = 0;
+  virtual std::vector<Value> Call(int subgraph, const std::vector<Value>& arguments) const = 0;
+
+ private:
+  const schema::Operator& stored_;
+};
+
+struct Operator {
+  schema::Builtin code;
+  lower::Results (*lower)(Node&);
+  const char* limits = "";
+  const char* custom_name = "";  // For the code CUSTOM.
+};
+
+absl::Span<const Operator> MathOperators();
+absl::Span<const Operator> MovementOperators();
+absl::Span<const Operator> LayerOperators();
+
+lower::Value Activate(lower::Value x, schema::Activation activation);
+
+}  // namespace ingot::tflite
+
+#endif  // INGOT_GPU_COMMON_IMPORT_TFLITE_NODE_H_
