@@ -38,6 +38,7 @@ compiler::Options Resolve(const CompileOptions& options, const GpuInfo& gpu) {
           .fuse = options.fuse,
           .fuse_into_reads = options.fuse_into_reads,
           .inline_parameters = options.inline_parameters,
+          .chain = options.chain,
           .in_place = options.in_place,
           .sampler_textures = options.sampler_textures};
 }

@@ -46,6 +46,57 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "made_up_gpus",
+    testonly = True,
+    hdrs = ["made_up_gpus.h"],
+    deps = ["//gpu/common/task:gpu_info"],
+)
+
+cc_library(
+    name = "networks",
+    testonly = True,
+    hdrs = ["networks.h"],
+    deps = [
+        ":harness",
+        "//gpu/common/ir:ops",
+    ],
+)
+
+cc_test(
+    name = "options_test",
+    size = "large",
+    srcs = ["options_test.cc"],
+    deps = [
+        ":harness",
+        ":networks",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/compiler:options",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "other_gpus_test",
+    size = "large",
+    srcs = ["other_gpus_test.cc"],
+    deps = [
+        ":harness",
+        ":made_up_gpus",
+        ":networks",
+        "//gpu/common/compiler:assemble",
+        "//gpu/common/compiler:chaining",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/compiler:schedule",
+        "//gpu/common/kernels:candidate",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
+    ],
+)
+
 cc_test(
     name = "primitives_test",
     size = "large",

@@ -1,5 +1,7 @@
 // Every candidate of every kernel family, at sizes that no tile divides.
 
+#include <cmath>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -42,15 +44,54 @@ TEST_P(Candidates, FullyConnected) {
 }
 
 TEST_P(Candidates, LargeProductInHalfPrecision) {
+  const int64_t rows = device().info().is_software ? 395 : 9001;
   const auto names =
-      ExpectAllRight(op::MatMul{}, {graph.Packed({395, 136}), graph.Weights({136, 200})},
+      ExpectAllRight(op::MatMul{}, {graph.Packed({rows, 136}), graph.Weights({136, 200})},
                      {.allow_precision_loss = true});
   EXPECT_TRUE(AnyContains(names, "staged"));
+}
+
+// On NVIDIA these two reach the tensor cores with every way of loading their sides.
+TEST_P(Candidates, ConvolutionInHalfPrecision) {
+  const op::Conv conv = {3, {{3, 1, 1, 1, 1}, {3, 2, 1, 1, 1}}};
+  EXPECT_FALSE(ExpectAllRight(conv, {graph.Packed({3, 9, 7, 24}), graph.Weights({21, 3, 3, 24})},
+                              {.allow_precision_loss = true})
+                   .empty());
+}
+
+TEST_P(Candidates, ProductOfInputsInHalfPrecision) {
+  const int64_t rows = device().info().is_software ? 13 : 1301;
+  EXPECT_FALSE(ExpectAllRight(op::MatMul{},
+                              {graph.Floats({3, rows, 75}), graph.Floats({3, 75, 131})},
+                              {.allow_precision_loss = true})
+                   .empty());
 }
 
 TEST_P(Candidates, BatchedProductWithTransposedRightSide) {
   const ValueId keys = graph.Transpose(graph.Packed({3, 19, 22}), {0, 2, 1});
   EXPECT_FALSE(ExpectAllRight(op::MatMul{}, {graph.Floats({3, 13, 22}), keys}).empty());
+}
+
+// One kernel where there are tensor cores, and three elsewhere.
+TEST_P(Candidates, MaskedAttention) {
+  const ValueId queries = graph.Packed({3, 45, 40});
+  const ValueId keys = graph.Transpose(graph.Floats({3, 77, 40}), {0, 2, 1});
+  const ValueId values = graph.Packed({3, 77, 72});
+  // A whole first block of keys is masked.
+  const ValueId mask =
+      graph.Pad(graph.Floats({1, 1, 44}), {0, 0, 33}, {0, 0, 0}, op::Border::kFill, -INFINITY);
+  const auto attend = [&](Builder& builder) {
+    const ValueId scores =
+        builder.Map(MapOp::kAdd, {builder.Add(op::MatMul{}, {queries, keys}), mask});
+    return builder.Add(op::MatMul{}, {builder.Add(op::Softmax{2}, {scores}), values});
+  };
+  if (device().info().extensions.contains(kInlinePtx)) {
+    EXPECT_TRUE(AnyContains(
+        ExpectEveryCandidateRight(graph, attend, {.allow_precision_loss = true}), "attention"));
+  } else {
+    graph.Check("attention", attend(graph));
+    ExpectRight(graph);
+  }
 }
 
 TEST_P(Candidates, Depthwise) {

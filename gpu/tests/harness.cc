@@ -210,7 +210,9 @@ std::vector<std::string> DeviceTest::ExpectEveryCandidateRight(
     plan::Variant variant = ValueOrFail(compiler::Assemble(schedule, chosen, DialectOf(info.api)));
     for (const plan::Dispatch& dispatch : variant.dispatches) {
       for (plan::Port& port : variant.outputs) {
-        if (port.memory == dispatch.bindings.back().memory) port.name = dispatch.kernel;
+        for (const plan::Binding& binding : dispatch.bindings) {
+          if (binding.memory == port.memory) port.name = dispatch.kernel;
+        }
       }
     }
     ExpectComputes(variant, graph, {test.inputs()});

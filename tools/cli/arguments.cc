@@ -128,6 +128,7 @@ void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
                      options.fuse_into_reads),
            AddSwitch(app, "--inline-parameters", "Make sizes constants in the source",
                      options.inline_parameters),
+           AddSwitch(app, "--no-chain", "Give every task a launch of its own", options.chain),
            AddSwitch(app, "--no-in-place", "Never write a result over its input", options.in_place),
            AddSwitch(app, "--sampler-textures", "Read textures through samplers",
                      options.sampler_textures),

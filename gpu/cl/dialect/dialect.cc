@@ -1,5 +1,8 @@
 #include "gpu/cl/dialect/dialect.h"
 
+#include <algorithm>
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -68,6 +71,52 @@ struct Interface {
   }
 };
 
+// The kernel's functions and then `caller`. Macros keep their names apart from others in the
+// program.
+std::string Scoped(const Kernel& kernel, const Interface& interface, absl::string_view prefix,
+                   absl::string_view caller) {
+  auto macros = kernel.constants;
+  for (const std::string& name : kernel.functions) macros[name] = absl::StrCat(prefix, "_", name);
+  macros["CONTEXT"] = interface.context;
+  macros["PASS_CONTEXT"] = interface.passed_context;
+
+  std::string text;
+  for (const auto& [name, value] : macros)
+    absl::StrAppend(&text, "#define ", name, " ", value, "\n");
+  absl::StrAppend(&text, kernel.code, caller);
+  for (const auto& [name, value] : macros) absl::StrAppend(&text, "#undef ", name, "\n");
+  return text;
+}
+
+// A function that runs one work-group's share of the link's tiles: see chain.cl.
+std::string DefineLink(const Chain::Link& link, const Interface& launch, const std::string& name) {
+  Kernel kernel = *link.kernel;
+  kernel.constants["LINK_THREADS"] = absl::StrCat(kernel.threads);
+  Interface interface;
+  std::string statements;
+  auto place = link.places.begin();
+  int64_t local_offset = 0;
+  for (const Resource& resource : kernel.resources) {
+    interface.AddToContext(TypeOf(resource), resource.name);
+    std::string address;
+    if (resource.kind == Resource::Kind::kLocalBuffer) {
+      address = absl::Substitute("(local char*)pool + CREW * $0 + $1", kernel.local_bytes(),
+                                 local_offset);
+      local_offset += resource.bytes();
+    } else {
+      address = absl::Substitute("(global char*)buffer_$0 + $1", place->buffer, place->offset);
+      ++place;
+    }
+    absl::SubstituteAndAppend(&statements, "  $0 $1 = ($0)($2);\n", TypeOf(resource), resource.name,
+                              address);
+  }
+  return Scoped(kernel, interface, name,
+                absl::Substitute("FUNCTION void $0($1 local vec4* pool, int share) {\n$2"
+                                 "  RUN_TILES($3, $4, $5)\n}\n",
+                                 name, launch.context, statements, kernel.tiles, link.tiles_at_once,
+                                 local_offset > 0 ? 1 : 0));
+}
+
 class OpenClDialect : public Dialect {
  public:
   // Every program pays a fixed price to build and to load, but only programs build in parallel.
@@ -83,24 +132,41 @@ class OpenClDialect : public Dialect {
       interface.AddEntryParameter("int " + Parameter(i));
     }
 
-    // Macros keep this kernel's names apart from those of the others in its program.
-    auto macros = kernel.constants;
-    for (const std::string& name : kernel.functions) macros[name] = absl::StrCat(entry, "_", name);
-    macros["CONTEXT"] = interface.context;
-    macros["PASS_CONTEXT"] = interface.passed_context;
+    const bool is_flat = kernel.groups[1] == 1;
+    return Scoped(
+        kernel, interface, entry,
+        absl::Substitute(
+            "kernel __attribute__((reqd_work_group_size($0, 1, 1)))\nvoid $1($2) {\n$3"
+            "  int tile = $4;\n  $5Main(PASS_CONTEXT tile, (int)get_local_id(0));\n}\n",
+            kernel.threads, entry, interface.entry_parameters, interface.entry_statements,
+            is_flat ? "get_group_id(0)" : "get_group_id(1) * get_num_groups(0) + get_group_id(0)",
+            is_flat ? "" : absl::StrCat("if (tile < ", kernel.tiles, ") ")));
+  }
 
-    std::string text;
-    for (const auto& [name, value] : macros)
-      absl::StrAppend(&text, "#define ", name, " ", value, "\n");
+  std::optional<std::string> DefineChain(const Chain& chain, const GpuInfo& info,
+                                         absl::string_view entry) const override {
+    if (!info.extensions.contains(kInlinePtx)) return std::nullopt;
+    Interface interface;
+    for (int i = 0; i < chain.buffers.size(); ++i) {
+      interface.Add({.access = chain.buffers[i], .name = absl::StrCat("buffer_", i)});
+    }
+    std::string text = absl::StrCat("#define GROUPS ", chain.groups, "\n#define LINKS ",
+                                    chain.links.size(), "\n", sources::kChain);
+    std::string body;
+    int64_t local_bytes = sizeof(float[kLanes]);
+    for (int i = 0; i < chain.links.size(); ++i) {
+      const Chain::Link& link = chain.links[i];
+      text += DefineLink(link, interface, absl::StrCat("link_", i));
+      absl::SubstituteAndAppend(&body, "  RUN_LINK($0, link_$0($1 pool, ticket % GROUPS))\n", i,
+                                interface.passed_context);
+      local_bytes = std::max(local_bytes, link.kernel->local_bytes() * link.tiles_at_once);
+    }
     absl::SubstituteAndAppend(
         &text,
-        "$0kernel __attribute__((reqd_work_group_size($1, 1, 1)))\nvoid $2($3) {\n$4"
-        "  int tile = $5;\n  $6Main(PASS_CONTEXT tile, (int)get_local_id(0));\n}\n",
-        kernel.code, kernel.threads, entry, interface.entry_parameters, interface.entry_statements,
-        kernel.groups[1] == 1 ? "get_group_id(0)"
-                              : "get_group_id(1) * get_num_groups(0) + get_group_id(0)",
-        kernel.groups[1] == 1 ? "" : absl::StrCat("if (tile < ", kernel.tiles, ") "));
-    for (const auto& [name, value] : macros) absl::StrAppend(&text, "#undef ", name, "\n");
+        "kernel __attribute__((reqd_work_group_size($0, 1, 1)))\nvoid $1($2) {\n$3"
+        "  local vec4 pool[$4];\n  BEGIN_CHAIN(buffer_0)\n$5}\n",
+        chain.threads, entry, interface.entry_parameters, interface.entry_statements,
+        local_bytes / sizeof(float[kLanes]), body);
     return text;
   }
 

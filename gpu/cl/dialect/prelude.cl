@@ -30,17 +30,17 @@ constant sampler_t texel_sampler = TEXEL_SAMPLER;
 #ifdef __NV_CL_C_VERSION
 FUNCTION float2 UnpackHalfPair(uint bits) {
   float low, high;
-  asm("{.reg .f16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h;}"
-      : "=f"(low), "=f"(high)
-      : "r"(bits));
+  __asm__("{.reg .f16 l, h; mov.b32 {l, h}, %2; cvt.f32.f16 %0, l; cvt.f32.f16 %1, h;}"
+          : "=f"(low), "=f"(high)
+          : "r"(bits));
   return (float2)(low, high);
 }
 
 FUNCTION uint PackHalfPair(float low, float high) {
   uint bits;
-  asm("{.reg .f16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h};}"
-      : "=r"(bits)
-      : "f"(low), "f"(high));
+  __asm__("{.reg .f16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h};}"
+          : "=r"(bits)
+          : "f"(low), "f"(high));
   return bits;
 }
 

@@ -26,6 +26,32 @@ cc_library(
 )
 
 cc_library(
+    name = "chaining",
+    srcs = ["chaining.cc"],
+    hdrs = ["chaining.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        ":programs",
+        ":schedule",
+        ":target",
+        ":trials",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:hash",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/kernels:candidate",
+        "//gpu/common/task:dialect",
+        "//gpu/common/task:gpu_info",
+        "//gpu/common/task:kernel",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
     name = "compile",
     srcs = ["compile.cc"],
     hdrs = ["compile.h"],
@@ -35,6 +61,7 @@ cc_library(
     ],
     deps = [
         ":assemble",
+        ":chaining",
         ":options",
         ":schedule",
         ":target",
@@ -95,6 +122,7 @@ cc_library(
     deps = [
         "//gpu/common/base:hash",
         "//gpu/common/task:dialect",
+        "//gpu/common/task:gpu_info",
         "//gpu/common/task:kernel",
         "//serialization:plan",
         "@abseil-cpp//absl/strings",
@@ -117,6 +145,7 @@ cc_library(
         "//gpu/common/kernels:task_context",
         "//gpu/common/passes",
         "//gpu/common/passes:choose_layouts",
+        "//gpu/common/passes:find_wide_values",
         "//gpu/common/passes:form_tasks",
         "//gpu/common/task:gpu_info",
         "@abseil-cpp//absl/status:statusor",
@@ -137,6 +166,10 @@ cc_library(
     name = "trials",
     srcs = ["trials.cc"],
     hdrs = ["trials.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
     deps = [
         ":packing",
         ":programs",
@@ -146,10 +179,14 @@ cc_library(
         "//gpu/common/ir:scalar",
         "//gpu/common/ir:tensor",
         "//gpu/common/runtime:device",
+        "//gpu/common/runtime:executable",
+        "//gpu/common/runtime:executor",
         "//gpu/common/task:dialect",
         "//gpu/common/task:kernel",
+        "//serialization:plan",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/time",
         "@abseil-cpp//absl/types:span",
     ],
 )

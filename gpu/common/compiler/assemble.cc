@@ -155,17 +155,15 @@ class Assembler {
 
   void NoteNeeds(const Kernel& kernel) {
     std::map<Resource::Kind, int64_t> counts;
-    int64_t local_bytes = 0;
     GpuLimits& needed = variant_.needed_limits;
     for (const Resource& resource : kernel.resources) {
       ++counts[resource.kind];
-      if (resource.kind == Resource::Kind::kLocalBuffer) local_bytes += resource.bytes();
       if (resource.kind == Resource::Kind::kConstantBuffer) {
         Raise(needed.constant_buffer_bytes, resource.bytes());
       }
     }
     Raise(needed.work_group_size, kernel.threads);
-    Raise(needed.local_memory_bytes, local_bytes);
+    Raise(needed.local_memory_bytes, kernel.local_bytes());
     Raise(needed.buffers, counts[Resource::Kind::kGlobalBuffer]);
     Raise(needed.constant_buffers, counts[Resource::Kind::kConstantBuffer]);
     Raise(needed.images, counts[Resource::Kind::kImage]);

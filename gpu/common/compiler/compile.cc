@@ -5,6 +5,7 @@
 #include "absl/status/statusor.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/assemble.h"
+#include "gpu/common/compiler/chaining.h"
 #include "gpu/common/compiler/schedule.h"
 #include "gpu/common/compiler/tuner.h"
 
@@ -20,7 +21,7 @@ absl::StatusOr<plan::Variant> Compile(const Graph& graph, const Target& target,
                    Assemble(schedule, selection.candidates, *target.dialect));
   variant.options = DescribeOptions(options);
   variant.is_tuned = selection.is_tuned;
-  return variant;
+  return ChainWhereFaster(std::move(variant), schedule, selection.candidates, target);
 }
 
 }  // namespace ingot::compiler

@@ -21,6 +21,7 @@ std::string DescribeOptions(const Options& options) {
   }
   if (!options.fuse) text += " --no-fuse";
   if (!options.fuse_into_reads) text += " --no-fuse-reads";
+  if (!options.chain) text += " --no-chain";
   if (options.inline_parameters) text += " --inline-parameters";
   if (!options.in_place) text += " --no-in-place";
   if (options.sampler_textures) text += " --sampler-textures";

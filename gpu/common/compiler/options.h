@@ -17,6 +17,7 @@ struct Options {
   bool fuse = true;
   bool fuse_into_reads = true;
   bool inline_parameters = false;
+  bool chain = true;  // Whether tuning may put several tasks into one launch.
   bool in_place = true;
   bool sampler_textures = false;
 };

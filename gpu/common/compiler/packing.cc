@@ -84,7 +84,7 @@ plan::Memory MemoryFor(const Contents& contents) {
     return {.bytes = static_cast<int64_t>(contents.data.size())};
   }
   const TensorLayout& layout = contents.layout;
-  if (layout.storage != Storage::kTexture) return {.bytes = layout.bytes()};
+  if (layout.storage != StorageKind::kTexture) return {.bytes = layout.bytes()};
   return {.kind = plan::MemoryKind::kTexture,
           .bytes = layout.bytes(),
           .width = static_cast<int32_t>(layout.texture_width()),

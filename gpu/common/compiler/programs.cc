@@ -7,18 +7,29 @@
 
 namespace ingot::compiler {
 
-plan::Dispatch ProgramSet::Add(const Kernel& kernel) {
+plan::Dispatch ProgramSet::Add(const Kernel& kernel, plan::Dispatch dispatch) {
   const auto [known, is_new] =
       numbers_.emplace(HashOf(dialect_.Define(kernel, "any")).Hex(), numbers_.size());
-  const int program = known->second / kernels_per_program_;
-  const std::string entry = absl::StrCat("kernel_", known->second % kernels_per_program_);
-  if (program == programs_.size()) programs_.push_back({dialect_.Prelude()});
-  if (is_new) programs_[program].source += dialect_.Define(kernel, entry);
-  return {.program = program,
-          .entry = entry,
-          .parameters = kernel.parameters,
-          .groups = kernel.groups,
-          .group_size = kernel.threads};
+  if (known->second / kernels_per_program_ == kernel_programs_.size()) {
+    kernel_programs_.push_back(static_cast<int>(programs_.size()));
+    programs_.push_back({dialect_.Prelude()});
+  }
+  dispatch.program = kernel_programs_[known->second / kernels_per_program_];
+  dispatch.entry = absl::StrCat("kernel_", known->second % kernels_per_program_);
+  dispatch.parameters = kernel.parameters;
+  dispatch.groups = kernel.groups;
+  dispatch.group_size = kernel.threads;
+  if (is_new) programs_[dispatch.program].source += dialect_.Define(kernel, dispatch.entry);
+  return dispatch;
+}
+
+plan::Dispatch ProgramSet::Add(const Chain& chain, const GpuInfo& info, plan::Dispatch dispatch) {
+  dispatch.program = static_cast<int>(programs_.size());
+  dispatch.entry = "chain";
+  dispatch.groups = {chain.groups, 1};
+  dispatch.group_size = chain.threads;
+  programs_.push_back({dialect_.Prelude() + *dialect_.DefineChain(chain, info, dispatch.entry)});
+  return dispatch;
 }
 
 }  // namespace ingot::compiler

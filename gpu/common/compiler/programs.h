@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gpu/common/task/dialect.h"
+#include "gpu/common/task/gpu_info.h"
 #include "gpu/common/task/kernel.h"
 #include "serialization/plan.h"
 
@@ -17,8 +18,10 @@ class ProgramSet {
   ProgramSet(const Dialect& dialect, int kernels_per_program)
       : dialect_(dialect), kernels_per_program_(kernels_per_program) {}
 
-  // Gives a dispatch of the kernel that lacks only its bindings.
-  plan::Dispatch Add(const Kernel& kernel);
+  // Both give `dispatch` with its program, entry, parameters and grid filled in. A chain, which the
+  // dialect can define, is large enough for a program of its own.
+  plan::Dispatch Add(const Kernel& kernel, plan::Dispatch dispatch = {});
+  plan::Dispatch Add(const Chain& chain, const GpuInfo& info, plan::Dispatch dispatch);
 
   const std::vector<plan::Program>& programs() const { return programs_; }
 
@@ -27,6 +30,7 @@ class ProgramSet {
   int kernels_per_program_;
   std::map<std::string, int> numbers_;  // By a hash of the definition.
   std::vector<plan::Program> programs_;
+  std::vector<int> kernel_programs_;  // Those that are not a chain's.
 };
 
 }  // namespace ingot::compiler

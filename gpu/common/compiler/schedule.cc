@@ -1,10 +1,12 @@
 #include "gpu/common/compiler/schedule.h"
 
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/passes/choose_layouts.h"
+#include "gpu/common/passes/find_wide_values.h"
 #include "gpu/common/passes/form_tasks.h"
 #include "gpu/common/passes/passes.h"
 
@@ -14,20 +16,23 @@ absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, const GpuInfo& info,
                                       const Options& options) {
   Schedule schedule = {info, options, graph};
   Graph& lowered = schedule.graph;
-  for (const auto pass : {FoldConstants, RemoveNoOps, MergePadding, AddBias, LowerToKernels,
-                          RemoveNoOps, FoldConstants}) {
+  for (const auto pass : {FoldConstants, RemoveNoOps, RecognizeComposites, HoistScales,
+                          MergePadding, AddBias, LowerToKernels, RemoveNoOps, FoldConstants}) {
     ASSIGN_OR_RETURN(lowered, pass(lowered));
   }
   ASSIGN_OR_RETURN(lowered, FuseElementWise(lowered, MostTensorsInTask(info) - 1, options.fuse));
   lowered = SeparateOutputs(std::move(lowered));
-  schedule.tasks = FormTasks(lowered, info, options);
+  schedule.is_wide = options.allow_precision_loss ? FindWideValues(lowered)
+                                                  : std::vector<bool>(lowered.size(), true);
+  schedule.tasks = FormTasks(lowered, schedule.is_wide, info, options);
   return WithStorage(std::move(schedule), options.storage);
 }
 
 Schedule WithStorage(Schedule schedule, StorageChoice storage) {
   schedule.options.storage = storage;
   for (Task& task : schedule.tasks) task.overwrites = kNoValue;
-  schedule.layouts = ChooseLayouts(schedule.graph, schedule.tasks, schedule.info, schedule.options);
+  schedule.layouts = ChooseLayouts(schedule.graph, schedule.tasks, schedule.is_wide, schedule.info,
+                                   schedule.options);
   if (schedule.options.in_place) ChooseInPlace(schedule.graph, schedule.layouts, schedule.tasks);
   return schedule;
 }

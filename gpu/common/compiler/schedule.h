@@ -18,10 +18,13 @@ struct Schedule {
   Options options;
   Graph graph;
   std::vector<Task> tasks;
+  std::vector<bool> is_wide;  // Everything is, unless precision loss is allowed.
   Layouts layouts;
 
   // Refers to this schedule.
-  TaskContext context(int task) const { return {graph, tasks[task], layouts, info, options}; }
+  TaskContext context(int task) const {
+    return {graph, tasks[task], layouts, is_wide, info, options};
+  }
 };
 
 absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, const GpuInfo& info,

@@ -6,12 +6,15 @@
 #include <limits>
 #include <memory>
 #include <mutex>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/parallel.h"
 #include "gpu/common/base/status_macros.h"
@@ -19,6 +22,8 @@
 #include "gpu/common/compiler/programs.h"
 #include "gpu/common/ir/scalar.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/runtime/executable.h"
+#include "gpu/common/runtime/executor.h"
 
 namespace ingot::compiler {
 namespace {
@@ -34,6 +39,7 @@ constexpr int64_t kComparedBytes = 512 << 10;
 constexpr double kLargestDisagreement = 5e-3;
 
 constexpr int kMostRuns = 12;
+constexpr int kPlanRuns = 60;
 constexpr double kSecondsForEachKernel = 0.01;
 
 template <typename T>
@@ -49,9 +55,9 @@ SharedBytes Noise(int64_t count, float scale) {
 }
 
 SharedBytes Noise(ScalarType scalar, int64_t bytes) {
-  const int64_t count = bytes / SizeOf(scalar);
-  if (scalar == ScalarType::kInt32) return Noise<int32_t>(count, 8);
-  return scalar == ScalarType::kFloat16 ? Noise<Half>(count, 1) : Noise<float>(count, 1);
+  return VisitScalar(scalar, [&](auto value) {
+    return Noise<decltype(value)>(bytes / SizeOf(scalar), IsFloat(scalar) ? 1 : 8);
+  });
 }
 
 bool Agree(const Tensor& got, const Tensor& expected) {
@@ -65,6 +71,13 @@ bool Agree(const Tensor& got, const Tensor& expected) {
     norm += wanted * wanted;
   }
   return error <= kLargestDisagreement * kLargestDisagreement * norm;
+}
+
+// Disturbances only ever add time, and a coarse clock makes the very best a matter of luck.
+double Typical(std::vector<double> seconds) {
+  std::sort(seconds.begin(), seconds.end());
+  seconds.resize(seconds.size() / 2);
+  return std::accumulate(seconds.begin(), seconds.end(), 0.0) / static_cast<double>(seconds.size());
 }
 
 // The memories of one task, shared by its candidates.
@@ -100,12 +113,7 @@ class TestBed {
     const double runs = std::clamp<double>(kSecondsForEachKernel / (*first_run)[0], 2, kMostRuns);
     const std::vector<const runtime::Launch*> launches(static_cast<int>(runs), launch->get());
     ASSIGN_OR_RETURN(std::vector<double> seconds, queue_.Time(launches));
-    // Disturbances only ever add time, and a coarse clock makes the very best a matter of luck.
-    std::sort(seconds.begin(), seconds.end());
-    seconds.resize(seconds.size() / 2);
-    double sum = 0;
-    for (const double run : seconds) sum += run;
-    return sum / static_cast<double>(seconds.size());
+    return Typical(std::move(seconds));
   }
 
  private:
@@ -137,7 +145,7 @@ class TestBed {
   }
 
   static int64_t SampleBytes(const Held& output) {
-    const bool moves_whole = output.contents.layout.storage == Storage::kTexture;
+    const bool moves_whole = output.contents.layout.storage == StorageKind::kTexture;
     return moves_whole ? output.bytes : std::min(output.bytes, 2 * kComparedBytes);
   }
 
@@ -160,7 +168,52 @@ class TestBed {
   std::optional<Tensor> expected_;
 };
 
+struct PlanRun {
+  std::vector<Tensor> outputs;
+  double seconds = 0;
+};
+
+absl::StatusOr<PlanRun> RunPlan(const plan::Variant& variant, runtime::Device& device) {
+  ASSIGN_OR_RETURN(auto executable, runtime::Executable::Load(device, variant));
+  ASSIGN_OR_RETURN(const auto executor, runtime::Executor::Create(std::move(executable)));
+  std::vector<SharedBytes> inputs;
+  std::vector<InputView> input_views;
+  for (const plan::Port& port : variant.inputs) {
+    inputs.push_back(Noise(port.type.scalar, port.type.bytes()));
+    input_views.emplace_back(inputs.back().data(), inputs.back().size());
+  }
+  std::vector<std::vector<uint8_t>> outputs;
+  std::vector<OutputView> output_views;
+  for (const plan::Port& port : variant.outputs) {
+    outputs.emplace_back(port.type.bytes());
+    output_views.emplace_back(outputs.back().data(), outputs.back().size());
+  }
+  RETURN_IF_ERROR(executor->FillWithNan());
+  RETURN_IF_ERROR(executor->Run(input_views, output_views));
+
+  PlanRun run;
+  for (int i = 0; i < outputs.size(); ++i) {
+    run.outputs.emplace_back(variant.outputs[i].type, SharedBytes::Own(std::move(outputs[i])));
+  }
+  std::vector<double> seconds;
+  for (int i = 0; i < kPlanRuns; ++i) {
+    const absl::Time start = absl::Now();
+    RETURN_IF_ERROR(executor->Execute());
+    seconds.push_back(absl::ToDoubleSeconds(absl::Now() - start));
+  }
+  run.seconds = Typical(std::move(seconds));
+  return run;
+}
+
 }  // namespace
+
+absl::StatusOr<bool> IsRightAndFaster(const plan::Variant& rival, const plan::Variant& incumbent,
+                                      runtime::Device& device) {
+  ASSIGN_OR_RETURN(const PlanRun expected, RunPlan(incumbent, device));
+  const absl::StatusOr<PlanRun> run = RunPlan(rival, device);
+  return run.ok() && run->seconds < expected.seconds &&
+         std::equal(run->outputs.begin(), run->outputs.end(), expected.outputs.begin(), Agree);
+}
 
 absl::StatusOr<std::vector<std::vector<double>>> RunTrials(
     const std::vector<Trial>& trials, const Graph& graph, const Dialect& dialect,

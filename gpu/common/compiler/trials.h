@@ -9,6 +9,7 @@
 #include "gpu/common/runtime/device.h"
 #include "gpu/common/task/dialect.h"
 #include "gpu/common/task/kernel.h"
+#include "serialization/plan.h"
 
 namespace ingot::compiler {
 
@@ -22,6 +23,10 @@ absl::StatusOr<std::vector<std::vector<double>>> RunTrials(
     const std::vector<Trial>& trials, const Graph& graph, const Dialect& dialect,
     runtime::Device& device, int batch,
     const std::function<void(int done, int total)>& on_progress);
+
+// Runs two plans of one model on random inputs. A rival that the driver refuses is not faster.
+absl::StatusOr<bool> IsRightAndFaster(const plan::Variant& rival, const plan::Variant& incumbent,
+                                      runtime::Device& device);
 
 }  // namespace ingot::compiler
 

@@ -10,12 +10,14 @@ embedded_sources(
 cc_library(
     name = "candidate",
     srcs = [
+        "attention.cc",
         "candidate.cc",
         "combine.h",
         "depthwise.cc",
         "element_wise.cc",
         "families.h",
         "matmul.cc",
+        "matmul.h",
         "rows.cc",
     ],
     hdrs = ["candidate.h"],
@@ -115,6 +117,7 @@ cc_library(
         ":coordinates",
         ":expression_code",
         ":task",
+        "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/compiler:options",

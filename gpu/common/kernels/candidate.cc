@@ -21,6 +21,7 @@ namespace {
 std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
   const Node& root = context.root();
   if (context.task.is_element_wise) return MapCandidates(context);
+  if (context.task.scores != kNoValue) return AttentionCandidates(context);
   if (root.Is<op::MatMul>()) return MatMulCandidates(context, limit);
   if (root.Is<op::Conv>()) return DepthwiseCandidates(context, limit);
   if (root.Is<op::Resample>()) return ResampleCandidates(context);
@@ -88,18 +89,18 @@ std::vector<int> OtherAxes(int rank, const std::vector<int>& excluded, int inner
   return axes;
 }
 
-std::vector<Storage> WeightStorages(const TaskContext& context) {
+std::vector<StorageKind> WeightStorages(const TaskContext& context) {
   const compiler::StorageChoice choice = context.options.weight_storage;
   if (choice == compiler::StorageChoice::kBuffer || context.info.limits.texture_size == 0 ||
       !context.graph[context.root().inputs[1]].Is<op::Constant>()) {
-    return {Storage::kBuffer};
+    return {StorageKind::kBuffer};
   }
-  if (choice == compiler::StorageChoice::kTexture) return {Storage::kTexture};
-  if (context.info.behaviour.prefers_textures) return {Storage::kTexture, Storage::kBuffer};
-  return {Storage::kBuffer, Storage::kTexture};
+  if (choice == compiler::StorageChoice::kTexture) return {StorageKind::kTexture};
+  if (context.info.behaviour.prefers_textures) return {StorageKind::kTexture, StorageKind::kBuffer};
+  return {StorageKind::kBuffer, StorageKind::kTexture};
 }
 
-std::optional<TensorLayout> WeightPacking(const TaskContext& context, Storage storage,
+std::optional<TensorLayout> WeightPacking(const TaskContext& context, StorageKind storage,
                                           int packed_axis, int outer_axes, int lanes) {
   const ValueId weights = context.root().inputs[1];
   const Node& node = context.graph[weights];
@@ -109,7 +110,7 @@ std::optional<TensorLayout> WeightPacking(const TaskContext& context, Storage st
       FitsHalf(node.As<op::Constant>()->tensor)) {
     scalar = ScalarType::kFloat16;
   }
-  if (storage == Storage::kTexture) {
+  if (storage == StorageKind::kTexture) {
     auto texture = TensorLayout::Texture(node.type.shape, scalar, packed_axis,
                                          context.info.limits.texture_size);
     if (texture) return texture;

@@ -33,6 +33,13 @@ int LaneAxis(const TaskContext& context);
 // At most `limit`, best guess first. A smaller limit gives the start of the same list.
 std::vector<Candidate> Candidates(const TaskContext& context, int limit);
 
+// Whether there is a kernel for a task with `scores`, given the depth of its queries and values.
+bool HasAttentionKernel(const GpuInfo& info, const compiler::Options& options, int64_t query_depth,
+                        int64_t value_depth);
+
+// Zeroes a buffer of `vectors` vectors. It belongs to no task.
+Candidate ClearingCandidate(int64_t vectors);
+
 absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& dialect,
                                 bool inline_parameters);
 

@@ -58,7 +58,7 @@ int64_t AddWindow(Arguments& args, const char* suffix, const op::Window& window,
 }
 
 Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block block,
-                        Storage storage) {
+                        StorageKind storage) {
   const Shape& shape = context.root().type.shape;
   const int64_t slices = DivideRoundUp(shape[3], kLanes);
   const int64_t blocks_y = DivideRoundUp(shape[1], block.height);
@@ -67,7 +67,7 @@ Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block 
   const int64_t taps = conv.windows[0].size * conv.windows[1].size;
 
   Candidate candidate = {.name = absl::StrCat("depthwise_", block.height, "x", block.width,
-                                              storage == Storage::kTexture ? "_texture" : ""),
+                                              storage == StorageKind::kTexture ? "_texture" : ""),
                          .source = sources::kDepthwise,
                          .threads = DefaultWorkGroupSize(context.info),
                          .loop_iterations = 4 * taps * block.height * block.width,
@@ -99,7 +99,7 @@ Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block 
 std::vector<Candidate> DepthwiseCandidates(const TaskContext& context, int limit) {
   const op::Conv& conv = *context.root().As<op::Conv>();
   const Shape& shape = context.root().type.shape;
-  const std::vector<Storage> storages = WeightStorages(context);
+  const std::vector<StorageKind> storages = WeightStorages(context);
   const std::vector<Block> blocks = Blocks(context, conv, shape[1], shape[2]);
 
   std::vector<Candidate> candidates;

@@ -76,6 +76,13 @@ std::vector<Candidate> MapCandidates(const TaskContext& context) {
   return candidates;
 }
 
+Candidate ClearingCandidate(int64_t vectors) {
+  Candidate candidate = {.name = "clear", .source = sources::kClear, .tiles = vectors};
+  candidate.args.AddObject("dst", BufferDescriptor(MemorySpace::kGlobal, Access::kWrite,
+                                                   ScalarType::kInt32, kLanes, vectors));
+  return candidate;
+}
+
 // Lowering leaves a Resample one axis or two.
 std::vector<Candidate> ResampleCandidates(const TaskContext& context) {
   const TensorType& type = context.root().type;

@@ -17,17 +17,18 @@ std::vector<Candidate> ResampleCandidates(const TaskContext& context);
 std::vector<Candidate> ScatterCandidates(const TaskContext& context);
 std::vector<Candidate> RowCandidates(const TaskContext& context);
 std::vector<Candidate> DepthwiseCandidates(const TaskContext& context, int limit);
+std::vector<Candidate> AttentionCandidates(const TaskContext& context);
 std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit);
 
 // The axes below `rank` that are not excluded, in order, except that `innermost` comes last.
 std::vector<int> OtherAxes(int rank, const std::vector<int>& excluded, int innermost = kNoAxis);
 
 // The storages to offer for the root's second input, preferred first.
-std::vector<Storage> WeightStorages(const TaskContext& context);
+std::vector<StorageKind> WeightStorages(const TaskContext& context);
 
 // How to pack that input if it is a constant. In a buffer, blocks of `lanes` on `packed_axis` lie
 // inside the first `outer_axes` axes.
-std::optional<TensorLayout> WeightPacking(const TaskContext& context, Storage storage,
+std::optional<TensorLayout> WeightPacking(const TaskContext& context, StorageKind storage,
                                           int packed_axis, int outer_axes, int lanes);
 
 }  // namespace ingot

@@ -1,6 +1,8 @@
+#include "gpu/common/kernels/matmul.h"
+
 #include <algorithm>
-#include <bit>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,21 +26,15 @@ constexpr int kMostPackedLanes = 32;
 // Where the runner-up storage for weights stands in the list, so that a quick search meets it.
 constexpr int kOtherStoragePlace = 7;
 
-std::string NameOf(const Tiling& tiling, Storage storage) {
-  return absl::StrCat("matmul_", tiling.rows, "x", tiling.slices, "_by_", tiling.threads_m, "x",
-                      tiling.threads_n, "x", tiling.split,
+std::string NameOf(const Tiling& tiling, StorageKind storage) {
+  return absl::StrCat(tiling.on_tensor_cores ? "tensor_core_" : "matmul_", tiling.rows, "x",
+                      tiling.slices, "_by_", tiling.threads_m, "x", tiling.threads_n, "x",
+                      tiling.split,
                       tiling.stage_depth > 0 ? absl::StrCat("_staged_", tiling.stage_depth) : "",
-                      storage == Storage::kTexture ? "_texture" : "");
+                      storage == StorageKind::kTexture ? "_texture" : "");
 }
 
-void AddTiling(Arguments& args, const Tiling& tiling, bool may_unroll) {
-  args.AddConstant("THREADS", tiling.threads());
-  args.AddConstant("ROWS", tiling.rows);
-  args.AddConstant("SLICES", tiling.slices);
-  args.AddConstant("THREADS_M", tiling.threads_m);
-  args.AddConstant("THREADS_N", tiling.threads_n);
-  args.AddConstant("SPLIT", tiling.split);
-  args.AddConstant("IS_SPLIT", tiling.split > 1);
+void AddStaging(Arguments& args, const Tiling& tiling, bool may_unroll) {
   if (tiling.stage_depth == 0) {
     // Unrolling puts more loads in flight, if there are registers to spare.
     args.AddConstant("UNROLL_STEPS",
@@ -47,6 +43,7 @@ void AddTiling(Arguments& args, const Tiling& tiling, bool may_unroll) {
   }
   const int64_t depth = tiling.stage_depth;
   args.AddConstant("DEPTH", depth);
+  args.AddConstant("STAGES", tiling.stages);
   args.AddConstant("TILE_ROWS", tiling.tile_rows());
   args.AddConstant("TILE_SLICES", tiling.tile_slices());
   args.AddConstant("LEFT_LOADS", DivideRoundUp(depth * tiling.tile_rows(), tiling.threads()));
@@ -54,7 +51,7 @@ void AddTiling(Arguments& args, const Tiling& tiling, bool may_unroll) {
 }
 
 void AddRightSide(Arguments& args, const TaskContext& context, const ProductSize& size,
-                  const Tiling& tiling, Storage storage) {
+                  const Tiling& tiling, StorageKind storage) {
   const ValueId right = context.root().inputs[1];
   const int64_t depth = RoundUp(size.depth, tiling.step_depth());
   const bool is_transposed =
@@ -72,16 +69,37 @@ void AddRightSide(Arguments& args, const TaskContext& context, const ProductSize
                                        WeightPacking(context, storage, 2, 1, lanes)));
 }
 
+bool SuitsTensorCores(const TaskContext& context) {
+  const auto is_narrow = [&](int side) {
+    const ValueId value = context.root().inputs[side];
+    if (!context.graph[value].Is<op::Constant>() || side == 0) return !context.is_wide[value];
+    return WeightPacking(context, StorageKind::kBuffer, 1, 1, kLanes)->scalar ==
+           ScalarType::kFloat16;
+  };
+  return context.options.allow_precision_loss && context.info.extensions.contains(kInlinePtx) &&
+         IsFloat(context.root().type.scalar) &&
+         WeightStorages(context)[0] == StorageKind::kBuffer && is_narrow(0) && is_narrow(1);
+}
+
+std::string SourceOf(const Tiling& tiling) {
+  const bool is_staged = tiling.stage_depth > 0;
+  if (tiling.on_tensor_cores) {
+    return absl::StrCat(sources::kPtx, sources::kMatmulTile, sources::kMatmulBlock,
+                        sources::kTensorCore,
+                        is_staged ? sources::kTensorCoreStaged : sources::kTensorCoreDirect);
+  }
+  return absl::StrCat(sources::kMatmulTile, sources::kMatmulBlock, sources::kMatmulSquare,
+                      is_staged ? sources::kMatmulStaged : sources::kMatmulDirect);
+}
+
 Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, const Tiling& tiling,
-                        Storage storage) {
+                        StorageKind storage) {
   const TensorType& type = context.root().type;
   const int64_t tiles_m = DivideRoundUp(size.rows, tiling.tile_rows());
   const int64_t tiles_n = DivideRoundUp(size.slices, tiling.tile_slices());
   const int64_t steps = DivideRoundUp(size.depth, tiling.step_depth());
   Candidate candidate = {.name = NameOf(tiling, storage),
-                         .source = absl::StrCat(sources::kMatmulBlock,
-                                                tiling.stage_depth > 0 ? sources::kMatmulStaged
-                                                                       : sources::kMatmulDirect),
+                         .source = SourceOf(tiling),
                          .threads = tiling.threads(),
                          .tiles = size.matrices * tiles_m * tiles_n,
                          .loop_iterations = tiling.LoopIterations(size),
@@ -89,7 +107,8 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
 
   Arguments& args = candidate.args;
   args.SetElementType(type.scalar);
-  AddTiling(args, tiling, !context.info.is_software);
+  AddTiling(args, tiling);
+  AddStaging(args, tiling, !context.info.is_software);
   args.AddInt("tiles_m", tiles_m);
   args.AddInt("tiles_n", tiles_n);
   args.AddInt("steps", steps);
@@ -97,16 +116,52 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
   args.AddInt("last_slice", size.slices - 1);
   args.AddObject("scratch", BufferDescriptor::Local(type.scalar, tiling.local_vectors()));
 
-  Addressing matrix = {.axes = {{0}, {1}, {2}}, .lane_axis = 2};
-  matrix.reach = {0, 0, steps * tiling.step_depth()};
-  args.AddObject("lhs", context.Input(0, matrix));
-  matrix.reach = {0, tiles_m * tiling.tile_rows(), tiles_n * tiling.tile_slices()};
-  args.AddObject("dst", context.Destination(matrix));
-  AddRightSide(args, context, size, tiling, storage);
+  const std::vector<std::vector<int>> axes = {{0}, {1}, {2}};
+  const Shape written = {0, tiles_m * tiling.tile_rows(), tiles_n * tiling.tile_slices()};
+  args.AddObject("dst", context.Destination({axes, 2, kLanes, written}));
+  const int64_t depth = steps * tiling.step_depth();
+  if (tiling.on_tensor_cores) {
+    candidate.extensions = {kInlinePtx};
+    // About twenty octets in flight fill the registers that the sums leave.
+    args.AddConstant("AHEAD",
+                     std::clamp<int64_t>(20 / (tiling.rows + 2 * tiling.slices), 1, steps));
+    args.AddInt("last_column", type.shape[2] - 1);
+    const std::vector<ValueId>& sides = context.root().inputs;
+    AddOctets(args, context, "lhs", "LEFT_IS_HALF", sides[0], {axes, 2, kLanes, {0, 0, depth}});
+    AddOctets(args, context, "rhs", "RIGHT_IS_HALF", sides[1],
+              {{{0}, {2}, {1}}, 1, kLanes, {0, 0, depth}},
+              WeightPacking(context, StorageKind::kBuffer, 1, 1, kTensorCoreDepth * kLanes));
+  } else {
+    args.AddObject("lhs", context.Input(0, {axes, 2, kLanes, {0, 0, depth}}));
+    AddRightSide(args, context, size, tiling, storage);
+  }
   return candidate;
 }
 
 }  // namespace
+
+void AddTiling(Arguments& args, const Tiling& tiling) {
+  args.AddConstant("THREADS", tiling.threads());
+  args.AddConstant("ROWS", tiling.rows);
+  args.AddConstant("SLICES", tiling.slices);
+  args.AddConstant("THREADS_M", tiling.threads_m);
+  args.AddConstant("THREADS_N", tiling.threads_n);
+  args.AddConstant("SPLIT", tiling.split);
+  args.AddConstant("IS_SPLIT", tiling.split > 1);
+  args.AddConstant("IN_WARPS", tiling.on_tensor_cores);
+  args.AddConstant("PART_STRIDE", tiling.on_tensor_cores ? 32 : tiling.threads_n);
+}
+
+void AddOctets(Arguments& args, const TaskContext& context, const std::string& name,
+               const std::string& is_half_name, ValueId value, const Addressing& slices,
+               const std::optional<TensorLayout>& packing) {
+  Addressing octets = slices;
+  octets.lanes = 2 * kLanes;
+  octets.reach.back() /= 2;
+  const bool is_half = context.HasPointersToHalves(value, octets, packing);
+  args.AddConstant(is_half_name, is_half);
+  args.AddObject(name, context.Source(value, is_half ? octets : slices, packing));
+}
 
 std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {
   const Shape& shape = context.root().type.shape;
@@ -115,12 +170,14 @@ std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {
                             .depth = DivideRoundUp(context.input_shape(0)[2], kLanes),
                             .slices = DivideRoundUp(shape[2], kLanes),
                             .is_half_precision = context.options.allow_precision_loss};
-  const std::vector<Tiling> tilings = RankTilings(size, context.info);
-  const std::vector<Storage> storages = WeightStorages(context);
+  const std::vector<Tiling> tilings = SuitsTensorCores(context)
+                                          ? RankTensorCoreTilings(size, context.info)
+                                          : RankTilings(size, context.info);
+  const std::vector<StorageKind> storages = WeightStorages(context);
 
   std::vector<Candidate> candidates;
   for (int i = 0; i < tilings.size() && candidates.size() < limit; ++i) {
-    if (i == kOtherStoragePlace && storages.size() > 1) {
+    if (i == kOtherStoragePlace && storages.size() > 1 && !tilings[0].on_tensor_cores) {
       candidates.push_back(MakeCandidate(context, size, tilings[0], storages[1]));
     }
     candidates.push_back(MakeCandidate(context, size, tilings[i], storages[0]));

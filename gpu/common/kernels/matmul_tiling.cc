@@ -14,6 +14,7 @@ namespace {
 
 constexpr int kVectorBytes = 16;
 constexpr int kWarp = 32;
+constexpr int kStagingBytes = 48 << 10;
 
 double Ceiling(int64_t value, int64_t divisor) {
   return static_cast<double>(DivideRoundUp(value, divisor));
@@ -77,8 +78,9 @@ std::vector<Tiling> AllTilings(const ProductSize& size, const GpuInfo& info) {
   // Splitting the depth makes threads too, so the depth counts as work.
   const int largest_block = RecommendedConvBlockSize(
       info, size.is_half_precision, size.matrices * size.rows * size.slices * size.depth);
-  const std::vector<int> group_sizes =
-      info.is_software ? std::vector{4, 32} : std::vector{64, 128, 256, 512};
+  const std::vector<int> group_sizes = info.is_software || info.limits.work_group_size < 64
+                                           ? std::vector{4, 32}
+                                           : std::vector{64, 128, 256, 512};
   std::vector<Tiling> tilings;
   for (const int threads : group_sizes) {
     for (const int rows : {1, 2, 4, 7, 8}) {
@@ -101,11 +103,97 @@ std::vector<Tiling> AllTilings(const ProductSize& size, const GpuInfo& info) {
   return tilings;
 }
 
+double CostOnTensorCores(const ProductSize& size, const Tiling& tiling, const GpuInfo& info) {
+  const bool is_staged = tiling.stage_depth > 0;
+  const double tiles = std::ceil(TileCount(size, tiling) / info.compute_units);
+  const double warps = Ceiling(tiling.threads(), kWarp);
+  const double steps = Ceiling(size.depth, tiling.step_depth());
+  const double products = steps * tiling.step_depth() / (tiling.split * kTensorCoreDepth);
+  const int block = tiling.rows * tiling.slices;
+  const double fetched =
+      steps * tiling.step_depth() / 2 * (tiling.tile_rows() + 4 * tiling.tile_slices());
+
+  const double finish = block * (tiling.split > 1 ? 14.0 : 8.0) + 15;
+  const double arithmetic =
+      warps * (products * (7.0 * block + 8 * tiling.rows + 8 * tiling.slices + 6) + 4 * finish) /
+      std::min(4.0, warps * tiles);
+  const double cache =
+      warps * (products * (tiling.rows * (is_staged ? 4 : 8) + 8 * tiling.slices) + finish) +
+      (is_staged ? fetched / 6 : 0);
+  const double memory = fetched * 0.4;
+
+  const double registers = 4.0 * block + 8 * tiling.rows + 16 * tiling.slices + 32;
+  const double resident =
+      std::max(std::floor(std::min(65536 / registers, 2048.0) / tiling.threads()), 1.0);
+  const double waiting =
+      std::ceil(tiles / resident) * (900 +
+                                     steps * (is_staged    ? 250.0 / (tiling.stages - 1)
+                                              : block <= 8 ? 150
+                                                           : 400) +
+                                     (tiling.split > 1 ? 100 + 10 * tiling.split : 0));
+  const double busy = tiles * std::sqrt(arithmetic * arithmetic + cache * cache + memory * memory);
+  return std::max(busy, waiting) + 0.5 * std::min(busy, waiting);
+}
+
+std::vector<Tiling> AllTensorCoreTilings(const ProductSize& size) {
+  std::vector<Tiling> tilings;
+  for (const int rows : {2, 4, 8}) {
+    for (const int slices : {1, 2, 3, 4}) {
+      // Sixteen warps leave each thread 128 registers.
+      for (int warps = 2; warps <= (rows * slices > 8 ? 8 : 16); warps *= 2) {
+        for (int warps_n = 1; warps_n <= warps; warps_n *= 2) {
+          for (int split = 1; split * warps_n <= warps; split *= 2) {
+            const Tiling direct = {rows, slices, 8 * warps / warps_n / split, 4 * warps_n, split,
+                                   0,    true};
+            tilings.push_back(direct);
+            if (split > 1 || size.depth <= kTensorCoreDepth) continue;
+            for (const int depth : {kTensorCoreDepth, 2 * kTensorCoreDepth}) {
+              Tiling staged = direct;
+              staged.stage_depth = depth;
+              // As many stages as fit, or as are of use.
+              staged.stages = static_cast<int>(
+                  std::min<int64_t>({kStagingBytes / (staged.local_vectors() * kVectorBytes), 4,
+                                     DivideRoundUp(size.depth, depth) + 1}));
+              if (staged.stages > 1) tilings.push_back(staged);
+            }
+          }
+        }
+      }
+    }
+  }
+  return tilings;
+}
+
+std::vector<Tiling> Ranked(const std::vector<Tiling>& all, const ProductSize& size,
+                           const GpuInfo& info) {
+  const int64_t loop_limit = info.behaviour.max_loop_iterations;
+  std::vector<std::pair<double, Tiling>> ranked;
+  for (const Tiling& tiling : all) {
+    if (tiling.threads() > info.limits.work_group_size ||
+        int64_t{tiling.local_vectors()} * kVectorBytes > info.limits.local_memory_bytes ||
+        (loop_limit > 0 && tiling.LoopIterations(size) > loop_limit)) {
+      continue;
+    }
+    ranked.emplace_back(tiling.on_tensor_cores ? CostOnTensorCores(size, tiling, info)
+                        : info.is_software     ? CostOnProcessor(size, tiling)
+                                               : CostOnGpu(size, tiling, info),
+                        tiling);
+  }
+  if (ranked.empty()) return {{.split = DefaultWorkGroupSize(info)}};
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<Tiling> tilings;
+  tilings.reserve(ranked.size());
+  for (const auto& [cost, tiling] : ranked) tilings.push_back(tiling);
+  return tilings;
+}
+
 }  // namespace
 
 int Tiling::local_vectors() const {
-  const int staged =
-      stage_depth > 0 ? tile_rows() * (stage_depth + 1) + 4 * stage_depth * tile_slices() : 0;
+  const int left = on_tensor_cores || stage_depth == 0 ? stage_depth : stage_depth + 1;
+  const int stage = tile_rows() * left + 4 * stage_depth * tile_slices();
+  const int staged = on_tensor_cores ? stages * stage / 2 : stage;  // Those stage halves.
   return std::max(staged, split > 1 ? threads() * rows * slices : 0);
 }
 
@@ -118,24 +206,11 @@ int64_t Tiling::LoopIterations(const ProductSize& size) const {
 }
 
 std::vector<Tiling> RankTilings(const ProductSize& size, const GpuInfo& info) {
-  const int64_t loop_limit = info.behaviour.max_loop_iterations;
-  std::vector<std::pair<double, Tiling>> ranked;
-  for (const Tiling& tiling : AllTilings(size, info)) {
-    if (tiling.threads() > info.limits.work_group_size ||
-        int64_t{tiling.local_vectors()} * kVectorBytes > info.limits.local_memory_bytes ||
-        (loop_limit > 0 && tiling.LoopIterations(size) > loop_limit)) {
-      continue;
-    }
-    ranked.emplace_back(
-        info.is_software ? CostOnProcessor(size, tiling) : CostOnGpu(size, tiling, info), tiling);
-  }
-  if (ranked.empty()) return {{.split = DefaultWorkGroupSize(info)}};
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
-  std::vector<Tiling> tilings;
-  tilings.reserve(ranked.size());
-  for (const auto& [cost, tiling] : ranked) tilings.push_back(tiling);
-  return tilings;
+  return Ranked(AllTilings(size, info), size, info);
+}
+
+std::vector<Tiling> RankTensorCoreTilings(const ProductSize& size, const GpuInfo& info) {
+  return Ranked(AllTensorCoreTilings(size), size, info);
 }
 
 }  // namespace ingot

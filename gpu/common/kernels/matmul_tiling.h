@@ -17,7 +17,10 @@ struct ProductSize {
   bool is_half_precision = false;
 };
 
-// How a portable matrix product divides its work: see matmul_block.cl.
+// The slices of depth that a warp multiplies at a time on tensor cores.
+inline constexpr int kTensorCoreDepth = 8;
+
+// How a matrix product divides its work: see matmul_tile.cl.
 struct Tiling {
   int rows = 1;
   int slices = 1;
@@ -25,17 +28,22 @@ struct Tiling {
   int threads_n = 1;
   int split = 1;
   int stage_depth = 0;  // Slices staged in local memory at a time; 0 to read directly.
+  bool on_tensor_cores = false;
+  int stages = 1;  // In local memory at once.
 
   int threads() const { return threads_m * threads_n * split; }
   int tile_rows() const { return rows * threads_m; }
   int tile_slices() const { return slices * threads_n; }
-  int step_depth() const { return stage_depth > 0 ? stage_depth : split; }
+  int step_depth() const {
+    return stage_depth > 0 ? stage_depth : split * (on_tensor_cores ? kTensorCoreDepth : 1);
+  }
   int local_vectors() const;
   int64_t LoopIterations(const ProductSize& size) const;
 };
 
-// The tilings that the device can run, by estimated time. Never empty.
+// The tilings that the device can run, by estimated time. Neither list is ever empty.
 std::vector<Tiling> RankTilings(const ProductSize& size, const GpuInfo& info);
+std::vector<Tiling> RankTensorCoreTilings(const ProductSize& size, const GpuInfo& info);
 
 }  // namespace ingot
 

@@ -25,6 +25,8 @@ struct Task {
   // the root's primitive.
   bool is_element_wise = false;
   std::vector<Step> epilogue;
+  // For attention: the MatMul whose result, after Maps and a Softmax, is the root's left side.
+  ValueId scores = kNoValue;
   ValueId overwrites = kNoValue;  // An input whose memory the output takes over.
 
   // Several tasks share an output where they fill parts of a Concat.

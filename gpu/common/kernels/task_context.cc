@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/substitute.h"
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/coordinates.h"
@@ -53,15 +54,15 @@ class FusedTensor : public TensorContents {
 
   absl::StatusOr<std::string> Locate(Accessor& accessor, const Position& start) const override {
     Position position = start;
-    ValueId value = value_;
-    for (; !context_.IsStored(value); value = graph()[value].inputs[0]) {
-      const auto* view = graph()[value].As<op::View>();
-      if (view != nullptr ? view->fill != 0 : !graph()[value].Is<op::Reshape>()) {
-        return absl::InternalError("a computed value has no address");
-      }
-      position = InInput(std::move(position), graph()[value]);
-    }
-    return InMemory(value, Access::kRead).Locate(accessor, position);
+    const ValueId stored = FollowViews(position);
+    if (stored == kNoValue) return absl::InternalError("a computed value has no address");
+    return InMemory(stored, Access::kRead).Locate(accessor, position);
+  }
+
+  bool CanLocateHalves(Position position) const {
+    const ValueId stored = FollowViews(position);
+    return stored != kNoValue && LayoutOf(stored).scalar == ScalarType::kFloat16 &&
+           InMemory(stored, Access::kRead).CanLocate(position);
   }
 
  private:
@@ -72,11 +73,25 @@ class FusedTensor : public TensorContents {
 
   const Graph& graph() const { return context_.graph; }
 
+  // Gives the stored tensor that this one only shows, padded with zeros at most, or kNoValue.
+  ValueId FollowViews(Position& position) const {
+    ValueId value = value_;
+    for (; !context_.IsStored(value); value = graph()[value].inputs[0]) {
+      const auto* view = graph()[value].As<op::View>();
+      if (view != nullptr ? view->fill != 0 : !graph()[value].Is<op::Reshape>()) return kNoValue;
+      position = InInput(std::move(position), graph()[value]);
+    }
+    return value;
+  }
+
+  const TensorLayout& LayoutOf(ValueId value) const {
+    return value == value_ && packing_ ? *packing_ : *context_.layouts[value];
+  }
+
   StoredTensor InMemory(ValueId value, Access access) const {
     const bool is_constant = graph()[value].Is<op::Constant>();
-    const bool is_repacked = value == value_ && packing_;
     return {value,
-            is_repacked ? *packing_ : *context_.layouts[value],
+            LayoutOf(value),
             {.access = value == context_.task.overwrites ? Access::kAliasedRead : access,
              .through_sampler = context_.options.sampler_textures,
              .copies = is_constant ? 1 : std::max(context_.options.max_batch, 1)}};
@@ -95,6 +110,9 @@ class FusedTensor : public TensorContents {
       ASSIGN_OR_RETURN(std::string name, InMemory(value, Access::kRead).Load(accessor, position));
       return Vector{std::move(name), true};
     }
+    // In attention the kernel supplies the first product, and applies the softmax itself.
+    if (node.Is<op::MatMul>()) return Vector{kGivenVector, false};
+    if (node.Is<op::Softmax>()) return Read(accessor, node.inputs[0], position);
     if (node.Is<op::Gather>()) return Gather(accessor, node, position);
     if (node.Is<op::Map>()) {
       ASSIGN_OR_RETURN(std::string name, Map(accessor, node, position));
@@ -168,12 +186,26 @@ int ReshapedAxis(const Shape& from, int axis, const Shape& to) {
   return LastLongAxis(to);
 }
 
+// The padding of packed weights holds zeros, so it can be read like the rest, without a mask.
+TensorType PaddedType(TensorType type, const std::optional<TensorLayout>& packing) {
+  if (packing)
+    type.shape[packing->packed_axis] = RoundUp(type.shape[packing->packed_axis], packing->lanes);
+  return type;
+}
+
 }  // namespace
 
 TensorDescriptor TaskContext::Source(ValueId value, Addressing addressing,
                                      std::optional<TensorLayout> packing) const {
-  return {graph[value].type, std::move(addressing),
+  const TensorType type = PaddedType(graph[value].type, packing);
+  return {type, std::move(addressing),
           std::make_shared<FusedTensor>(*this, value, std::move(packing))};
+}
+
+bool TaskContext::HasPointersToHalves(ValueId value, const Addressing& addressing,
+                                      const std::optional<TensorLayout>& packing) const {
+  return FusedTensor(*this, value, packing)
+      .CanLocateHalves(addressing.Decode(PaddedType(graph[value].type, packing).shape));
 }
 
 TensorDescriptor TaskContext::Destination(Addressing addressing) const {

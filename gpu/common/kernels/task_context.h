@@ -2,6 +2,8 @@
 #define INGOT_GPU_COMMON_KERNELS_TASK_CONTEXT_H_
 
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/compiler/options.h"
@@ -20,6 +22,7 @@ struct TaskContext {
   const Graph& graph;
   const Task& task;
   const Layouts& layouts;
+  const std::vector<bool>& is_wide;  // For each value: whether float16 may not hold it.
   const GpuInfo& info;
   const compiler::Options& options;
 
@@ -32,6 +35,9 @@ struct TaskContext {
   TensorDescriptor Input(int input, Addressing addressing) const {
     return Source(root().inputs[input], std::move(addressing));
   }
+  // Whether the Source with these arguments answers GetPtr, and with float16 elements.
+  bool HasPointersToHalves(ValueId value, const Addressing& addressing,
+                           const std::optional<TensorLayout>& packing) const;
   // Is addressed by the axes of the root's result.
   TensorDescriptor Destination(Addressing addressing) const;
 

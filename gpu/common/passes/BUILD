@@ -6,8 +6,10 @@ cc_library(
         "add_bias.cc",
         "fold_constants.cc",
         "fuse_element_wise.cc",
+        "hoist_scales.cc",
         "lower_to_kernels.cc",
         "merge_padding.cc",
+        "recognize_composites.cc",
         "remove_no_ops.cc",
         "separate_outputs.cc",
     ],
@@ -18,6 +20,7 @@ cc_library(
     ],
     deps = [
         ":lower_windows",
+        ":patterns",
         ":rewrite",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:interpreter",
@@ -35,7 +38,6 @@ cc_library(
         "//tools:__subpackages__",
     ],
     deps = [
-        ":find_wide_values",
         ":form_tasks",
         "//gpu/common/compiler:options",
         "//gpu/common/ir:graph",
@@ -54,6 +56,10 @@ cc_library(
     name = "find_wide_values",
     srcs = ["find_wide_values.cc"],
     hdrs = ["find_wide_values.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
     deps = [
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
@@ -73,6 +79,7 @@ cc_library(
         "//gpu/common/compiler:options",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
+        "//gpu/common/kernels:candidate",
         "//gpu/common/kernels:coordinates",
         "//gpu/common/kernels:task",
         "//gpu/common/task:gpu_info",
@@ -93,6 +100,17 @@ cc_library(
         "//gpu/common/ir:type_check",
         "//gpu/common/task:tensor_layout",
         "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "patterns",
+    hdrs = ["patterns.h"],
+    deps = [
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
     ],
 )
 

@@ -1,19 +1,11 @@
 #include <vector>
 
 #include "gpu/common/passes/passes.h"
+#include "gpu/common/passes/patterns.h"
 #include "gpu/common/passes/rewrite.h"
 
 namespace ingot {
 namespace {
-
-bool AddsItsTwoInputs(const Node& node) {
-  const auto* map = node.As<op::Map>();
-  if (map == nullptr || node.inputs.size() != 2 || map->expression.size() != 3) return false;
-  const Expression& terms = map->expression;
-  return terms[0].op == MapOp::kOperand && terms[1].op == MapOp::kOperand &&
-         terms[0].operand != terms[1].operand && terms[2].op == MapOp::kAdd &&
-         terms[2].arguments[0] != terms[2].arguments[1];
-}
 
 // The channel axis of a convolution, or -1.
 int ChannelAxis(const Node& node) {
@@ -27,14 +19,15 @@ int ChannelAxis(const Node& node) {
 absl::StatusOr<Graph> AddBias(const Graph& graph) {
   const std::vector<std::vector<ValueId>> users = Users(graph);
   return Rewrite(graph, [&](Builder& builder, const Node& node, ValueId old) {
-    for (int side = 0; side < 2 && AddsItsTwoInputs(node); ++side) {
-      Node conv = builder.node(node.inputs[side]);
-      const ValueId addend = node.inputs[1 - side];
+    const std::vector<ValueId> old_terms = ArgumentsOf(graph[old], MapOp::kAdd);
+    const std::vector<ValueId> terms = ArgumentsOf(node, MapOp::kAdd);
+    for (int side = 0; side < terms.size(); ++side) {
+      Node conv = builder.node(terms[side]);
+      const ValueId addend = terms[1 - side];
       const int axis = ChannelAxis(conv);
-      if (axis < 0 || users[graph[old].inputs[side]].size() != 1 ||
-          !builder.node(addend).Is<op::Constant>()) {
+      if (axis < 0 || users[old_terms[side]].size() != 1 ||
+          !builder.node(addend).Is<op::Constant>())
         continue;
-      }
       const Shape channels = {conv.type.shape[axis]};
       const Shape addend_shape = builder.shape(addend);
       if (addend_shape[axis] != channels[0] || ElementCount(addend_shape) != channels[0]) continue;

@@ -10,7 +10,6 @@
 #include "gpu/common/kernels/candidate.h"
 #include "gpu/common/kernels/coordinates.h"
 #include "gpu/common/kernels/task_context.h"
-#include "gpu/common/passes/find_wide_values.h"
 #include "gpu/common/passes/form_tasks.h"
 #include "gpu/common/task/stored_tensor.h"
 #include "gpu/common/task/tensor_descriptor.h"
@@ -66,18 +65,18 @@ std::vector<Task::Step> FinalMaps(const Graph& graph, const Task& task) {
 
 }  // namespace
 
-Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const GpuInfo& info,
+Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
+                      const std::vector<bool>& is_wide, const GpuInfo& info,
                       const compiler::Options& options) {
   Layouts layouts(graph.size());
   for (ValueId value = 0; value < graph.size(); ++value) {
     if (!graph[value].inputs.empty()) continue;
     layouts[value] = DenseLayout(graph[value]);
-    if (SuitsConstantBuffer(graph[value], info)) layouts[value]->storage = Storage::kConstantBuffer;
+    if (SuitsConstantBuffer(graph[value], info))
+      layouts[value]->storage = StorageKind::kConstantBuffer;
   }
   std::vector<bool> is_port(graph.size());
   for (const Port& port : graph.outputs) is_port[port.value] = true;
-  const std::vector<bool> is_wide =
-      options.allow_precision_loss ? FindWideValues(graph) : std::vector<bool>(graph.size(), true);
 
   // The writers of a Concat all come before its readers. They must agree on the axis.
   std::map<ValueId, int> written_axes;
@@ -85,7 +84,7 @@ Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const 
     const ValueId output = task.output();
     const Node& node = graph[output];
     const int own_axis =
-        is_port[output] ? kNoAxis : WrittenAxis({graph, task, layouts, info, options});
+        is_port[output] ? kNoAxis : WrittenAxis({graph, task, layouts, is_wide, info, options});
     int& axis = written_axes.emplace(output, own_axis).first->second;
     if (axis != own_axis) axis = kNoAxis;
     const bool is_half = IsFloat(node.type.scalar) && !is_wide[output];
@@ -110,7 +109,7 @@ void ChooseInPlace(const Graph& graph, const Layouts& layouts, std::vector<Task>
   for (int i = 0; i < tasks.size(); ++i) {
     // Ports and constants are dense, and so are never written over.
     const TensorLayout& output = *layouts[tasks[i].output()];
-    if (output.packed_axis != kNoAxis && output.storage == Storage::kBuffer &&
+    if (output.packed_axis != kNoAxis && output.storage == StorageKind::kBuffer &&
         writers[tasks[i].output()] == 1) {
       for (const Task::Step& step : FinalMaps(graph, tasks[i])) {
         for (const ValueId input : graph[step.node].inputs) {

@@ -12,8 +12,9 @@ namespace ingot {
 
 // Gives a layout to every input, constant and task output. A tensor is packed along the axis on
 // which its writers hold vectors, so a transpose between two tasks costs nothing. The model's
-// inputs and outputs are dense.
-Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const GpuInfo& info,
+// inputs and outputs are dense. Floats that are not wide are stored as float16.
+Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
+                      const std::vector<bool>& is_wide, const GpuInfo& info,
                       const compiler::Options& options);
 
 // Lets element-wise work write over an input that nothing reads afterward.

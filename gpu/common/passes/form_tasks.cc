@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/candidate.h"
 #include "gpu/common/kernels/coordinates.h"
 #include "gpu/common/passes/rewrite.h"
 
@@ -46,8 +47,10 @@ int Cost(const Node& node) {
 
 class TaskFormer {
  public:
-  TaskFormer(const Graph& graph, const GpuInfo& info, const compiler::Options& options)
+  TaskFormer(const Graph& graph, const std::vector<bool>& is_wide, const GpuInfo& info,
+             const compiler::Options& options)
       : graph_(graph),
+        is_wide_(is_wide),
         info_(info),
         options_(options),
         users_(Users(graph)),
@@ -130,6 +133,7 @@ class TaskFormer {
                  JoinWriters({value, input});
         });
     if (!has_joined) Start({value, node.Is<op::Map>() || node.Is<op::Gather>()}, value);
+    if (options_.fuse && node.Is<op::MatMul>() && FuseAttention(value)) return;
     if (!options_.fuse || !options_.fuse_into_reads) return;
     for (int input = 0; input < node.inputs.size(); ++input) DissolveWriter(value, input);
   }
@@ -200,6 +204,53 @@ class TaskFormer {
     if (!writer.is_dissolved) writers_[source] = writers;
   }
 
+  // The one task that writes `value`, or what it is a Reshape of, if nothing else uses that and the
+  // task keeps its elements in order. Null if there is none.
+  OpenTask* OrderedWriter(ValueId value) {
+    while (users_[value].size() == 1 && !IsStored(value) && graph_[value].Is<op::Reshape>()) {
+      value = graph_[value].inputs[0];
+    }
+    if (users_[value].size() != 1 || writers_[value].size() != 1) return nullptr;
+    OpenTask& writer = open_[writers_[value][0]];
+    for (const Task::Step& step : writer.task.epilogue) {
+      if (!graph_[step.node].Is<op::Reshape>() && !graph_[step.node].Is<op::Map>()) return nullptr;
+    }
+    return writer.task.is_element_wise || writer.task.scores != kNoValue ? nullptr : &writer;
+  }
+
+  // Tries to take the softmax on a product's left, and the product below that, into its task.
+  bool FuseAttention(ValueId product) {
+    const Node& node = graph_[product];
+    const Shape& weights = graph_[node.inputs[0]].type.shape;
+    OpenTask* softmax_task = OrderedWriter(node.inputs[0]);
+    if (softmax_task == nullptr) return false;
+    const Node& normalized = graph_[softmax_task->task.root];
+    const auto* softmax = normalized.As<op::Softmax>();
+    const auto is_map = [&](const Task::Step& step) { return graph_[step.node].Is<op::Map>(); };
+    if (softmax == nullptr || softmax->logarithm || softmax->axis + 1 != normalized.type.rank() ||
+        normalized.type.shape.back() != weights.back() ||
+        std::any_of(softmax_task->task.epilogue.begin(), softmax_task->task.epilogue.end(),
+                    is_map)) {
+      return false;
+    }
+    OpenTask* scores_task = OrderedWriter(normalized.inputs[0]);
+    if (scores_task == nullptr) return false;
+    const Node& scores = graph_[scores_task->task.root];
+    if (!scores.Is<op::MatMul>() || !IsFloat(scores.type.scalar) || scores.type.shape != weights ||
+        is_wide_[scores.inputs[0]] || is_wide_[scores.inputs[1]] || is_wide_[node.inputs[1]] ||
+        !HasAttentionKernel(info_, options_, graph_[scores.inputs[0]].type.shape[2],
+                            node.type.shape[2])) {
+      return false;
+    }
+
+    for (OpenTask* inner : {softmax_task, scores_task}) {
+      writers_[inner->task.output()].clear();
+      inner->is_dissolved = true;
+    }
+    open_.back().task.scores = scores_task->task.root;
+    return true;
+  }
+
   bool Fits(const Task& task) const {
     const TaskNodes nodes = Nodes(task);
     const Node& root = graph_[task.root];
@@ -221,6 +272,7 @@ class TaskFormer {
   }
 
   const Graph& graph_;
+  const std::vector<bool>& is_wide_;
   const GpuInfo& info_;
   const compiler::Options& options_;
   std::vector<std::vector<ValueId>> users_;
@@ -231,9 +283,9 @@ class TaskFormer {
 
 }  // namespace
 
-std::vector<Task> FormTasks(const Graph& graph, const GpuInfo& info,
-                            const compiler::Options& options) {
-  return TaskFormer(graph, info, options).Run();
+std::vector<Task> FormTasks(const Graph& graph, const std::vector<bool>& is_wide,
+                            const GpuInfo& info, const compiler::Options& options) {
+  return TaskFormer(graph, is_wide, info, options).Run();
 }
 
 int MostTensorsInTask(const GpuInfo& info) {

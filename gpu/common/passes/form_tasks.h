@@ -13,8 +13,8 @@ namespace ingot {
 
 // Divides a lowered graph into as few launches as the options and the device's limits allow, in an
 // order in which they can run. What no task has as its output is never stored.
-std::vector<Task> FormTasks(const Graph& graph, const GpuInfo& info,
-                            const compiler::Options& options);
+std::vector<Task> FormTasks(const Graph& graph, const std::vector<bool>& is_wide,
+                            const GpuInfo& info, const compiler::Options& options);
 
 // How many tensors one kernel may use, its output included.
 int MostTensorsInTask(const GpuInfo& info);

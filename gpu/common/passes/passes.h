@@ -13,6 +13,12 @@ absl::StatusOr<Graph> FoldConstants(const Graph& graph);
 // Drops nodes that change nothing, and joins runs of Reshapes and of Views.
 absl::StatusOr<Graph> RemoveNoOps(const Graph& graph);
 
+// Finds the norms and softmaxes that exporters write out step by step.
+absl::StatusOr<Graph> RecognizeComposites(const Graph& graph);
+
+// Moves a constant factor from the operands of a MatMul to its result, where it is free.
+absl::StatusOr<Graph> HoistScales(const Graph& graph);
+
 // Makes zero padding part of the convolution that reads it.
 absl::StatusOr<Graph> MergePadding(const Graph& graph);
 

@@ -1,6 +1,8 @@
+#include <optional>
 #include <utility>
 
 #include "gpu/common/passes/passes.h"
+#include "gpu/common/passes/patterns.h"
 #include "gpu/common/passes/rewrite.h"
 
 namespace ingot {
@@ -57,33 +59,23 @@ ValueId SimpleView(Builder& builder, const Node& node) {
   return builder.Add(std::move(view), {input});
 }
 
-bool IsLiteral(const Builder& builder, ValueId value, double literal) {
-  const auto* constant = builder.node(value).As<op::Constant>();
-  return constant != nullptr && constant->tensor.size() == 1 &&
-         constant->tensor.DoubleAt(0) == literal;
-}
-
-// x + 0, x - 0, x * 1 and x / 1.
-bool KeepsFirstInput(const Builder& builder, const Node& node) {
-  const Expression& terms = node.As<op::Map>()->expression;
-  if (terms.size() != 3 || node.inputs.size() != 2 || terms[2].arguments != std::vector{0, 1} ||
-      terms[0].op != MapOp::kOperand || terms[0].operand != 0 || terms[1].op != MapOp::kOperand ||
-      terms[1].operand != 1) {
-    return false;
+// x + 0, x - 0, x * 1 and x / 1 give x.
+std::optional<ValueId> UnchangedOperand(const Builder& builder, const Node& node) {
+  for (const MapOp op : {MapOp::kAdd, MapOp::kSubtract, MapOp::kMultiply, MapOp::kDivide}) {
+    const double neutral = op == MapOp::kAdd || op == MapOp::kSubtract ? 0 : 1;
+    for (const auto& [x, constant] : Patterns::Operands(node, op)) {
+      if (Patterns(builder).Scalar(constant) == neutral) return x;
+    }
   }
-  const MapOp op = terms[2].op;
-  if (op == MapOp::kAdd || op == MapOp::kSubtract) return IsLiteral(builder, node.inputs[1], 0);
-  return (op == MapOp::kMultiply || op == MapOp::kDivide) && IsLiteral(builder, node.inputs[1], 1);
+  return std::nullopt;
 }
 
 ValueId Simplify(Builder& builder, const Node& node, ValueId /*old*/) {
   if (node.Is<op::Reshape>()) return SimpleReshape(builder, node.inputs[0], node.type.shape);
   if (node.Is<op::View>()) return SimpleView(builder, node);
-  const bool keeps_type = !node.inputs.empty() && builder.type(node.inputs[0]) == node.type;
-  if (keeps_type && (node.Is<op::Concat>() || node.Is<op::Reduce>() ||
-                     (node.Is<op::Map>() && KeepsFirstInput(builder, node)))) {
-    return node.inputs[0];
-  }
+  if (const auto x = UnchangedOperand(builder, node); x && builder.type(*x) == node.type) return *x;
+  const bool may_keep_input = node.Is<op::Concat>() || node.Is<op::Reduce>();
+  if (may_keep_input && builder.type(node.inputs[0]) == node.type) return node.inputs[0];
   return Keep(builder, node);
 }
 

@@ -68,6 +68,7 @@ cc_library(
         "//tools:__subpackages__",
     ],
     deps = [
+        ":gpu_info",
         ":kernel",
         "@abseil-cpp//absl/strings:string_view",
     ],

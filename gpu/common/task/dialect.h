@@ -1,9 +1,11 @@
 #ifndef INGOT_GPU_COMMON_TASK_DIALECT_H_
 #define INGOT_GPU_COMMON_TASK_DIALECT_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "gpu/common/task/gpu_info.h"
 #include "gpu/common/task/kernel.h"
 
 namespace ingot {
@@ -17,6 +19,12 @@ class Dialect {
   virtual int kernels_per_program() const = 0;
   virtual std::string Prelude() const = 0;
   virtual std::string Define(const Kernel& kernel, absl::string_view entry) const = 0;
+
+  // Absent unless the dialect knows how to make work-groups wait for each other on this device.
+  virtual std::optional<std::string> DefineChain(const Chain& /*chain*/, const GpuInfo& /*info*/,
+                                                 absl::string_view /*entry*/) const {
+    return std::nullopt;
+  }
 
   virtual std::string Parameter(int index) const = 0;
 

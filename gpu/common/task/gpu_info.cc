@@ -1,5 +1,7 @@
 #include "gpu/common/task/gpu_info.h"
 
+#include <algorithm>
+#include <cstdint>
 #include <string>
 
 #include "absl/strings/ascii.h"
@@ -60,7 +62,13 @@ GpuBehaviour BehaviourOf(GpuVendor vendor, GpuApi api) {
 void ApplyKnownBehaviour(GpuInfo& info) {
   info.vendor = VendorOf(info);
   info.behaviour = BehaviourOf(info.vendor, info.api);
-  if (info.vendor == GpuVendor::kLlvmpipe) info.is_software = true;
+  if (info.api == GpuApi::kOpenCl && info.compute_capability >= 80)
+    info.extensions.insert(kInlinePtx);
+  if (info.vendor != GpuVendor::kLlvmpipe) return;
+  info.is_software = true;
+  // Rusticl reports more for the device than it then allows any kernel.
+  if (info.api == GpuApi::kOpenCl)
+    info.limits.work_group_size = std::min<int64_t>(info.limits.work_group_size, 32);
 }
 
 }  // namespace ingot

@@ -54,7 +54,11 @@ struct GpuInfo {
   GpuBehaviour behaviour;
 };
 
-// Sets `vendor` and `behaviour` from the names, and `is_software` for known software drivers.
+// Stands in `extensions` where OpenCL C takes inline PTX for compute capability 8.0 or later.
+inline constexpr char kInlinePtx[] = "nvidia_ptx_sm_80";
+
+// Sets `vendor` and `behaviour` from the names, `is_software` for known software drivers, and the
+// extensions that a driver has without saying so.
 void ApplyKnownBehaviour(GpuInfo& info);
 
 }  // namespace ingot

@@ -67,6 +67,33 @@ struct Kernel {
 
   // Parameters that come from the model's weights rather than its shapes.
   std::vector<bool> is_learned;
+
+  int64_t local_bytes() const {
+    int64_t bytes = 0;
+    for (const Resource& resource : resources) {
+      if (resource.kind == Resource::Kind::kLocalBuffer) bytes += resource.bytes();
+    }
+    return bytes;
+  }
+};
+
+// Kernels that run one after another in a single launch. They use only buffers, and no parameters.
+struct Chain {
+  struct Place {
+    int buffer = 0;  // Of the launch.
+    int64_t offset = 0;
+  };
+  struct Link {
+    const Kernel* kernel = nullptr;
+    std::vector<Place> places;  // One for each of its global buffers.
+    int tiles_at_once = 1;      // In each of the launch's work-groups.
+  };
+
+  std::vector<Link> links;
+  // For each buffer of the launch. The first holds eight bytes that are zero at the start.
+  std::vector<Access> buffers;
+  int groups = 1;
+  int threads = 1;
 };
 
 }  // namespace ingot

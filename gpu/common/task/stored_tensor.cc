@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -60,7 +59,7 @@ absl::StatusOr<std::string> StoredTensor::SelectInBuffer(KernelWriter& writer,
                                                          const Selector& selector,
                                                          int width) const {
   const MemorySpace space =
-      layout().storage == Storage::kBuffer ? MemorySpace::kGlobal : MemorySpace::kConstant;
+      layout().storage == StorageKind::kBuffer ? MemorySpace::kGlobal : MemorySpace::kConstant;
   return BufferDescriptor(space, use_.access, layout().scalar, width, layout().size() / width,
                           contents_)
       .Select(selector, writer);
@@ -71,7 +70,7 @@ absl::StatusOr<std::string> StoredTensor::AccessVector(KernelWriter& writer,
                                                        const std::string& value) const {
   Selector selector = {.name = value.empty() ? "Read" : "Write"};
   if (!value.empty()) selector.arguments.push_back(value);
-  if (layout().storage != Storage::kTexture) {
+  if (layout().storage != StorageKind::kTexture) {
     selector.arguments.push_back(writer.Text(Offset(coordinates) / kLanes));
     return SelectInBuffer(writer, selector, kLanes);
   }
@@ -86,7 +85,7 @@ absl::StatusOr<std::string> StoredTensor::AccessVector(KernelWriter& writer,
 
 absl::StatusOr<std::string> StoredTensor::ReadScalar(KernelWriter& writer,
                                                      const std::vector<Index>& coordinates) const {
-  if (layout().storage != Storage::kTexture) {
+  if (layout().storage != StorageKind::kTexture) {
     return SelectInBuffer(
         writer, {.name = "ReadScalar", .arguments = {writer.Text(Offset(coordinates))}}, kLanes);
   }
@@ -102,7 +101,7 @@ absl::StatusOr<std::string> StoredTensor::Load(Accessor& accessor, const Positio
   KernelWriter& writer = accessor.writer();
   const ScalarType scalar = layout().scalar;
   const Index offset = Offset(position.coordinates);
-  const bool is_vector = layout().storage == Storage::kTexture
+  const bool is_vector = layout().storage == StorageKind::kTexture
                              ? SliceAxis(position.coordinates) == layout().packed_axis
                              : offset.AsVector(kLanes).has_value();
 
@@ -155,14 +154,18 @@ absl::Status StoredTensor::Store(Accessor& accessor, const Position& position,
   return absl::OkStatus();
 }
 
+bool StoredTensor::CanLocate(const Position& position) const {
+  return layout().storage == StorageKind::kBuffer && !position.has_lane_guards() &&
+         Offset(position.coordinates).AsVector(position.lanes);
+}
+
 absl::StatusOr<std::string> StoredTensor::Locate(Accessor& accessor,
                                                  const Position& position) const {
-  const std::optional<Index> block = Offset(position.coordinates).AsVector(position.lanes);
-  if (layout().storage != Storage::kBuffer || !block || position.has_lane_guards()) {
+  if (!CanLocate(position)) {
     return absl::InternalError("a tensor's lanes do not lie side by side in a buffer");
   }
   KernelWriter& writer = accessor.writer();
-  const std::string element = writer.Text(*block * (position.lanes / kLanes));
+  const std::string element = writer.Text(Offset(position.coordinates).AtLane(0) / kLanes);
   ASSIGN_OR_RETURN(const std::string pointer,
                    SelectInBuffer(writer, {.name = "GetPtr", .arguments = {element}}, kLanes));
   return Choose(accessor.LaneCondition(position.guards, 0), "(POINTER)" + pointer, "(POINTER)0");

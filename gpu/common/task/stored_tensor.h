@@ -34,6 +34,8 @@ class StoredTensor : public TensorContents {
                      const std::string& vector) const override;
   absl::StatusOr<std::string> Locate(Accessor& accessor, const Position& position) const override;
 
+  bool CanLocate(const Position& position) const;
+
  private:
   const TensorLayout& layout() const { return contents_.layout; }
   Index Offset(const std::vector<Index>& coordinates) const;

@@ -60,7 +60,10 @@ absl::StatusOr<std::string> TensorDescriptor::Select(const Selector& selector,
 
   Accessor accessor(writer);
   std::string result = "void";
-  if (selector.name == "Read") {
+  if (selector.name == "Write" || selector.name == "ReadGiven") {
+    parameters.insert(parameters.begin(), VectorName(type_.scalar) + " " + kGivenVector);
+  }
+  if (selector.name == "Read" || selector.name == "ReadGiven") {
     result = VectorName(type_.scalar);
     ASSIGN_OR_RETURN(std::string vector, contents_->Load(accessor, position));
     if (addressing_.fill != 0) {
@@ -68,8 +71,7 @@ absl::StatusOr<std::string> TensorDescriptor::Select(const Selector& selector,
     }
     accessor.Do("return " + vector);
   } else if (selector.name == "Write") {
-    parameters.insert(parameters.begin(), VectorName(type_.scalar) + " value");
-    RETURN_IF_ERROR(contents_->Store(accessor, position, "value"));
+    RETURN_IF_ERROR(contents_->Store(accessor, position, kGivenVector));
   } else if (selector.name == "Mask") {
     result = "vec4";
     const std::string ones = accessor.Let(result, "VEC4_OF(1)");

@@ -38,6 +38,9 @@ struct Addressing {
   Position Decode(const Shape& shape) const;
 };
 
+// The variable that holds the vector passed to Write or ReadGiven.
+inline constexpr char kGivenVector[] = "value";
+
 // What lies behind a tensor: memory, or memory and the work that is fused with the access.
 class TensorContents {
  public:
@@ -56,6 +59,7 @@ class TensorContents {
 // A tensor, whatever its layout, precision and storage. Its selectors:
 //   Read(coordinates...)   Write(vector, coordinates...)   GetPtr(coordinates...)
 //   Mask(coordinates...), which is 1 in the lanes that lie inside the tensor and 0 in the others
+//   ReadGiven(vector, coordinates...), for contents that are made from a vector of the kernel's own
 class TensorDescriptor : public ObjectDescriptor {
  public:
   TensorDescriptor(TensorType type, Addressing addressing,

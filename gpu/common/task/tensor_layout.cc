@@ -69,7 +69,7 @@ std::optional<TensorLayout> TensorLayout::Texture(Shape shape, ScalarType scalar
                                                   int64_t max_size, int64_t copies) {
   const int rank = static_cast<int>(shape.size());
   TensorLayout layout = SlicesOutermost(std::move(shape), scalar, packed_axis, 0);
-  layout.storage = Storage::kTexture;
+  layout.storage = StorageKind::kTexture;
   const bool is_image = rank == 4 && packed_axis != 0;
   if (is_image) MoveAxis(layout.order, 0, rank - 1);
 

@@ -15,7 +15,7 @@ namespace ingot {
 inline constexpr int kLanes = 4;
 inline constexpr int kNoAxis = -1;
 
-enum class Storage { kBuffer, kConstantBuffer, kTexture };
+enum class StorageKind { kBuffer, kConstantBuffer, kTexture };
 
 // Where a tensor's elements lie in device memory. NHWC4, NC4HW4, NC16HW16 and HWBC4 are values of
 // it.
@@ -55,7 +55,7 @@ struct TensorLayout {
   int packed_axis = kNoAxis;
   int lanes = 1;
 
-  Storage storage = Storage::kBuffer;
+  StorageKind storage = StorageKind::kBuffer;
   int height_axes = 0;  // How many of `order` count a texture's rows.
 };
 

@@ -1,0 +1,42 @@
+// NVIDIA's instructions for tensor cores. An octet is eight halves in a uint4.
+
+uint4 OctetOf(vec4 low, vec4 high) { return (uint4)(PackHalves(low), PackHalves(high)); }
+
+// A null pointer stands for zeros.
+uint4 OctetAt(POINTER from) { return from != 0 ? *(global const uint4*)from : (uint4)(0); }
+
+// The low halves of two words as one word, or their high halves.
+uint PickHalves(uint first, uint second, int high) {
+  uint picked;
+  __asm__("prmt.b32 %0, %1, %2, %3;"
+          : "=r"(picked)
+          : "r"(first), "r"(second), "r"(high ? 0x7632 : 0x5410));
+  return picked;
+}
+
+// The value of the thread in this warp whose number differs in the bits of `mask`.
+float Exchange(float value, int mask) {
+  __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(mask));
+  return value;
+}
+
+// Starts a copy to local memory that passes through no register.
+void StartCopy(local vec4* to, POINTER from) {
+  __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                   :
+                   : "r"((uint)(size_t)to), "l"(from), "r"(from != 0 ? 16 : 0)
+                   : "memory");
+}
+
+// One warp adds a 16 x 16 times 16 x 8 product to its sums. Of the left side, each thread gives
+// four halves of two rows; of the right, four of one column. It gets two neighbours in each of its
+// rows.
+vec4 WarpProduct(vec4 sums, uint2 upper, uint2 lower, uint2 right) {
+  float a = sums.x, b = sums.y, c = sums.z, d = sums.w;
+  __asm__ volatile(
+      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(a), "+f"(b), "+f"(c), "+f"(d)
+      : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(right.x), "r"(right.y));
+  return VEC4(a, b, c, d);
+}

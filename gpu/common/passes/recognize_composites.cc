@@ -1,0 +1,171 @@
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "gpu/common/passes/passes.h"
+#include "gpu/common/passes/patterns.h"
+#include "gpu/common/passes/rewrite.h"
+
+namespace ingot {
+namespace {
+
+// A reduction of `of`, or something made from one.
+struct Statistic {
+  ValueId of = 0;
+  std::vector<int> axes;
+  float epsilon = 0;
+};
+
+class Recognizer {
+ public:
+  explicit Recognizer(Builder& builder) : builder_(builder), match_(builder) {}
+
+  // Gives the composite that computes `value`, or `value`.
+  ValueId Replace(ValueId value) {
+    if (builder_.node(value).type.scalar != ScalarType::kFloat32) return value;
+    for (const auto form : {&Recognizer::Softmax, &Recognizer::Norm, &Recognizer::FoldedNorm}) {
+      if (const std::optional<ValueId> composite = (this->*form)(value)) return *composite;
+    }
+    return value;
+  }
+
+ private:
+  std::optional<Statistic> Reduction(ValueId value, op::Combine how) const {
+    const Node& node = builder_.node(value);
+    const auto* reduce = node.As<op::Reduce>();
+    if (reduce == nullptr || reduce->combine != how) return std::nullopt;
+    return Statistic{node.inputs[0], reduce->axes};
+  }
+
+  std::optional<Statistic> Mean(ValueId value) const {
+    const auto scaled = match_.Scaled(value);
+    if (!scaled) return std::nullopt;
+    auto sum = Reduction(scaled->first, op::Combine::kSum);
+    if (!sum) return std::nullopt;
+    const int64_t count =
+        ElementCount(builder_.shape(sum->of)) / ElementCount(builder_.shape(value));
+    if (std::abs(scaled->second * static_cast<double>(count) - 1) > 2e-7) return std::nullopt;
+    return sum;
+  }
+
+  std::optional<ValueId> RootOfSquare(ValueId value) const {
+    for (const auto& [a, b] : match_.Operands(value, MapOp::kMultiply)) {
+      if (a == b) return a;
+    }
+    for (const auto& [a, b] : match_.Operands(value, MapOp::kPower)) {
+      if (match_.Scalar(b) == 2.0) return a;
+    }
+    return std::nullopt;
+  }
+
+  // mean(of * of) + epsilon
+  std::optional<Statistic> MeanSquare(ValueId value) const {
+    for (const auto& [a, b] : match_.Operands(value, MapOp::kAdd)) {
+      const auto mean = Mean(a);
+      const auto root = mean ? RootOfSquare(mean->of) : std::nullopt;
+      const auto epsilon = match_.Scalar(b);
+      if (root && epsilon) return Statistic{*root, mean->axes, static_cast<float>(*epsilon)};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Statistic> Deviation(ValueId value) const {
+    const auto square = match_.Operand(value, MapOp::kSqrt);
+    return square ? MeanSquare(*square) : std::nullopt;
+  }
+
+  std::optional<Statistic> InverseDeviation(ValueId value) const {
+    if (const auto square = match_.Operand(value, MapOp::kRsqrt)) return MeanSquare(*square);
+    for (const auto& [a, b] : match_.Operands(value, MapOp::kDivide)) {
+      if (match_.Scalar(a) == 1.0) return Deviation(b);
+    }
+    return std::nullopt;
+  }
+
+  // Gives x where `value` is x - mean(x).
+  std::optional<ValueId> Centered(ValueId value, const std::vector<int>& axes) const {
+    for (const auto& [x, b] : match_.Operands(value, MapOp::kSubtract)) {
+      const auto mean = Mean(b);
+      if (mean && mean->of == x && mean->axes == axes) return x;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<ValueId> NormOf(ValueId value, const std::optional<Statistic>& spread) {
+    if (!spread) return std::nullopt;
+    // Exporters often subtract the mean twice, once for the variance and once for the result.
+    const auto x = Centered(value, spread->axes);
+    if (x && x == Centered(spread->of, spread->axes)) {
+      return builder_.Add(op::Norm{spread->axes, spread->epsilon}, {*x});
+    }
+    if (value != spread->of) return std::nullopt;
+    return builder_.Add(op::Norm{spread->axes, spread->epsilon, false}, {value});
+  }
+
+  std::optional<ValueId> Norm(ValueId value) {
+    for (const auto& [a, b] : match_.Operands(value, MapOp::kDivide))
+      return NormOf(a, Deviation(b));
+    for (const auto& [a, b] : match_.Operands(value, MapOp::kMultiply)) {
+      if (const auto norm = NormOf(a, InverseDeviation(b))) return norm;
+    }
+    return std::nullopt;
+  }
+
+  // Keras writes x * s + (beta - mean(x) * s), where s is gamma over the deviation.
+  std::optional<ValueId> FoldedNorm(ValueId value) {
+    for (const auto& [product, offset] : match_.Operands(value, MapOp::kAdd)) {
+      for (const auto& [x, s] : match_.Operands(product, MapOp::kMultiply)) {
+        for (const auto& [beta, shift] : match_.Operands(offset, MapOp::kSubtract)) {
+          if (const auto scaled = ScaledNorm(x, s, shift))
+            return builder_.Map(MapOp::kAdd, {*scaled, beta});
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<ValueId> ScaledNorm(ValueId x, ValueId s, ValueId shift) {
+    for (const auto& [m, same_s] : match_.Operands(shift, MapOp::kMultiply)) {
+      const auto mean = Mean(m);
+      if (same_s != s || !mean || mean->of != x) continue;
+      for (const auto& [inverse, gamma] : match_.Operands(s, MapOp::kMultiply)) {
+        const auto spread = InverseDeviation(inverse);
+        if (!spread || spread->axes != mean->axes || Centered(spread->of, mean->axes) != x)
+          continue;
+        const ValueId norm = builder_.Add(op::Norm{spread->axes, spread->epsilon}, {x});
+        return builder_.Map(MapOp::kMultiply, {norm, gamma});
+      }
+    }
+    return std::nullopt;
+  }
+
+  // e / sum(e), where e is exp(x - max(x)).
+  std::optional<ValueId> Softmax(ValueId value) {
+    for (const auto& [e, total] : match_.Operands(value, MapOp::kDivide)) {
+      const auto sum = Reduction(total, op::Combine::kSum);
+      const auto shifted = match_.Operand(e, MapOp::kExp);
+      if (!sum || sum->of != e || sum->axes.size() != 1 || !shifted) break;
+      for (const auto& [x, greatest] : match_.Operands(*shifted, MapOp::kSubtract)) {
+        const auto max = Reduction(greatest, op::Combine::kMax);
+        if (max && max->of == x && max->axes == sum->axes)
+          return builder_.Add(op::Softmax{sum->axes[0]}, {x});
+      }
+    }
+    return std::nullopt;
+  }
+
+  Builder& builder_;
+  Patterns match_;
+};
+
+}  // namespace
+
+absl::StatusOr<Graph> RecognizeComposites(const Graph& graph) {
+  return Rewrite(graph, [](Builder& builder, const Node& node, ValueId /*old*/) {
+    return Recognizer(builder).Replace(Keep(builder, node));
+  });
+}
+
+}  // namespace ingot

@@ -1,0 +1,134 @@
+// Each compiler option, and each pair of them, changes the plan and not the result.
+
+#include "gpu/common/compiler/options.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/tests/harness.h"
+#include "gpu/tests/networks.h"
+#include "gtest/gtest.h"
+
+namespace ingot {
+namespace {
+
+using compiler::Options;
+using compiler::StorageChoice;
+using Switch = void (*)(Options&);
+
+const std::vector<Switch>& Switches() {
+  static const auto& switches = *new std::vector<Switch>{
+      [](Options& o) { o.allow_precision_loss = true; },
+      [](Options& o) { o.fuse = false; },
+      [](Options& o) { o.fuse_into_reads = false; },
+      [](Options& o) { o.inline_parameters = true; },
+      [](Options& o) { o.in_place = false; },
+      [](Options& o) { o.storage = StorageChoice::kTexture; },
+      [](Options& o) { o.weight_storage = StorageChoice::kTexture; },
+      [](Options& o) { o.sampler_textures = true; },
+  };
+  return switches;
+}
+
+// All that runs; not the options' own names.
+std::string Substance(const plan::Variant& variant) {
+  std::string text;
+  for (const plan::Program& program : variant.programs) text += program.source;
+  for (const plan::Dispatch& dispatch : variant.dispatches) {
+    for (const plan::Binding& b : dispatch.bindings)
+      absl::StrAppend(&text, b.memory, "+", b.offset, " ");
+  }
+  return text;
+}
+
+int CountBindings(const plan::Variant& variant, plan::BindingKind kind) {
+  int count = 0;
+  for (const plan::Dispatch& dispatch : variant.dispatches) {
+    for (const plan::Binding& binding : dispatch.bindings) count += binding.kind == kind;
+  }
+  return count;
+}
+
+class CompilerOptions : public DeviceTest {};
+
+TEST_P(CompilerOptions, EachChangesThePlanAndNotTheResult) {
+  const TestGraph graph = SmallNetwork(3);
+  for (const Switch change : Switches()) {
+    Options options;
+    change(options);
+    Options without;
+    // A sampler needs a texture to read.
+    if (options.sampler_textures) options.storage = without.storage = StorageChoice::kTexture;
+    const GpuInfo& info = device().info();
+    const auto plain = compiler::Compile(graph.Finished(), {info, &DialectOf(info.api)}, without);
+    ASSERT_TRUE(plain.ok()) << plain.status();
+    EXPECT_NE(Substance(ExpectRight(graph, options)), Substance(*plain))
+        << DescribeOptions(options);
+  }
+}
+
+TEST_P(CompilerOptions, EveryPairKeepsTheResult) {
+  // Any two switches are on together in one of these rows.
+  const std::vector<std::string> rows = {"10111111", "11000111", "01111010",
+                                         "01101101", "11010000", "00110100"};
+  for (size_t a = 0; a < Switches().size(); ++a) {
+    for (size_t b = 0; b < a; ++b) {
+      EXPECT_TRUE(
+          std::any_of(rows.begin(), rows.end(),
+                      [&](const std::string& row) { return row[a] == '1' && row[b] == '1'; }))
+          << a << " and " << b;
+    }
+  }
+  for (const std::string& row : rows) {
+    Options options;
+    for (size_t i = 0; i < row.size(); ++i) {
+      if (row[i] == '1') Switches()[i](options);
+    }
+    ExpectRight(SmallNetwork(3), options);
+  }
+}
+
+TEST_P(CompilerOptions, ATensorTooLargeForATextureFallsBackToABuffer) {
+  GpuInfo info = device().info();
+  const Options textures = {.storage = StorageChoice::kTexture,
+                            .weight_storage = StorageChoice::kTexture};
+  info.limits.texture_size = 18;
+  const plan::Variant variant = ExpectRight(SmallNetwork(3), textures, &info);
+  EXPECT_EQ(CountBindings(variant, plan::BindingKind::kWriteImage), 0);
+  EXPECT_GT(CountBindings(variant, plan::BindingKind::kReadImage), 0);
+  EXPECT_LE(variant.needed_limits.texture_size, 18);
+}
+
+TEST_P(CompilerOptions, MobileLayoutsAndTheLeastLimitsAreRight) {
+  GpuInfo info = device().info();
+  info.behaviour.prefers_slices_outermost = true;
+  info.limits.buffers = 4;
+  const plan::Variant variant = ExpectRight(SmallNetwork(3), {}, &info);
+  EXPECT_LE(variant.needed_limits.buffers, 4);
+  EXPECT_GT(CountBindings(variant, plan::BindingKind::kConstantBuffer), 0);
+}
+
+TEST_P(CompilerOptions, EachRowOfADynamicBatchEqualsThatInputAlone) {
+  const TestGraph test = SmallNetwork();
+  TestGraph random;
+  for (int row = 0; row < 4; ++row) random.Floats(test.inputs()[0].shape());
+  for (const StorageChoice storage : {StorageChoice::kBuffer, StorageChoice::kTexture}) {
+    const GpuInfo& info = device().info();
+    const auto variant = compiler::Compile(test.Finished(), {info, &DialectOf(info.api)},
+                                           {.max_batch = 4, .storage = storage});
+    ASSERT_TRUE(variant.ok()) << variant.status();
+    std::vector<std::vector<Tensor>> rows;
+    for (const Tensor& input : random.inputs()) {
+      rows.push_back({input});
+      ExpectComputes(*variant, test.Finished(), rows);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, CompilerOptions, testing::ValuesIn(TestDevices()), DeviceTestName);
+
+}  // namespace
+}  // namespace ingot
