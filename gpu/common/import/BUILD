@@ -57,6 +57,7 @@ cc_library(
         ":source_model",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
+        "//gpu/common/import/onnx:importer",
         "//gpu/common/import/tflite:importer",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:type_check",

@@ -18,6 +18,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/batch.h"
+#include "gpu/common/import/onnx/importer.h"
 #include "gpu/common/import/source_model.h"
 #include "gpu/common/import/tflite/importer.h"
 #include "gpu/common/ir/graph.h"
@@ -69,6 +70,7 @@ absl::string_view Explain(absl::string_view content) {
 
 absl::StatusOr<std::unique_ptr<SourceModel>> Open(const ModelFile& file) {
   if (tflite::Recognizes(file.bytes)) return tflite::Open(file.bytes);
+  if (onnx::Recognizes(file.bytes)) return onnx::Open(file);
   return absl::InvalidArgumentError(
       absl::StrCat("the file is ",
                    Explain({reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size()})));

@@ -1,0 +1,102 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = [
+    "//gpu/common/import:__pkg__",
+    "//tools/conformance:__pkg__",
+])
+
+cc_library(
+    name = "proto",
+    srcs = ["proto.cc"],
+    hdrs = ["proto.h"],
+    deps = [
+        "//gpu/common/import:source_model",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+        "@protozero",
+    ],
+)
+
+cc_library(
+    name = "tensors",
+    srcs = ["tensors.cc"],
+    hdrs = ["tensors.h"],
+    deps = [
+        ":proto",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/import:source_model",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:type_check",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
+    name = "operators",
+    srcs = [
+        "math_operators.cc",
+        "movement_operators.cc",
+        "node.cc",
+        "quantized_operators.cc",
+        "reduction_operators.cc",
+        "sampling_operators.cc",
+        "sequence_operators.cc",
+        "window_operators.cc",
+    ],
+    hdrs = ["node.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":proto",
+        ":tensors",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/import/lower:einsum",
+        "//gpu/common/import/lower:formulas",
+        "//gpu/common/import/lower:movement",
+        "//gpu/common/import/lower:operands",
+        "//gpu/common/import/lower:recurrent",
+        "//gpu/common/import/lower:value",
+        "//gpu/common/import/lower:windows",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:type_check",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "importer",
+    srcs = ["importer.cc"],
+    hdrs = ["importer.h"],
+    deps = [
+        ":operators",
+        ":proto",
+        ":tensors",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/import:source_model",
+        "//gpu/common/import/lower:value",
+        "//gpu/common/ir:graph",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

@@ -1,0 +1,325 @@
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/formulas.h"
+#include "gpu/common/import/lower/movement.h"
+#include "gpu/common/import/lower/operands.h"
+#include "gpu/common/import/lower/value.h"
+#include "gpu/common/import/onnx/node.h"
+#include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/type_check.h"
+
+// Operators that make, reshape, cut and index tensors.
+namespace ingot::onnx {
+
+using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
+
+namespace {
+
+Value FloatList(Lowering& graph, std::vector<float> values) {
+  const Shape shape = {static_cast<int64_t>(values.size())};
+  return graph.Constant(Tensor::OfFloats(shape, std::move(values)));
+}
+
+Results ImportConstant(Node& node) {
+  Lowering& graph = node.graph();
+  if (node.HasAttribute("value_int")) return graph.Integers({node.Int("value_int")}).Reshape({});
+  if (node.HasAttribute("value_ints")) return graph.Integers(node.Ints("value_ints"));
+  if (node.HasAttribute("value_float")) return graph.Filled({}, node.Float("value_float", 0));
+  if (node.HasAttribute("value_floats")) return FloatList(graph, node.Floats("value_floats"));
+  if (!node.HasAttribute("value")) node.RefuseUnread();
+  return node.TensorValue("value");
+}
+
+Results ImportConstantOfShape(Node& node) {
+  Value value = node.HasAttribute("value") ? node.TensorValue("value") : node.graph().Filled({}, 0);
+  if (IsFloat(value.scalar())) value = value.Float();
+  return value.Reshape({}).Broadcast(node[0].Ints());
+}
+
+Results ImportEyeLike(Node& node) {
+  const Value offsets = DiagonalOffsets(node.graph(), node[0].size(0), node[0].size(1));
+  return Equal(offsets, static_cast<double>(node.Int("k", 0)))
+      .Cast(node.Type("dtype", node[0].scalar()));
+}
+
+Results ImportShape(Node& node) {
+  const int rank = node[0].rank();
+  const auto place = [&](int64_t axis) { return axis < 0 ? axis + rank : axis; };
+  return node.graph().Integers(
+      node[0].sizes(place(node.Int("start", 0)), place(node.Int("end", rank))));
+}
+
+Results ImportSize(Node& node) { return node.graph().Integers({node[0].count()}).Reshape({}); }
+Results ImportRange(Node& node) { return Range(node[0], node[1], node[2]); }
+Results ImportSqueeze(Node& node) { return Squeeze(node[0], node.IntsOrInput("axes", 1)); }
+Results ImportUnsqueeze(Node& node) { return Unsqueeze(node[0], node.IntsOrInput("axes", 1)); }
+Results ImportGather(Node& node) { return Take(node[0], node[1], node.Int("axis", 0)); }
+Results ImportGatherNd(Node& node) { return GatherNd(node[0], node[1], node.Int("batch_dims", 0)); }
+
+Results ImportTile(Node& node) {
+  return node.Has(2) ? node.Refuse("the form with an axis") : Tile(node[0], node[1].Ints());
+}
+
+Results ImportReshape(Node& node) {
+  Shape shape = node.IntsOrInput("shape", 1);
+  const bool allow_zero = node.Flag("allowzero");
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 0 && !allow_zero) shape[axis] = node[0].size(axis);
+  }
+  return ReshapeInferring(node[0], shape);
+}
+
+Results ImportFlatten(Node& node) {
+  const Value x = node[0];
+  int64_t axis = node.Int("axis", 1);
+  if (axis != x.rank()) axis = x.Axis(axis);
+  return x.Reshape({ElementCount(x.sizes(0, axis)), ElementCount(x.sizes(axis))});
+}
+
+Results ImportExpand(Node& node) {
+  const absl::StatusOr<Shape> shape = BroadcastShapes(node[0].shape(), node[1].Ints());
+  return node[0].Broadcast(shape.ok() ? *shape : node[1].Ints());
+}
+
+Results ImportTranspose(Node& node) {
+  const std::vector<int64_t> axes = AxisRange(0, node[0].rank());
+  return node[0].Transpose(node.Ints("perm", {axes.rbegin(), axes.rend()}));
+}
+
+Results ImportConcat(Node& node) {
+  if (!node.Has(0)) return node[0];
+  // PyTorch lets an empty list stand beside tensors of any rank.
+  std::vector<Value> parts = node.Inputs();
+  std::erase_if(parts, [](Value part) { return part.shape() == Shape{0}; });
+  const int64_t axis = node.Int("axis");
+  return parts.empty() ? node[0] : Concat(parts, axis);
+}
+
+Results ImportSplit(Node& node) {
+  const int64_t axis = node.Int("axis", 0);
+  const int count = node.output_count();
+  Shape sizes = node.IntsOrInput("split", 1);
+  if (!node.Require(count > 0 && node.Int("num_outputs", count) == count,
+                    "the number of outputs is wrong")) {
+    return node.Failed();
+  }
+  if (sizes.empty()) {
+    sizes.assign(count, DivideRoundUp(node[0].size(axis), count));
+    sizes.back() = node[0].size(axis) - (count - 1) * sizes[0];
+  }
+  return Split(node[0], axis, sizes);
+}
+
+Results ImportSlice(Node& node) {
+  const Shape starts = node.IntsOrInput("starts", 1);
+  const Shape ends = node.IntsOrInput("ends", 2);
+  Shape axes = node.IntsOrInput("axes", 3);
+  if (axes.empty()) axes = AxisRange(0, static_cast<int>(starts.size()));
+  const Shape steps = node.Has(4) ? node[4].Ints() : Shape(starts.size(), 1);
+  if (ends.size() != starts.size() || axes.size() != starts.size() ||
+      steps.size() != starts.size()) {
+    return node.Invalid("the starts, ends, axes and steps differ in length");
+  }
+  Value x = node[0];
+  for (size_t i = 0; i < axes.size(); ++i) {
+    x = SliceBetween(x, axes[i], std::max(starts[i], -x.size(axes[i])), ends[i], steps[i]);
+  }
+  return x;
+}
+
+Results ImportPad(Node& node) {
+  const Value x = node[0];
+  const Shape pads = node.IntsOrInput("pads", 1);
+  const Shape axes = node.Has(3) ? node[3].Ints() : AxisRange(0, x.rank());
+  if (pads.size() != 2 * axes.size()) return node.Invalid("the pads do not match the axes");
+  Shape before(x.rank());
+  Shape after(x.rank());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    before = WithSize(before, x.Axis(axes[i]), pads[i]);
+    after = WithSize(after, x.Axis(axes[i]), pads[axes.size() + i]);
+  }
+  constexpr op::Border kBorders[] = {op::Border::kFill, op::Border::kReflect, op::Border::kEdge,
+                                     op::Border::kWrap};
+  const op::Border border = kBorders[node.Choice("mode", {"constant", "reflect", "edge", "wrap"})];
+  const float fill = node.Float("value", 0);
+  if (border == op::Border::kFill) {
+    return node.Has(2) && node[2].count() > 0 ? PadWith(x, before, after, node[2])
+                                              : x.Pad(before, after, border, fill);
+  }
+  // What is cropped away must not come back as a border.
+  const auto take_crops = [](Shape& amounts) {
+    Shape crops;
+    for (int64_t& amount : amounts) crops.push_back(amount < 0 ? std::exchange(amount, 0) : 0);
+    return crops;
+  };
+  const Value cropped = x.Pad(take_crops(before), take_crops(after));
+  return cropped.Pad(before, after, border);
+}
+
+Results ImportCenterCropPad(Node& node) {
+  const Value x = node[0];
+  const Shape sizes = node[1].Ints();
+  const Shape axes = node.Ints("axes", AxisRange(0, x.rank()));
+  if (sizes.size() != axes.size()) return node.Invalid("the shape does not match the axes");
+  Shape before(x.rank());
+  Shape after(x.rank());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t growth = sizes[i] - x.size(axes[i]);
+    before = WithSize(before, x.Axis(axes[i]), growth / 2);
+    after = WithSize(after, x.Axis(axes[i]), growth - growth / 2);
+  }
+  return x.Pad(before, after);
+}
+
+int64_t BlockSize(Node& node) {
+  const int64_t block = node.Int("blocksize");
+  return node.Require(block > 0 && block <= kMaxElements, "the block size is out of range") ? block
+                                                                                            : 1;
+}
+
+Results ImportDepthToSpace(Node& node) {
+  const Value x = node[0];
+  const int64_t block = BlockSize(node);
+  const int64_t depth = x.size(1) / (block * block);
+  const Shape merged = {x.size(0), depth, x.size(2) * block, x.size(3) * block};
+  if (node.Choice("mode", {"DCR", "CRD"}) == 0) {
+    return Shuffle(x, {x.size(0), block, block, depth, x.size(2), x.size(3)}, {0, 3, 4, 1, 5, 2},
+                   merged);
+  }
+  return Shuffle(x, {x.size(0), depth, block, block, x.size(2), x.size(3)}, {0, 1, 4, 2, 5, 3},
+                 merged);
+}
+
+Results ImportSpaceToDepth(Node& node) {
+  const Value x = node[0];
+  const int64_t block = BlockSize(node);
+  const int64_t height = x.size(2) / block;
+  const int64_t width = x.size(3) / block;
+  return Shuffle(x, {x.size(0), x.size(1), height, block, width, block}, {0, 3, 5, 1, 2, 4},
+                 {x.size(0), x.size(1) * block * block, height, width});
+}
+
+// The indices may cover only a corner of the data's other axes.
+Results ImportGatherElements(Node& node) {
+  Value data = node[0];
+  const int along = data.Axis(node.Int("axis", 0));
+  for (int axis = 0; axis < data.rank(); ++axis) {
+    if (axis != along) data = data.Slice(axis, 0, node[1].size(axis));
+  }
+  return data.Apply(op::Gather{along}, {node[1]});
+}
+
+op::Scatter ScatterKind(Node& node) {
+  constexpr op::Combine kCombines[] = {op::Combine::kSum, op::Combine::kSum, op::Combine::kProduct,
+                                       op::Combine::kMin, op::Combine::kMax};
+  const int reduction = node.Choice("reduction", {"none", "add", "mul", "min", "max"});
+  return {.replaces = reduction == 0, .combine = kCombines[reduction]};
+}
+
+// Where the indices cover only a corner, they are padded with one that is skipped.
+Results ImportScatterElements(Node& node) {
+  const Value data = node[0];
+  op::Scatter scatter = ScatterKind(node);
+  scatter.axis = data.Axis(node.Int("axis", 0));
+  const Shape none(data.rank());
+  Shape missing;
+  for (int axis = 0; axis < data.rank(); ++axis) {
+    missing.push_back(axis == scatter.axis ? 0 : data.size(axis) - node[1].size(axis));
+  }
+  const auto outside = static_cast<double>(data.size(scatter.axis));
+  return data.Apply(scatter, {node[1].Pad(none, missing, op::Border::kFill, outside),
+                              node[2].Pad(none, missing)});
+}
+
+Results ImportScatterNd(Node& node) {
+  return ScatterNd(node[0], node[1], node[2], ScatterKind(node));
+}
+
+std::vector<int64_t> TruePositions(Value constant) {
+  const std::vector<double> values = constant.Doubles();
+  std::vector<int64_t> positions;
+  for (int64_t i = 0; i < values.size(); ++i) {
+    if (values[i] != 0) positions.push_back(i);
+  }
+  return positions;
+}
+
+Results ImportCompress(Node& node) {
+  const Value data = node.HasAttribute("axis") ? node[0] : node[0].Flatten();
+  return Take(data, node.graph().Integers(TruePositions(node[1])), node.Int("axis", 0));
+}
+
+Results ImportNonZero(Node& node) {
+  Lowering& graph = node.graph();
+  const Shape shape = node[0].WithRank(1).shape();
+  const Value steps =
+      graph.Integers(TruePositions(node[0])) / graph.Integers(RowMajorStrides(shape)).Along(0, 2);
+  return Map(MapOp::kRemainder, steps, graph.Integers(shape).Along(0, 2));
+}
+
+Results ImportOneHot(Node& node) {
+  const int64_t depth = node[1].Int();
+  const Value indices = FromStart(node[0].Cast(ScalarType::kInt32), depth);
+  return Select(OneHot(indices, depth, node.Int("axis", -1)), node[2].At(0, 1), node[2].At(0, 0));
+}
+
+Results ImportTrilu(Node& node) {
+  const Value offsets = DiagonalOffsets(node.graph(), node[0].size(-2), node[0].size(-1));
+  const Operand k =
+      node.Has(1) ? Operand(node[1].Reshape({}).Cast(ScalarType::kInt32)) : Operand(0);
+  return Select(node.Flag("upper", true) ? GreaterEqual(offsets, k) : LessEqual(offsets, k),
+                node[0], 0);
+}
+
+Results ImportReverseSequence(Node& node) {
+  return ReverseSequence(node[0], node[1], node.Int("time_axis", 0), node.Int("batch_axis", 1));
+}
+
+constexpr Operator kOperators[] = {
+    {"CenterCropPad", ImportCenterCropPad},
+    {"Compress", ImportCompress, "The condition is constant."},
+    {"Concat", ImportConcat},
+    {"Constant", ImportConstant, "No sparse values."},
+    {"ConstantOfShape", ImportConstantOfShape},
+    {"DepthToSpace", ImportDepthToSpace},
+    {"Expand", ImportExpand},
+    {"EyeLike", ImportEyeLike},
+    {"Flatten", ImportFlatten},
+    {"Gather", ImportGather},
+    {"GatherElements", ImportGatherElements},
+    {"GatherND", ImportGatherNd},
+    {"NonZero", ImportNonZero, "The input is constant."},
+    {"OneHot", ImportOneHot},
+    {"Pad", ImportPad},
+    {"Range", ImportRange},
+    {"Reshape", ImportReshape},
+    {"ReverseSequence", ImportReverseSequence},
+    {"Scatter", ImportScatterElements},
+    {"ScatterElements", ImportScatterElements},
+    {"ScatterND", ImportScatterNd},
+    {"Shape", ImportShape},
+    {"Size", ImportSize},
+    {"Slice", ImportSlice},
+    {"SpaceToDepth", ImportSpaceToDepth},
+    {"Split", ImportSplit},
+    {"Squeeze", ImportSqueeze},
+    {"Tile", ImportTile},
+    {"Transpose", ImportTranspose},
+    {"Trilu", ImportTrilu},
+    {"Unsqueeze", ImportUnsqueeze},
+};
+
+}  // namespace
+
+absl::Span<const Operator> MovementOperators() { return kOperators; }
+
+}  // namespace ingot::onnx

@@ -1,0 +1,230 @@
+#include "gpu/common/import/onnx/proto.h"
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "gpu/common/import/source_model.h"
+#include "protozero/exception.hpp"
+#include "protozero/pbf_reader.hpp"
+
+// The numbers here are the field numbers of onnx.proto. protozero reports damage by throwing;
+// nothing gets past Parse.
+namespace ingot::onnx {
+namespace {
+
+using protozero::pbf_reader;
+using Wire = protozero::pbf_wire_type;
+
+void Expect(const pbf_reader& in, Wire wire) {
+  if (in.wire_type() != wire) throw protozero::unknown_pbf_wire_type_exception();
+}
+
+pbf_reader Message(pbf_reader& in) {
+  Expect(in, Wire::length_delimited);
+  return in.get_message();
+}
+
+absl::string_view Text(pbf_reader& in) {
+  const protozero::data_view view = Message(in).data();
+  return {view.data(), view.size()};
+}
+
+int64_t Int(pbf_reader& in) {
+  Expect(in, Wire::varint);
+  return in.get_int64();
+}
+
+void AppendInts(pbf_reader& in, std::vector<int64_t>& list) {
+  if (in.wire_type() != Wire::length_delimited) return list.push_back(Int(in));
+  for (int64_t value : in.get_packed_int64()) list.push_back(value);
+}
+
+void AppendFloats(pbf_reader& in, std::vector<float>& list) {
+  if (in.wire_type() == Wire::fixed32) return list.push_back(in.get_float());
+  Expect(in, Wire::length_delimited);
+  for (float value : in.get_packed_float()) list.push_back(value);
+}
+
+// clang-format off
+void ReadEntry(pbf_reader in, std::map<absl::string_view, absl::string_view>& entries) {
+  absl::string_view key, value;
+  while (in.next()) {
+    switch (in.tag()) {
+      case 1: key = Text(in); break;
+      case 2: value = Text(in); break;
+      default: in.skip();
+    }
+  }
+  entries[key] = value;
+}
+
+void Read(pbf_reader in, TensorProto& tensor) {
+  while (in.next()) {
+    switch (in.tag()) {
+      case 1: AppendInts(in, tensor.dims); break;
+      case 2: tensor.data_type = Int(in); break;
+      case 4: AppendFloats(in, tensor.floats); break;
+      case 5:  // int32_data and int64_data.
+      case 7: AppendInts(in, tensor.ints); break;
+      case 8: tensor.name = Text(in); break;
+      case 9: tensor.raw_data = Text(in); break;
+      case 13: ReadEntry(Message(in), tensor.external_data); break;
+      case 14: tensor.is_external = Int(in) == 1; break;
+      default: in.skip();
+    }
+  }
+}
+
+void Read(pbf_reader in, ValueInfoProto::Dim& dim) {
+  while (in.next()) {
+    switch (in.tag()) {
+      case 1: dim.value = Int(in); break;
+      case 2: dim.symbol = Text(in); break;
+      default: in.skip();
+    }
+  }
+}
+
+void ReadTensorType(pbf_reader in, ValueInfoProto& info) {
+  while (in.next()) {
+    if (in.tag() == 1) {
+      info.data_type = Int(in);
+    } else if (in.tag() == 2) {
+      std::vector<ValueInfoProto::Dim>& dims = info.shape.emplace();
+      for (pbf_reader shape = Message(in); shape.next(1);) Read(Message(shape), dims.emplace_back());
+    } else {
+      in.skip();
+    }
+  }
+}
+
+void Read(pbf_reader in, ValueInfoProto& info) {
+  while (in.next()) {
+    if (in.tag() == 1) {
+      info.name = Text(in);
+    } else if (in.tag() == 2) {
+      for (pbf_reader type = Message(in); type.next(1);) ReadTensorType(Message(type), info);
+    } else {
+      in.skip();
+    }
+  }
+}
+
+void Read(pbf_reader in, GraphProto& graph, int depth);
+
+void Read(pbf_reader in, AttributeProto& attribute, int depth) {
+  while (in.next()) {
+    switch (in.tag()) {
+      case 1: attribute.name = Text(in); break;
+      case 2:
+      case 7: AppendFloats(in, attribute.floats); break;
+      case 3:
+      case 8: AppendInts(in, attribute.ints); break;
+      case 4:
+      case 9: attribute.strings.push_back(Text(in)); break;
+      case 5: Read(Message(in), attribute.tensors.emplace_back()); break;
+      case 6: Read(Message(in), attribute.graphs.emplace_back(), depth + 1); break;
+      case 20: attribute.type = Int(in); break;
+      case 21: attribute.reference = Text(in); break;
+      default: in.skip();
+    }
+  }
+}
+
+void Read(pbf_reader in, NodeProto& node, int depth) {
+  while (in.next()) {
+    switch (in.tag()) {
+      case 1: node.inputs.push_back(Text(in)); break;
+      case 2: node.outputs.push_back(Text(in)); break;
+      case 3: node.name = Text(in); break;
+      case 4: node.op_type = Text(in); break;
+      case 5: Read(Message(in), node.attributes.emplace_back(), depth); break;
+      case 7: node.domain = Text(in); break;
+      case 8: node.overload = Text(in); break;
+      default: in.skip();
+    }
+  }
+}
+
+void Read(pbf_reader in, GraphProto& graph, int depth) {
+  if (depth > kMaxNesting) throw protozero::exception();
+  while (in.next()) {
+    switch (in.tag()) {
+      case 1: Read(Message(in), graph.nodes.emplace_back(), depth); break;
+      case 5: Read(Message(in), graph.initializers.emplace_back()); break;
+      case 11: Read(Message(in), graph.inputs.emplace_back()); break;
+      case 12: Read(Message(in), graph.outputs.emplace_back()); break;
+      case 15: graph.has_sparse_initializers = true; [[fallthrough]];
+      default: in.skip();
+    }
+  }
+}
+
+void ReadOpset(pbf_reader in, int64_t& standard_version) {
+  absl::string_view domain;
+  int64_t version = 0;
+  while (in.next()) {
+    switch (in.tag()) {
+      case 1: domain = Text(in); break;
+      case 2: version = Int(in); break;
+      default: in.skip();
+    }
+  }
+  if (IsStandardDomain(domain)) standard_version = version;
+}
+
+void Read(pbf_reader in, FunctionProto& function) {
+  while (in.next()) {
+    switch (in.tag()) {
+      case 1: function.name = Text(in); break;
+      case 4: function.body.inputs.push_back({Text(in)}); break;
+      case 5: function.body.outputs.push_back({Text(in)}); break;
+      case 7: Read(Message(in), function.body.nodes.emplace_back(), 0); break;
+      case 9: ReadOpset(Message(in), function.opset); break;
+      case 10: function.domain = Text(in); break;
+      case 11: Read(Message(in), function.defaults.emplace_back(), 0); break;
+      case 13: function.overload = Text(in); break;
+      default: in.skip();
+    }
+  }
+}
+
+void Read(pbf_reader in, ModelProto& model) {
+  while (in.next()) {
+    switch (in.tag()) {
+      case 7: Read(Message(in), model.graph, 0); break;
+      case 8: ReadOpset(Message(in), model.opset); break;
+      case 25: Read(Message(in), model.functions.emplace_back()); break;
+      default: in.skip();
+    }
+  }
+}
+// clang-format on
+
+template <typename Proto>
+absl::StatusOr<Proto> Parse(absl::Span<const uint8_t> bytes) {
+  try {
+    Proto proto;
+    Read(pbf_reader(reinterpret_cast<const char*>(bytes.data()), bytes.size()), proto);
+    return proto;
+  } catch (const protozero::exception&) {
+    return absl::InvalidArgumentError("the ONNX model is damaged or cut short");
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<ModelProto> ParseModel(absl::Span<const uint8_t> bytes) {
+  return Parse<ModelProto>(bytes);
+}
+
+absl::StatusOr<TensorProto> ParseTensor(absl::Span<const uint8_t> bytes) {
+  return Parse<TensorProto>(bytes);
+}
+
+}  // namespace ingot::onnx
