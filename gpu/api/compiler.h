@@ -24,7 +24,7 @@
 namespace ingot {
 
 enum class Tuning { kOff, kFast, kFull };
-enum class Storage { kAuto, kBuffer, kTexture };
+enum class StorageChoice { kAuto, kBuffer, kTexture };
 
 // The automatic cache holds compiled models and, apart from them, tuning results.
 struct CacheOptions {
@@ -39,11 +39,11 @@ struct CompileOptions {
   std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
   int max_batch = 0;                          // One plan serves batches 1 to this; 0 for fixed.
 
-  Storage storage = Storage::kAuto;  // Of intermediate tensors.
-  Storage weight_storage = Storage::kAuto;
+  StorageChoice storage = StorageChoice::kAuto;  // Of intermediate tensors.
+  StorageChoice weight_storage = StorageChoice::kAuto;
   bool fuse = true;
   bool fuse_into_reads = true;     // Element-wise work may move into its consumer's reads.
-  bool chain = true;  // Tuning may put several tasks into one launch.
+  bool chain = true;               // Tuning may put several tasks into one launch.
   bool inline_parameters = false;  // Sizes become constants in the source.
   bool in_place = true;            // Element-wise work may write over its input.
   bool sampler_textures = false;   // Read-only textures are read through samplers.

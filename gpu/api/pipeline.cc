@@ -23,10 +23,10 @@ compiler::Effort EffortOf(const CompileOptions& options, const GpuInfo& gpu) {
   return tuning == Tuning::kFast ? compiler::Effort::kFast : compiler::Effort::kFull;
 }
 
-compiler::StorageChoice ChoiceOf(Storage storage) {
-  if (storage == Storage::kAuto) return compiler::StorageChoice::kAuto;
-  return storage == Storage::kBuffer ? compiler::StorageChoice::kBuffer
-                                     : compiler::StorageChoice::kTexture;
+compiler::StorageChoice ChoiceOf(StorageChoice storage) {
+  if (storage == StorageChoice::kAuto) return compiler::StorageChoice::kAuto;
+  return storage == StorageChoice::kBuffer ? compiler::StorageChoice::kBuffer
+                                           : compiler::StorageChoice::kTexture;
 }
 
 compiler::Options Resolve(const CompileOptions& options, const GpuInfo& gpu) {

@@ -37,7 +37,7 @@ std::vector<DeclaredInput> InputsOfAll(const std::vector<plan::Variant>& variant
       std::vector<Dimension>& dimensions = inputs[index].dimensions;
       for (int axis = 0; axis < std::min(shape.size(), dimensions.size()); ++axis) {
         if (shape[axis] != dimensions[axis].size || (axis == 0 && variant.max_batch > 0)) {
-          dimensions[axis].symbol = "?";
+          dimensions[axis].symbol = "open";
         }
       }
     }
