@@ -70,8 +70,12 @@ cc_test(
     deps = [
         ":harness",
         ":networks",
+        "//gpu/common/compiler:assemble",
+        "//gpu/common/compiler:chaining",
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler:options",
+        "//gpu/common/compiler:schedule",
+        "//gpu/common/compiler:tuner",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",
@@ -91,6 +95,24 @@ cc_test(
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler:schedule",
         "//gpu/common/kernels:candidate",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "passes_test",
+    size = "large",
+    srcs = ["passes_test.cc"],
+    deps = [
+        ":harness",
+        ":made_up_gpus",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/compiler:placement",
+        "//gpu/common/compiler:schedule",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/passes",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",

@@ -4,10 +4,15 @@
 
 #include <algorithm>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "gpu/common/compiler/assemble.h"
+#include "gpu/common/compiler/chaining.h"
 #include "gpu/common/compiler/compile.h"
+#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/compiler/tuner.h"
 #include "gpu/tests/harness.h"
 #include "gpu/tests/networks.h"
 #include "gtest/gtest.h"
@@ -109,6 +114,25 @@ TEST_P(CompilerOptions, MobileLayoutsAndTheLeastLimitsAreRight) {
   const plan::Variant variant = ExpectRight(SmallNetwork(3), {}, &info);
   EXPECT_LE(variant.needed_limits.buffers, 4);
   EXPECT_GT(CountBindings(variant, plan::BindingKind::kConstantBuffer), 0);
+}
+
+// Chains exist only on NVIDIA. Two threads, each with a queue of its own, then compete for the GPU.
+TEST_P(CompilerOptions, ChainsAreRightBesideOtherWork) {
+  const TestGraph test = SmallNetwork(64);
+  const GpuInfo& info = device().info();
+  const auto schedule = compiler::MakeSchedule(test.Finished(), info, {.inline_parameters = true});
+  const auto selection = compiler::SelectKernels(*schedule, {info, &DialectOf(info.api)});
+  const auto variant = compiler::Assemble(*schedule, selection->candidates, DialectOf(info.api));
+  const auto chained =
+      compiler::Chained(*variant, selection->candidates, info, DialectOf(info.api));
+  ASSERT_EQ(chained->has_value(), info.extensions.contains(kInlinePtx));
+  if (!chained->has_value()) return;
+  const auto run_often = [&] {
+    for (int i = 0; i < 20; ++i) ExpectComputes(**chained, test.Finished(), {test.inputs()});
+  };
+  std::thread other(run_often);
+  run_often();
+  other.join();
 }
 
 TEST_P(CompilerOptions, EachRowOfADynamicBatchEqualsThatInputAlone) {

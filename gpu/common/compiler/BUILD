@@ -108,6 +108,10 @@ cc_library(
     name = "placement",
     srcs = ["placement.cc"],
     hdrs = ["placement.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
     deps = [
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",

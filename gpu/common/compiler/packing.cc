@@ -43,7 +43,7 @@ void Scatter(const std::vector<Shape>& tables, int axis, const From*& next, To* 
 
 template <typename To>
 SharedBytes Arranged(const Tensor& tensor, const TensorLayout& layout) {
-  std::vector<To> packed(layout.size());
+  std::vector<To> packed(layout.bytes() / sizeof(To));
   VisitScalar(tensor.type().scalar, [&](auto scalar) {
     const auto* next = tensor.values<decltype(scalar)>().data();
     Scatter(OffsetTables(layout), 0, next, packed.data());
@@ -63,7 +63,7 @@ absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents) {
   const Tensor& tensor = node.As<op::Constant>()->tensor;
   const TensorLayout& layout = contents.layout;
   if (layout.scalar == node.type.scalar && layout.packed_axis == kNoAxis &&
-      layout.size() == tensor.size()) {
+      layout.bytes() == tensor.bytes().size()) {
     return tensor.bytes();
   }
   if (layout.scalar == ScalarType::kFloat32) return Arranged<float>(tensor, layout);
@@ -71,9 +71,8 @@ absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents) {
   if (node.type.scalar == ScalarType::kInt64) {
     for (const int64_t value : tensor.values<int64_t>()) {
       if (value == static_cast<int32_t>(value)) continue;
-      return absl::OutOfRangeError(absl::StrCat(graph.origins[node.origin].Text(),
-                                                " needs the constant ", value,
-                                                ", but integers on the device have 32 bits"));
+      return absl::OutOfRangeError(
+          absl::StrCat("the constant ", value, " does not fit the device's 32-bit integers"));
     }
   }
   return Arranged<int32_t>(tensor, layout);

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "accessor",
@@ -158,10 +158,30 @@ cc_library(
         ":tensor_descriptor",
         ":tensor_layout",
         ":texture_descriptor",
+        "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "task_test",
+    srcs = ["task_test.cc"],
+    deps = [
+        ":arguments",
+        ":buffer_descriptor",
+        ":dialect",
+        ":gpu_info",
+        ":index",
+        ":stored_tensor",
+        ":tensor_descriptor",
+        ":tensor_layout",
+        ":work_group",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
     ],
 )
 

@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/task/buffer_descriptor.h"
 #include "gpu/common/task/kernel_writer.h"
@@ -60,8 +61,8 @@ absl::StatusOr<std::string> StoredTensor::SelectInBuffer(KernelWriter& writer,
                                                          int width) const {
   const MemorySpace space =
       layout().storage == StorageKind::kBuffer ? MemorySpace::kGlobal : MemorySpace::kConstant;
-  return BufferDescriptor(space, use_.access, layout().scalar, width, layout().size() / width,
-                          contents_)
+  return BufferDescriptor(space, use_.access, layout().scalar, width,
+                          RoundUp(layout().size(), kLanes) / width, contents_)
       .Select(selector, writer);
 }
 

@@ -99,8 +99,10 @@ std::array<Index, 2> TensorLayout::Texel(const std::vector<Index>& coordinates) 
 }
 
 int64_t TensorLayout::size() const {
-  return RoundUp(BlockCount(*this, 0, static_cast<int>(order.size())) * lanes, kLanes);
+  return BlockCount(*this, 0, static_cast<int>(order.size())) * lanes;
 }
+
+int64_t TensorLayout::bytes() const { return RoundUp(size(), kLanes) * SizeOf(scalar); }
 
 int64_t TensorLayout::texture_width() const {
   return BlockCount(*this, height_axes, static_cast<int>(order.size()));

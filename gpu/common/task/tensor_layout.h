@@ -36,8 +36,9 @@ struct TensorLayout {
   Index Offset(const std::vector<Index>& coordinates) const;
   std::array<Index, 2> Texel(const std::vector<Index>& coordinates) const;
 
-  int64_t size() const;  // In scalars, with padding. A multiple of kLanes.
-  int64_t bytes() const { return size() * SizeOf(scalar); }
+  int64_t size()
+      const;  // In scalars, with unused lanes. The rows of a dynamic batch lie this far apart.
+  int64_t bytes() const;  // Of whole vectors.
   int64_t texture_width() const;
   int64_t texture_height() const { return size() / kLanes / texture_width(); }
 

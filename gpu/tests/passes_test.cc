@@ -1,0 +1,211 @@
+// What the passes make of a graph, and what the compiler makes of that. No device runs here.
+
+#include "gpu/common/passes/passes.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/common/compiler/placement.h"
+#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/ir/interpreter.h"
+#include "gpu/tests/harness.h"
+#include "gpu/tests/made_up_gpus.h"
+#include "gtest/gtest.h"
+
+namespace ingot {
+namespace {
+
+using Pass = absl::StatusOr<Graph> (*)(const Graph&);
+
+class Passes : public testing::Test {
+ protected:
+  // The primitives that compute `result` after the passes, which must not change it.
+  std::string After(const std::vector<Pass>& passes, ValueId result) {
+    TestGraph test = g;
+    test.Check("result", result);
+    Graph graph = test.Finished();
+    const Tensor before = Interpret(graph, test.inputs())->back();
+    for (const Pass pass : passes) graph = pass(graph).value();
+    const Tensor after = Interpret(graph, test.inputs())->back();
+    EXPECT_EQ(before.type(), after.type());
+    for (int64_t i = 0; i < before.size(); ++i)
+      EXPECT_NEAR(after.DoubleAt(i), before.DoubleAt(i), 1e-5);
+
+    std::vector<std::string> names;
+    for (const Node& node : graph.nodes) {
+      if (!node.inputs.empty()) names.emplace_back(op::NameOf(node.op));
+    }
+    return absl::StrJoin(names, " ");
+  }
+
+  size_t Launches(ValueId result) {
+    TestGraph test = g;
+    test.Check("result", result);
+    return compiler::MakeSchedule(test.Finished(), MadeUpHopper(), {})->tasks.size();
+  }
+
+  ValueId Number(double value) { return g.Scalar(ScalarType::kFloat32, value); }
+  ValueId Times(ValueId a, ValueId b) { return g.Map(MapOp::kMultiply, {a, b}); }
+  ValueId Plus(ValueId a, ValueId b) { return g.Map(MapOp::kAdd, {a, b}); }
+  ValueId Minus(ValueId a, ValueId b) { return g.Map(MapOp::kSubtract, {a, b}); }
+  ValueId Mean(ValueId x, double count = 5) {
+    return g.Map(MapOp::kDivide, {g.Add(op::Reduce{op::Combine::kSum, {1}}, {x}), Number(count)});
+  }
+  ValueId Conv(ValueId x, int channel_axis = 3) {
+    Shape weights = {8, 3, 3, 3};
+    weights[channel_axis] = g.shape(x)[channel_axis];
+    return g.Add(op::Conv{channel_axis, {{3}, {3}}}, {x, g.Weights(weights)});
+  }
+
+  TestGraph g;
+};
+
+TEST_F(Passes, ConstantsFoldButBroadcastsStayViews) {
+  const ValueId x = g.Floats({400, 400});
+  EXPECT_EQ(After({FoldConstants}, Plus(x, g.Map(MapOp::kExp, {g.Weights({1, 400})}))), "Map");
+  EXPECT_EQ(After({FoldConstants}, Plus(x, g.Broadcast(g.Weights({400}), {400, 400}))), "View Map");
+}
+
+TEST_F(Passes, NoOpsGo) {
+  const ValueId x = g.Floats({2, 1, 5});
+  const ValueId there_and_back = g.Transpose(g.Transpose(x, {2, 0, 1}), {1, 2, 0});
+  EXPECT_EQ(After({FoldConstants, RemoveNoOps}, Times(Number(1), there_and_back)), "");
+  EXPECT_EQ(After({RemoveNoOps}, g.Reshape(g.Transpose(x, {1, 0, 2}), {10})), "Reshape");
+  EXPECT_EQ(After({RemoveNoOps}, g.Slice(g.Pad(x, {0, 0, 2}, {0, 0, 0}), 2, 5, 3, -2)), "View");
+  EXPECT_EQ(After({RemoveNoOps}, g.Pad(g.Slice(x, 2, 1, 3), {0, 0, 1}, {0, 0, 1})), "View View");
+  EXPECT_EQ(After({FoldConstants, RemoveNoOps}, Minus(Number(0), x)), "Map");
+}
+
+TEST_F(Passes, OnlyZerosAroundPixelsMergeIntoAConvolution) {
+  const ValueId x = g.Floats({1, 4, 5, 3});
+  EXPECT_EQ(After({MergePadding}, Conv(g.Pad(x, {0, 1, 0, 0}, {0, 2, 1, 0}))), "Conv");
+  EXPECT_EQ(After({MergePadding}, Conv(g.Pad(x, {0, 1, 0, 0}, {0, 0, 0, 1}))), "View Conv");
+  EXPECT_EQ(After({MergePadding}, Conv(g.Pad(x, {0, 1, 0, 0}, {0, 0, 0, 0}, op::Border::kEdge))),
+            "View Conv");
+}
+
+TEST_F(Passes, OnlyAConstantForEachChannelBecomesABias) {
+  const ValueId y = Conv(g.Floats({1, 10, 10, 3}));
+  EXPECT_EQ(After({AddBias, FoldConstants}, Plus(Plus(g.Weights({8}), y), g.Weights({8}))), "Conv");
+  EXPECT_EQ(After({AddBias}, Plus(y, g.Weights({8, 1}))), "Conv Map");
+}
+
+TEST_F(Passes, WrittenOutNormsAndSoftmaxesAreRecognized) {
+  const ValueId x = g.Floats({3, 5});
+  const ValueId mean = Mean(x);
+  const ValueId centered = Minus(x, mean);
+  const ValueId variance = Plus(Mean(g.Map(MapOp::kPower, {centered, Number(2)})), Number(1e-3));
+  const std::vector<Pass> passes = {FoldConstants, RecognizeComposites};
+  EXPECT_EQ(After(passes, g.Map(MapOp::kDivide, {centered, g.Map(MapOp::kSqrt, {variance})})),
+            "Norm");
+
+  const ValueId scale = Times(g.Map(MapOp::kRsqrt, {variance}), g.Weights({5}));
+  EXPECT_EQ(After(passes, Plus(Times(x, scale), Minus(g.Weights({5}), Times(mean, scale)))),
+            "Norm Map Map");
+
+  const auto rms = [&](double count) {
+    return Times(g.Map(MapOp::kRsqrt, {Plus(Mean(Times(x, x), count), Number(1e-3))}), x);
+  };
+  EXPECT_EQ(After(passes, rms(5)), "Norm");
+  EXPECT_FALSE(absl::StrContains(After(passes, rms(4)), "Norm"));
+
+  const ValueId e = g.Map(MapOp::kExp, {Minus(x, g.Add(op::Reduce{op::Combine::kMax, {1}}, {x}))});
+  EXPECT_EQ(
+      After(passes, g.Map(MapOp::kDivide, {e, g.Add(op::Reduce{op::Combine::kSum, {1}}, {e})})),
+      "Softmax");
+}
+
+TEST_F(Passes, ScalesMoveOutOfAProduct) {
+  const ValueId x = Times(g.Floats({3, 5}), Number(0.35));
+  EXPECT_EQ(After({FoldConstants, HoistScales}, g.Add(op::MatMul{}, {x, g.Transpose(x, {1, 0})})),
+            "View MatMul Map");
+}
+
+TEST_F(Passes, ElementWiseWorkViewsAndConcatenationsCostNoLaunch) {
+  const ValueId x = g.Floats({1, 3, 9, 9});
+  const ValueId y = Conv(x, 1);
+  const ValueId swish = Times(y, g.Map(MapOp::kSigmoid, {y}));
+  EXPECT_EQ(Launches(swish), 1);
+  EXPECT_EQ(Launches(Conv(Plus(swish, Conv(x, 1)), 1)), 3);
+  const auto head = [&] { return g.Reshape(g.Transpose(Conv(x, 1), {0, 2, 3, 1}), {1, 196, 2}); };
+  EXPECT_EQ(Launches(g.Map(MapOp::kExp, {g.Add(op::Concat{1}, {head(), head()})})), 2);
+}
+
+TEST_F(Passes, WindowsBeyondWhatAnIndexCountsAreCutIntoPieces) {
+  Builder large;
+  const ValueId x = large.Input("x", {ScalarType::kFloat32, {1, 2160, 3840, 32}});
+  large.Output(
+      "y",
+      large.Add(op::Conv{3, {{3}, {3}}},
+                {x, large.Constant(Tensor::OfFloats({4, 3, 3, 32}, std::vector<float>(1152)))}));
+  const auto schedule =
+      compiler::MakeSchedule(std::move(large).Finish().value(), MadeUpHopper(), {});
+  ASSERT_TRUE(schedule.ok()) << schedule.status();
+  EXPECT_EQ(schedule->tasks.size(), 2);
+}
+
+absl::StatusOr<plan::Variant> CompileForHopper(const TestGraph& graph) {
+  return compiler::Compile(graph.Finished(), {MadeUpHopper(), &DialectOf(GpuApi::kOpenCl)}, {});
+}
+
+TEST(Compiler, AModelsTextNeverBecomesCode) {
+  TestGraph g;
+  g.BeginOrigin({"evil_kind", "evil_node"});
+  g.Check("evil_output", g.Map(MapOp::kExp, {g.Floats({3})}));
+  EXPECT_FALSE(absl::StrContains(CompileForHopper(g)->programs[0].source, "evil"));
+}
+
+TEST(Compiler, AConstantThatTheDeviceCannotHoldIsAnError) {
+  TestGraph g;
+  g.BeginOrigin({"Add", "offset"});
+  g.Check("sum", g.Map(MapOp::kAdd, {g.Integers({3}, 0, 9, ScalarType::kInt64),
+                                     g.Scalar(ScalarType::kInt64, 5e9)}));
+  const absl::Status status = CompileForHopper(g).status();
+  EXPECT_TRUE(absl::StrContains(status.message(), "(node \"offset\"): the constant 5000000000"))
+      << status;
+}
+
+TEST(Compiler, EqualLayersShareAKernel) {
+  TestGraph g;
+  ValueId x = g.Floats({16, 64});
+  for (int layer = 0; layer < 40; ++layer) x = g.Add(op::MatMul{}, {x, g.Weights({64, 64})});
+  g.Check("x", x);
+  const auto variant = CompileForHopper(g);
+  EXPECT_EQ(variant->dispatches.size(), 40);
+  EXPECT_EQ(variant->programs.size(), 1);
+}
+
+TEST(Placement, LiveTensorsNeverOverlapAndTheArenaIsNearThePeak) {
+  std::vector<compiler::Lifetime> tensors;
+  for (int i = 0; i < 60; ++i)
+    tensors.push_back({{.bytes = 256 * (1 + i * 37 % 23)}, i, i + 1 + i % 4 / 3 * 3});
+  std::vector<plan::Memory> memories;
+  const std::vector<compiler::Place> places =
+      compiler::PlaceByLifetime(tensors, 256, 1 << 30, memories);
+  int64_t peak = 0;
+  for (int a = 0; a < tensors.size(); ++a) {
+    int64_t alive = tensors[a].needs.bytes;
+    for (int b = 0; b < a; ++b) {
+      if (tensors[b].last < tensors[a].first) continue;
+      alive += tensors[b].needs.bytes;
+      EXPECT_TRUE(places[a].offset + tensors[a].needs.bytes <= places[b].offset ||
+                  places[b].offset + tensors[b].needs.bytes <= places[a].offset);
+    }
+    peak = std::max(peak, alive);
+  }
+  ASSERT_EQ(memories.size(), 1);
+  EXPECT_LE(memories[0].bytes, peak * 12 / 10);
+
+  memories.clear();
+  compiler::PlaceByLifetime(tensors, 256, 256 * 30, memories);
+  EXPECT_GT(memories.size(), 1);
+  for (const plan::Memory& memory : memories) EXPECT_LE(memory.bytes, 256 * 30);
+}
+
+}  // namespace
+}  // namespace ingot
