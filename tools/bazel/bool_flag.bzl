@@ -1,0 +1,3 @@
+"""A flag for a config_setting, which spares Ingot's users a dependency on Skylib."""
+
+bool_flag = rule(implementation = lambda _: [], build_setting = config.bool(flag = True))

@@ -1,0 +1,173 @@
+"""Compiles models during the build. docs/bazel.md has examples."""
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+def _tool_attributes():
+    return {
+        "exec_tool": attr.label(executable = True, cfg = "exec"),
+        "target_tool": attr.label(executable = True, cfg = "target"),
+    }
+
+def _tool_arguments():
+    tool = Label("//tools/cli:ingot")
+    reuse = Label(":reuses_target_tool")
+    return {
+        "exec_tool": select({reuse: None, "//conditions:default": tool}),
+        "target_tool": select({reuse: tool, "//conditions:default": None}),
+    }
+
+def _ingot_action_impl(ctx):
+    out = ctx.outputs.out
+    arguments = ctx.actions.args().add(ctx.attr.command).add_all(ctx.files.srcs).add("-o", out)
+    arguments.add_all(ctx.attr.flags).add_all(ctx.files.tuning, before_each = "--import-tuning")
+    ctx.actions.run(
+        executable = ctx.executable.exec_tool or ctx.executable.target_tool,
+        arguments = [arguments],
+        inputs = ctx.files.srcs + ctx.files.data + ctx.files.tuning,
+        outputs = [out],
+        env = ctx.attr.env,
+        use_default_shell_env = True,
+        mnemonic = "Ingot" + ctx.attr.command.capitalize(),
+        progress_message = "Making %{output}",
+    )
+    return DefaultInfo(files = depset([out]), runfiles = ctx.runfiles([out]))
+
+_ingot_action = rule(
+    implementation = _ingot_action_impl,
+    attrs = {
+        "command": attr.string(),
+        "data": attr.label_list(allow_files = True),
+        "env": attr.string_dict(),
+        "flags": attr.string_list(),
+        "out": attr.output(),
+        "srcs": attr.label_list(allow_files = True),
+        "tuning": attr.label(allow_single_file = True),
+    } | _tool_attributes(),
+)
+
+def ingot_model(name, src, device = None, tuning = None, flags = [], data = [], env = {}, **kwargs):
+    """Compiles a model into NAME.ingot, on a device of the machine that runs the action.
+
+    Args:
+      name: The target's name.
+      src: A .tflite or .onnx model.
+      device: As for `ingot --device`. Unset takes the machine's best.
+      tuning: A file from `ingot compile --export-tuning`. Unset takes each kernel's best guess.
+      flags: More options for `ingot compile`, such as ["--precision=fp16"].
+      data: The files beside an ONNX model that hold its weights.
+      env: Variables that the driver needs.
+      **kwargs: Common attributes, such as exec_compatible_with and visibility.
+    """
+
+    # The automatic cache would be an undeclared input, and timing an unrepeatable one.
+    own_flags = ["--no-cache", "--tune=" + ("fast" if tuning else "off")]
+    _ingot_action(
+        name = name,
+        command = "compile",
+        srcs = [src],
+        out = name + ".ingot",
+        flags = own_flags + (["--device=" + device] if device else []) + flags,
+        tuning = tuning,
+        data = data,
+        env = env,
+        **(_tool_arguments() | kwargs)
+    )
+
+def ingot_merge(name, srcs, **kwargs):
+    """Joins the variants of several .ingot files into NAME.ingot. It needs no device.
+
+    Args:
+      name: The target's name.
+      srcs: ingot_model targets or .ingot files.
+      **kwargs: Common attributes.
+    """
+    _ingot_action(
+        name = name,
+        command = "merge",
+        srcs = srcs,
+        out = name + ".ingot",
+        **(_tool_arguments() | kwargs)
+    )
+
+_HEADER = """#pragma once
+
+#include <cstdint>
+
+#include "absl/types/span.h"
+
+// For ingot::LoadFromMemory. The bytes last as long as the program.
+namespace {namespace} {{
+absl::Span<const uint8_t> {function}();
+}}
+"""
+
+# The assembler copies the file, where a compiler would take minutes over an array of its bytes.
+_SOURCE = """#include "{header}"
+
+asm(R"(
+  .pushsection .rodata
+  .balign 4096
+{symbol}_begin:
+  .incbin "{model}"
+{symbol}_end:
+  .popsection
+)");
+extern "C" __attribute__((visibility("hidden"))) const uint8_t {symbol}_begin[], {symbol}_end[];
+
+namespace {namespace} {{
+absl::Span<const uint8_t> {function}() {{
+  return absl::MakeConstSpan({symbol}_begin, {symbol}_end);
+}}
+}}
+"""
+
+def _embedding_impl(ctx):
+    namespace, _, function = ctx.attr.function.rpartition("::")
+    if not namespace:
+        fail("function needs a namespace, as in \"app::FaceModel\"")
+    words = {
+        "function": function,
+        "header": ctx.outputs.header.basename,
+        "model": ctx.file.model.path,
+        "namespace": namespace,
+        "symbol": "ingot_embedded_" + ctx.attr.function.replace("::", "_"),
+    }
+    ctx.actions.write(ctx.outputs.header, _HEADER.format(**words))
+    ctx.actions.write(ctx.outputs.source, _SOURCE.format(**words))
+
+_embedding = rule(
+    implementation = _embedding_impl,
+    attrs = {
+        "function": attr.string(),
+        "header": attr.output(),
+        "model": attr.label(allow_single_file = True),
+        "source": attr.output(),
+    },
+)
+
+def ingot_cc_embed(name, model, function, **kwargs):
+    """A C++ library whose header NAME.h declares a function that gives an .ingot file's bytes.
+
+    Args:
+      name: The library's name.
+      model: An ingot_model or ingot_merge target, or an .ingot file.
+      function: The function's name with its namespace, such as "app::FaceModel".
+      **kwargs: Common attributes.
+    """
+    _embedding(
+        name = name + "_sources",
+        model = model,
+        function = function,
+        header = name + ".h",
+        source = name + ".cc",
+        tags = ["manual"],
+        testonly = kwargs.get("testonly"),
+    )
+    cc_library(
+        name = name,
+        srcs = [name + ".cc"],
+        hdrs = [name + ".h"],
+        additional_compiler_inputs = [model],
+        deps = [Label("@abseil-cpp//absl/types:span")],
+        **kwargs
+    )
