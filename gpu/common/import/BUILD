@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 cc_library(
     name = "source_model",
@@ -65,5 +65,33 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_test(
+    name = "import_test",
+    srcs = [
+        "onnx_test.cc",
+        "test_models.h",
+        "tflite_test.cc",
+    ],
+    deps = [
+        ":import",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/base:testing",
+        "//gpu/common/import/tflite:schema",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@flatbuffers//:runtime_cc",
+        "@googletest//:gtest_main",
+        "@protozero",
     ],
 )

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//gpu:__subpackages__",
@@ -126,5 +126,23 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_test(
+    name = "ir_test",
+    srcs = ["ir_test.cc"],
+    deps = [
+        ":builder",
+        ":expression",
+        ":graph",
+        ":interpreter",
+        ":ops",
+        ":tensor",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/base:testing",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@googletest//:gtest_main",
     ],
 )

@@ -1,0 +1,4 @@
+exports_files(
+    ["operators.md"],
+    visibility = ["//tools/conformance:__pkg__"],
+)

@@ -1,0 +1,281 @@
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/base/testing.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/import/test_models.h"
+#include "gpu/common/ir/graph.h"
+#include "gtest/gtest.h"
+#include "protozero/pbf_writer.hpp"
+
+// The file format's corners, open shapes and dynamic batches. ONNX's own tests check the operators.
+namespace ingot {
+namespace {
+
+using Names = std::vector<std::string>;
+using Floats = std::vector<float>;
+
+constexpr int kFloat = 1;
+constexpr int kInt64 = 7;
+constexpr int kFloat16 = 10;
+constexpr int kDouble = 11;
+
+// A message is its fields one after another. The numbers are those of onnx.proto.
+std::string Field(int number, const std::string& content) {
+  std::string field;
+  protozero::pbf_writer(field).add_string(number, content);
+  return field;
+}
+
+std::string Field(int number, int64_t value) {
+  std::string field;
+  protozero::pbf_writer(field).add_int64(number, value);
+  return field;
+}
+
+template <typename T>
+std::string Repeated(int number, const std::vector<T>& values) {
+  std::string fields;
+  for (const T& value : values) fields += Field(number, value);
+  return fields;
+}
+
+std::string Attribute(const std::string& name, int type, const std::string& value) {
+  return Field(5, Field(1, name) + value + Field(20, type));
+}
+std::string Int(const std::string& name, int64_t value) {
+  return Attribute(name, 2, Field(3, value));
+}
+std::string Text(const std::string& name, const std::string& value) {
+  return Attribute(name, 3, Field(4, value));
+}
+std::string Body(const std::string& name, const std::string& graph) {
+  return Attribute(name, 5, Field(6, graph));
+}
+std::string Ints(const std::string& name, const Shape& values) {
+  return Attribute(name, 7, Repeated(8, values));
+}
+
+// Nodes of one kind share their name, as they do in some real models.
+std::string Op(const std::string& kind, const Names& inputs, const std::string& output,
+               const std::string& attributes = "") {
+  return Field(1, Repeated(1, inputs) + Field(2, output) + Field(3, "my" + kind) + Field(4, kind) +
+                      attributes);
+}
+
+std::string Initializer(const std::string& name, int type, const Shape& shape,
+                        const std::string& data) {
+  return Field(5, Repeated(1, shape) + Field(2, type) + Field(8, name) + data);
+}
+std::string List(const std::string& name, const Shape& values) {
+  return Initializer(name, kInt64, {static_cast<int64_t>(values.size())}, Repeated(7, values));
+}
+std::string Weights(const std::string& name, const Shape& shape, const Floats& values) {
+  return Initializer(name, kFloat, shape, Field(4, BytesOf(values)));
+}
+
+// Each -1 becomes the symbol "n".
+std::string Input(const std::string& name, const Shape& shape, int type = kFloat) {
+  std::string dims;
+  for (int64_t size : shape) dims += Field(1, size < 0 ? Field(2, "n") : Field(1, size));
+  return Field(11, Field(1, name) + Field(2, Field(1, Field(1, type) + Field(2, dims))));
+}
+std::string Output(const std::string& name, int type = 0) {
+  return Field(12, Field(1, name) + Field(2, Field(1, Field(1, type))));
+}
+
+// Its last output is "y". It imports an operator set that it does not use.
+std::string Model(const std::string& graph, int opset = 18) {
+  return Field(1, 8) + Field(7, graph + Output("y")) +
+         Field(8, Field(1, "ai.onnx.ml") + Field(2, 99)) + Field(8, Field(2, opset));
+}
+
+absl::Status Refusal(const std::string& graph, const ImportOptions& options = {}) {
+  return Import(FileOf(Model(graph)), options).status();
+}
+
+const std::string& ConvolutionGraph() {
+  static const auto& graph = *new std::string(
+      Input("w", {1, 1, 2}) + Input("x", {1, 1, 3}) + Weights("w", {1, 1, 2}, {1, 10}) +
+      Weights("none", {0}, {}) + List("size", {1, 1, 6}) +
+      Op("Conv", {"x", "w", ""}, "c", Text("auto_pad", "SAME_UPPER")) +
+      Op("Resize", {"c", "", "none", "size"}, "y"));
+  return graph;
+}
+
+// Flattens "x" into "flat" by shape arithmetic, as exporters do.
+std::string Flatten() {
+  return List("rest", {-1}) + Op("Shape", {"x"}, "n", Int("end", 1)) +
+         Op("Concat", {"n", "rest"}, "s", Int("axis", 0)) + Op("Reshape", {"x", "s"}, "flat");
+}
+
+std::string BranchGraph() {
+  return Input("x", {-1, 2}) + Flatten() + List("one", {1}) + Op("Equal", {"n", "one"}, "alone") +
+         Op("If", {"alone"}, "y",
+            Body("then_branch", Op("Neg", {"flat"}, "a") + Output("a")) +
+                Body("else_branch", Output("flat")));
+}
+
+TEST(ImportTest, SaysWhatAFileIsInstead) {
+  const auto explained = [](const std::string& content) { return ReadInputs(FileOf(content)); };
+  EXPECT_TRUE(FailsWith(explained(""), "empty"));
+  EXPECT_TRUE(FailsWith(explained("version https://git-lfs.github.com/spec/v1\n"), "Git LFS"));
+  EXPECT_TRUE(FailsWith(explained("\n\n<!DOCTYPE html>"), "HTML"));
+  EXPECT_TRUE(FailsWith(explained(std::string(2, 0) + "PK\x03\x04 hand.tflite"), ".task bundle"));
+  EXPECT_TRUE(FailsWith(explained("PK\x03\x04 archive/data.pkl"), "PyTorch"));
+  EXPECT_TRUE(FailsWith(explained("hello"), "neither a TFLite nor an ONNX model"));
+}
+
+TEST(OnnxTest, ReadsOrdinaryOddities) {
+  const ModelFile file = FileOf(Model(ConvolutionGraph()));
+  EXPECT_EQ(ReadInputs(file)->size(), 1);
+  EXPECT_EQ(RunModel(file), (Numbers{21, 21, 32, 32, 3, 3}));
+}
+
+TEST(OnnxTest, HalfModelsComputeInFloatAndKeepTheirPorts) {
+  const ModelFile file = FileOf(
+      Model(Input("x", {2}, kFloat16) + Initializer("w", kFloat16, {}, Field(5, 0x7800)) +
+            Op("Mul", {"x", "w"}, "y") + Op("Div", {"y", "w"}, "z") + Output("z", kFloat16)));
+  EXPECT_EQ(RunModel(file), (Numbers{1, 2}));  // 2 * 32768 is beyond float16.
+  const Graph graph = *Import(file, {});
+  EXPECT_EQ(graph[graph.outputs[0].value].type.scalar, ScalarType::kFloat16);
+}
+
+TEST(OnnxTest, OpenDimensionsNeedValues) {
+  const std::string graph = Input("a", {-1, 1}) + Input("b", {1, -1}) + Op("Sub", {"a", "b"}, "y");
+  EXPECT_TRUE(FailsWith(Refusal(graph, {{{"a", {2, 1}}}}),
+                        "input \"b\" has open dimensions (1 x n); give them with --shape b=1xN"));
+  EXPECT_TRUE(FailsWith(Refusal(graph, {{{"c", {2, 1}}}}), "no input \"c\"; it has \"a\", \"b\""));
+  EXPECT_TRUE(FailsWith(Refusal(graph, {{{"a", {2}}}}), "does not fit"));
+  EXPECT_EQ(RunModel(FileOf(Model(graph)), {{{"a", {2, 1}}, {"b", {1, 3}}}}),
+            (Numbers{0, -1, -2, 1, 0, -1}));
+}
+
+TEST(OnnxTest, ShapesDecideBranches) {
+  EXPECT_EQ(RunModel(FileOf(Model(BranchGraph())), {{{"x", {1, 2}}}}), (Numbers{-1, -2}));
+  EXPECT_EQ(RunModel(FileOf(Model(BranchGraph())), {{{"x", {2, 2}}}}), (Numbers{1, 2, 3, 4}));
+}
+
+TEST(OnnxTest, RefusesByName) {
+  const std::string x = Input("x", {2}) + List("pads", {1, 1});
+  EXPECT_TRUE(
+      FailsWith(Refusal(x + Op("Det", {"x"}, "d") +
+                        Op("If", {"d"}, "y", Body("then_branch", Op("Unique", {"x"}, "u")))),
+                "2 operators are not supported: Det (node \"myDet\"), Unique"));
+  EXPECT_TRUE(FailsWith(Refusal(x + Op("Relu", {"x"}, "y", Int("leak", 1))),
+                        "Relu (node \"myRelu\"): the attribute \"leak\""));
+  EXPECT_TRUE(FailsWith(Refusal(x + Op("Pad", {"x", "pads"}, "y", Text("mode", "mean"))),
+                        "the mode \"mean\""));
+  EXPECT_TRUE(FailsWith(Refusal(x + Op("Cast", {"x"}, "y", Int("to", kDouble))), "float64"));
+  EXPECT_TRUE(FailsWith(Refusal(x + Input("s", {1}, kInt64) + Op("Reshape", {"x", "s"}, "y")),
+                        "values of the inputs"));
+  EXPECT_TRUE(
+      FailsWith(Refusal(x + Op("Loop", {"", ""}, "y",
+                               Body("body", Input("i", {}) + Input("c", {}) + Output("c")))),
+                "unrolls"));
+  EXPECT_TRUE(
+      FailsWith(Import(FileOf(Model(x + Op("Relu", {"x"}, "y"), 99)), {}), "operator set 99"));
+}
+
+TEST(OnnxTest, ExternalDataComesOnlyFromTheModelsFolder) {
+  const std::string folder = NewTestFolder();
+  const std::string path = folder + "/weights.bin";
+  ASSERT_OK(WriteFileAtomically(path, "odd" + BytesOf(Floats{10, 20})));
+  const auto model = [&](const std::string& location, const std::string& offset) {
+    const std::string where = Field(13, Field(1, "location") + Field(2, location)) +
+                              Field(13, Field(1, "offset") + Field(2, offset)) + Field(14, 1);
+    return FileOf(
+        Model(Input("x", {2}) + Initializer("w", kFloat, {2}, where) + Op("Add", {"x", "w"}, "y")),
+        folder);
+  };
+  EXPECT_EQ(RunModel(model("weights.bin", "3")), (Numbers{11, 22}));
+  EXPECT_EQ(*ExternalFiles(model("weights.bin", "3")), Names{path});
+  EXPECT_TRUE(FailsWith(Import(model("weights.bin", "4"), {}), "past the end"));
+  EXPECT_TRUE(FailsWith(Import(model("absent.bin", "3"), {}), "absent.bin"));
+  for (const std::string& location : Names{path, "../weights.bin", "a/../../weights.bin", ""}) {
+    EXPECT_TRUE(FailsWith(Import(model(location, "3"), {}), "model's own folder"));
+    EXPECT_TRUE(FailsWith(ExternalFiles(model(location, "3")), "model's own folder"));
+  }
+}
+
+TEST(OnnxTest, SurvivesDamage) {
+  const std::string pooling =
+      Input("x", {1, 1, 5}) +
+      Op("MaxPool", {"x"}, "p",
+         Ints("kernel_shape", {2}) + Ints("strides", {2}) + Int("ceil_mode", 1)) +
+      List("at", {1}) + Op("Gather", {"p", "at"}, "y", Int("axis", 2));
+  for (const std::string& graph : {ConvolutionGraph(), pooling}) {
+    const std::string model = Model(graph);
+    EXPECT_GT(ImportDamaged(model), model.size());
+    for (size_t size = 0; size < model.size(); ++size)
+      EXPECT_FALSE(Import(FileOf(model.substr(0, size)), {}).ok());
+  }
+}
+
+TEST(OnnxTest, ALongChainOfShapeArithmeticNeedsNoDeepStack) {
+  constexpr int kLength = 50'000;
+  std::string graph = Input("x", {2}) + Op("Shape", {"x"}, "s0");
+  for (int i = 0; i < kLength; ++i)
+    graph += Op("Abs", {absl::StrCat("s", i)}, absl::StrCat("s", i + 1));
+  EXPECT_EQ(RunModel(FileOf(Model(graph + Op("Reshape", {"x", absl::StrCat("s", kLength)}, "y")))),
+            (Numbers{1, 2}));
+}
+
+// Tries the graph for a dynamic batch, with "x" of shape `batch` x 2 x 3.
+absl::Status Batched(int64_t batch, const std::string& graph) {
+  return Refusal(Input("x", {batch, 2, 3}) + List("zero", {0}) + graph, {.dynamic_batch = true});
+}
+
+TEST(DynamicBatchTest, RowsMayMergeWithOtherAxesAndComeBack) {
+  const std::string graph = List("rows", {-1, 3}) + List("back", {2, -1, 3}) +
+                            Op("Transpose", {"x"}, "t", Ints("perm", {1, 0, 2})) +
+                            Op("Reshape", {"t", "rows"}, "r") + Op("Softmax", {"r"}, "s") +
+                            Op("Reshape", {"s", "back"}, "b") +
+                            Op("Transpose", {"b"}, "y", Ints("perm", {1, 0, 2}));
+  EXPECT_OK(Batched(-1, graph));
+  EXPECT_OK(Batched(1, graph));
+}
+
+TEST(DynamicBatchTest, AcceptsConstantsThatRepeatForEachRow) {
+  EXPECT_OK(Batched(-1, Flatten() + Op("Shape", {"flat"}, "f") +
+                            Op("ConstantOfShape", {"f"}, "token") +
+                            Op("Concat", {"token", "flat"}, "y", Int("axis", 1))));
+}
+
+TEST(DynamicBatchTest, AcceptsAReshapeToOneRow) {
+  const std::string graph = List("row", {1, 6}) + Op("Reshape", {"x", "row"}, "y");
+  EXPECT_OK(Batched(1, graph));
+  EXPECT_OK(Batched(-1, graph));
+}
+
+TEST(DynamicBatchTest, NamesTheOperatorThatPreventsIt) {
+  for (int64_t batch : {-1, 1}) {
+    EXPECT_TRUE(FailsWith(Batched(batch, Op("Softmax", {"x"}, "y", Int("axis", 0))),
+                          "\"mySoftmax\") mixes the rows"));
+    EXPECT_TRUE(
+        FailsWith(Batched(batch, Op("ReduceMean", {"x", "zero"}, "m") + Op("Sub", {"x", "m"}, "y")),
+                  "\"myReduceMean\") mixes"));
+    EXPECT_TRUE(FailsWith(Batched(batch, Op("Transpose", {"x"}, "t") + Op("Relu", {"t"}, "y")),
+                          "\"myTranspose\") keeps the batch from being axis 0 of output \"y\""));
+  }
+  EXPECT_TRUE(FailsWith(Batched(4, Op("Relu", {"x"}, "y")), "input \"x\""));
+}
+
+TEST(DynamicBatchTest, RefusesResultsThatDependOnTheBatch) {
+  const std::string scale =
+      Flatten() + Op("Cast", {"k"}, "f", Int("to", kFloat)) + Op("Mul", {"flat", "f"}, "y");
+  EXPECT_TRUE(FailsWith(Batched(-1, Op("Size", {"x"}, "k") + scale),
+                        "\"myMul\") gives a result that depends"));
+  const std::string numbered = Op("Shape", {"x"}, "b", Int("end", 1)) + List("one", {1}) +
+                               Op("Range", {"zero", "b", "one"}, "i") +
+                               Op("Unsqueeze", {"i", "one"}, "k");
+  EXPECT_TRUE(FailsWith(Batched(-1, numbered + scale), "\"myMul\") treats the rows"));
+}
+
+}  // namespace
+}  // namespace ingot

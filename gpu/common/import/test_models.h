@@ -1,0 +1,78 @@
+#ifndef INGOT_GPU_COMMON_IMPORT_TEST_MODELS_H_
+#define INGOT_GPU_COMMON_IMPORT_TEST_MODELS_H_
+
+#include <algorithm>
+#include <numeric>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/testing.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/interpreter.h"
+#include "gpu/common/ir/tensor.h"
+#include "gtest/gtest.h"
+
+// What the tests of both formats do with a model's bytes.
+namespace ingot {
+
+using Numbers = std::vector<double>;
+
+inline ModelFile FileOf(absl::string_view bytes, std::string folder = "") {
+  return {SharedBytes::Own(std::vector<char>(bytes.begin(), bytes.end())), std::move(folder)};
+}
+
+template <typename T>
+std::string BytesOf(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+// Each input holds 1, 2, 3, ...
+inline std::vector<Tensor> CountingInputs(const Graph& graph) {
+  std::vector<Tensor> inputs;
+  for (const Port& port : graph.inputs) {
+    Numbers values(ElementCount(graph[port.value].type.shape));
+    std::iota(values.begin(), values.end(), 1);
+    inputs.push_back(Tensor::OfDoubles(graph[port.value].type, values));
+  }
+  return inputs;
+}
+
+// The first output for CountingInputs.
+inline Numbers RunModel(const ModelFile& file, const ImportOptions& options = {}) {
+  const absl::StatusOr<Graph> graph = Import(file, options);
+  EXPECT_OK(graph.status());
+  return graph.ok() ? Interpret(*graph, CountingInputs(*graph))->front().ToDoubles() : Numbers{};
+}
+
+// Imports every prefix of a model, and the model with each byte changed in a few ways. A graph that
+// comes of it must run. Gives the number of errors.
+inline int ImportDamaged(const std::string& model) {
+  int errors = 0;
+  const auto attempt = [&](absl::string_view bytes) {
+    const absl::StatusOr<Graph> graph = Import(FileOf(bytes), {});
+    const auto is_small = [](const Node& node) { return node.type.bytes() < 1 << 16; };
+    if (!graph.ok()) {
+      ++errors;
+    } else if (std::all_of(graph->nodes.begin(), graph->nodes.end(), is_small)) {
+      EXPECT_OK(Interpret(*graph, CountingInputs(*graph)).status());
+    }
+  };
+  for (size_t at = 0; at < model.size(); ++at) {
+    attempt(model.substr(0, at));
+    for (int flip : {0x01, 0x04, 0x80, 0xff}) {
+      std::string damaged = model;
+      damaged[at] = static_cast<char>(damaged[at] ^ flip);
+      attempt(damaged);
+    }
+  }
+  return errors;
+}
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_IMPORT_TEST_MODELS_H_

@@ -1,0 +1,203 @@
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "flatbuffers/flatbuffers.h"
+#include "gpu/common/base/testing.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/import/test_models.h"
+#include "gpu/common/import/tflite/schema_generated.h"
+#include "gpu/common/ir/ops.h"
+#include "gtest/gtest.h"
+
+// The file format's corners. tools/conformance checks each operator against TFLite itself.
+namespace ingot {
+namespace {
+
+namespace schema = tflite::schema;
+using flatbuffers::Offset;
+using schema::Builtin;
+using schema::ElementType;
+using Ints = std::vector<int32_t>;
+using Floats = std::vector<float>;
+using Octets = std::vector<uint8_t>;
+
+constexpr uint64_t kTrailerOffset = 4096;
+
+// The first tensor is the model's input and the last is its output.
+class Writer {
+ public:
+  struct Spec {
+    Ints shape;
+    ElementType type = ElementType::FLOAT32;
+    std::string data;
+    Floats scales;
+    int64_t zero_point = 0;
+    Ints open_shape;
+    Offset<schema::Sparsity> sparsity;
+    bool in_trailer = false;
+  };
+
+  flatbuffers::FlatBufferBuilder& out() { return out_; }
+
+  int Add(const Spec& spec) {
+    const Octets data(spec.data.begin(), spec.data.end());
+    buffers_.push_back(spec.in_trailer ? schema::CreateBuffer(out_, 0, kTrailerOffset, data.size())
+                                       : schema::CreateBufferDirect(out_, &data));
+    const std::vector<int64_t> zeros(spec.scales.size(), spec.zero_point);
+    const int index = static_cast<int>(tensors_.size());
+    tensors_.push_back(schema::CreateTensorDirect(
+        out_, &spec.shape, spec.type, index, absl::StrCat("t", index).c_str(),
+        schema::CreateQuantizationDirect(out_, nullptr, nullptr, &spec.scales, &zeros), false,
+        spec.sparsity, &spec.open_shape));
+    return index;
+  }
+
+  // Sets only the old operator code. Gives the new result.
+  template <typename Table = void>
+  int Apply(Builtin code, const Ints& inputs, Offset<Table> options = {}, const Spec& result = {},
+            const char* custom_name = nullptr, const Octets& custom_options = {}) {
+    const Ints outputs = {Add(result)};
+    operators_.push_back(schema::CreateOperatorDirect(out_, codes_.size(), &inputs, &outputs,
+                                                      schema::OptionsTraits<Table>::enum_value,
+                                                      options.Union(), &custom_options));
+    codes_.push_back(
+        schema::CreateOperatorCodeDirect(out_, static_cast<int8_t>(code), custom_name));
+    return outputs[0];
+  }
+
+  std::string Finish() {
+    const Ints inputs = {0};
+    const Ints outputs = {static_cast<int>(tensors_.size()) - 1};
+    const std::vector subgraphs = {
+        schema::CreateSubgraphDirect(out_, &tensors_, &inputs, &outputs, &operators_)};
+    schema::FinishModelBuffer(
+        out_, schema::CreateModelDirect(out_, 3, &codes_, &subgraphs, nullptr, &buffers_));
+    return {out_.GetBufferPointer(), out_.GetBufferPointer() + out_.GetSize()};
+  }
+
+ private:
+  flatbuffers::FlatBufferBuilder out_;
+  std::vector<Offset<schema::Tensor>> tensors_;
+  std::vector<Offset<schema::Buffer>> buffers_;
+  std::vector<Offset<schema::Operator>> operators_;
+  std::vector<Offset<schema::OperatorCode>> codes_;
+};
+
+// A dense layer without a bias, whose weights [0 0 1 2; 3 4 0 0] are half floats in blocks of two.
+std::string SparseModel() {
+  Writer w;
+  const int x = w.Add({{1, 4}});
+  const auto list = [&](const Octets& values) {
+    return schema::CreateUint8ListDirect(w.out(), &values).Union();
+  };
+  const std::vector levels = {
+      schema::CreateSparseLevel(w.out(), false, 2),
+      schema::CreateSparseLevel(w.out(), true, 0, schema::IndexList::Uint8List, list({0, 1, 2}),
+                                schema::IndexList::Uint8List, list({1, 0})),
+      schema::CreateSparseLevel(w.out(), false, 2)};
+  const Ints order = {0, 1, 2};
+  const Ints block_axes = {1};
+  const int sparse =
+      w.Add({.shape = {2, 4},
+             .type = ElementType::FLOAT16,
+             .data = BytesOf<uint16_t>({0x3c00, 0x4000, 0x4200, 0x4400}),
+             .sparsity = schema::CreateSparsityDirect(w.out(), &order, &block_axes, &levels)});
+  const int dense = w.Apply(Builtin::DENSIFY, {sparse}, {}, {.type = ElementType::FLOAT16});
+  w.Apply(Builtin::FULLY_CONNECTED, {x, w.Apply(Builtin::DEQUANTIZE, {dense}), -1});
+  return w.Finish();
+}
+
+// Pads the channels, upsamples with MediaPipe's operator, and flattens with a one-input RESHAPE.
+std::string MediaPipeModel() {
+  Writer w;
+  const int x = w.Add({.shape = {1, 1, 2, 1}, .open_shape = {-1, 1, -1, 1}});
+  const int margins = w.Add({{4, 2}, ElementType::INT32, BytesOf(Ints{0, 0, 0, 0, 0, 0, 1, 0})});
+  const int weights = w.Add({{1, 1, 2, 2}, ElementType::FLOAT32, BytesOf(Floats{5, 1, 5, 10})});
+  const int bias = w.Add({{1}, ElementType::FLOAT32, BytesOf(Floats{0.5})});
+  const std::string options = BytesOf(Ints{1, 2, 1});
+  const int larger =
+      w.Apply(Builtin::CUSTOM, {w.Apply(Builtin::PAD, {x, margins}), weights, bias}, {}, {},
+              "Convolution2DTransposeBias", {options.begin(), options.end()});
+  const Ints shape = {1, -1};
+  w.Apply(Builtin::RESHAPE, {larger}, schema::CreateReshapeOptionsDirect(w.out(), &shape));
+  return w.Finish();
+}
+
+std::string QuantizedModel() {
+  Writer w;
+  const int x = w.Add({{1, 2}, ElementType::INT8, "", {0.5}, -1});
+  const int weights = w.Add({{3, 2}, ElementType::INT4, "\x21\xf3\x77", {1, 0.25, 10}});
+  w.Apply(Builtin::FULLY_CONNECTED, {x, weights}, {}, {{}, ElementType::INT8, "", {0.25}, 3});
+  return w.Finish();
+}
+
+TEST(TfliteTest, ReadsSparseHalfWeightsAndAnAbsentBias) {
+  EXPECT_EQ(RunModel(FileOf(SparseModel())), (Numbers{11, 11}));
+}
+
+TEST(TfliteTest, IgnoresAnArchiveAfterTheModel) {
+  EXPECT_EQ(RunModel(FileOf(SparseModel() + "PK\x03\x04 labels.txt")), (Numbers{11, 11}));
+}
+
+TEST(TfliteTest, OpenDimensionsHaveDefaultsAndPropagate) {
+  const ModelFile file = FileOf(MediaPipeModel());
+  EXPECT_TRUE(ReadInputs(file)->front().dimensions[2].is_open());
+  EXPECT_EQ(RunModel(file), (Numbers{1.5, 10.5, 2.5, 20.5}));
+  EXPECT_EQ(RunModel(file, {{{"t0", {1, 1, 3, 1}}}}), (Numbers{1.5, 10.5, 2.5, 20.5, 3.5, 30.5}));
+  EXPECT_TRUE(FailsWith(Import(file, {{{"t0", {1, 2, 3, 1}}}}),
+                        "? x 1 x ? x 1, which 1x2x3x1 does not fit"));
+}
+
+TEST(TfliteTest, QuantizedResultsRoundAndSaturate) {
+  const ModelFile file = FileOf(QuantizedModel());
+  EXPECT_EQ(RunModel(file), (Numbers{19, 5, 127}));  // From 4, 0.375 and 175.
+  EXPECT_EQ(Import(file, {})->outputs[0].quantization, (Quantization{0.25, 3}));
+}
+
+TEST(TfliteTest, TakesABoolInput) {
+  Writer w;
+  w.Apply(Builtin::LOGICAL_NOT, {w.Add({{2}, ElementType::BOOL})}, {}, {.type = ElementType::BOOL});
+  EXPECT_EQ(RunModel(FileOf(w.Finish())), (Numbers{0, 0}));
+}
+
+TEST(TfliteTest, ReadsBuffersAfterTheFlatBufferInPlace) {
+  Writer w;
+  const int x = w.Add({{2}});
+  const std::string weights = BytesOf(Floats{10, 20});
+  w.Apply(Builtin::MUL, {x, w.Add({.shape = {2}, .data = weights, .in_trailer = true})});
+  std::string model = w.Finish();
+  model.resize(kTrailerOffset);
+  EXPECT_TRUE(FailsWith(Import(FileOf(model), {}), "past the end"));
+
+  const ModelFile file = FileOf(model + weights);
+  EXPECT_EQ(RunModel(file), (Numbers{10, 40}));
+  EXPECT_EQ((*Import(file, {}))[1].As<op::Constant>()->tensor.bytes().data(),
+            file.bytes.data() + kTrailerOffset);
+}
+
+TEST(TfliteTest, ListsEveryUnsupportedOperatorBeforeOtherFaults) {
+  Writer w;
+  const int x = w.Add({{2}, ElementType::STRING});
+  w.Apply(Builtin::CUSTOM, {w.Apply(Builtin::UNIQUE, {w.Apply(Builtin::UNIQUE, {x})})}, {}, {},
+          "Warp");
+  EXPECT_TRUE(FailsWith(Import(FileOf(w.Finish()), {}),
+                        "2 operators are not supported: UNIQUE (node \"t1\") and 1 more like it, "
+                        "Warp (node \"t3\")"));
+}
+
+TEST(TfliteTest, NamesAnUnsupportedType) {
+  Writer w;
+  w.Apply(Builtin::CAST, {w.Add({{2}})}, {}, {.type = ElementType::FLOAT64});
+  EXPECT_TRUE(FailsWith(Import(FileOf(w.Finish()), {}), "CAST (node \"t1\"): the type float64"));
+}
+
+TEST(TfliteTest, SurvivesDamage) {
+  for (const std::string& model : {SparseModel(), MediaPipeModel(), QuantizedModel()}) {
+    EXPECT_GT(ImportDamaged(model), model.size());
+  }
+}
+
+}  // namespace
+}  // namespace ingot

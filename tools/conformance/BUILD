@@ -1,0 +1,48 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
+
+# With a device's name in place of `cpu`, the same binary runs the cases there.
+cc_test(
+    name = "onnx_node_tests",
+    srcs = ["onnx_node_tests.cc"],
+    args = [
+        "/usr/share/libonnx-testdata/data/node",
+        "cpu",
+        "600",
+    ],
+    deps = [
+        "//gpu/api:compiler",
+        "//gpu/api:runtime",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:host_view",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/import",
+        "//gpu/common/import/onnx:proto",
+        "//gpu/common/import/onnx:tensors",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@protozero",
+    ],
+)
+
+cc_test(
+    name = "operator_list",
+    srcs = ["operator_list.cc"],
+    data = ["//docs:operators.md"],
+    deps = [
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/import:source_model",
+        "//gpu/common/import/onnx:importer",
+        "//gpu/common/import/tflite:importer",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)

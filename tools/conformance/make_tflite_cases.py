@@ -1,0 +1,306 @@
+"""Saves small models of each TFLite operator as cases, with TFLite's own results.
+
+Usage: make_tflite_cases.py FOLDER    Needs tensorflow.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cases import bools, floats, integers, new_case, save_tensors
+from tflite_writer import Operator, Tensor, constant, options, result, run_tflite, serialize, state
+
+Cases = Iterator[Operator]
+SAME, VALID = 0, 1
+RELU, RELU_N1_TO_1, RELU6, TANH = 1, 2, 3, 4
+INT32, INT64 = 2, 4
+
+
+def op(name: str, /, *operands: Any, gives: Any = None, count: int = 1, **fields: Any) -> Operator:
+    """Arrays are inputs, and Python's own numbers and lists are constants.
+
+    `gives` lists the results or their types; the default is `count` like the first input.
+    The field `kind` names the table of options that has the other fields.
+    """
+    tensors = [
+        x if x is None or isinstance(x, Tensor) else Tensor(x) if isinstance(x, np.ndarray) else constant(x)
+        for x in operands
+    ]
+    operator = Operator(name, tensors, [], options(**fields) if fields else None)
+    if gives is None:
+        like = operator.inputs()[0]
+        gives = [result(like.values.dtype, scales=like.scales, zero_point=like.zero_point) for _ in range(count)]
+    operator.results = [x if isinstance(x, Tensor) else result(x) for x in gives]
+    return operator
+
+
+def weights(*shape: int) -> Tensor:
+    return constant(floats(*shape, low=-0.5, high=0.5))
+
+
+def element_wise() -> Cases:
+    x, positive = floats(3, 5, 7, low=-7, high=7), floats(3, 5, 7, low=0.1)
+    names = "ABS CEIL COS ELU EXP FLOOR HARD_SWISH LOGISTIC NEG RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 "
+    for name in (names + "ROUND SIGN SIN SQUARE TANH ZEROS_LIKE LOG_SOFTMAX").split():
+        yield op(name, x)
+    for name in ("LOG", "RSQRT", "SQRT"):
+        yield op(name, positive)
+    yield op("ROUND", np.arange(-3, 3, 0.5, np.float32))
+    yield op("LEAKY_RELU", x, kind="LeakyRelu", alpha=1.3)
+    yield op("PRELU", x, weights(1, 7))
+    yield op("POW", positive, floats(5, 1))
+    yield op("POW", x, 3.0)
+    yield op("ATAN2", x, floats(3, 5, 7))
+    yield op("ADD_N", x, positive, floats(3, 5, 7))
+    yield op("FAKE_QUANT", x, kind="FakeQuant", min=-1.3, max=5.0, numBits=5)
+    yield op("BUCKETIZE", x, gives=[np.int32], kind="Bucketize", boundaries=[-1.0, 0.5, 4.0])
+    for approximate in (False, True):
+        yield op("GELU", x, kind="Gelu", approximate=approximate)
+    for a, b in ((floats(3, 1, 7), floats(5, 1)), (integers(3, 1, 7), integers(5, 1) * 2 + 1)):
+        for name, activation in (("Add", RELU), ("Sub", 0), ("Mul", RELU6), ("Div", RELU_N1_TO_1)):
+            yield op(name.upper(), a, b, kind=name, fusedActivationFunction=activation)
+        yield op("SUB", constant(b), a, kind="Sub")
+        for name in ("FLOOR_DIV", "FLOOR_MOD", "MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE"):
+            yield op(name, a, b)
+        for name in ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"):
+            yield op(name, a, b, gives=[np.bool_])
+        yield op("SELECT_V2", bools(7), a, b, gives=[a.dtype])
+    yield op("SELECT", bools(3), x, positive, gives=[np.float32])
+    yield op("LOGICAL_NOT", bools(9))
+    yield op("LOGICAL_AND", bools(3, 9), bools(9))
+    yield op("LOGICAL_OR", bools(3, 9), bools(9))
+    yield op("BITWISE_XOR", integers(3, 9), integers(9))
+    yield op("RIGHT_SHIFT", integers(3, 9) * 100, integers(9, low=0))
+    for source, target in product((x, integers(9) * 50, bools(9)), (np.int64, np.float32, np.bool_)):
+        yield op("CAST", source, gives=[target])
+    yield op("CAST", integers(9) * 50, gives=[np.uint8])
+    yield op("DEQUANTIZE", x.astype(np.float16), gives=[np.float32])
+
+
+def reductions() -> Cases:
+    x = floats(3, 5, 2, 7)
+    for axes, keep in (([1, 2], True), ([-1, 0, 0], False), ([0, 1, 2, 3], False)):
+        for name in ("SUM", "MEAN", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"):
+            yield op(name, x, axes, kind="Reducer", keepDims=keep)
+    yield op("MEAN", integers(3, 5), [1], kind="Reducer")
+    yield op("REDUCE_ALL", bools(9, 2), [1], kind="Reducer")
+    yield op("REDUCE_ANY", bools(9, 2), [1], kind="Reducer")
+    yield op("ARG_MAX", integers(9, 17), 1, gives=[np.int64], kind="ArgMax", outputType=INT64)
+    yield op("ARG_MIN", x, -3, gives=[np.int32], kind="ArgMin", outputType=INT32)
+    yield op("TOPK_V2", x.round(), 3, gives=[np.float32, np.int32])
+    for exclusive, reverse in product((False, True), repeat=2):
+        yield op("CUMSUM", x, 1, kind="Cumsum", exclusive=exclusive, reverse=reverse)
+    yield op("SEGMENT_SUM", floats(5, 3), [0, 0, 1, 1, 2])
+    for name in ("MAX", "MIN", "PROD", "SUM"):
+        yield op(f"UNSORTED_SEGMENT_{name}", floats(5, 3), np.array([2, -1, 0, 2, 3], np.int32), 4)
+
+
+def movements() -> Cases:
+    x = floats(2, 4, 6, 8)
+    yield op("RESHAPE", x, [-1, 3, 1, 2, 4, 2])
+    yield op("RESHAPE", x, kind="Reshape", newShape=[8, -1])
+    yield op("SQUEEZE", floats(1, 3, 1, 5), kind="Squeeze", squeezeDims=[-2])
+    yield op("SQUEEZE", floats(1, 3, 1, 5), kind="Squeeze")
+    yield op("EXPAND_DIMS", x, -2)
+    yield op("TRANSPOSE", floats(2, 3, 1, 5, 4, 2), [5, 0, 3, 1, 4, 2])
+    yield op("SHAPE", x, gives=[np.int32], kind="Shape", outType=INT32)
+    yield op("RANK", x, gives=[np.int32])
+    yield op("FILL", [3, 5], floats())
+    yield op("RANGE", 7, -3, -4, gives=[np.int32])
+    yield op("RANGE", 0.0, 1.0, 0.1, gives=[np.float32])
+    yield op("BROADCAST_TO", floats(3, 1), [2, 3, 5])
+    yield op("BROADCAST_ARGS", [3, 1], [2, 1, 5], gives=[np.int32])
+    yield op("TILE", floats(1, 3, 2), [2, 1, 3])
+    yield op("CONCATENATION", x, floats(2, 4, 6, 3), kind="Concatenation", axis=-1)
+    yield op("PACK", floats(3, 5), floats(3, 5), kind="Pack", valuesCount=2, axis=-2)
+    yield op("UNPACK", x, count=4, kind="Unpack", num=4, axis=1)
+    yield op("SPLIT", 2, x, count=3, kind="Split", numSplits=3)
+    yield op("SPLIT_V", x, [3, -1, 1], -1, count=3, kind="SplitV", numSplits=3)
+    yield op("SLICE", x, [1, 0, 2, 3], [1, -1, 3, -1])
+    yield op("SLICE", x, np.array([1, 0, 2, 3], np.int32), [1, 4, 3, 2])
+    sliced: list[dict[str, Any]] = [
+        {}, {"beginMask": 5, "endMask": 2}, {"shrinkAxisMask": 1}, {"ellipsisMask": 2},
+        {"newAxisMask": 2, "ellipsisMask": 1}, {"offset": True},
+    ]  # fmt: skip
+    for masks in sliced:
+        yield op("STRIDED_SLICE", x, [1, 1, 3], [2, 3, -3 if "offset" in masks else 0], [1, 1, -2], kind="StridedSlice", **masks)
+    yield op("REVERSE_V2", x, [1, 2])
+    yield op("REVERSE_SEQUENCE", x, np.array([5, 1], np.int32), kind="ReverseSequence", seqDim=2)
+    margins = [[0, 1], [1, 0], [2, 3], [0, 5]]
+    yield op("PAD", x, margins)
+    yield op("PADV2", x, margins, -3.0)
+    yield op("PADV2", x, margins, floats())
+    for mode in (0, 1):
+        yield op("MIRROR_PAD", x, margins, kind="MirrorPad", mode=mode)
+    yield op("SPACE_TO_DEPTH", x, kind="SpaceToDepth", blockSize=2)
+    yield op("DEPTH_TO_SPACE", x, kind="DepthToSpace", blockSize=2)
+    yield op("SPACE_TO_BATCH_ND", x, [2, 3], [[1, 1], [0, 3]])
+    yield op("SPACE_TO_BATCH_ND", floats(2, 5, 3), [2], [[1, 0]])
+    yield op("BATCH_TO_SPACE_ND", floats(12, 3, 2, 5), [2, 3], [[1, 0], [0, 2]])
+    yield op("GATHER", x, integers(3, 2, low=0, high=6), kind="Gather", axis=2)
+    yield op("GATHER", x, integers(2, 3, low=0, high=6), kind="Gather", axis=2, batchDims=1)
+    yield op("GATHER", x, 3, kind="Gather", axis=-1)
+    yield op("GATHER_ND", x, integers(5, 3, 2, low=0, high=2))
+    yield op("EMBEDDING_LOOKUP", integers(5, low=0), weights(10, 3), gives=[np.float32])
+    yield op("SCATTER_ND", integers(7, 2, low=0, high=2), floats(7, 3), [2, 4, 3], gives=[np.float32])
+    yield op("SPARSE_TO_DENSE", [[0, 1], [2, 0]], [3, 2], floats(2), 7.0, kind="SparseToDense")
+    yield op("DYNAMIC_UPDATE_SLICE", x, floats(2, 1, 3, 5), np.array([0, 2, 9, 1], np.int32))
+    yield op("ONE_HOT", integers(3, 4, low=-1, high=6), 5, 2.0, -1.0, gives=[np.float32], kind="OneHot", axis=1)
+    yield op("MATRIX_DIAG", floats(2, 3))
+    yield op("MATRIX_SET_DIAG", floats(2, 5, 3), floats(2, 3))
+    yield op("MATRIX_SET_DIAG", floats(2, 3, 5), floats(2, 3))
+
+
+def layers() -> Cases:
+    x, volume = floats(3, 9, 8, 6), floats(2, 5, 6, 7, 3)
+    for padding, (down, across, dilation) in product((SAME, VALID), ((1, 1, 2), (2, 3, 1))):
+        step: dict[str, Any] = {"padding": padding, "strideH": down, "strideW": across}
+        window = {**step, "dilationHFactor": dilation, "fusedActivationFunction": RELU6}
+        for depth in (6, 2):
+            yield op("CONV_2D", x, weights(9, 3, 2, depth), weights(9), kind="Conv2D", **window)
+        for multiplier in (1, 2):
+            kernel, bias = weights(1, 3, 2, 6 * multiplier), weights(6 * multiplier)
+            yield op("DEPTHWISE_CONV_2D", x, kernel, bias, kind="DepthwiseConv2D", depthMultiplier=multiplier, **window)
+        yield op("CONV_3D", volume, weights(2, 3, 2, 3, 5), weights(5), kind="Conv3D", strideD=2, **window)
+        for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"):
+            yield op(name, x, kind="Pool2D", filterHeight=3, filterWidth=2, **step)
+        extra = 2 if padding == VALID else 0
+        shape = [3, 9 * down + extra - (down - 1), 8 * across + extra // across, 5]
+        yield op("TRANSPOSE_CONV", shape, weights(5, 3, 3, 6), x, weights(5), kind="TransposeConv", **step)
+    yield op("CONV_3D_TRANSPOSE", [2, 10, 6, 13, 4], weights(3, 2, 3, 4, 3), volume, weights(4),
+             kind="Conv3D", strideD=2, strideH=1, strideW=2)
+    for size, (align, half) in product(([20, 13], [4, 3], [1, 8]), ((0, 0), (1, 0), (0, 1))):
+        for name, kind in (("BILINEAR", "Bilinear"), ("NEAREST_NEIGHBOR", "NearestNeighbor")):
+            yield op(f"RESIZE_{name}", x, size, kind=f"Resize{kind}", alignCorners=align, halfPixelCenters=half)
+    yield op("SOFTMAX", x, kind="Softmax", beta=0.7)
+    yield op("L2_NORMALIZATION", x, kind="L2Norm")
+    yield op("LOCAL_RESPONSE_NORMALIZATION", x, kind="LocalResponseNormalization", radius=2, bias=0.5, alpha=0.3, beta=0.7)
+    yield op("FULLY_CONNECTED", x, weights(5, 48), None, kind="FullyConnected")
+    yield op("FULLY_CONNECTED", x, weights(5, 6), weights(5), kind="FullyConnected", keepNumDims=True, fusedActivationFunction=RELU)
+    yield op("BATCH_MATMUL", x, floats(9, 6, 5), kind="BatchMatMul")
+    yield op("BATCH_MATMUL", x, floats(3, 1, 5, 8), kind="BatchMatMul", adjX=True, adjY=True)
+
+
+def lstm_weights(coupled: bool, peepholes: bool, width: int) -> list[Tensor | None]:
+    """For 3 inputs and 5 cells, projected to `width` unless that is 5."""
+
+    def gates(count: int, *shape: int) -> list[Tensor | None]:
+        return [None if coupled and gate == 0 else weights(*shape) for gate in range(count)]
+
+    projection = [None, None] if width == 5 else [weights(width, 5), weights(width)]
+    peeps = gates(3, 5) if peepholes else [None, None, None]
+    return [*gates(4, 5, 3), *gates(4, 5, width), *peeps, *gates(4, 5), *projection]
+
+
+def recurrent_layers() -> Cases:
+    x = floats(4, 2, 3)
+    for time_major in (False, True):
+        batch = 2 if time_major else 4
+        fields: dict[str, Any] = {"timeMajor": time_major, "fusedActivationFunction": TANH}
+        forward, backward = ([weights(5, 3), weights(5, 5), weights(5), state(batch, 5)] for _ in "fb")
+        both: dict[str, Any] = {**fields, "mergeOutputs": time_major, "count": 1 if time_major else 2}
+        yield op("UNIDIRECTIONAL_SEQUENCE_RNN", x, *forward, kind="SequenceRNN", **fields)
+        yield op("BIDIRECTIONAL_SEQUENCE_RNN", x, *forward, *backward, None, None, None, kind="BidirectionalSequenceRNN", **both)
+        for coupled, peepholes, width, normalized in ((0, 0, 5, 0), (1, 1, 2, 0), (0, 1, 5, 1)):
+            scales = [weights(5) if normalized else None for _ in range(4)]
+            yield op("UNIDIRECTIONAL_SEQUENCE_LSTM", x, *lstm_weights(bool(coupled), bool(peepholes), width),
+                     state(batch, width), state(batch, 5), *scales,
+                     kind="UnidirectionalSequenceLSTM", cellClip=0.4, projClip=0.3, **fields)
+        yield op("BIDIRECTIONAL_SEQUENCE_LSTM", x, *lstm_weights(False, True, 5), *lstm_weights(False, False, 5),
+                 *[state(batch, 5) for _ in range(4)], *[None] * 9, kind="BidirectionalSequenceLSTM", **both)
+
+
+def control_flow() -> Cases:
+    x = floats(3, 5)
+    for condition in (False, True):
+        branch = op("IF", constant(np.array([condition])), x, kind="If", thenSubgraphIndex=1, elseSubgraphIndex=2)
+        branch.callees = [op("SIN", x), op("COS", x)]
+        yield branch
+    composite = op("STABLEHLO_COMPOSITE", x, kind="StableHLOComposite", name="wave", decompositionSubgraphIndex=1, compositeAttributes=[0])
+    composite.callees = [op("SIN", x)]
+    yield composite
+    count = np.zeros((), np.int32)
+    loop = op("WHILE", 1, gives=[np.int32], kind="While", condSubgraphIndex=1, bodySubgraphIndex=2)
+    loop.callees = [op("LESS", count, 100, gives=[np.bool_]), op("MUL", count, 3, kind="Mul")]
+    yield loop
+
+
+def quantized() -> Cases:
+    for dtype, zero in ((np.uint8, 120), (np.int8, -5)):
+        limits = np.iinfo(dtype)
+        values = integers(2, 7, 6, 8, low=limits.min, high=limits.max + 1, dtype=dtype)
+        x = Tensor(values, scales=[0.02], zero_point=zero)
+        y = Tensor(values[0, 0].copy(), scales=[0.013], zero_point=zero + 7)
+        gives = [result(dtype, scales=[0.031], zero_point=zero - 20)]
+        unit = [result(dtype, scales=[1 / 256], zero_point=limits.min)]
+        signed = [result(dtype, scales=[1 / 128], zero_point=limits.min + 128)]
+        yield op("QUANTIZE", floats(5, 9, low=-6, high=6), gives=gives)
+        yield op("DEQUANTIZE", x, gives=[np.float32])
+        for name in ("QUANTIZE", "RELU", "RELU6", "HARD_SWISH"):
+            yield op(name, x, gives=gives)
+        yield op("LEAKY_RELU", x, gives=gives, kind="LeakyRelu", alpha=0.2)
+        yield op("LOGISTIC", x, gives=unit)
+        yield op("SOFTMAX", x, gives=unit, kind="Softmax", beta=1.0)
+        yield op("TANH", x, gives=signed)
+        yield op("L2_NORMALIZATION", x, gives=signed, kind="L2Norm")
+        for name in ("Add", "Sub", "Mul"):
+            yield op(name.upper(), x, y, gives=gives, kind=name, fusedActivationFunction=RELU)
+        yield op("MEAN", x, [1, 2], gives=gives, kind="Reducer", keepDims=True)
+        yield op("PAD", x, [[0, 0], [1, 2], [0, 1], [0, 0]])
+        yield op("RESIZE_BILINEAR", x, [9, 11], kind="ResizeBilinear", halfPixelCenters=True)
+        yield op("ARG_MAX", x, 3, gives=[np.int32], kind="ArgMax", outputType=INT32)
+        yield op("CAST", x, gives=[np.float32])
+        step: dict[str, Any] = {"strideH": 2, "strideW": 1}
+        for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D"):
+            yield op(name, x, kind="Pool2D", filterHeight=3, filterWidth=2, **step)
+
+        for four_bits in (False, True) if dtype is np.int8 else (False,):
+            conv, depthwise, dense = (
+                quantized_weights(x, shape, axis, four_bits)
+                for shape, axis in (((5, 3, 2, 8), 0), ((1, 3, 3, 8), 3), ((5, 48), 0))
+            )
+            yield op("CONV_2D", x, *conv, gives=gives, kind="Conv2D", **step)
+            yield op("DEPTHWISE_CONV_2D", x, *depthwise, gives=gives, kind="DepthwiseConv2D", depthMultiplier=1, **step)
+            yield op("FULLY_CONNECTED", x, *dense, gives=gives, kind="FullyConnected")
+    wide = Tensor(integers(5, 9, low=-30000, high=30000, dtype=np.int16), scales=[1e-4])
+    yield op("MUL", wide, Tensor(wide.values[0].copy(), scales=[3e-5]), kind="Mul")
+    table = constant(integers(10, 4, dtype=np.int8), scales=floats(10, low=0.1).tolist())
+    yield op("EMBEDDING_LOOKUP", integers(5, low=0), table, gives=[np.float32])
+
+
+def quantized_weights(x: Tensor, shape: tuple[int, ...], axis: int, four_bits: bool) -> list[Tensor]:
+    """Weights and a bias: per tensor for uint8, and per channel for int8."""
+    largest = 7 if four_bits else 127
+    steps = integers(*shape, low=-largest, high=largest + 1)
+    if x.values.dtype == np.uint8:
+        kernel = constant((steps + 128).astype(np.uint8), scales=[0.003], zero_point=128)
+    else:
+        scales = (floats(shape[axis], low=0.1, high=0.4) / largest).tolist()
+        kernel = constant(steps.astype(np.int8), scales=scales, axis=axis, four_bits=four_bits)
+    bias_scales = [scale * x.scales[0] for scale in kernel.scales]
+    return [kernel, constant(integers(shape[axis]) * largest, scales=bias_scales)]
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    seen: Counter[str] = Counter()
+    groups = (element_wise, reductions, movements, layers, recurrent_layers, control_flow, quantized)
+    for operator in chain.from_iterable(group() for group in groups):
+        seen[operator.name] += 1
+        folder = new_case(Path(sys.argv[1]), f"{operator.name}_{seen[operator.name]}")
+        model = serialize(operator)
+        (folder / "model.tflite").write_bytes(model)
+        inputs = [tensor.values for tensor in operator.inputs()]
+        is_quantized = len(operator.results[0].scales) > 0
+        save_tensors(folder, inputs, run_tflite(model, inputs), is_quantized)
+    print(f"{seen.total()} cases of {len(seen)} operators")
+
+
+if __name__ == "__main__":
+    main()

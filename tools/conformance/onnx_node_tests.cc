@@ -1,0 +1,223 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "gpu/api/compiler.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/host_view.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/import/import.h"
+#include "gpu/common/import/onnx/proto.h"
+#include "gpu/common/import/onnx/tensors.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/interpreter.h"
+#include "gpu/common/ir/tensor.h"
+#include "protozero/pbf_writer.hpp"
+
+namespace ingot {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kUsage[] =
+    "Runs ONNX's own test cases. Each must pass, or be refused as unsupported.\n"
+    "Usage: onnx_node_tests FOLDER DEVICE LEAST_PASSES [PART_OF_NAME]\n"
+    "Example: onnx_node_tests /usr/share/libonnx-testdata/data/node cpu 600\n";
+
+using Tensors = std::vector<Tensor>;
+
+// One of a case's files.
+struct StoredTensor {
+  SharedBytes file;
+  Tensor tensor;
+};
+
+absl::StatusOr<std::vector<StoredTensor>> ReadTensors(const fs::path& folder,
+                                                      absl::string_view role) {
+  std::vector<StoredTensor> tensors;
+  while (true) {
+    const fs::path path =
+        folder / "test_data_set_0" / absl::StrCat(role, "_", tensors.size(), ".pb");
+    if (!fs::exists(path)) return tensors;
+    ASSIGN_OR_RETURN(const SharedBytes file, MapFile(path));
+    ASSIGN_OR_RETURN(const onnx::TensorProto proto, onnx::ParseTensor(file.span()));
+    ASSIGN_OR_RETURN(Tensor tensor, onnx::TensorReader({file}).Read(proto));
+    tensors.push_back({file, std::move(tensor)});
+  }
+}
+
+std::string TextOf(const SharedBytes& bytes) { return {bytes.data(), bytes.data() + bytes.size()}; }
+
+// Messages that follow each other merge, so this turns an input of `model` into a constant.
+void AppendInitializer(const std::string& name, const StoredTensor& value, std::string& model) {
+  enum Field { kInitializer = 5, kGraph = 7, kName = 8 };
+  std::string tensor = TextOf(value.file);
+  protozero::pbf_writer(tensor).add_string(kName, name);
+  std::string graph;
+  protozero::pbf_writer(graph).add_message(kInitializer, tensor);
+  protozero::pbf_writer(model).add_message(kGraph, graph);
+}
+
+struct Case {
+  std::string model;
+  Tensors inputs;
+  ImportOptions options;
+  Graph graph;
+};
+
+// Bit i of `constants` makes input i a constant.
+absl::StatusOr<Case> Bind(const SharedBytes& model, const std::vector<DeclaredInput>& declared,
+                          const std::vector<StoredTensor>& inputs, unsigned constants) {
+  Case bound{TextOf(model)};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if ((constants >> i) & 1) {
+      AppendInitializer(declared[i].name, inputs[i], bound.model);
+    } else {
+      bound.inputs.push_back(inputs[i].tensor);
+      bound.options.input_shapes[declared[i].name] = inputs[i].tensor.shape();
+    }
+  }
+  const std::vector<char> bytes(bound.model.begin(), bound.model.end());
+  ASSIGN_OR_RETURN(bound.graph, Import({SharedBytes::Own(bytes)}, bound.options));
+  return bound;
+}
+
+// Cases feed shapes and axes as inputs. As few as possible become constants.
+absl::StatusOr<Case> ReadCase(const fs::path& folder) {
+  ASSIGN_OR_RETURN(const SharedBytes model, MapFile(folder / "model.onnx"));
+  ASSIGN_OR_RETURN(const std::vector<DeclaredInput> declared, ReadInputs({model}));
+  ASSIGN_OR_RETURN(const std::vector<StoredTensor> inputs, ReadTensors(folder, "input"));
+  if (inputs.size() != declared.size())
+    return absl::InternalError("the inputs are not the model's");
+  // Data, as opposed to a setting, stays an input: otherwise the case would test only folding.
+  unsigned settings = 0;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    settings |= inputs[i].tensor.type().rank() <= 1 ? 1u << i : 0;
+  absl::StatusOr<Case> bound;
+  for (unsigned constants = 0; constants <= settings && !bound.ok(); ++constants) {
+    if ((constants & ~settings) == 0) bound = Bind(model, declared, inputs, constants);
+  }
+  return bound;
+}
+
+absl::StatusOr<Tensors> RunOnDevice(const Device& device, const Case& bound) {
+  const fs::path path = fs::temp_directory_path() / absl::StrCat("onnx_case_", getpid(), ".onnx");
+  RETURN_IF_ERROR(WriteFileAtomically(path, bound.model));
+  const absl::StatusOr<Model> model = Compile(device, path,
+                                              {.tuning = Tuning::kOff,
+                                               .input_shapes = bound.options.input_shapes,
+                                               .cache = {.enabled = false}});
+  fs::remove(path);
+  RETURN_IF_ERROR(model.status());
+  ASSIGN_OR_RETURN(Session session, model->NewSession());
+  std::vector<InputView> inputs;
+  for (const Tensor& input : bound.inputs)
+    inputs.emplace_back(input.bytes().data(), input.bytes().size());
+  Tensors results;
+  std::vector<OutputView> outputs;
+  for (const TensorInfo& info : model->outputs()) {
+    const auto bytes = std::make_shared<std::vector<uint8_t>>(info.type.bytes());
+    outputs.emplace_back(bytes->data(), bytes->size());
+    results.emplace_back(info.type, SharedBytes(bytes, *bytes));
+  }
+  RETURN_IF_ERROR(session.Run(inputs, outputs));
+  return results;
+}
+
+// The relative tolerance is that of ONNX's own runner. The absolute one leaves room for float32
+// rounding where large terms cancel.
+absl::Status Compare(const Tensor& result, const Tensor& expected) {
+  if (result.type() != expected.type()) {
+    return absl::InternalError(
+        absl::StrCat("got ", NameOf(result.type().scalar), " ", ShapeText(result.shape()), ", not ",
+                     NameOf(expected.type().scalar), " ", ShapeText(expected.shape())));
+  }
+  const std::vector<double> values = expected.ToDoubles();
+  double largest = 0;
+  for (double value : values)
+    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  for (int64_t i = 0; i < values.size(); ++i) {
+    const double got = result.DoubleAt(i);
+    const double want = values[i];
+    const bool near = IsFloat(result.type().scalar) && std::isfinite(want) &&
+                      std::abs(got - want) <= 1e-3 * std::abs(want) + 1e-6 * largest;
+    if (got == want || near || (std::isnan(got) && std::isnan(want))) continue;
+    return absl::InternalError(absl::StrCat("element ", i, " is ", got, ", not ", want));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RunCase(const fs::path& folder, const std::optional<Device>& device) {
+  ASSIGN_OR_RETURN(const Case bound, ReadCase(folder));
+  ASSIGN_OR_RETURN(const Tensors results,
+                   device ? RunOnDevice(*device, bound) : Interpret(bound.graph, bound.inputs));
+  ASSIGN_OR_RETURN(const std::vector<StoredTensor> expected, ReadTensors(folder, "output"));
+  if (results.size() != expected.size())
+    return absl::InternalError("the number of outputs is wrong");
+  for (size_t i = 0; i < results.size(); ++i)
+    RETURN_IF_ERROR(Compare(results[i], expected[i].tensor));
+  return absl::OkStatus();
+}
+
+absl::Status RunAll(const fs::path& root, absl::string_view selector, int least_passes,
+                    absl::string_view filter) {
+  std::optional<Device> device;
+  if (selector != "cpu") {
+    ASSIGN_OR_RETURN(device, OpenDevice(selector));
+  }
+  std::error_code error;
+  const std::set<fs::path> folders(fs::directory_iterator(root, error), fs::directory_iterator());
+  if (error) return absl::NotFoundError(absl::StrCat(root.string(), ": ", error.message()));
+  int passed = 0;
+  int refused = 0;
+  int wrong = 0;
+  for (const fs::path& folder : folders) {
+    const std::string name = folder.filename();
+    if (!absl::StrContains(name, filter)) continue;
+    const absl::Status status = RunCase(folder, device);
+    const bool is_refused = absl::IsUnimplemented(status);
+    ++(status.ok() ? passed : is_refused ? refused : wrong);
+    if (status.ok()) continue;
+    std::printf("%s %s: %s\n", is_refused ? "refused" : "WRONG", name.c_str(),
+                std::string(status.message()).c_str());
+    std::fflush(stdout);
+  }
+  std::printf("%d passed, %d refused, %d wrong\n", passed, refused, wrong);
+  if (wrong == 0 && passed >= least_passes) return absl::OkStatus();
+  return absl::InternalError(
+      absl::StrCat("none may be wrong, and at least ", least_passes, " must pass"));
+}
+
+}  // namespace
+}  // namespace ingot
+
+int main(int argc, char** argv) {
+  int least_passes = 0;
+  if (argc < 4 || argc > 5 || !absl::SimpleAtoi(argv[3], &least_passes)) {
+    std::fputs(ingot::kUsage, stderr);
+    return 2;
+  }
+  const absl::Status status =
+      ingot::RunAll(argv[1], argv[2], least_passes, argc == 5 ? argv[4] : "");
+  if (!status.ok()) std::fprintf(stderr, "%s\n", std::string(status.message()).c_str());
+  return status.ok() ? 0 : 1;
+}

@@ -1,0 +1,135 @@
+"""Writes TFLite models of a few operators, exactly as given, and runs TFLite on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import flatbuffers
+import numpy as np
+import tensorflow as tf
+from tensorflow.lite.python import schema_py_generated as schema
+
+
+@dataclass
+class Tensor:
+    """An operand with its values, or a result with only the type of `values`."""
+
+    values: np.ndarray
+    role: str = "input"  # Or "constant", "variable" or "result".
+    scales: Sequence[float] = ()
+    zero_point: int = 0
+    axis: int = 0
+    four_bits: bool = False
+
+
+def constant(values: Any, **quantization: Any) -> Tensor:
+    """Python's own numbers become int32 or float32."""
+    array = np.asarray(values)
+    if not isinstance(values, np.ndarray | np.generic):
+        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
+    return Tensor(array, "constant", **quantization)
+
+
+def result(dtype: Any, **quantization: Any) -> Tensor:
+    return Tensor(np.zeros((), dtype), "result", **quantization)
+
+
+def state(*shape: int) -> Tensor:
+    return Tensor(np.zeros(shape, np.float32), "variable")
+
+
+def options(kind: str, **fields: Any) -> Any:
+    table = getattr(schema, f"{kind}OptionsT")()
+    for name, value in fields.items():
+        getattr(table, name)  # Fails for a field that the table lacks.
+        setattr(table, name, value)
+    return table
+
+
+@dataclass
+class Operator:
+    name: str
+    operands: Sequence[Tensor | None]
+    results: Sequence[Tensor]
+    options: Any = None
+    callees: Sequence["Operator"] = field(default_factory=list)  # Become subgraphs 1, 2, ...
+
+    def inputs(self) -> list[Tensor]:
+        return [tensor for tensor in self.operands if tensor and tensor.role == "input"]
+
+
+def store_tensor(model: Any, tensor: Tensor, name: str) -> Any:
+    stored = schema.TensorT()
+    stored.name, stored.shape = name, list(tensor.values.shape)
+    type_name = "int4" if tensor.four_bits else tensor.values.dtype.name
+    stored.type = getattr(schema.TensorType, type_name.upper())
+    stored.isVariable = tensor.role == "variable"
+    if len(tensor.scales) > 0:
+        stored.quantization = schema.QuantizationParametersT()
+        stored.quantization.scale = list(tensor.scales)
+        stored.quantization.zeroPoint = [tensor.zero_point] * len(tensor.scales)
+        stored.quantization.quantizedDimension = tensor.axis
+    if tensor.role == "constant":
+        data = np.frombuffer(tensor.values.tobytes(), np.uint8)
+        stored.buffer = len(model.buffers)
+        model.buffers.append(schema.BufferT())
+        model.buffers[-1].data = (data[::2] & 15) | (data[1::2] << 4) if tensor.four_bits else data
+    return stored
+
+
+def store_subgraph(model: Any, operator: Operator) -> Any:
+    inputs, outputs = operator.inputs(), operator.results
+    tensors = {id(t): t for t in [*inputs, *operator.operands, *operator.results] if t}
+
+    def indices(listed: Sequence[Tensor | None]) -> list[int]:
+        return [list(tensors).index(id(tensor)) if tensor else -1 for tensor in listed]
+
+    code = schema.OperatorCodeT()
+    code.builtinCode = getattr(schema.BuiltinOperator, operator.name)
+    code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+    code.version = 2 if operator.name == "BROADCAST_TO" else 1  # It has no version 1.
+    stored = schema.OperatorT()
+    stored.opcodeIndex = len(model.operatorCodes)
+    model.operatorCodes.append(code)
+    stored.inputs, stored.outputs = indices(operator.operands), indices(operator.results)
+    if operator.options:
+        kind = type(operator.options).__name__.removesuffix("T")
+        if hasattr(schema.BuiltinOptions, kind):
+            stored.builtinOptionsType = getattr(schema.BuiltinOptions, kind)
+            stored.builtinOptions = operator.options
+        else:
+            stored.builtinOptions2Type = getattr(schema.BuiltinOptions2, kind)
+            stored.builtinOptions2 = operator.options
+    subgraph = schema.SubGraphT()
+    subgraph.tensors = [store_tensor(model, t, f"t{i}") for i, t in enumerate(tensors.values())]
+    subgraph.operators = [stored]
+    subgraph.inputs, subgraph.outputs = indices(inputs), indices(outputs)
+    return subgraph
+
+
+def serialize(operator: Operator) -> bytes:
+    model = schema.ModelT()
+    model.version, model.operatorCodes, model.buffers = 3, [], [schema.BufferT()]
+    model.subgraphs = [store_subgraph(model, each) for each in [operator, *operator.callees]]
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
+def run_tflite(model: bytes, inputs: list[np.ndarray]) -> list[np.ndarray]:
+    """Uses the reference kernels, unless the operator has only an optimized one."""
+    kinds = tf.lite.experimental.OpResolverType
+    try:
+        interpreter = tf.lite.Interpreter(
+            model_content=model, experimental_op_resolver_type=kinds.BUILTIN_REF
+        )
+    except ValueError:
+        interpreter = tf.lite.Interpreter(
+            model_content=model,
+            experimental_op_resolver_type=kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        )
+    interpreter.allocate_tensors()
+    for port, values in zip(interpreter.get_input_details(), inputs, strict=True):
+        interpreter.set_tensor(port["index"], values)
+    interpreter.invoke()
+    return [interpreter.get_tensor(port["index"]) for port in interpreter.get_output_details()]
