@@ -131,26 +131,66 @@ def windows() -> Cases:
     for mode in ("SAME_UPPER", "SAME_LOWER", "VALID"):
         yield op("Conv", x, weights(6, 2, 3, 2), weights(6), group=2, auto_pad=mode, **window)
         yield op("ConvTranspose", x, weights(4, 3, 3, 4), group=2, auto_pad=mode, strides=[2, 3])
-    yield op("ConvTranspose", x, weights(4, 1, 3, 2), group=4, pads=[1, 0, 0, 1], output_padding=[1, 2], **window)
-    yield op("Conv", floats(2, 3, 4, 5, 6), weights(5, 3, 2, 2, 3), dilations=[2, 1, 2], pads=[1, 0, 2, 0, 1, 1])
+    yield op(
+        "ConvTranspose",
+        x,
+        weights(4, 1, 3, 2),
+        group=4,
+        pads=[1, 0, 0, 1],
+        output_padding=[1, 2],
+        **window,
+    )
+    yield op(
+        "Conv",
+        floats(2, 3, 4, 5, 6),
+        weights(5, 3, 2, 2, 3),
+        dilations=[2, 1, 2],
+        pads=[1, 0, 2, 0, 1, 1],
+    )
     for ceil_mode, counted in product((0, 1), repeat=2):
-        yield op("AveragePool", x, ceil_mode=ceil_mode, count_include_pad=counted, pads=[1, 1, 0, 1], **window)
-        yield op("MaxPool", x, count=2, ceil_mode=ceil_mode, storage_order=counted, pads=[1, 1, 0, 1], **window)
+        yield op(
+            "AveragePool",
+            x,
+            ceil_mode=ceil_mode,
+            count_include_pad=counted,
+            pads=[1, 1, 0, 1],
+            **window,
+        )
+        yield op(
+            "MaxPool",
+            x,
+            count=2,
+            ceil_mode=ceil_mode,
+            storage_order=counted,
+            pads=[1, 1, 0, 1],
+            **window,
+        )
     yield op("AveragePool", x, dilations=[2, 2], **window)
     yield op("LpPool", x, p=3, pads=[1, 0, 1, 1], **window)
     yield op("DFT", floats(2, 6, 3, 2), 8, 1, inverse=1)
     yield op("STFT", floats(2, 40, 1), 5, weights(16), 16)
     transforms = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "asymmetric")
     for mode, transform in product(("nearest", "linear", "cubic"), transforms):
-        yield op("Resize", x, None, [1, 1, 1.7, 0.6], mode=mode, coordinate_transformation_mode=transform)
+        yield op(
+            "Resize", x, None, [1, 1, 1.7, 0.6], mode=mode, coordinate_transformation_mode=transform
+        )
     for mode in ("linear", "cubic"):
         yield op("Resize", x, None, None, [2, 4, 3, 5], mode=mode, antialias=1, exclude_outside=1)
     for policy in ("not_larger", "not_smaller"):
         yield op("Resize", x, None, None, [11, 5], axes=[2, 3], keep_aspect_ratio_policy=policy)
     yield op("Resize", x, [1, 1, 0.6, 2.5], opset=10)
     yield op("Resize", integers(1, 1, 3, 4), None, [1, 1, 2.0, 1.5])
-    for mode, padding, align in product(("linear", "nearest", "cubic"), ("zeros", "reflection"), (0, 1)):
-        yield op("GridSample", x, floats(2, 3, 5, 2), mode=mode, padding_mode=padding, align_corners=align)
+    for mode, padding, align in product(
+        ("linear", "nearest", "cubic"), ("zeros", "reflection"), (0, 1)
+    ):
+        yield op(
+            "GridSample",
+            x,
+            floats(2, 3, 5, 2),
+            mode=mode,
+            padding_mode=padding,
+            align_corners=align,
+        )
     yield op("GridSample", floats(1, 2, 3, 4, 5), floats(1, 2, 3, 2, 3), padding_mode="border")
 
 
@@ -159,28 +199,56 @@ def recurrent_layers() -> Cases:
 
     def layer(name: str, gates: int, *more: Any, **attributes: Any) -> Case:
         parameters = weights(2, 5 * gates, 2), weights(2, 5 * gates, 5), weights(2, 10 * gates)
-        return op(name, x, *parameters, lengths, floats(2, 3, 5), *more, hidden_size=5, direction="bidirectional", **attributes)
+        return op(
+            name,
+            x,
+            *parameters,
+            lengths,
+            floats(2, 3, 5),
+            *more,
+            hidden_size=5,
+            direction="bidirectional",
+            **attributes,
+        )
 
     yield layer("RNN", 1, count=2, activations=["Relu", "Tanh"])
     for reset in (0, 1):
         yield layer("GRU", 3, count=2, linear_before_reset=reset)
     yield layer("LSTM", 4, floats(2, 3, 5), weights(2, 15), count=3)
     yield layer("LSTM", 4, count=3, input_forget=1, clip=0.5)
-    yield layer("LSTM", 4, count=3, activations=["HardSigmoid", "Softsign", "LeakyRelu"] * 2,
-                activation_alpha=[0.3, 0.1, 0.2, 0.4], activation_beta=[0.4, 0.6])
+    yield layer(
+        "LSTM",
+        4,
+        count=3,
+        activations=["HardSigmoid", "Softsign", "LeakyRelu"] * 2,
+        activation_alpha=[0.3, 0.1, 0.2, 0.4],
+        activation_beta=[0.4, 0.6],
+    )
 
 
 def control_flow() -> Cases:
-    yield parsed("Loop", """g (float[3] x) => (float[3] y, float[4,3] all) <int64 n = {4}> {
+    yield parsed(
+        "Loop",
+        """g (float[3] x) => (float[3] y, float[4,3] all) <int64 n = {4}> {
         y, all = Loop(n, "", x) <body = b (int64 i, bool go, float[3] a) => (bool on, float[3] c, float[3] d) {
-            on = Identity(go)  f = Cast<to = 1>(i)  c = Add(a, f)  d = Mul(c, x) }> }""", floats(3))
-    yield parsed("Sequences", """g (float[3,4] x) => (float[3,5] y, int64 n) <int64 at = {-1}> {
+            on = Identity(go)  f = Cast<to = 1>(i)  c = Add(a, f)  d = Mul(c, x) }> }""",
+        floats(3),
+    )
+    yield parsed(
+        "Sequences",
+        """g (float[3,4] x) => (float[3,5] y, int64 n) <int64 at = {-1}> {
         s = SplitToSequence<axis = 1, keepdims = 0>(x)  last = SequenceAt(s, at)  e = Exp(last)
         t = SequenceInsert(s, e, at)  y = ConcatFromSequence<axis = 1, new_axis = 1>(t)
-        n = SequenceLength(t) }""", floats(3, 4))
-    yield parsed("Function", """g (float[5] x) => (float[5] y) { y = local.Leak<slope = 0.3>(x) }
+        n = SequenceLength(t) }""",
+        floats(3, 4),
+    )
+    yield parsed(
+        "Function",
+        """g (float[5] x) => (float[5] y) { y = local.Leak<slope = 0.3>(x) }
         <domain: "local", opset_import: ["": 21]>
-        Leak<slope>(a) => (b) { b = LeakyRelu<alpha: float = @slope>(a) }""", floats(5))
+        Leak<slope>(a) => (b) { b = LeakyRelu<alpha: float = @slope>(a) }""",
+        floats(5),
+    )
 
 
 def quantized() -> Cases:
@@ -205,16 +273,41 @@ def quantized() -> Cases:
     kernel = constant(integers(3, 4, 3, 3, low=-60, high=60, dtype=np.int8))
     yield op("QLinearConv", *x, kernel, scales(3), zeros, *to, bias, pads=[1, 1, 1, 1])
     matrix = constant(integers(3, 6, low=-60, high=60, dtype=np.int8))
-    yield op("QGemm", octets(5, 6), *x[1:], matrix, scales(3), zeros, bias, *to, domain=MICROSOFT, transB=1)
+    yield op(
+        "QGemm",
+        octets(5, 6),
+        *x[1:],
+        matrix,
+        scales(3),
+        zeros,
+        bias,
+        *to,
+        domain=MICROSOFT,
+        transB=1,
+    )
     yield op("MatMulInteger", x[0], constant(octets(6, 3)), x[2], constant(octets(3)))
     yield op("QuantizeLinear", floats(3, 7) / 5, scales(3, 2), constant(octets(3, 2)), block_size=4)
     nibbles = helper.make_tensor("", onnx.TensorProto.INT4, [3, 7], integers(21, low=-8, high=8))
     yield op("DequantizeLinear", nibbles, floats(3, 2), block_size=4)
-    yield parsed("Int4", """g (float[9] x) => (float[9] y) <float s = {0.125}, int4 z = {1}> {
-        q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z) }""", floats(9))
+    yield parsed(
+        "Int4",
+        """g (float[9] x) => (float[9] y) <float s = {0.125}, int4 z = {1}> {
+        q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z) }""",
+        floats(9),
+    )
     for zero_points in (None, constant(octets(5 * 2))):
-        yield op("MatMulNBits", floats(2, 3, 40), constant(octets(5, 3, 8)), scales(15), zero_points,
-                 domain=MICROSOFT, K=40, N=5, bits=4, block_size=16)
+        yield op(
+            "MatMulNBits",
+            floats(2, 3, 40),
+            constant(octets(5, 3, 8)),
+            scales(15),
+            zero_points,
+            domain=MICROSOFT,
+            K=40,
+            N=5,
+            bits=4,
+            block_size=16,
+        )
 
 
 def run_onnx(case: Case) -> list[np.ndarray]:
@@ -227,12 +320,23 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     seen: Counter[str] = Counter()
-    groups = (element_wise, reductions, movements, windows, recurrent_layers, control_flow, quantized)
+    groups = (
+        element_wise,
+        reductions,
+        movements,
+        windows,
+        recurrent_layers,
+        control_flow,
+        quantized,
+    )
     for case in chain.from_iterable(group() for group in groups):
         seen[case.name] += 1
         folder = new_case(Path(sys.argv[1]), f"{case.name}_{seen[case.name]}")
+        expected = run_onnx(case)
+        for port, values in zip(case.model.graph.output, expected, strict=True):
+            port.type.tensor_type.elem_type = helper.np_dtype_to_tensor_dtype(values.dtype)
         onnx.save(case.model, folder / "model.onnx")
-        save_tensors(folder, case.inputs, run_onnx(case), quantized=case.name.startswith("Q"))
+        save_tensors(folder, case.inputs, expected, quantized=case.name.startswith("Q"))
     print(f"{seen.total()} cases")
 
 

@@ -28,13 +28,20 @@ def op(name: str, /, *operands: Any, gives: Any = None, count: int = 1, **fields
     The field `kind` names the table of options that has the other fields.
     """
     tensors = [
-        x if x is None or isinstance(x, Tensor) else Tensor(x) if isinstance(x, np.ndarray) else constant(x)
+        x
+        if x is None or isinstance(x, Tensor)
+        else Tensor(x)
+        if isinstance(x, np.ndarray)
+        else constant(x)
         for x in operands
     ]
     operator = Operator(name, tensors, [], options(**fields) if fields else None)
     if gives is None:
         like = operator.inputs()[0]
-        gives = [result(like.values.dtype, scales=like.scales, zero_point=like.zero_point) for _ in range(count)]
+        gives = [
+            result(like.values.dtype, scales=like.scales, zero_point=like.zero_point)
+            for _ in range(count)
+        ]
     operator.results = [x if isinstance(x, Tensor) else result(x) for x in gives]
     return operator
 
@@ -45,7 +52,9 @@ def weights(*shape: int) -> Tensor:
 
 def element_wise() -> Cases:
     x, positive = floats(3, 5, 7, low=-7, high=7), floats(3, 5, 7, low=0.1)
-    names = "ABS CEIL COS ELU EXP FLOOR HARD_SWISH LOGISTIC NEG RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 "
+    names = (
+        "ABS CEIL COS ELU EXP FLOOR HARD_SWISH LOGISTIC NEG RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 "
+    )
     for name in (names + "ROUND SIGN SIN SQUARE TANH ZEROS_LIKE LOG_SOFTMAX").split():
         yield op(name, x)
     for name in ("LOG", "RSQRT", "SQRT"):
@@ -76,7 +85,9 @@ def element_wise() -> Cases:
     yield op("LOGICAL_OR", bools(3, 9), bools(9))
     yield op("BITWISE_XOR", integers(3, 9), integers(9))
     yield op("RIGHT_SHIFT", integers(3, 9) * 100, integers(9, low=0))
-    for source, target in product((x, integers(9) * 50, bools(9)), (np.int64, np.float32, np.bool_)):
+    for source, target in product(
+        (x, integers(9) * 50, bools(9)), (np.int64, np.float32, np.bool_)
+    ):
         yield op("CAST", source, gives=[target])
     yield op("CAST", integers(9) * 50, gives=[np.uint8])
     yield op("DEQUANTIZE", x.astype(np.float16), gives=[np.float32])
@@ -125,10 +136,11 @@ def movements() -> Cases:
     yield op("SLICE", x, np.array([1, 0, 2, 3], np.int32), [1, 4, 3, 2])
     sliced: list[dict[str, Any]] = [
         {}, {"beginMask": 5, "endMask": 2}, {"shrinkAxisMask": 1}, {"ellipsisMask": 2},
-        {"newAxisMask": 2, "ellipsisMask": 1}, {"offset": True},
+        {"newAxisMask": 2, "ellipsisMask": 1},
     ]  # fmt: skip
     for masks in sliced:
-        yield op("STRIDED_SLICE", x, [1, 1, 3], [2, 3, -3 if "offset" in masks else 0], [1, 1, -2], kind="StridedSlice", **masks)
+        yield op("STRIDED_SLICE", x, [1, 1, 3], [2, 3, 0], [1, 1, -2], kind="StridedSlice", **masks)
+    yield op("STRIDED_SLICE", floats(9), [2], [5], [2], kind="StridedSlice", offset=True)
     yield op("REVERSE_V2", x, [1, 2])
     yield op("REVERSE_SEQUENCE", x, np.array([5, 1], np.int32), kind="ReverseSequence", seqDim=2)
     margins = [[0, 1], [1, 0], [2, 3], [0, 5]]
@@ -147,10 +159,21 @@ def movements() -> Cases:
     yield op("GATHER", x, 3, kind="Gather", axis=-1)
     yield op("GATHER_ND", x, integers(5, 3, 2, low=0, high=2))
     yield op("EMBEDDING_LOOKUP", integers(5, low=0), weights(10, 3), gives=[np.float32])
-    yield op("SCATTER_ND", integers(7, 2, low=0, high=2), floats(7, 3), [2, 4, 3], gives=[np.float32])
+    yield op(
+        "SCATTER_ND", integers(7, 2, low=0, high=2), floats(7, 3), [2, 4, 3], gives=[np.float32]
+    )
     yield op("SPARSE_TO_DENSE", [[0, 1], [2, 0]], [3, 2], floats(2), 7.0, kind="SparseToDense")
     yield op("DYNAMIC_UPDATE_SLICE", x, floats(2, 1, 3, 5), np.array([0, 2, 9, 1], np.int32))
-    yield op("ONE_HOT", integers(3, 4, low=-1, high=6), 5, 2.0, -1.0, gives=[np.float32], kind="OneHot", axis=1)
+    yield op(
+        "ONE_HOT",
+        integers(3, 4, low=-1, high=6),
+        5,
+        2.0,
+        -1.0,
+        gives=[np.float32],
+        kind="OneHot",
+        axis=1,
+    )
     yield op("MATRIX_DIAG", floats(2, 3))
     yield op("MATRIX_SET_DIAG", floats(2, 5, 3), floats(2, 3))
     yield op("MATRIX_SET_DIAG", floats(2, 3, 5), floats(2, 3))
@@ -165,23 +188,79 @@ def layers() -> Cases:
             yield op("CONV_2D", x, weights(9, 3, 2, depth), weights(9), kind="Conv2D", **window)
         for multiplier in (1, 2):
             kernel, bias = weights(1, 3, 2, 6 * multiplier), weights(6 * multiplier)
-            yield op("DEPTHWISE_CONV_2D", x, kernel, bias, kind="DepthwiseConv2D", depthMultiplier=multiplier, **window)
-        yield op("CONV_3D", volume, weights(2, 3, 2, 3, 5), weights(5), kind="Conv3D", strideD=2, **window)
+            yield op(
+                "DEPTHWISE_CONV_2D",
+                x,
+                kernel,
+                bias,
+                kind="DepthwiseConv2D",
+                depthMultiplier=multiplier,
+                **window,
+            )
+        yield op(
+            "CONV_3D",
+            volume,
+            weights(2, 3, 2, 3, 5),
+            weights(5),
+            kind="Conv3D",
+            strideD=2,
+            **window,
+        )
         for name in ("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"):
             yield op(name, x, kind="Pool2D", filterHeight=3, filterWidth=2, **step)
         extra = 2 if padding == VALID else 0
         shape = [3, 9 * down + extra - (down - 1), 8 * across + extra // across, 5]
-        yield op("TRANSPOSE_CONV", shape, weights(5, 3, 3, 6), x, weights(5), kind="TransposeConv", **step)
-    yield op("CONV_3D_TRANSPOSE", [2, 10, 6, 13, 4], weights(3, 2, 3, 4, 3), volume, weights(4),
-             kind="Conv3D", strideD=2, strideH=1, strideW=2)
+        yield op(
+            "TRANSPOSE_CONV",
+            shape,
+            weights(5, 3, 3, 6),
+            x,
+            weights(5),
+            kind="TransposeConv",
+            **step,
+        )
+    yield op(
+        "CONV_3D_TRANSPOSE",
+        [2, 10, 6, 13, 4],
+        weights(3, 2, 3, 4, 3),
+        volume,
+        weights(4),
+        kind="Conv3D",
+        strideD=2,
+        strideH=1,
+        strideW=2,
+    )
     for size, (align, half) in product(([20, 13], [4, 3], [1, 8]), ((0, 0), (1, 0), (0, 1))):
         for name, kind in (("BILINEAR", "Bilinear"), ("NEAREST_NEIGHBOR", "NearestNeighbor")):
-            yield op(f"RESIZE_{name}", x, size, kind=f"Resize{kind}", alignCorners=align, halfPixelCenters=half)
+            yield op(
+                f"RESIZE_{name}",
+                x,
+                size,
+                kind=f"Resize{kind}",
+                alignCorners=align,
+                halfPixelCenters=half,
+            )
     yield op("SOFTMAX", x, kind="Softmax", beta=0.7)
     yield op("L2_NORMALIZATION", x, kind="L2Norm")
-    yield op("LOCAL_RESPONSE_NORMALIZATION", x, kind="LocalResponseNormalization", radius=2, bias=0.5, alpha=0.3, beta=0.7)
+    yield op(
+        "LOCAL_RESPONSE_NORMALIZATION",
+        x,
+        kind="LocalResponseNormalization",
+        radius=2,
+        bias=0.5,
+        alpha=0.3,
+        beta=0.7,
+    )
     yield op("FULLY_CONNECTED", x, weights(5, 48), None, kind="FullyConnected")
-    yield op("FULLY_CONNECTED", x, weights(5, 6), weights(5), kind="FullyConnected", keepNumDims=True, fusedActivationFunction=RELU)
+    yield op(
+        "FULLY_CONNECTED",
+        x,
+        weights(5, 6),
+        weights(5),
+        kind="FullyConnected",
+        keepNumDims=True,
+        fusedActivationFunction=RELU,
+    )
     yield op("BATCH_MATMUL", x, floats(9, 6, 5), kind="BatchMatMul")
     yield op("BATCH_MATMUL", x, floats(3, 1, 5, 8), kind="BatchMatMul", adjX=True, adjY=True)
 
@@ -202,26 +281,73 @@ def recurrent_layers() -> Cases:
     for time_major in (False, True):
         batch = 2 if time_major else 4
         fields: dict[str, Any] = {"timeMajor": time_major, "fusedActivationFunction": TANH}
-        forward, backward = ([weights(5, 3), weights(5, 5), weights(5), state(batch, 5)] for _ in "fb")
-        both: dict[str, Any] = {**fields, "mergeOutputs": time_major, "count": 1 if time_major else 2}
+        forward, backward = (
+            [weights(5, 3), weights(5, 5), weights(5), state(batch, 5)] for _ in "fb"
+        )
+        both: dict[str, Any] = {
+            **fields,
+            "mergeOutputs": time_major,
+            "count": 1 if time_major else 2,
+        }
         yield op("UNIDIRECTIONAL_SEQUENCE_RNN", x, *forward, kind="SequenceRNN", **fields)
-        yield op("BIDIRECTIONAL_SEQUENCE_RNN", x, *forward, *backward, None, None, None, kind="BidirectionalSequenceRNN", **both)
+        yield op(
+            "BIDIRECTIONAL_SEQUENCE_RNN",
+            x,
+            *forward,
+            *backward,
+            None,
+            None,
+            None,
+            kind="BidirectionalSequenceRNN",
+            **both,
+        )
         for coupled, peepholes, width, normalized in ((0, 0, 5, 0), (1, 1, 2, 0), (0, 1, 5, 1)):
             scales = [weights(5) if normalized else None for _ in range(4)]
-            yield op("UNIDIRECTIONAL_SEQUENCE_LSTM", x, *lstm_weights(bool(coupled), bool(peepholes), width),
-                     state(batch, width), state(batch, 5), *scales,
-                     kind="UnidirectionalSequenceLSTM", cellClip=0.4, projClip=0.3, **fields)
-        yield op("BIDIRECTIONAL_SEQUENCE_LSTM", x, *lstm_weights(False, True, 5), *lstm_weights(False, False, 5),
-                 *[state(batch, 5) for _ in range(4)], *[None] * 9, kind="BidirectionalSequenceLSTM", **both)
+            yield op(
+                "UNIDIRECTIONAL_SEQUENCE_LSTM",
+                x,
+                *lstm_weights(bool(coupled), bool(peepholes), width),
+                state(batch, width),
+                state(batch, 5),
+                *scales,
+                kind="UnidirectionalSequenceLSTM",
+                cellClip=0.4,
+                projClip=0.3,
+                **fields,
+            )
+        yield op(
+            "BIDIRECTIONAL_SEQUENCE_LSTM",
+            x,
+            *lstm_weights(False, True, 5),
+            *lstm_weights(False, False, 5),
+            *[state(batch, 5) for _ in range(4)],
+            *[None] * 9,
+            kind="BidirectionalSequenceLSTM",
+            **both,
+        )
 
 
 def control_flow() -> Cases:
     x = floats(3, 5)
     for condition in (False, True):
-        branch = op("IF", constant(np.array([condition])), x, kind="If", thenSubgraphIndex=1, elseSubgraphIndex=2)
+        branch = op(
+            "IF",
+            constant(np.array([condition])),
+            x,
+            kind="If",
+            thenSubgraphIndex=1,
+            elseSubgraphIndex=2,
+        )
         branch.callees = [op("SIN", x), op("COS", x)]
         yield branch
-    composite = op("STABLEHLO_COMPOSITE", x, kind="StableHLOComposite", name="wave", decompositionSubgraphIndex=1, compositeAttributes=[0])
+    composite = op(
+        "STABLEHLO_COMPOSITE",
+        x,
+        kind="StableHLOComposite",
+        name="wave",
+        decompositionSubgraphIndex=1,
+        compositeAttributes=[0],
+    )
     composite.callees = [op("SIN", x)]
     yield composite
     count = np.zeros((), np.int32)
@@ -265,7 +391,15 @@ def quantized() -> Cases:
                 for shape, axis in (((5, 3, 2, 8), 0), ((1, 3, 3, 8), 3), ((5, 48), 0))
             )
             yield op("CONV_2D", x, *conv, gives=gives, kind="Conv2D", **step)
-            yield op("DEPTHWISE_CONV_2D", x, *depthwise, gives=gives, kind="DepthwiseConv2D", depthMultiplier=1, **step)
+            yield op(
+                "DEPTHWISE_CONV_2D",
+                x,
+                *depthwise,
+                gives=gives,
+                kind="DepthwiseConv2D",
+                depthMultiplier=1,
+                **step,
+            )
             yield op("FULLY_CONNECTED", x, *dense, gives=gives, kind="FullyConnected")
     wide = Tensor(integers(5, 9, low=-30000, high=30000, dtype=np.int16), scales=[1e-4])
     yield op("MUL", wide, Tensor(wide.values[0].copy(), scales=[3e-5]), kind="Mul")
@@ -273,7 +407,9 @@ def quantized() -> Cases:
     yield op("EMBEDDING_LOOKUP", integers(5, low=0), table, gives=[np.float32])
 
 
-def quantized_weights(x: Tensor, shape: tuple[int, ...], axis: int, four_bits: bool) -> list[Tensor]:
+def quantized_weights(
+    x: Tensor, shape: tuple[int, ...], axis: int, four_bits: bool
+) -> list[Tensor]:
     """Weights and a bias: per tensor for uint8, and per channel for int8."""
     largest = 7 if four_bits else 127
     steps = integers(*shape, low=-largest, high=largest + 1)
@@ -290,15 +426,26 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     seen: Counter[str] = Counter()
-    groups = (element_wise, reductions, movements, layers, recurrent_layers, control_flow, quantized)
+    groups = (
+        element_wise,
+        reductions,
+        movements,
+        layers,
+        recurrent_layers,
+        control_flow,
+        quantized,
+    )
     for operator in chain.from_iterable(group() for group in groups):
         seen[operator.name] += 1
         folder = new_case(Path(sys.argv[1]), f"{operator.name}_{seen[operator.name]}")
         model = serialize(operator)
         (folder / "model.tflite").write_bytes(model)
         inputs = [tensor.values for tensor in operator.inputs()]
+        # The optimized kernels round more loosely, but in floats it is the reference ones that err:
+        # those of BATCH_MATMUL and LOCAL_RESPONSE_NORMALIZATION depart from TensorFlow.
         is_quantized = len(operator.results[0].scales) > 0
-        save_tensors(folder, inputs, run_tflite(model, inputs), is_quantized)
+        expected = run_tflite(model, inputs, reference=is_quantized)
+        save_tensors(folder, inputs, expected, is_quantized)
     print(f"{seen.total()} cases of {len(seen)} operators")
 
 

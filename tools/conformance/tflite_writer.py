@@ -116,18 +116,10 @@ def serialize(operator: Operator) -> bytes:
     return bytes(builder.Output())
 
 
-def run_tflite(model: bytes, inputs: list[np.ndarray]) -> list[np.ndarray]:
-    """Uses the reference kernels, unless the operator has only an optimized one."""
+def run_tflite(model: bytes, inputs: list[np.ndarray], reference: bool) -> list[np.ndarray]:
     kinds = tf.lite.experimental.OpResolverType
-    try:
-        interpreter = tf.lite.Interpreter(
-            model_content=model, experimental_op_resolver_type=kinds.BUILTIN_REF
-        )
-    except ValueError:
-        interpreter = tf.lite.Interpreter(
-            model_content=model,
-            experimental_op_resolver_type=kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-        )
+    kernels = kinds.BUILTIN_REF if reference else kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    interpreter = tf.lite.Interpreter(model_content=model, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
     for port, values in zip(interpreter.get_input_details(), inputs, strict=True):
         interpreter.set_tensor(port["index"], values)
