@@ -1,0 +1,15 @@
+load("//tools/bazel:pytest.bzl", "pytest_test")
+
+# These call the command as a user does, and read its files with NumPy.
+[pytest_test(
+    name = test.removesuffix(".py"),
+    srcs = [
+        "command.py",
+        "conftest.py",
+        test,
+    ],
+    data = [
+        "//testdata:digits",
+        "//tools/cli:ingot",
+    ],
+) for test in glob(["*_test.py"])]
