@@ -172,3 +172,20 @@ cc_test(
         "_gl",
     ]
 ]
+
+cc_test(
+    name = "compiler_test",
+    srcs = ["compiler_test.cc"],
+    data = ["//testdata:digits"],
+    deps = [
+        ":compiler",
+        ":runtime",
+        "//gpu/common/base:file",
+        "//gpu/common/base:hash",
+        "//gpu/common/base:testing",
+        "//serialization:plan_file",
+        "//serialization:tuning_file",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+    ],
+)

@@ -56,6 +56,7 @@ plan::Variant NativeExample(const Device& device) {
 plan::Variant IdentityPlan(const GpuInfo& gpu, const TensorType& type) {
   const plan::Port port = {.name = "same", .type = type};
   return {.api = gpu.api,
+          .needed_limits = {.work_group_size = 1},
           .memories = {{.bytes = ElementCount(type.shape) * 4}},
           .inputs = {port},
           .outputs = {port}};

@@ -69,9 +69,23 @@ cc_library(
         ":discovery",
         ":driver",
         ":objects",
+        ":pocl_binary",
         "//gpu/common/base:parallel",
         "//gpu/common/base:status_macros",
         "//gpu/common/runtime:backend",
         "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "pocl_binary",
+    srcs = ["pocl_binary.cc"],
+    hdrs = ["pocl_binary.h"],
+    deps = [
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:hash",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
     ],
 )

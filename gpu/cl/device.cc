@@ -10,6 +10,7 @@
 #include "gpu/cl/discovery.h"
 #include "gpu/cl/driver.h"
 #include "gpu/cl/objects.h"
+#include "gpu/cl/pocl_binary.h"
 #include "gpu/common/base/parallel.h"
 #include "gpu/common/base/status_macros.h"
 
@@ -117,11 +118,12 @@ class Device : public runtime::Device {
 
   absl::StatusOr<std::unique_ptr<runtime::Program>> Load(
       absl::Span<const uint8_t> native) override {
-    return Program::FromBinary(context_, native);
+    return Program::FromBinary(context_, MakePoclBinarySafeToLoad({nullptr, native}).span());
   }
 
   absl::StatusOr<SharedBytes> Export(const runtime::Program& program) override {
-    return static_cast<const Program&>(program).Binary();
+    ASSIGN_OR_RETURN(const SharedBytes binary, static_cast<const Program&>(program).Binary());
+    return MakePoclBinaryReproducible(binary);
   }
 
   std::vector<SharedBytes> Assemble(absl::Span<const SharedBytes> exported) override {

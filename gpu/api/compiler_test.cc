@@ -1,0 +1,381 @@
+#include "gpu/api/compiler.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/api/runtime.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/hash.h"
+#include "gpu/common/base/testing.h"
+#include "gtest/gtest.h"
+#include "serialization/plan_file.h"
+#include "serialization/tuning_file.h"
+
+namespace ingot {
+namespace {
+
+constexpr char kDigits[] = "testdata/digits.tflite";
+constexpr char kDevice[] = "gl:llvmpipe";  // It compiles fastest.
+
+std::string ContentOf(const std::string& path) {
+  return std::string(AsText(MapFile(path).value().span()));
+}
+
+std::vector<float> FloatsOf(const std::string& npy_path) {
+  const std::string bytes = ContentOf(npy_path).substr(128);
+  std::vector<float> values(bytes.size() / sizeof(float));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+std::vector<float> Classify(const Model& model) {
+  std::vector<float> scores(10);
+  EXPECT_OK(model.NewSession().value().Run({FloatsOf("testdata/digits_input.npy")}, {scores}));
+  return scores;
+}
+
+bool IsRight(const std::vector<float>& scores) {
+  const std::vector<float> expected = FloatsOf("testdata/digits_expected.npy");
+  return std::equal(scores.begin(), scores.end(), expected.begin(), expected.end(),
+                    [](float a, float b) { return std::abs(a - b) < 1e-5; });
+}
+
+// This program again, as an app that starts, classifies a digit and prints what happened.
+class App {
+ public:
+  App(const std::string& model, const std::string& cache, const char* hardship = "",
+      const char* device = kDevice) {
+    int ends[2] = {};
+    EXPECT_EQ(pipe2(ends, O_CLOEXEC), 0);
+    output_ = FileDescriptor(ends[0]);
+    const FileDescriptor input(ends[1]);
+    process_ = fork();
+    if (process_ != 0) return;
+    dup2(input.get(), STDOUT_FILENO);
+    execl("/proc/self/exe", "app", device, model.c_str(), cache.c_str(), hardship, nullptr);
+    _exit(127);
+  }
+
+  static int Main(char** arguments) {
+    const absl::string_view hardship = arguments[4];
+    if (hardship == "no OpenCL") setenv("OCL_ICD_VENDORS", NewTestFolder().c_str(), 1);
+    if (hardship == "cold drivers") {
+      setenv("POCL_KERNEL_CACHE", "0", 1);
+      setenv("MESA_SHADER_CACHE_DIR", NewTestFolder().c_str(), 1);
+    }
+    // The driver's own cache must not be the one that meets the limit on files.
+    if (hardship == "killed while writing") setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
+    const Device device = OpenDevice(arguments[1]).value();
+    Suffer(hardship);
+    const Model model =
+        CompileOrLoad(device, arguments[2], {.cache = {.directory = arguments[3]}}).value();
+    const std::vector<float> scores = Classify(model);
+    const char* outcomes[] = {"hit", "rebuilt", "rebuilt", "miss", "off"};
+    std::printf("%s, %s, %s: %s", outcomes[static_cast<int>(model.report().outcome)],
+                IsRight(scores) ? "right" : "different",
+                device.programs_compiled() > 0 ? "compiled" : "compiled nothing",
+                model.report().reason.c_str());
+    return 0;
+  }
+
+  void Kill() const { kill(process_, SIGKILL); }
+
+  std::string Finish() const {
+    std::string text;
+    for (char letter = 0; read(output_.get(), &letter, 1) == 1;) text += letter;
+    int status = 0;
+    waitpid(process_, &status, 0);
+    return status == 0 ? text : WIFSIGNALED(status) ? "killed" : "failed";
+  }
+
+ private:
+  static void Suffer(absl::string_view hardship) {
+    if (hardship == "no home") {
+      unsetenv("HOME");
+      unsetenv("XDG_CACHE_HOME");
+    } else if (hardship == "full disk" || hardship == "killed while writing") {
+      std::signal(
+          SIGXFSZ, hardship == "full disk" ? SIG_IGN : +[](int) { std::raise(SIGKILL); });
+      const rlimit limit = {10000, 10000};
+      setrlimit(RLIMIT_FSIZE, &limit);
+    } else if (hardship == "no privileges") {  // Root would write to a read-only folder.
+      __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+      __user_cap_data_struct none[2] = {};
+      syscall(SYS_capset, &header, none);
+    }
+  }
+
+  pid_t process_;
+  FileDescriptor output_;
+};
+
+class CacheTest : public testing::Test {
+ protected:
+  std::string Start(const char* hardship = "") const {
+    return App(model_, cache_, hardship).Finish();
+  }
+
+  std::vector<std::string> Files() const {
+    std::vector<std::string> paths;
+    DIR* folder = opendir(cache_.c_str());
+    if (folder == nullptr) return paths;
+    while (const dirent* file = readdir(folder)) {
+      if (file->d_name[0] != '.') paths.push_back(absl::StrCat(cache_, "/", file->d_name));
+    }
+    closedir(folder);
+    return paths;
+  }
+
+  // Leaves one entry, and gives its path.
+  std::string Fill() const {
+    EXPECT_TRUE(Mentions(Start(), "miss, right, compiled:"));
+    return Files().at(0);
+  }
+
+  void FillAndEdit(const std::function<void(plan::Variant&)>& edit) const {
+    const std::string entry = Fill();
+    std::vector<plan::Variant> variants = plan::ReadFile(entry).value();
+    edit(variants.at(0));
+    ASSERT_OK(plan::WriteFile(variants, entry));
+  }
+
+  void ExpectHit(const char* hardship = "") const {
+    EXPECT_TRUE(Mentions(Start(hardship), "hit, right, compiled nothing"));
+    EXPECT_EQ(Files().size(), 1);
+  }
+
+  std::string model_ = kDigits;
+  const std::string cache_ = NewTestFolder() + "/cache";
+};
+
+TEST_F(CacheTest, LaterStartsCompileNothingAndNeverRewriteTheEntry) {
+  const std::string entry = Fill();
+  const auto identity = [&] {
+    struct stat status = {};
+    stat(entry.c_str(), &status);
+    return absl::StrCat(status.st_ino, " ", status.st_mtim.tv_nsec, HashOf(ContentOf(entry)).Hex());
+  };
+  const std::string before = identity();
+  for (int start = 0; start < 3; ++start) ExpectHit();
+  EXPECT_EQ(identity(), before);
+}
+
+TEST_F(CacheTest, AReadOnlyFolderWorks) {
+  chmod(Fill().c_str(), 0400);
+  chmod(cache_.c_str(), 0500);
+  ExpectHit("no privileges");
+  model_ = NewTestFolder() + "/other.tflite";
+  ASSERT_OK(WriteFileAtomically(model_, ContentOf(kDigits) + "more"));
+  const std::string report = Start("no privileges");
+  EXPECT_TRUE(Mentions(report, "off, right"));
+  EXPECT_TRUE(Mentions(report, "Permission denied"));
+  chmod(cache_.c_str(), 0700);
+}
+
+TEST_F(CacheTest, AnOlderCompilersEntryIsReplacedOnceButLoadsAsAFile) {
+  FillAndEdit([](plan::Variant& variant) { variant.compiler = "older"; });
+  EXPECT_TRUE(IsRight(Classify(Load(OpenDevice(kDevice).value(), Files().at(0)).value())));
+  EXPECT_TRUE(Mentions(Start(), "miss, right, compiled: compiled to replace"));
+  ExpectHit();
+}
+
+TEST_F(CacheTest, ANewDriverRebuildsOnceAndKeepsTheTuning) {
+  FillAndEdit([](plan::Variant& variant) {
+    variant.driver = "older";
+    variant.is_tuned = true;
+  });
+  EXPECT_TRUE(Mentions(Start(), "rebuilt, right, compiled:"));
+  ExpectHit();
+  EXPECT_TRUE(plan::ReadFile(Files().at(0)).value().at(0).is_tuned);
+}
+
+TEST_F(CacheTest, ARetrainedModelWithTheSameSizeAndTimeIsNoticed) {
+  model_ = NewTestFolder() + "/digits.tflite";
+  std::string content = ContentOf(kDigits);
+  const timespec times[2] = {{1000, 0}, {1000, 0}};
+  const auto write_model = [&] {
+    ASSERT_OK(WriteFileAtomically(model_, content));
+    ASSERT_EQ(utimensat(AT_FDCWD, model_.c_str(), times, 0), 0);
+  };
+  write_model();
+  Fill();
+  content.replace(content.size() / 4, 1024, 1024, '\0');  // Inside the dense layer's weights.
+  write_model();
+  EXPECT_TRUE(Mentions(Start(), "miss, different"));
+}
+
+TEST_F(CacheTest, ADamagedEntryIsRebuiltButANamedFileIsAnError) {
+  const std::string entry = Fill();
+  const std::string whole = ContentOf(entry);
+  std::string flipped = whole;
+  flipped.back() ^= 1;
+  const Device device = OpenDevice(kDevice).value();
+  for (const std::string& damaged : {whole.substr(0, whole.size() / 2), std::string(), flipped}) {
+    ASSERT_OK(WriteFileAtomically(entry, damaged));
+    EXPECT_TRUE(FailsWith(Load(device, entry), entry + ": the file is damaged"));
+    EXPECT_TRUE(Mentions(Start(), "miss, right, compiled: compiled to replace"));
+    ExpectHit();
+  }
+}
+
+TEST_F(CacheTest, EightProcessesOfWhichSomeAreKilledLeaveOneEntry) {
+  std::vector<App> survivors;
+  std::vector<App> victims;
+  for (int count = 0; count < 4; ++count) {
+    survivors.emplace_back(model_, cache_);
+    victims.emplace_back(model_, cache_, count == 0 ? "killed while writing" : "");
+  }
+  for (int count = 1; count < 4; ++count) {
+    victims[count].Kill();
+    std::this_thread::sleep_for(std::chrono::milliseconds(150));
+  }
+  for (const App& app : survivors) EXPECT_TRUE(Mentions(app.Finish(), ", right, "));
+  int killed = 0;
+  for (const App& app : victims) killed += app.Finish() == "killed";
+  EXPECT_GT(killed, 0);
+  ExpectHit();
+}
+
+TEST_F(CacheTest, AKillInTheMiddleOfTheWriteLeavesNothingBehind) {
+  EXPECT_EQ(Start("killed while writing"), "killed");
+  EXPECT_EQ(access(cache_.c_str(), F_OK), 0);  // It got as far as storing.
+  Fill();
+  ExpectHit();
+}
+
+TEST_F(CacheTest, WithAFullDiskOrNoHomeTheModelRunsAndSaysWhy) {
+  const std::string report = Start("full disk");
+  EXPECT_TRUE(Mentions(report, "off, right, compiled: not cached"));
+  EXPECT_TRUE(Mentions(report, "File too large"));
+  EXPECT_TRUE(Files().empty());
+  EXPECT_TRUE(Mentions(App(model_, "", "no home").Finish(),
+                       "off, right, compiled: not cached: there is no home folder"));
+}
+
+TEST_F(CacheTest, WithoutOpenClTheDefaultDeviceIsOpenGl) {
+  EXPECT_TRUE(Mentions(App(model_, cache_, "no OpenCL", "").Finish(), "miss, right"));
+  EXPECT_EQ(plan::ReadFile(Files().at(0)).value().at(0).api, GpuApi::kOpenGl);
+}
+
+TEST_F(CacheTest, OptionsHaveEntriesOfTheirOwnWithinTheLimit) {
+  const Device device = OpenDevice(kDevice).value();
+  CompileOptions options = {.cache = {.directory = cache_}};
+  const auto outcome = [&] {
+    return CompileOrLoad(device, kDigits, options).value().report().outcome;
+  };
+  EXPECT_EQ(outcome(), LoadOutcome::kCompiledAndCached);
+  const CacheEntry first = ListCache(options.cache).value().at(0);
+  options.cache.max_bytes = first.bytes * 3 / 2;
+  options.in_place = false;
+  EXPECT_EQ(outcome(), LoadOutcome::kCompiledAndCached);
+  EXPECT_EQ(outcome(), LoadOutcome::kNative);
+  ASSERT_EQ(Files().size(), 1);
+  EXPECT_NE(Files()[0], first.path);
+
+  ASSERT_OK(ClearCache(options.cache));
+  options.cache.enabled = false;
+  EXPECT_EQ(outcome(), LoadOutcome::kCompiled);
+  EXPECT_TRUE(Files().empty());
+}
+
+TEST_F(CacheTest, ImportedTuningIsKeptAndExportedAgain) {
+  const std::string folder = NewTestFolder();
+  const plan::TuningResults results = {{"0a", "direct"}};
+  ASSERT_OK(plan::WriteTuningFile(results, folder + "/in"));
+  const Device device = OpenDevice(kDevice).value();
+  const CacheOptions cache = {.directory = cache_};
+  ASSERT_OK(Compile(device, kDigits, {.cache = cache, .import_tuning = folder + "/in"}).status());
+  ASSERT_OK(Compile(device, kDigits, {.cache = cache, .export_tuning = folder + "/out"}).status());
+  EXPECT_EQ(plan::ReadTuningFile(folder + "/out").value(), results);
+  EXPECT_TRUE(FailsWith(Compile(device, kDigits, {.cache = cache, .import_tuning = kDigits}),
+                        "not a file of tuning results"));
+}
+
+TEST_F(CacheTest, CompilingTwiceGivesIdenticalBytes) {
+  for (const char* device : {"cl:pocl", "cl:rusticl", "gl:llvmpipe"}) {
+    std::vector<std::string> digests;
+    for (int time = 0; time < 2; ++time) {
+      EXPECT_TRUE(Mentions(App(model_, cache_, "cold drivers", device).Finish(), "miss, right"));
+      digests.push_back(HashOf(ContentOf(Files().at(0))).Hex());
+      ASSERT_OK(ClearCache({.directory = cache_}));
+    }
+    EXPECT_EQ(digests[0], digests[1]) << device;
+  }
+}
+
+TEST_F(CacheTest, OnPoclManyStartAtOnceAndEvenTheFirstLaunchCompilesNothing) {
+  EXPECT_TRUE(Mentions(App(model_, cache_, "", "cl:pocl").Finish(), "miss, right"));
+  // Without the bitcode it has nothing to compile from.
+  EXPECT_FALSE(Mentions(ContentOf(Files().at(0)), "program.bc"));
+  std::vector<App> apps;
+  for (int count = 0; count < 8; ++count)
+    apps.emplace_back(model_, cache_, "cold drivers", "cl:pocl");
+  for (const App& app : apps) EXPECT_TRUE(Mentions(app.Finish(), "hit, right, compiled nothing"));
+}
+
+TEST(Compiler, AFileFromPoclRunsOnRusticl) {
+  const Model model =
+      Compile(OpenDevice("cl:pocl").value(), kDigits, {.cache = {.enabled = false}}).value();
+  const std::vector<uint8_t> file = model.SaveToMemory().value();
+  EXPECT_TRUE(IsRight(Classify(LoadFromMemory(OpenDevice("cl:rusticl").value(), file).value())));
+}
+
+TEST(Compiler, MergedFilesKeepEveryVariant) {
+  const std::string folder = NewTestFolder();
+  const Device device = OpenDevice(kDevice).value();
+  const std::vector<std::string> paths = {folder + "/fp32.ingot", folder + "/fp16.ingot"};
+  CompileOptions options = {.cache = {.enabled = false}};
+  const Model compiled = Compile(device, kDigits, options).value();
+  ASSERT_OK(compiled.Save(paths[0]));
+  options.precision = Precision::kFp16;
+  ASSERT_OK(Compile(device, kDigits, options).value().Save(paths[1]));
+  ASSERT_OK(MergeFiles(paths, paths[1]));
+
+  EXPECT_EQ(Classify(Load(device, paths[1]).value()), Classify(compiled));
+  const Model half = Load(device, paths[1], {.precision = Precision::kFp16}).value();
+  EXPECT_TRUE(Mentions(half.report().reason, "fp16"));
+  EXPECT_TRUE(FailsWith(Compile(device, paths[0], options), "compiled already"));
+}
+
+TEST(Compiler, GeneratesKernelsForADescribedGpu) {
+  const GpuInfo least = {.api = GpuApi::kOpenGl, .name = "Made up"};
+  int kernels = 0;
+  EXPECT_OK(GenerateKernels(kDigits, least, {}, [&](const GeneratedKernel& kernel) {
+    ++kernels;
+    EXPECT_TRUE(Mentions(kernel.source, "#version 310 es"));
+    EXPECT_GE(kernel.objects.size(), 2);
+    EXPECT_LE(kernel.work_group_size[0], least.limits.work_group_size);
+    return absl::OkStatus();
+  }));
+  EXPECT_GT(kernels, 1);
+  const auto stop = [](const GeneratedKernel&) { return absl::CancelledError("enough"); };
+  EXPECT_TRUE(FailsWith(GenerateKernels(kDigits, least, {}, stop), "enough"));
+}
+
+}  // namespace
+}  // namespace ingot
+
+int main(int count, char** arguments) {
+  if (absl::string_view(arguments[0]) == "app") return ingot::App::Main(arguments);
+  testing::InitGoogleTest(&count, arguments);
+  return RUN_ALL_TESTS();
+}
