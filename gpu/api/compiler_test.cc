@@ -40,6 +40,12 @@ std::string ContentOf(const std::string& path) {
   return std::string(AsText(MapFile(path).value().span()));
 }
 
+// The same size, with some of the weights zero.
+std::string RetrainedDigits() {
+  std::string content = ContentOf(kDigits);
+  return content.replace(content.size() / 4, 1024, 1024, '\0');
+}
+
 std::vector<float> FloatsOf(const std::string& npy_path) {
   const std::string bytes = ContentOf(npy_path).substr(128);
   std::vector<float> values(bytes.size() / sizeof(float));
@@ -210,17 +216,61 @@ TEST_F(CacheTest, ANewDriverRebuildsOnceAndKeepsTheTuning) {
 
 TEST_F(CacheTest, ARetrainedModelWithTheSameSizeAndTimeIsNoticed) {
   model_ = NewTestFolder() + "/digits.tflite";
-  std::string content = ContentOf(kDigits);
   const timespec times[2] = {{1000, 0}, {1000, 0}};
-  const auto write_model = [&] {
+  const auto write_model = [&](const std::string& content) {
     ASSERT_OK(WriteFileAtomically(model_, content));
     ASSERT_EQ(utimensat(AT_FDCWD, model_.c_str(), times, 0), 0);
   };
-  write_model();
+  write_model(ContentOf(kDigits));
   Fill();
-  content.replace(content.size() / 4, 1024, 1024, '\0');  // Inside the dense layer's weights.
-  write_model();
+  write_model(RetrainedDigits());
   EXPECT_TRUE(Mentions(Start(), "miss, different"));
+}
+
+TEST_F(CacheTest, NewWeightsInAnExternalFileAreNoticed) {
+  // Protobuf fields, all below 128, of an ONNX model whose output is its one weight.
+  const auto number = [](int tag, int value) {
+    return std::string{static_cast<char>(tag << 3), static_cast<char>(value)};
+  };
+  const auto text = [](int tag, const std::string& value) {
+    return std::string{static_cast<char>(tag << 3 | 2), static_cast<char>(value.size())} + value;
+  };
+  const std::string weight = number(1, 1) + number(2, 1) + text(8, "w") + number(14, 1) +
+                             text(13, text(1, "location") + text(2, "weights"));
+  const std::string folder = NewTestFolder();
+  ASSERT_OK(WriteFileAtomically(
+      folder + "/model.onnx",
+      number(1, 8) + text(8, number(2, 13)) + text(7, text(5, weight) + text(12, text(1, "w")))));
+  const Device device = OpenDevice(kDevice).value();
+  for (const float value : {1.0F, 2.0F}) {
+    const absl::string_view bytes(reinterpret_cast<const char*>(&value), sizeof(value));
+    ASSERT_OK(WriteFileAtomically(folder + "/weights", bytes));
+    const Model model =
+        CompileOrLoad(device, folder + "/model.onnx", {.cache = {.directory = cache_}}).value();
+    std::vector<float> output(1);
+    ASSERT_OK(model.NewSession().value().Run({}, {output}));
+    EXPECT_EQ(output[0], value);
+  }
+}
+
+TEST_F(CacheTest, TuningOutlivesTheWeightsAndMakesCompilingRepeatable) {
+  const std::string folder = NewTestFolder();
+  CompileOptions options = {
+      .tuning = Tuning::kFast, .cache = {.directory = cache_}, .export_tuning = folder + "/tuning"};
+  // Which candidates win does not matter here, only whether any are built to be timed.
+  const auto compile = [&](const std::string& path, bool expect_timing) {
+    const Device device = OpenDevice(kDevice).value();
+    const Model model = Compile(device, path, options).value();
+    EXPECT_TRUE(model.report().is_tuned);
+    EXPECT_EQ(device.programs_compiled() > model.report().dispatches, expect_timing);
+    return HashOf(model.SaveToMemory().value()).Hex();
+  };
+  const std::string tuned = compile(kDigits, true);
+  ASSERT_OK(WriteFileAtomically(folder + "/retrained", RetrainedDigits()));
+  EXPECT_NE(compile(folder + "/retrained", false), tuned);
+  options = {
+      .tuning = Tuning::kFast, .cache = {.enabled = false}, .import_tuning = folder + "/tuning"};
+  EXPECT_EQ(compile(kDigits, false), tuned);
 }
 
 TEST_F(CacheTest, ADamagedEntryIsRebuiltButANamedFileIsAnError) {
