@@ -136,9 +136,9 @@ absl::Status InspectModel(const Arguments& arguments, const Subject& subject) {
   std::string closing;
   if (const absl::StatusOr<Graph> graph = ImportGraph(subject); graph.ok()) {
     report.outputs = InfoOf(*graph, graph->outputs);
-    for (const Origin& origin : graph->origins) ++report.operator_counts[origin.kind];
-    for (const char* no_operator : {"", "input", "output"})
-      report.operator_counts.erase(no_operator);
+    for (const Origin& origin : graph->origins) {
+      if (IsOperator(origin)) ++report.operator_counts[origin.kind];
+    }
     AddPorts("input", InfoOf(*graph, graph->inputs), ports);
     AddPorts("output", report.outputs, ports);
     for (const auto& [kind, count] : report.operator_counts) {

@@ -1,6 +1,7 @@
 // `ingot verify`.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -38,12 +39,16 @@ constexpr Limits kFp32Limits = {1e-4, 1e-3};
 constexpr Limits kFp16Limits = {1e-2, 5e-2};
 // Right kernels end several steps apart in a quantized model, because each layer rounds.
 constexpr double kQuantizedOutputLimit = 0.15;
+constexpr double kLargestFp16 = 65504;
 
 struct Trial {
   const Subject& subject;
   const Device& device;
   const Graph& graph;
   const std::vector<Tensor>& inputs;
+
+  Graph probed = WithProbes(graph);
+  std::vector<Tensor> probe_results;
 };
 
 bool Rounds(const Node& node) {
@@ -66,6 +71,20 @@ std::string OperatorText(const Graph& graph, ValueId value) {
   return absl::StrCat(origin.kind, " \"", origin.name, "\"");
 }
 
+// Probes are float32 at any precision, so an overflow of fp16 shows only in the whole model.
+std::string Fp16Advice(const Trial& trial) {
+  for (int index = 0; index < trial.probe_results.size(); ++index) {
+    const Tensor& result = trial.probe_results[index];
+    for (int64_t element = 0; IsFloat(result.type().scalar) && element < result.size(); ++element) {
+      const double value = result.DoubleAt(element);
+      if (!std::isfinite(value) || std::abs(value) <= kLargestFp16) continue;
+      return absl::StrFormat("%s is the first to pass fp16's range, with %g. Use --precision fp32.",
+                             OperatorText(trial.probed, trial.probed.outputs[index].value), value);
+    }
+  }
+  return "Try --precision fp32.";
+}
+
 absl::Status Departure(const std::string& what, const Difference& difference, double limit,
                        const Trial& trial, const std::string& advice) {
   return absl::InternalError(absl::StrFormat(
@@ -73,7 +92,7 @@ absl::Status Departure(const std::string& what, const Difference& difference, do
       "%.9g. %s",
       what, trial.device.info().name, difference.error, limit, difference.index, difference.got,
       difference.want,
-      trial.subject.options.precision == Precision::kFp16 ? "Try --precision fp32." : advice));
+      trial.subject.options.precision == Precision::kFp16 ? Fp16Advice(trial) : advice));
 }
 
 absl::StatusOr<std::vector<Tensor>> RunOnce(const Model& model, const Trial& trial) {
@@ -81,29 +100,28 @@ absl::StatusOr<std::vector<Tensor>> RunOnce(const Model& model, const Trial& tri
   return RunSession(model, session, trial.inputs);
 }
 
-absl::StatusOr<std::vector<Tensor>> RunProbed(const Graph& probed, const Trial& trial) {
+absl::Status RunProbes(Trial& trial) {
+  Progress::SetActivity("Compiling each operator");
   plan::TuningResults none;
-  ASSIGN_OR_RETURN(const plan::Variant variant,
-                   CompileGraph(probed, trial.device.info(), trial.subject.options, nullptr, none));
+  ASSIGN_OR_RETURN(const plan::Variant variant, CompileGraph(trial.probed, trial.device.info(),
+                                                             trial.subject.options, nullptr, none));
   const std::vector<uint8_t> file = plan::Serialize({&variant, 1});
   ASSIGN_OR_RETURN(const Model model, LoadFromMemory(trial.device, file));
-  return RunOnce(model, trial);
+  ASSIGN_OR_RETURN(trial.probe_results, RunOnce(model, trial));
+  return absl::OkStatus();
 }
 
 absl::Status CheckOperators(const Trial& trial, double limit) {
-  Progress::SetActivity("Compiling each operator");
-  const Graph probed = WithProbes(trial.graph);
+  const Graph& probed = trial.probed;
   ASSIGN_OR_RETURN(const int rows,
                    CountRows(probed, trial.subject.options.max_batch, trial.inputs));
-  ASSIGN_OR_RETURN(const std::vector<Tensor> results, RunProbed(probed, trial));
-
   Progress::SetActivity("Interpreting each operator");
   std::set<int> operators;
   double worst = 0;
   std::string worst_text;
   for (int row = 0; row < rows; ++row) {
-    const std::vector<Difference> differences =
-        CompareProbes(probed, RowOf(trial.inputs, row, rows), RowOf(results, row, rows));
+    const std::vector<Difference> differences = CompareProbes(
+        probed, RowOf(trial.inputs, row, rows), RowOf(trial.probe_results, row, rows));
     for (int index = 0; index < differences.size(); ++index) {
       const ValueId value = probed.outputs[index].value;
       const double error = differences[index].error;
@@ -113,7 +131,8 @@ absl::Status CheckOperators(const Trial& trial, double limit) {
                          differences[index], limit, trial,
                          "Try another --device or --storage, and please report it.");
       }
-      operators.insert(probed[value].origin);
+      const int origin = probed[value].origin;
+      if (IsOperator(probed.origins[origin])) operators.insert(origin);
       if (error > worst) worst_text = absl::StrCat(", in ", OperatorText(probed, value));
       worst = std::max(worst, error);
     }
@@ -158,8 +177,9 @@ absl::Status VerifyCommand(const Arguments& arguments) {
   if (inputs.empty()) inputs = RandomInputs(InfoOf(graph, graph.inputs), subject);
   ASSIGN_OR_RETURN(const Device device, OpenChosenDevice(arguments));
 
-  const Trial trial = {subject, device, graph, inputs};
+  Trial trial = {subject, device, graph, inputs};
   const Limits limits = LimitsFor(graph, arguments);
+  RETURN_IF_ERROR(subject.Blame(RunProbes(trial)));
   RETURN_IF_ERROR(subject.Blame(CheckOperators(trial, limits.of_operator)));
   RETURN_IF_ERROR(subject.Blame(CheckOutputs(trial, limits.of_output)));
   return Print(absl::StrCat(subject.path, " is right on ", device.info().name, "\n"));

@@ -61,9 +61,7 @@ def model_of(
 ) -> str:
     """Writes a model of one operator. Each letter of `inputs` is the name of one."""
     element = numpy_helper.from_array(np.zeros(0, dtype)).data_type
-    *takes, gives = (
-        helper.make_tensor_value_info(name, element, shape) for name in inputs + "z"
-    )
+    *takes, gives = (helper.make_tensor_value_info(name, element, shape) for name in inputs + "z")
     node = helper.make_node(operator, list(inputs), ["z"], name="only")
     graph = helper.make_graph([node], "test", takes, [gives])
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)])

@@ -1,6 +1,7 @@
 """Compiles, stores, loads and runs on each software device."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -150,6 +151,14 @@ def test_verify_names_the_first_operator_that_departs() -> None:
     assert "is right" in succeed("verify", DIGITS, GL, "--precision=fp16")
     message = fail("verify", DIGITS, "-i", SAMPLE, GL, "--precision=fp16", "--tolerance=1e-6")
     assert 'operator CONV_2D "digits/conv/' in message
+
+
+def test_verify_names_the_operator_that_overflows_fp16() -> None:
+    words = ["verify", DIGITS, "-i", saved(np.load(SAMPLE) * 1e6), GL]
+    assert "is right" in succeed(*words)
+    done = call(*words, "--precision=fp16")
+    assert done.returncode == 1
+    assert re.search(r'CONV_2D "digits/conv/[^"]*" is the first to pass', done.stderr)
 
 
 @pytest.mark.parametrize(("device", "suffix"), [("cl", ".cl"), ("gl:mali", ".comp")])

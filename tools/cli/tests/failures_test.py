@@ -14,7 +14,13 @@ import pytest
 from command import DIGITS, INGOT, NO_OPENCL, NO_OPENGL, SAMPLE, fail, model_of, saved, succeed
 
 GL = "--device=gl"
-CALLS: list[list[object]] = [["run", "-i", SAMPLE], ["compile", "-o", "out"], ["bench"], ["verify"], ["inspect"]]
+CALLS: list[list[object]] = [
+    ["run", "-i", SAMPLE],
+    ["compile", "-o", "out"],
+    ["bench"],
+    ["verify"],
+    ["inspect"],
+]
 
 
 @pytest.mark.parametrize(
