@@ -18,16 +18,19 @@ cc_binary(
     ],
 )
 
+# No execution platform names this machine's drivers, so a cached file could be for older ones.
 ingot_model(
     name = "digits_cl",
     src = "//testdata:digits.tflite",
     device = "cl",
+    tags = ["no-cache"],
 )
 
 ingot_model(
     name = "digits_gl",
     src = "//testdata:digits.tflite",
     device = "gl",
+    tags = ["no-cache"],
 )
 
 ingot_merge(
