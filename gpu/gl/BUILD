@@ -7,6 +7,7 @@ cc_library(
     deps = [
         ":driver",
         ":saved_state",
+        ":worker",
         "@abseil-cpp//absl/cleanup:cleanup",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:status",
@@ -107,5 +108,16 @@ cc_library(
         ":saved_state",
         "//gpu/common/base:status_macros",
         "//gpu/common/runtime:backend",
+    ],
+)
+
+cc_library(
+    name = "worker",
+    srcs = ["worker.cc"],
+    hdrs = ["worker.h"],
+    linkopts = ["-pthread"],
+    deps = [
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/time",
     ],
 )

@@ -1,9 +1,6 @@
 #include "gpu/gl/context.h"
 
-#include <pthread.h>
-
 #include <memory>
-#include <optional>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
@@ -20,17 +17,6 @@ auto BindOpenGlEs() {
   return absl::MakeCleanup([api] { eglBindAPI(api); });
 }
 
-// Waits for it. Does nothing where the system has no more threads.
-void RunOnNewThread(absl::FunctionRef<void()> work) {
-  const auto run = [](void* argument) -> void* {
-    (*static_cast<absl::FunctionRef<void()>*>(argument))();
-    eglReleaseThread();
-    return nullptr;
-  };
-  pthread_t thread = {};
-  if (pthread_create(&thread, nullptr, run, &work) == 0) pthread_join(thread, nullptr);
-}
-
 }  // namespace
 
 Context::Context(EGLDisplay display, EGLContext context, bool is_borrowed)
@@ -38,6 +24,7 @@ Context::Context(EGLDisplay display, EGLContext context, bool is_borrowed)
 
 // The display stays initialized: the app and other devices may share it, and EGL does not count.
 Context::~Context() {
+  if (worker_) worker_->Run([] { eglReleaseThread(); });
   if (surface_ != EGL_NO_SURFACE) eglDestroySurface(display_, surface_);
   if (!is_borrowed_) eglDestroyContext(display_, context_);
 }
@@ -64,6 +51,17 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Create(EGLDisplay display) {
     context->surface_ = eglCreatePbufferSurface(display, config, size);
     if (context->surface_ == EGL_NO_SURFACE) return EglError("create a surface");
   }
+  context->worker_ = Worker::Start();
+  if (!context->worker_)
+    return absl::ResourceExhaustedError("no thread could be started for OpenGL");
+  absl::Status status;
+  context->worker_->Run([&] {
+    eglBindAPI(EGL_OPENGL_ES_API);
+    if (!eglMakeCurrent(display, context->surface_, context->surface_, handle)) {
+      status = EglError("make a context current");
+    }
+  });
+  if (!status.ok()) return status;
   return context;
 }
 
@@ -79,25 +77,21 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Borrow() {
 absl::Status Context::Use(absl::FunctionRef<absl::Status()> work) {
   if (user_ == std::this_thread::get_id()) return work();
   const std::lock_guard lock(mutex_);
-  if (eglGetCurrentContext() == context_) return UseWhileCurrent(work);
-  std::optional<absl::Status> result = SwitchAndUse(work);
-  if (result) return *result;
-  if (is_borrowed_) return EglError("make the app's context current; has another thread got it?");
-
-  // EGL refuses a thread on which a context of another window system, such as GLX, is current.
-  RunOnNewThread([&] {
-    result = SwitchAndUse(work);
-    if (!result) result = EglError("make a context current");
-  });
-  return result.value_or(absl::ResourceExhaustedError("no thread could be started for OpenGL"));
+  if (is_borrowed_)
+    return eglGetCurrentContext() == context_ ? UseWhileCurrent(work) : SwitchAndUse(work);
+  absl::Status result;
+  worker_->Run([&] { result = UseWhileCurrent(work); });
+  return result;
 }
 
-std::optional<absl::Status> Context::SwitchAndUse(absl::FunctionRef<absl::Status()> work) {
+absl::Status Context::SwitchAndUse(absl::FunctionRef<absl::Status()> work) {
   EGLContext previous = eglGetCurrentContext();
   EGLDisplay display = previous == EGL_NO_CONTEXT ? display_ : eglGetCurrentDisplay();
   EGLSurface draw = eglGetCurrentSurface(EGL_DRAW);
   EGLSurface read = eglGetCurrentSurface(EGL_READ);
-  if (!eglMakeCurrent(display_, surface_, surface_, context_)) return std::nullopt;
+  if (!eglMakeCurrent(display_, surface_, surface_, context_)) {
+    return EglError("make the app's context current; has another thread got it?");
+  }
   absl::Status result = UseWhileCurrent(work);
   if (!eglMakeCurrent(display, draw, read, previous)) {
     result.Update(EglError("give the thread its context back"));

@@ -4,20 +4,21 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <thread>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "gpu/gl/driver.h"
+#include "gpu/gl/worker.h"
 
 namespace ingot::gl {
 
 // An EGL context that any thread may use. The driver has been loaded.
 class Context {
  public:
-  // One of Ingot's own, without a window.
+  // One of Ingot's own, without a window. It stays current on a thread of its own: switching
+  // contexts for each run would cost as much as a small model does.
   static absl::StatusOr<std::unique_ptr<Context>> Create(EGLDisplay display);
   // The app's, which is current on this thread.
   static absl::StatusOr<std::unique_ptr<Context>> Borrow();
@@ -36,14 +37,14 @@ class Context {
  private:
   Context(EGLDisplay display, EGLContext context, bool is_borrowed);
 
-  // Gives nothing if the context cannot be made current on this thread.
-  std::optional<absl::Status> SwitchAndUse(absl::FunctionRef<absl::Status()> work);
+  absl::Status SwitchAndUse(absl::FunctionRef<absl::Status()> work);
   absl::Status UseWhileCurrent(absl::FunctionRef<absl::Status()> work);
 
   EGLDisplay display_;
   EGLContext context_;
   EGLSurface surface_ = EGL_NO_SURFACE;
   bool is_borrowed_;
+  std::unique_ptr<Worker> worker_;
   std::mutex mutex_;
   std::atomic<std::thread::id> user_ = std::thread::id();
 };

@@ -201,6 +201,7 @@ class OpenClDialect : public Dialect {
                             IsFloat(texture.scalar) ? "f" : "i", texture.name, x, y, value);
   }
 
+  bool branches_around_loads() const override { return false; }
   bool has_pointers() const override { return true; }
 };
 

@@ -38,9 +38,10 @@ constexpr int64_t kComparedBytes = 512 << 10;
 // Candidates differ in the order of their sums, and so may round a stored half the other way.
 constexpr double kLargestDisagreement = 5e-3;
 
-constexpr int kMostRuns = 12;
+constexpr int kRounds = 4;
+constexpr int kMostRunsInRound = 16;
 constexpr int kPlanRuns = 60;
-constexpr double kSecondsForEachKernel = 0.01;
+constexpr double kSecondsForRound = 0.002;
 
 template <typename T>
 SharedBytes Noise(int64_t count, float scale) {
@@ -86,8 +87,10 @@ class TestBed {
   TestBed(const Graph& graph, runtime::Device& device, runtime::Queue& queue, int batch)
       : graph_(graph), device_(device), queue_(queue), batch_(batch) {}
 
-  absl::StatusOr<double> Time(const Kernel& kernel, const runtime::Program& program,
-                              const plan::Dispatch& dispatch) {
+  // Null unless the kernel runs, and agrees with the first that did.
+  absl::StatusOr<std::unique_ptr<runtime::Launch>> Admit(const Kernel& kernel,
+                                                         const runtime::Program& program,
+                                                         const plan::Dispatch& dispatch) {
     std::vector<runtime::BoundMemory> memories;
     const Held* output = nullptr;
     for (const Resource& resource : kernel.resources) {
@@ -96,24 +99,19 @@ class TestBed {
       memories.push_back({BindingKindOf(resource), held->memory.get(), 0, held->bytes});
       if (Writes(resource.access)) output = held;
     }
-    const auto launch = device_.Bind(program, dispatch, memories, batch_);
-    if (!launch.ok() || output == nullptr) return kRefused;
+    auto launch = device_.Bind(program, dispatch, memories, batch_);
+    if (!launch.ok() || output == nullptr) return nullptr;
 
     std::vector<uint8_t> sample(SampleBytes(*output));
     RETURN_IF_ERROR(MoveSample(*output, sample, /*to_device=*/true));
-    const auto first_run = queue_.Time({launch->get()});
-    if (!first_run.ok()) return kRefused;
+    if (!queue_.Dispatch({launch->get()}).ok()) return nullptr;
     RETURN_IF_ERROR(MoveSample(*output, sample, /*to_device=*/false));
     const ScalarType scalar = output->contents.layout.scalar;
     const TensorType type = {scalar, {SampleBytes(*output) / SizeOf(scalar)}};
     const Tensor result(type, SharedBytes::Own(std::move(sample)));
     if (!expected_) expected_ = result;
-    if (!Agree(result, *expected_)) return kRefused;
-
-    const double runs = std::clamp<double>(kSecondsForEachKernel / (*first_run)[0], 2, kMostRuns);
-    const std::vector<const runtime::Launch*> launches(static_cast<int>(runs), launch->get());
-    ASSIGN_OR_RETURN(std::vector<double> seconds, queue_.Time(launches));
-    return Typical(std::move(seconds));
+    if (!Agree(result, *expected_)) return nullptr;
+    return launch;
   }
 
  private:
@@ -167,6 +165,29 @@ class TestBed {
   std::vector<std::unique_ptr<Held>> held_;
   std::optional<Tensor> expected_;
 };
+
+// The rivals take turns, so that a clock that is still speeding up favours none.
+absl::StatusOr<std::vector<double>> Race(
+    const std::vector<std::unique_ptr<runtime::Launch>>& rivals, runtime::Queue& queue) {
+  std::vector<std::vector<double>> runs(rivals.size());
+  for (int round = 0; round < kRounds; ++round) {
+    for (int i = 0; i < rivals.size(); ++i) {
+      if (rivals[i] == nullptr) continue;
+      const double count =
+          round == 0 ? 1
+                     : std::clamp<double>(kSecondsForRound / runs[i].back(), 1, kMostRunsInRound);
+      ASSIGN_OR_RETURN(const std::vector<double> seconds,
+                       queue.Time(std::vector<const runtime::Launch*>(static_cast<int>(count),
+                                                                      rivals[i].get())));
+      runs[i].insert(runs[i].end(), seconds.begin(), seconds.end());
+    }
+  }
+  std::vector<double> typical;
+  typical.reserve(runs.size());
+  for (std::vector<double>& seconds : runs)
+    typical.push_back(seconds.empty() ? kRefused : Typical(std::move(seconds)));
+  return typical;
+}
 
 struct PlanRun {
   std::vector<Tensor> outputs;
@@ -245,12 +266,13 @@ absl::StatusOr<std::vector<std::vector<double>>> RunTrials(
   std::vector<std::vector<double>> seconds;
   for (int i = 0; i < trials.size(); ++i) {
     TestBed bed(graph, device, *queue, batch);
-    seconds.emplace_back(trials[i].size(), kRefused);
+    std::vector<std::unique_ptr<runtime::Launch>> rivals(trials[i].size());
     for (int k = 0; k < trials[i].size(); ++k) {
       const runtime::Program* program = programs[dispatches[i][k].program].get();
       if (program == nullptr) continue;
-      ASSIGN_OR_RETURN(seconds[i][k], bed.Time(trials[i][k], *program, dispatches[i][k]));
+      ASSIGN_OR_RETURN(rivals[k], bed.Admit(trials[i][k], *program, dispatches[i][k]));
     }
+    ASSIGN_OR_RETURN(seconds.emplace_back(), Race(rivals, *queue));
     report_step();
   }
   return seconds;

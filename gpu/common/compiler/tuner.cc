@@ -17,6 +17,10 @@
 namespace ingot::compiler {
 namespace {
 
+// Building a kernel takes far longer than timing it, and some drivers build one at a time. A fast
+// search shares this many among a model's tasks.
+constexpr int kFastSearchKernels = 96;
+
 // The best guess's code and sizes stand for the task. Numbers that training changes are left out.
 absl::StatusOr<std::string> Fingerprint(const Schedule& schedule, int task,
                                         const Dialect& dialect) {
@@ -67,24 +71,38 @@ absl::StatusOr<std::vector<std::vector<double>>> Time(
                    std::max(schedule.options.max_batch, 1), target.on_tuning_progress);
 }
 
+// How much a better kernel for these equal tasks might save. A small task has little to gain, but
+// more than in proportion to its work.
+double Weight(const Schedule& schedule, const std::vector<int>& tasks) {
+  const auto flops = static_cast<double>(Candidates(schedule.context(tasks[0]), 1)[0].flops);
+  return static_cast<double>(tasks.size()) * std::sqrt(flops + 1);
+}
+
 // Times the tasks that have no usable result, equal ones once.
 absl::Status AddMissingResults(const Schedule& schedule, const Target& target,
                                const std::vector<std::string>& fingerprints,
                                TuningResults& results) {
   const Effort effort = schedule.options.tuning;
-  std::map<std::string, int> first_tasks;
+  std::map<std::string, std::vector<int>> equal_tasks;
   for (int task = 0; task < fingerprints.size(); ++task)
-    first_tasks.emplace(fingerprints[task], task);
+    equal_tasks[fingerprints[task]].push_back(task);
+  double all_weights = 0;
+  for (const auto& [fingerprint, tasks] : equal_tasks) all_weights += Weight(schedule, tasks);
 
   std::vector<std::string> keys;
   std::vector<std::vector<Candidate>> rivals;
-  for (const auto& [fingerprint, task] : first_tasks) {
-    const TaskContext context = schedule.context(task);
+  for (const auto& [fingerprint, tasks] : equal_tasks) {
+    const TaskContext context = schedule.context(tasks[0]);
     if (CandidateNamed(context, Find(results, fingerprint, effort))) continue;
     results.erase(KeyOf(fingerprint, Effort::kFull));
-    std::vector<Candidate> candidates = Candidates(context, CandidateLimit(effort, schedule.info));
+    int limit = CandidateLimit(effort, schedule.info);
+    if (effort == Effort::kFast) {
+      limit = std::min(
+          limit, 1 + static_cast<int>(kFastSearchKernels * Weight(schedule, tasks) / all_weights));
+    }
+    std::vector<Candidate> candidates = Candidates(context, limit);
     if (candidates.size() == 1) {
-      results[KeyOf(fingerprint, Effort::kFull)] = candidates[0].name;
+      results[KeyOf(fingerprint, effort)] = candidates[0].name;
     } else if (target.device != nullptr) {
       keys.push_back(KeyOf(fingerprint, effort));
       rivals.push_back(std::move(candidates));
@@ -177,7 +195,7 @@ absl::StatusOr<StorageChoice> SelectStorage(const Schedule& schedule, const Targ
 int CandidateLimit(Effort effort, const GpuInfo& info) {
   if (effort == Effort::kOff) return 1;
   if (info.is_software) return effort == Effort::kFast ? 3 : 8;
-  return effort == Effort::kFast ? 10 : 40;
+  return effort == Effort::kFast ? 12 : 32;
 }
 
 }  // namespace ingot::compiler

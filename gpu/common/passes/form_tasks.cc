@@ -19,7 +19,7 @@ namespace {
 // be, because inside a convolution it is at its largest.
 constexpr int kMostTensors = 12;
 constexpr int kMostNodes = 32;
-constexpr int kMostViewsAcrossOperators = 5;
+constexpr int kMostViewsAcrossOperators = 6;
 constexpr int kMostViews = 16;
 
 constexpr int64_t kLargestConstantBuffer = 4096;

@@ -44,14 +44,31 @@ op::View Composed(const op::View& outer, const op::View& inner) {
   return view;
 }
 
+// A Reshape that only adds or drops axes of size 1 is a View too.
+std::optional<op::View> AsView(const Builder& builder, const Node& node) {
+  if (const auto* view = node.As<op::View>()) return *view;
+  if (!node.Is<op::Reshape>()) return std::nullopt;
+  const Shape input = builder.shape(node.inputs[0]);
+  op::View view = {.start = Shape(input.size(), 0)};
+  int source = 0;
+  for (const int64_t size : node.type.shape) {
+    view.axes.push_back({size});
+    if (size == 1) continue;
+    while (input[source] == 1) ++source;
+    if (input[source] != size) return std::nullopt;
+    view.axes.back().source = source++;
+  }
+  return view;
+}
+
 ValueId SimpleView(Builder& builder, const Node& node) {
   op::View view = *node.As<op::View>();
   ValueId input = node.inputs[0];
-  const Node& producer = builder.node(input);
-  const auto* inner = producer.As<op::View>();
-  if (inner != nullptr && op::StaysInside(view, producer.type.shape)) {
+  while (op::StaysInside(view, builder.shape(input))) {
+    const std::optional<op::View> inner = AsView(builder, builder.node(input));
+    if (!inner) break;
     view = Composed(view, *inner);
-    input = producer.inputs[0];
+    input = builder.node(input).inputs[0];
   }
   if (OnlyReshapes(view, builder.shape(input), node.type.shape)) {
     return SimpleReshape(builder, input, node.type.shape);

@@ -160,6 +160,7 @@ cc_library(
         ":texture_descriptor",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

@@ -38,6 +38,10 @@ class Dialect {
   virtual std::string StoreTexel(const Resource& texture, absl::string_view x, absl::string_view y,
                                  absl::string_view value) const = 0;
 
+  // Whether a load behind a condition becomes a branch, which waits for it before starting the
+  // next. The prelude then has ZeroUnless(condition, value).
+  virtual bool branches_around_loads() const = 0;
+
   // Whether a buffer's name is also a pointer to its elements.
   virtual bool has_pointers() const = 0;
 };

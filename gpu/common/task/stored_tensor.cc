@@ -68,38 +68,59 @@ absl::StatusOr<std::string> StoredTensor::SelectInBuffer(KernelWriter& writer,
 
 absl::StatusOr<std::string> StoredTensor::AccessVector(KernelWriter& writer,
                                                        const std::vector<Index>& coordinates,
-                                                       const std::string& value) const {
-  Selector selector = {.name = value.empty() ? "Read" : "Write"};
-  if (!value.empty()) selector.arguments.push_back(value);
+                                                       Selector selector, IndexText text) const {
   if (layout().storage != StorageKind::kTexture) {
-    selector.arguments.push_back(writer.Text(Offset(coordinates) / kLanes));
+    selector.arguments.push_back(text(Offset(coordinates) / kLanes));
     return SelectInBuffer(writer, selector, kLanes);
   }
   const auto [x, y] = layout().Texel(coordinates);
-  selector.arguments.push_back(writer.Text(x));
+  selector.arguments.push_back(text(x));
   selector.arguments.push_back(
-      writer.Text(y + Index::Variable("BATCH", use_.copies) * layout().texture_height()));
-  const auto kind = use_.through_sampler && value.empty() ? Resource::Kind::kSampledTexture
-                                                          : Resource::Kind::kImage;
+      text(y + Index::Variable("BATCH", use_.copies) * layout().texture_height()));
+  const auto kind = use_.through_sampler && !Writes(use_.access) ? Resource::Kind::kSampledTexture
+                                                                 : Resource::Kind::kImage;
   return TextureDescriptor(kind, use_.access, layout().scalar, contents_).Select(selector, writer);
 }
 
 absl::StatusOr<std::string> StoredTensor::ReadScalar(KernelWriter& writer,
-                                                     const std::vector<Index>& coordinates) const {
+                                                     const std::vector<Index>& coordinates,
+                                                     IndexText text) const {
   if (layout().storage != StorageKind::kTexture) {
-    return SelectInBuffer(
-        writer, {.name = "ReadScalar", .arguments = {writer.Text(Offset(coordinates))}}, kLanes);
+    return SelectInBuffer(writer, {.name = "ReadScalar", .arguments = {text(Offset(coordinates))}},
+                          kLanes);
   }
-  ASSIGN_OR_RETURN(const std::string texel, AccessVector(writer, coordinates));
+  ASSIGN_OR_RETURN(const std::string texel,
+                   AccessVector(writer, coordinates, {.name = "Read"}, text));
   const std::string pick =
       writer.Function(ScalarName(layout().scalar), VectorName(layout().scalar) + " v, int lane",
                       "  return lane < 2 ? (lane == 0 ? v.x : v.y) : (lane == 2 ? v.z : v.w);\n");
-  return absl::StrCat(pick, "(", texel, ", ",
-                      writer.Text(coordinates[layout().packed_axis] % kLanes), ")");
+  return absl::StrCat(pick, "(", texel, ", ", text(coordinates[layout().packed_axis] % kLanes),
+                      ")");
+}
+
+absl::StatusOr<std::string> StoredTensor::ReadIf(Accessor& accessor, std::string condition,
+                                                 const std::vector<Index>& coordinates,
+                                                 bool is_vector) const {
+  KernelWriter& writer = accessor.writer();
+  const ScalarType scalar = layout().scalar;
+  // Reading the first element instead, and dropping it, needs no branch.
+  const bool always_reads = !condition.empty() && writer.dialect().branches_around_loads();
+  if (always_reads) condition = accessor.Let("bool", condition);
+  const auto text = [&](const Index& index) {
+    return always_reads ? absl::StrCat("(", writer.Text(index), ") * INT(", condition, ")")
+                        : writer.Text(index);
+  };
+  ASSIGN_OR_RETURN(std::string value,
+                   is_vector ? AccessVector(writer, coordinates, {.name = "Read"}, text)
+                             : ReadScalar(writer, coordinates, text));
+  if (!always_reads) {
+    return Choose(condition, value,
+                  is_vector ? VectorMaker(scalar) + "_OF(0)" : LiteralText(scalar, 0));
+  }
+  return absl::StrCat("ZeroUnless(", condition, ", ", value, ")");
 }
 
 absl::StatusOr<std::string> StoredTensor::Load(Accessor& accessor, const Position& position) const {
-  KernelWriter& writer = accessor.writer();
   const ScalarType scalar = layout().scalar;
   const Index offset = Offset(position.coordinates);
   const bool is_vector = layout().storage == StorageKind::kTexture
@@ -107,23 +128,17 @@ absl::StatusOr<std::string> StoredTensor::Load(Accessor& accessor, const Positio
                              : offset.AsVector(kLanes).has_value();
 
   if (is_vector || !offset.depends_on_lane()) {
-    const std::vector<Index> first = AtLane(position.coordinates, 0);
-    const std::string splat = VectorMaker(scalar) + "_OF(";
-    ASSIGN_OR_RETURN(std::string value,
-                     is_vector ? AccessVector(writer, first) : ReadScalar(writer, first));
-    if (!is_vector) value = splat + value + ")";
-    const std::string vector =
-        accessor.Let(VectorName(scalar),
-                     Choose(accessor.AnyLaneCondition(position.guards), value, splat + "0)"));
-    return accessor.Mask(vector, scalar, LaneGuards(position.guards), 0);
+    ASSIGN_OR_RETURN(std::string value, ReadIf(accessor, accessor.AnyLaneCondition(position.guards),
+                                               AtLane(position.coordinates, 0), is_vector));
+    if (!is_vector) value = absl::StrCat(VectorMaker(scalar), "_OF(", value, ")");
+    return accessor.Mask(accessor.Let(VectorName(scalar), value), scalar,
+                         LaneGuards(position.guards), 0);
   }
 
   std::array<std::string, kLanes> lanes;
   for (int lane = 0; lane < kLanes; ++lane) {
-    ASSIGN_OR_RETURN(const std::string value,
-                     ReadScalar(writer, AtLane(position.coordinates, lane)));
-    lanes[lane] =
-        Choose(accessor.LaneCondition(position.guards, lane), value, LiteralText(scalar, 0));
+    ASSIGN_OR_RETURN(lanes[lane], ReadIf(accessor, accessor.LaneCondition(position.guards, lane),
+                                         AtLane(position.coordinates, lane), false));
   }
   return accessor.LetVector(scalar, lanes);
 }
@@ -137,7 +152,9 @@ absl::Status StoredTensor::Store(Accessor& accessor, const Position& position,
     const std::string padded =
         accessor.Mask(vector, layout().scalar, LaneGuards(position.guards), 0);
     ASSIGN_OR_RETURN(const std::string store,
-                     AccessVector(writer, AtLane(position.coordinates, 0), padded));
+                     AccessVector(writer, AtLane(position.coordinates, 0),
+                                  {.name = "Write", .arguments = {padded}},
+                                  [&](const Index& index) { return writer.Text(index); }));
     accessor.Do(store, accessor.AnyLaneCondition(position.guards));
     return absl::OkStatus();
   }

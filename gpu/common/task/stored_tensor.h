@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "gpu/common/task/accessor.h"
@@ -37,16 +38,22 @@ class StoredTensor : public TensorContents {
   bool CanLocate(const Position& position) const;
 
  private:
+  using IndexText = absl::FunctionRef<std::string(const Index&)>;
+
   const TensorLayout& layout() const { return contents_.layout; }
   Index Offset(const std::vector<Index>& coordinates) const;
   absl::StatusOr<std::string> SelectInBuffer(KernelWriter& writer, const Selector& selector,
                                              int width) const;
-  // Reads the vector that holds the element, or writes `value` there.
+  // Appends the place of the vector that holds the element to the selector's arguments.
   absl::StatusOr<std::string> AccessVector(KernelWriter& writer,
-                                           const std::vector<Index>& coordinates,
-                                           const std::string& value = "") const;
+                                           const std::vector<Index>& coordinates, Selector selector,
+                                           IndexText text) const;
   absl::StatusOr<std::string> ReadScalar(KernelWriter& writer,
-                                         const std::vector<Index>& coordinates) const;
+                                         const std::vector<Index>& coordinates,
+                                         IndexText text) const;
+  // Gives zero unless the condition holds.
+  absl::StatusOr<std::string> ReadIf(Accessor& accessor, std::string condition,
+                                     const std::vector<Index>& coordinates, bool is_vector) const;
 
   Contents contents_;
   Use use_;

@@ -107,6 +107,7 @@ class PlainDialect : public Dialect {
   std::string Store(const Resource&, View, View) const override { return "store"; }
   std::string LoadTexel(const Resource&, View, View) const override { return "texel"; }
   std::string StoreTexel(const Resource&, View, View, View) const override { return "paint"; }
+  bool branches_around_loads() const override { return false; }
   bool has_pointers() const override { return false; }
 };
 

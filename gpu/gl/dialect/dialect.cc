@@ -115,6 +115,7 @@ class GlslDialect : public Dialect {
     return absl::Substitute("imageStore($0, ivec2($1, $2), $3)", texture.name, x, y, value);
   }
 
+  bool branches_around_loads() const override { return true; }
   bool has_pointers() const override { return false; }
 };
 

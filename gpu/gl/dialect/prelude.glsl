@@ -29,6 +29,12 @@ vec4 UnpackHalves(uvec2 bits) { return vec4(unpackHalf2x16(bits.x), unpackHalf2x
 uvec2 PackHalves(vec4 value) { return uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw)); }
 float RoundToHalf(float x) { return unpackHalf2x16(packHalf2x16(vec2(x))).x; }
 
+// Choices that compile to no branch.
+float ZeroUnless(bool keep, float value) { return mix(0.0, value, keep); }
+vec4 ZeroUnless(bool keep, vec4 value) { return mix(vec4(0), value, bvec4(keep)); }
+int ZeroUnless(bool keep, int value) { return value * int(keep); }
+ivec4 ZeroUnless(bool keep, ivec4 value) { return value * int(keep); }
+
 // OpenCL's mathematics, where GLSL has another name, another meaning or nothing.
 #define fabs abs
 #define fmin min
