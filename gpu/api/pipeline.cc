@@ -67,12 +67,11 @@ absl::StatusOr<Pipeline> Pipeline::Open(const std::string& model_path, const Gpu
                                                    ", not ", options.max_batch));
   }
   Pipeline pipeline(model_path, gpu, options);
-  ASSIGN_OR_RETURN(pipeline.model_.bytes, MapFile(model_path));
+  ASSIGN_OR_RETURN(pipeline.model_, MapModelFile(model_path));
   if (plan::IsPlanFile(pipeline.model_.bytes.span())) {
     return absl::InvalidArgumentError(absl::StrCat(
         model_path, ": an .ingot file is compiled already. Load it, or give the .tflite or .onnx"));
   }
-  pipeline.model_.folder = FolderOf(model_path);
   ASSIGN_OR_RETURN(pipeline.model_digest_, InFile(model_path, DigestOf(pipeline.model_)));
   if (!options.import_tuning.empty()) {
     ASSIGN_OR_RETURN(pipeline.imported_tuning_, plan::ReadTuningFile(options.import_tuning));

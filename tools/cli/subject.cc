@@ -80,8 +80,7 @@ absl::StatusOr<Subject> OpenSubject(const Arguments& arguments) {
   subject.options.on_tuning_progress = [](int done, int total) {
     Progress::SetSteps(done < total ? "Tuning" : "Building kernels", done, total);
   };
-  subject.model.folder = FolderOf(subject.path);
-  ASSIGN_OR_RETURN(subject.model.bytes, MapFile(subject.path));
+  ASSIGN_OR_RETURN(subject.model, MapModelFile(subject.path));
   RETURN_IF_ERROR(subject.Blame(ReadSignature(subject)));
   if (subject.is_compiled() && !arguments.compiler_flags.empty()) {
     PrintMessage(absl::StrCat("note: ", subject.path, " is compiled already, so this is ignored: ",

@@ -105,6 +105,51 @@ def reductions() -> Cases:
     yield op("Einsum", floats(3, 2, 3), floats(4), equation="iji,k->kji")
 
 
+def attention() -> Cases:
+    q, k, v = floats(2, 4, 5, 8), floats(2, 2, 5, 8), floats(2, 2, 5, 6)
+    yield op("Attention", q, k, v, is_causal=1, opset=23)
+    yield op(
+        "Attention",
+        q,
+        k,
+        v,
+        floats(5, 8),
+        floats(2, 2, 3, 8),
+        floats(2, 2, 3, 6),
+        count=3,
+        opset=23,
+    )
+    x = floats(2, 5, 16)
+    mask = bools(5, 5) | np.eye(5, dtype=bool)
+    yield op("Attention", x, x * 2, -x, mask, q_num_heads=2, kv_num_heads=2, scale=0.2, opset=23)
+    positions = integers(2, 5, low=0, dtype=np.int64)
+    yield op(
+        "RotaryEmbedding",
+        q,
+        weights(10, 2),
+        weights(10, 2),
+        positions,
+        rotary_embedding_dim=4,
+        opset=23,
+    )
+    yield op(
+        "RotaryEmbedding",
+        x,
+        weights(2, 5, 4),
+        weights(2, 5, 4),
+        num_heads=2,
+        interleaved=1,
+        opset=23,
+    )
+    for name, parameters in (
+        ("SkipLayerNormalization", 3),
+        ("SkipSimplifiedLayerNormalization", 2),
+    ):
+        yield op(
+            name, x, floats(2, 5, 16), *[weights(16) for _ in range(parameters)], domain=MICROSOFT
+        )
+
+
 def movements() -> Cases:
     x = floats(3, 4, 5)
     for mode in ("constant", "reflect", "edge", "wrap"):
@@ -230,7 +275,8 @@ def control_flow() -> Cases:
     yield parsed(
         "Loop",
         """g (float[3] x) => (float[3] y, float[4,3] all) <int64 n = {4}> {
-        y, all = Loop(n, "", x) <body = b (int64 i, bool go, float[3] a) => (bool on, float[3] c, float[3] d) {
+        y, all = Loop(n, "", x) <body = b (int64 i, bool go, float[3] a)
+                                     => (bool on, float[3] c, float[3] d) {
             on = Identity(go)  f = Cast<to = 1>(i)  c = Add(a, f)  d = Mul(c, x) }> }""",
         floats(3),
     )
@@ -323,6 +369,7 @@ def main() -> None:
     groups = (
         element_wise,
         reductions,
+        attention,
         movements,
         windows,
         recurrent_layers,

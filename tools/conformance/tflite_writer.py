@@ -1,6 +1,6 @@
 """Writes TFLite models of a few operators, exactly as given, and runs TFLite on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,12 @@ import flatbuffers
 import numpy as np
 import tensorflow as tf
 from tensorflow.lite.python import schema_py_generated as schema
+
+from cases import floats
+
+SAME, VALID = 0, 1
+RELU, RELU_N1_TO_1, RELU6, TANH = 1, 2, 3, 4
+INT32, INT64 = 2, 4
 
 
 @dataclass
@@ -51,11 +57,43 @@ class Operator:
     name: str
     operands: Sequence[Tensor | None]
     results: Sequence[Tensor]
-    options: Any = None
+    options: Any = None  # Bytes for a custom operator.
     callees: Sequence["Operator"] = field(default_factory=list)  # Become subgraphs 1, 2, ...
 
     def inputs(self) -> list[Tensor]:
         return [tensor for tensor in self.operands if tensor and tensor.role == "input"]
+
+
+Cases = Iterator[Operator]
+
+
+def op(name: str, /, *operands: Any, gives: Any = None, count: int = 1, **fields: Any) -> Operator:
+    """Arrays are inputs, and Python's own numbers and lists are constants.
+
+    `gives` lists the results or their types; the default is `count` like the first input.
+    The field `kind` names the table of options that has the other fields.
+    """
+    tensors = [
+        x
+        if x is None or isinstance(x, Tensor)
+        else Tensor(x)
+        if isinstance(x, np.ndarray)
+        else constant(x)
+        for x in operands
+    ]
+    operator = Operator(name, tensors, [], options(**fields) if fields else None)
+    if gives is None:
+        like = operator.inputs()[0]
+        gives = [
+            result(like.values.dtype, scales=like.scales, zero_point=like.zero_point)
+            for _ in range(count)
+        ]
+    operator.results = [x if isinstance(x, Tensor) else result(x) for x in gives]
+    return operator
+
+
+def weights(*shape: int) -> Tensor:
+    return constant(floats(*shape, low=-0.5, high=0.5))
 
 
 def store_tensor(model: Any, tensor: Tensor, name: str) -> Any:
@@ -85,14 +123,17 @@ def store_subgraph(model: Any, operator: Operator) -> Any:
         return [list(tensors).index(id(tensor)) if tensor else -1 for tensor in listed]
 
     code = schema.OperatorCodeT()
-    code.builtinCode = getattr(schema.BuiltinOperator, operator.name)
+    is_custom = isinstance(operator.options, bytes)
+    code.builtinCode = getattr(schema.BuiltinOperator, "CUSTOM" if is_custom else operator.name)
     code.deprecatedBuiltinCode = min(code.builtinCode, 127)
     code.version = 2 if operator.name == "BROADCAST_TO" else 1  # It has no version 1.
     stored = schema.OperatorT()
     stored.opcodeIndex = len(model.operatorCodes)
     model.operatorCodes.append(code)
     stored.inputs, stored.outputs = indices(operator.operands), indices(operator.results)
-    if operator.options:
+    if is_custom:
+        code.customCode, stored.customOptions = operator.name, list(operator.options)
+    elif operator.options:
         kind = type(operator.options).__name__.removesuffix("T")
         if hasattr(schema.BuiltinOptions, kind):
             stored.builtinOptionsType = getattr(schema.BuiltinOptions, kind)

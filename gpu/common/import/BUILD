@@ -14,6 +14,7 @@ cc_library(
     deps = [
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:graph",

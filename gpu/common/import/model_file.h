@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/tensor_type.h"
 
@@ -13,7 +14,15 @@ namespace ingot {
 struct ModelFile {
   SharedBytes bytes;
   std::string folder;  // Where external weights may lie; empty for a model that is only in memory.
+  // Where the model really lies, if its path is a link. Links to weights may lead there too.
+  std::string real_folder;
 };
+
+// Errors begin with the path.
+absl::StatusOr<ModelFile> MapModelFile(const std::string& path);
+
+// Without links, dots or a relative start.
+absl::StatusOr<std::string> RealPath(const std::string& path);
 
 // A number, or a symbol that the user gives a value.
 struct Dimension {

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -121,6 +123,12 @@ std::string BranchGraph() {
                 Body("else_branch", Output("flat")));
 }
 
+std::string ExternalModel(const std::string& location, const std::string& offset) {
+  const std::string where = Field(13, Field(1, "location") + Field(2, location)) +
+                            Field(13, Field(1, "offset") + Field(2, offset)) + Field(14, 1);
+  return Model(Input("x", {2}) + Initializer("w", kFloat, {2}, where) + Op("Add", {"x", "w"}, "y"));
+}
+
 TEST(ImportTest, SaysWhatAFileIsInstead) {
   const auto explained = [](const std::string& content) { return ReadInputs(FileOf(content)); };
   EXPECT_TRUE(FailsWith(explained(""), "empty"));
@@ -187,11 +195,7 @@ TEST(OnnxTest, ExternalDataComesOnlyFromTheModelsFolder) {
   const std::string path = folder + "/weights.bin";
   ASSERT_OK(WriteFileAtomically(path, "odd" + BytesOf(Floats{10, 20})));
   const auto model = [&](const std::string& location, const std::string& offset) {
-    const std::string where = Field(13, Field(1, "location") + Field(2, location)) +
-                              Field(13, Field(1, "offset") + Field(2, offset)) + Field(14, 1);
-    return FileOf(
-        Model(Input("x", {2}) + Initializer("w", kFloat, {2}, where) + Op("Add", {"x", "w"}, "y")),
-        folder);
+    return FileOf(ExternalModel(location, offset), folder);
   };
   EXPECT_EQ(RunModel(model("weights.bin", "3")), (Numbers{11, 22}));
   EXPECT_EQ(*ExternalFiles(model("weights.bin", "3")), Names{path});
@@ -201,6 +205,18 @@ TEST(OnnxTest, ExternalDataComesOnlyFromTheModelsFolder) {
     EXPECT_TRUE(FailsWith(Import(model(location, "3"), {}), "model's own folder"));
     EXPECT_TRUE(FailsWith(ExternalFiles(model(location, "3")), "model's own folder"));
   }
+}
+
+TEST(OnnxTest, ALinkToExternalDataMayLeadOnlyToWhereTheModelIs) {
+  const std::string store = NewTestFolder();
+  const std::string folder = NewTestFolder();
+  ASSERT_OK(WriteFileAtomically(store + "/weights", BytesOf(Floats{10, 20})));
+  ASSERT_OK(WriteFileAtomically(store + "/model", ExternalModel("weights.bin", "0")));
+  ASSERT_OK(WriteFileAtomically(folder + "/copy.onnx", ExternalModel("weights.bin", "0")));
+  ASSERT_EQ(symlink((store + "/weights").c_str(), (folder + "/weights.bin").c_str()), 0);
+  ASSERT_EQ(symlink((store + "/model").c_str(), (folder + "/link.onnx").c_str()), 0);
+  EXPECT_EQ(RunModel(*MapModelFile(folder + "/link.onnx")), (Numbers{11, 22}));
+  EXPECT_TRUE(FailsWith(Import(*MapModelFile(folder + "/copy.onnx"), {}), "model's own folder"));
 }
 
 TEST(OnnxTest, SurvivesDamage) {

@@ -1,6 +1,8 @@
 #include "gpu/common/import/source_model.h"
 
+#include <climits>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,6 +14,7 @@
 #include "absl/types/span.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/bytes.h"
+#include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/graph.h"
@@ -27,6 +30,18 @@ absl::Status WrongSize(const TensorType& type, size_t size) {
 }
 
 }  // namespace
+
+absl::StatusOr<ModelFile> MapModelFile(const std::string& path) {
+  ASSIGN_OR_RETURN(SharedBytes bytes, MapFile(path));
+  const absl::StatusOr<std::string> real_path = RealPath(path);
+  return ModelFile{std::move(bytes), FolderOf(path), real_path.ok() ? FolderOf(*real_path) : ""};
+}
+
+absl::StatusOr<std::string> RealPath(const std::string& path) {
+  char resolved[PATH_MAX];
+  if (realpath(path.c_str(), resolved) == nullptr) return FileError(path, "open");
+  return resolved;
+}
 
 void UnsupportedOperators::Add(Origin origin) {
   Uses& uses = kinds_[origin.kind];

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/einsum.h"
@@ -15,7 +17,7 @@
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
 
-// Reductions, normalizations, matrix products and losses.
+// Reductions, normalizations, matrix products, attention and losses.
 namespace ingot::onnx {
 
 using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
@@ -154,6 +156,16 @@ Results ImportRmsNormalization(Node& node) {
          node[1];
 }
 
+// Its fourth output is the sum, which the next layer skips to.
+template <bool kCentered>
+Results SkipNormalization(Node& node) {
+  const Value sum = Plus(node[0] + node[1], node.Optional(kCentered ? 4 : 3));
+  const Value result =
+      sum.Apply(op::Norm{{sum.Axis(-1)}, node.Float("epsilon", 1e-12f), kCentered}) * node[2];
+  if (node.Wants(1) || node.Wants(2)) return node.Refuse("giving the statistics");
+  return {kCentered ? Plus(result, node.Optional(3)) : result, sum, sum, sum};
+}
+
 Results ImportLpNormalization(Node& node) {
   const int64_t axis = node.Int("axis", -1);
   const int64_t p = node.Int("p", 2);
@@ -178,6 +190,66 @@ Results ImportGemm(Node& node) {
 Results ImportEinsum(Node& node) {
   if (!node.Has(0)) return node[0];
   return Einsum(node.String("equation"), node.Inputs());
+}
+
+// Gives [batch, head, position, width]. An input of rank 3 has its heads side by side.
+Value SplitHeads(Node& node, Value x, absl::string_view count_attribute) {
+  const int64_t heads = node.Int(count_attribute, 0);
+  if (x.rank() == 4) return x;
+  return ReshapeInferring(x, {x.size(0), x.size(1), heads, -1}).Transpose({0, 2, 1, 3});
+}
+
+Value MergeHeadsLike(Value x, Value input) {
+  if (input.rank() == 4) return x;
+  return ReshapeInferring(x.Transpose({0, 2, 1, 3}), {x.size(0), x.size(2), -1});
+}
+
+// Each head of the keys or values serves several heads of the queries.
+Value RepeatHeads(Value x, int64_t heads) {
+  if (x.size(1) == heads || x.size(1) == 0) return x;
+  return Tile(Unsqueeze(x, {2}), {1, 1, heads / x.size(1), 1, 1})
+      .Reshape(WithSize(x.shape(), 1, heads));
+}
+
+Results ImportAttention(Node& node) {
+  constexpr double kMasked = -std::numeric_limits<double>::infinity();
+  node.Ignore("softmax_precision");
+  node.Ignore("qk_matmul_output_mode");
+  if (node.Float("softcap", 0) != 0) return node.Refuse("softcap");
+  const Value queries = SplitHeads(node, node[0], "q_num_heads");
+  Value keys = SplitHeads(node, node[1], "kv_num_heads");
+  Value values = SplitHeads(node, node[2], "kv_num_heads");
+  const auto past = static_cast<double>(node.Has(4) ? node[4].size(2) : 0);
+  if (node.Has(4)) keys = Concat({node[4], keys}, 2);
+  if (node.Has(5)) values = Concat({node[5], values}, 2);
+  const float scale = node.Float("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
+  Value scores = MatMul(queries, RepeatHeads(keys, queries.size(1)).MoveAxis(3, 2)) * scale;
+  if (node.Has(3))
+    scores = IsFloat(node[3].scalar()) ? scores + node[3] : Select(node[3], scores, kMasked);
+  if (node.Flag("is_causal")) {
+    scores = Select(LessEqual(DiagonalOffsets(node.graph(), scores.size(2), scores.size(3)), past),
+                    scores, kMasked);
+  }
+  const Value mixed = MatMul(Softmax(scores, 3), RepeatHeads(values, queries.size(1)));
+  return {MergeHeadsLike(mixed, node[0]), keys, values};
+}
+
+Results ImportRotaryEmbedding(Node& node) {
+  const Value x = SplitHeads(node, node[0], "num_heads");
+  const int64_t stated = node.Int("rotary_embedding_dim", 0);
+  const int64_t half = (stated == 0 ? x.size(3) : stated) / 2;
+  const bool interleaved = node.Flag("interleaved");
+  const auto table = [&](int input) {
+    return Unsqueeze(node.Has(3) ? Take(node[input], node[3], 0) : node[input], {1});
+  };
+  const Value cosine = table(1);
+  const Value sine = table(2);
+  const Value a = x.Slice(3, 0, half, interleaved ? 2 : 1);
+  const Value b = x.Slice(3, interleaved ? 1 : half, half, interleaved ? 2 : 1);
+  const Value turned = Stack({cosine * a - sine * b, sine * a + cosine * b}, interleaved ? 4 : 3);
+  const Value rest = x.Slice(3, 2 * half, x.size(3) - 2 * half);
+  return MergeHeadsLike(Concat({turned.Reshape(WithSize(x.shape(), 3, 2 * half)), rest}, 3),
+                        node[0]);
 }
 
 // Inputs 1 and 2 are the labels and the classes' weights.
@@ -209,6 +281,7 @@ Results ImportSoftmaxCrossEntropyLoss(Node& node) {
 constexpr Operator kOperators[] = {
     {"ArgMax", ArgBest<true>},
     {"ArgMin", ArgBest<false>},
+    {"Attention", ImportAttention, "No `softcap` or `qk_matmul_output`."},
     {"BatchNormalization", ImportBatchNormalization, "No training mode."},
     {"CumSum", ImportCumSum},
     {"Einsum", ImportEinsum},
@@ -236,11 +309,14 @@ constexpr Operator kOperators[] = {
     {"ReduceSum", Reduction<Combined<op::Combine::kSum>>},
     {"ReduceSumSquare", Reduction<SumOfSquares>},
     {"RMSNormalization", ImportRmsNormalization},
+    {"RotaryEmbedding", ImportRotaryEmbedding},
     {"SimplifiedLayerNormalization", ImportRmsNormalization,
      "ONNX Runtime's name for RMSNormalization."},
     {"Softmax", AlongAxis<Softmax>},
     {"SoftmaxCrossEntropyLoss", ImportSoftmaxCrossEntropyLoss},
     {"TopK", ImportTopK},
+    {"com.microsoft.SkipLayerNormalization", SkipNormalization<true>},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", SkipNormalization<false>},
 };
 
 }  // namespace

@@ -63,6 +63,10 @@ absl::string_view Entry(const TensorProto& tensor, absl::string_view key,
   return found == tensor.external_data.end() ? absent : found->second;
 }
 
+bool IsWithin(const std::string& path, const std::string& folder) {
+  return !folder.empty() && (folder == "/" || absl::StartsWith(path, folder + "/"));
+}
+
 // Packed integers keep their bit patterns: float16 in 16 bits, and two four-bit values in 8.
 SharedBytes PackTypedValues(const TensorProto& tensor, ScalarType scalar) {
   if (scalar == ScalarType::kFloat32) return SharedBytes::Own(tensor.floats);
@@ -81,20 +85,25 @@ absl::StatusOr<ScalarType> ScalarTypeOf(int64_t data_type) {
                    " is not supported"));
 }
 
-// The check is on the name alone: model caches fill a folder with links to files elsewhere.
 absl::StatusOr<std::string> TensorReader::ExternalPath(const TensorProto& tensor) const {
   const absl::string_view location = Entry(tensor, "location", "");
-  const std::vector<absl::string_view> parts = absl::StrSplit(location, absl::ByAnyChar("/\\"));
+  const absl::Status outside = absl::InvalidArgumentError(
+      absl::StrCat("the external data \"", location, "\" is not a file in the model's own folder"));
+  const std::vector<absl::string_view> parts = absl::StrSplit(location, '/');
   if (parts[0].empty() || absl::StrContains(location, '\0') ||
       std::find(parts.begin(), parts.end(), "..") != parts.end()) {
-    return absl::InvalidArgumentError(absl::StrCat("the external data \"", location,
-                                                   "\" is not a file in the model's own folder"));
+    return outside;
   }
   if (file_.folder.empty()) {
     return absl::FailedPreconditionError(absl::StrCat(
         "the weights are in the file \"", location, "\", so the model must be opened by its path"));
   }
-  return absl::StrCat(file_.folder, "/", location);
+  // In Hugging Face's cache, the model and its weights are both links into one other folder.
+  std::string path = absl::StrCat(file_.folder, "/", location);
+  ASSIGN_OR_RETURN(const std::string real_path, RealPath(path));
+  ASSIGN_OR_RETURN(const std::string folder, RealPath(file_.folder));
+  if (!IsWithin(real_path, folder) && !IsWithin(real_path, file_.real_folder)) return outside;
+  return path;
 }
 
 absl::StatusOr<SharedBytes> TensorReader::BytesOf(const TensorProto& tensor, size_t expected_size) {

@@ -29,11 +29,14 @@ cc_library(
 cc_library(
     name = "operators",
     srcs = [
+        "detection_operator.cc",
         "layer_operators.cc",
         "math_operators.cc",
         "movement_operators.cc",
     ],
     hdrs = ["node.h"],
+    # FlexBuffers would otherwise need a library, only to parse numbers that we never give it.
+    local_defines = ["FLATBUFFERS_LOCALE_INDEPENDENT=0"],
     deps = [
         ":schema",
         ":tensors",

@@ -106,6 +106,11 @@ absl::Status CheckSubgraph(const File& file, const schema::Subgraph& subgraph,
   return absl::OkStatus();
 }
 
+// Inputs are chosen by name, and a stripped model has none.
+std::string PortName(const schema::Tensor& tensor, absl::string_view role, size_t position) {
+  return NameOf(tensor).empty() ? absl::StrCat(role, "_", position) : NameOf(tensor);
+}
+
 // Whether the floats computed from node `first` on are all copies of earlier ones.
 bool OnlyMoves(const Builder& builder, ValueId first) {
   const std::vector<ingot::Node>& nodes = builder.graph().nodes;
@@ -288,7 +293,8 @@ class Model final : public SourceModel {
     for (int64_t index : ToVector(file_.main().inputs())) {
       const schema::Tensor& tensor = *file_.main().tensors()->Get(index);
       ASSIGN_OR_RETURN(const ScalarType scalar, ScalarTypeOf(tensor));
-      DeclaredInput& input = inputs.emplace_back(DeclaredInput{NameOf(tensor), scalar});
+      DeclaredInput& input =
+          inputs.emplace_back(DeclaredInput{PortName(tensor, "input", inputs.size()), scalar});
       const Shape shape = ToVector(tensor.shape());
       const Shape open_shape = ToVector(tensor.open_shape());
       for (size_t axis = 0; axis < shape.size(); ++axis) {
@@ -305,14 +311,15 @@ class Model final : public SourceModel {
     Frame frame(&file_, &graph, &file_.main(), 0);
     for (int i = 0; i < shapes.size(); ++i) {
       const int index = file_.main().inputs()->Get(i);
-      const std::string name = NameOf(frame.tensor(index));
+      const std::string name = PortName(frame.tensor(index), "input", i);
       graph.BeginOperator({"input", name});
       frame.Define(index, {&graph, builder.Input(name, {frame.TypeOf(index), shapes[i]},
                                                  frame.PortQuantization(index))});
     }
     frame.Run();
     for (int64_t index : ToVector(file_.main().outputs())) {
-      const std::string name = NameOf(frame.tensor(index));
+      const std::string name =
+          PortName(frame.tensor(index), "output", builder.graph().outputs.size());
       graph.BeginOperator({"output", name});
       builder.Output(name, frame.Get(index).raw.id(), frame.PortQuantization(index));
     }

@@ -56,6 +56,7 @@ absl::Span<const Operator> MathOperators();
 absl::Span<const Operator> MovementOperators();
 absl::Span<const Operator> LayerOperators();
 
+lower::Results ImportDetectionPostProcess(Node& node);
 lower::Value Activate(lower::Value x, schema::Activation activation);
 
 }  // namespace ingot::tflite
