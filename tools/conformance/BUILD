@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/bazel:pytest.bzl", "pytest_test")
 
 # With a device's name in place of `cpu`, the same binary runs the cases there.
 cc_test(
@@ -44,5 +45,19 @@ cc_test(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+pytest_test(
+    name = "saved_cases_test",
+    srcs = [
+        "cases.py",
+        "run_cases.py",
+        "saved_cases_test.py",
+    ],
+    data = [
+        "saved_cases.tar.xz",
+        "//docs:operators.md",
+        "//tools/cli:ingot",
     ],
 )

@@ -156,6 +156,13 @@ TEST(TfliteTest, QuantizedResultsRoundAndSaturate) {
   EXPECT_EQ(Import(file, {})->outputs[0].quantization, (Quantization{0.25, 3}));
 }
 
+TEST(TfliteTest, RefusesToGuessAMissingScale) {
+  Writer w;
+  w.Apply(Builtin::SQUEEZE, {w.Add({{1, 2}, ElementType::INT8, "", {0.5}})}, {},
+          {.type = ElementType::INT8});
+  EXPECT_TRUE(FailsWith(Import(FileOf(w.Finish()), {}), "no scale"));
+}
+
 TEST(TfliteTest, TakesABoolInput) {
   Writer w;
   w.Apply(Builtin::LOGICAL_NOT, {w.Add({{2}, ElementType::BOOL})}, {}, {.type = ElementType::BOOL});

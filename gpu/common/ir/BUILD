@@ -105,6 +105,7 @@ cc_library(
         ":ops",
         ":scalar",
         ":tensor",
+        "//gpu/common/base:arithmetic",
         "//gpu/common/base:bytes",
         "//gpu/common/base:tensor_type",
         "@abseil-cpp//absl/types:span",

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
@@ -90,9 +91,10 @@ Number PoolWindow(const std::vector<Number>& line, const op::Window& window, int
   const bool averages = kind == op::Pool::Kind::kAverage;
   Number result = averages ? 0 : lowest;
   int count = 0;
-  for (int64_t tap = 0; tap < window.size; ++tap) {
-    const int64_t at = position * window.stride + tap * window.dilation - window.pad_before;
-    if (at < 0 || at >= line.size()) continue;
+  const int64_t start = position * window.stride - window.pad_before;
+  const int64_t end = std::min(start + window.span(), static_cast<int64_t>(line.size()));
+  const int64_t skipped = RoundUp(std::max<int64_t>(-start, 0), window.dilation);
+  for (int64_t at = start + skipped; at < end; at += window.dilation) {
     result = averages ? result + line[at] : std::max(result, line[at]);
     ++count;
   }

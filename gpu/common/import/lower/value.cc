@@ -21,6 +21,7 @@ namespace ingot::lower {
 namespace {
 
 constexpr int kMaxOperators = 250'000;
+constexpr int kMaxNodes = 16 * kMaxOperators;
 
 ValueId Materialize(Lowering& graph, const Operand& operand, const Operand& other) {
   if (operand.value) return operand.value->id();
@@ -35,8 +36,9 @@ void Lowering::BeginOperator(Origin origin) {
   CountStep();
 }
 
-void Lowering::CountStep() {
-  if (++steps_ > kMaxOperators) {
+void Lowering::CountStep(int64_t weight) {
+  steps_ += weight;
+  if (steps_ > kMaxOperators || builder_.size() > kMaxNodes) {
     Refuse(absl::StrCat("a model that unrolls to more than ", kMaxOperators, " operators"));
   }
 }

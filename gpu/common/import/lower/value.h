@@ -38,7 +38,7 @@ class Lowering {
   bool ok() const { return builder_.status().ok(); }
 
   // Counts an operator or a call. Fails once loops have unrolled to more than any real model needs.
-  void CountStep();
+  void CountStep(int64_t weight = 1);
   void BeginOperator(Origin origin);
 
   Value Constant(Tensor tensor);
@@ -59,7 +59,7 @@ class Lowering {
  private:
   Builder builder_;
   Folder folder_;
-  int steps_ = 0;
+  int64_t steps_ = 0;
 };
 
 // Axes may count from the end.

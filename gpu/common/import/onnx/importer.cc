@@ -128,6 +128,8 @@ class Frame final : public Scope {
   }
 
   Value MakeSequence(std::vector<Value> elements) override {
+    // Every version of a growing sequence is kept.
+    graph_.CountStep(static_cast<int64_t>(elements.size()) / 64);
     const Value token = graph_.Integers({});
     context_.sequences.emplace(token.id(), std::move(elements));
     return token;

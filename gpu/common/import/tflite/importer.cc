@@ -150,6 +150,7 @@ class Frame {
     const ScalarType type = TypeOf(index);
     const Scales scales = ScalesAt(index);
     if (scales.scales.empty()) {
+      graph_.Require(IsFloat(type) || !IsFloat(value.scalar()), "a quantized result has no scale");
       const Value raw = value.Cast(type);
       slots_.insert_or_assign(index, Slot{raw, IsFloat(type) ? value.Float() : raw});
     } else if (IsFloat(value.scalar())) {

@@ -1,0 +1,42 @@
+"""Replays the saved cases on the interpreter, where TensorFlow and ONNX Runtime are absent.
+
+To renew the archive:
+    make_tflite_cases.py DIR/tflite && make_onnx_cases.py DIR/onnx
+    tar -C DIR --sort=name --owner=0 --group=0 --mtime=@0 -cJf saved_cases.tar.xz tflite onnx
+"""
+
+import re
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from run_cases import run_case
+
+ARCHIVE = Path("tools/conformance/saved_cases.tar.xz")
+INGOT = "tools/cli/ingot"
+
+with tarfile.open(ARCHIVE) as listed:
+    CASES = [member.name for member in listed if member.isdir() and "/" in member.name]
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("cases")
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(folder)
+    return folder
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_matches_the_formats_own_runtime(unpacked: Path, case: str) -> None:
+    passed, detail = run_case(INGOT, unpacked / case, ["--device", "cpu"])
+    assert passed, detail
+
+
+def test_every_tflite_operator_has_a_case() -> None:
+    page = Path("docs/operators.md").read_text()
+    names = page.split("## TFLite operators")[1].split("|")[0]
+    covered = {case.rsplit("_", 1)[0].removeprefix("tflite/") for case in CASES}
+    # The importer's own tests cover these two.
+    assert set(re.findall(r"`(\w+)`", names)) - covered == {"DENSIFY", "Convolution2DTransposeBias"}
