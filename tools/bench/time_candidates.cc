@@ -1,7 +1,8 @@
 // Times the candidates of each task of a model, in the order in which they are offered. It shows
 // how good the guesses are, and gives the data to fit their cost model to.
 //
-// Usage: time_candidates MODEL DEVICE fp32|fp16 LIMIT [BATCH]
+// Usage: time_candidates MODEL DEVICE fp32|fp16 LIMIT [PART PARTS]
+// Where a driver builds one program at a time, several processes can each take a part of the tasks.
 
 #include <cstdio>
 #include <set>
@@ -26,18 +27,14 @@
 namespace ingot {
 namespace {
 
-absl::StatusOr<Graph> ReadModel(const std::string& path, int batch) {
-  ASSIGN_OR_RETURN(const SharedBytes bytes, MapFile(path));
-  ASSIGN_OR_RETURN(const std::vector<DeclaredInput> inputs, ReadInputs({bytes}));
-  ImportOptions options;
-  for (const DeclaredInput& input : inputs) {
-    if (batch == 0 || input.dimensions.empty()) continue;
-    Shape& shape = options.input_shapes[input.name];
-    for (const Dimension& dimension : input.dimensions) shape.push_back(dimension.size);
-    shape[0] = batch;
-  }
-  return Import({bytes}, options);
-}
+struct Request {
+  std::string model;
+  std::string device;
+  bool is_half = false;
+  int limit = 0;
+  int part = 0;
+  int parts = 1;
+};
 
 std::string Describe(const TaskContext& context) {
   std::string text = op::NameOf(context.root().op);
@@ -47,21 +44,23 @@ std::string Describe(const TaskContext& context) {
   return absl::StrCat(text, "_to_", ShapeText(context.root().type.shape));
 }
 
-absl::Status Run(const Graph& graph, const std::string& device_name, bool is_half, int limit) {
-  ASSIGN_OR_RETURN(const auto device, runtime::OpenDevice(LinkedBackends(), device_name));
+absl::Status Run(const Request& request) {
+  ASSIGN_OR_RETURN(const SharedBytes bytes, MapFile(request.model));
+  ASSIGN_OR_RETURN(const Graph graph, Import({bytes}, {}));
+  ASSIGN_OR_RETURN(const auto device, runtime::OpenDevice(LinkedBackends(), request.device));
   const Dialect& dialect =
       device->info().api == GpuApi::kOpenCl ? cl::GetDialect() : gl::GetDialect();
   ASSIGN_OR_RETURN(
       const compiler::Schedule schedule,
-      compiler::MakeSchedule(graph, device->info(), {.allow_precision_loss = is_half}));
+      compiler::MakeSchedule(graph, device->info(), {.allow_precision_loss = request.is_half}));
   std::set<std::string> seen;
   std::vector<std::string> labels;
   std::vector<compiler::Trial> trials;
   for (int task = 0; task < schedule.tasks.size(); ++task) {
     const std::string description = Describe(schedule.context(task));
-    if (!seen.insert(description).second) continue;
+    if (!seen.insert(description).second || seen.size() % request.parts != request.part) continue;
     trials.emplace_back();
-    for (const Candidate& candidate : Candidates(schedule.context(task), limit)) {
+    for (const Candidate& candidate : Candidates(schedule.context(task), request.limit)) {
       labels.push_back(absl::StrCat(description, " ", candidate.name));
       ASSIGN_OR_RETURN(trials.back().emplace_back(), Generate(candidate, dialect, true));
     }
@@ -80,16 +79,19 @@ absl::Status Run(const Graph& graph, const std::string& device_name, bool is_hal
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  int limit = 0;
-  int batch = 0;
-  if (words.size() < 4 || words.size() > 5 || !absl::SimpleAtoi(words[3], &limit) || limit < 1 ||
-      (words.size() == 5 && !absl::SimpleAtoi(words[4], &batch))) {
-    std::fputs("Usage: time_candidates MODEL DEVICE fp32|fp16 LIMIT [BATCH]\n", stderr);
+  ingot::Request request;
+  const bool has_part = words.size() == 6;
+  if ((words.size() != 4 && !has_part) || !absl::SimpleAtoi(words[3], &request.limit) ||
+      request.limit < 1 ||
+      (has_part && (!absl::SimpleAtoi(words[4], &request.part) ||
+                    !absl::SimpleAtoi(words[5], &request.parts) || request.parts < 1))) {
+    std::fputs("Usage: time_candidates MODEL DEVICE fp32|fp16 LIMIT [PART PARTS]\n", stderr);
     return 2;
   }
-  const absl::StatusOr<ingot::Graph> graph = ingot::ReadModel(words[0], batch);
-  const absl::Status status =
-      graph.ok() ? ingot::Run(*graph, words[1], words[2] == "fp16", limit) : graph.status();
-  if (!status.ok()) absl::FPrintF(stderr, "%s: %s\n", words[0], status.message());
+  request.model = words[0];
+  request.device = words[1];
+  request.is_half = words[2] == "fp16";
+  const absl::Status status = ingot::Run(request);
+  if (!status.ok()) absl::FPrintF(stderr, "%s: %s\n", request.model, status.message());
   return status.ok() ? 0 : 1;
 }

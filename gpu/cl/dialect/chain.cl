@@ -46,7 +46,7 @@ FUNCTION int NextTicket(global ulong* counter, local int* announced, ulong finis
 
 // A work-group divides into crews, each the size of the link's own work-group and with a barrier of
 // its own.
-#define CREW ((int)get_local_id(0) / LINK_THREADS)
+#define CREW QUOTIENT(get_local_id(0), LINK_THREADS)
 #undef BARRIER
 #define BARRIER() \
   __asm__ volatile("bar.sync %0, %1;" : : "r"(CREW + 1), "r"(LINK_THREADS) : "memory")
@@ -55,7 +55,7 @@ FUNCTION int NextTicket(global ulong* counter, local int* announced, ulong finis
   if (CREW < crews) {                                                        \
     _Pragma("unroll 1") for (int tile = CREW * GROUPS + share; tile < tiles; \
                              tile += crews * GROUPS) {                       \
-      Main(PASS_CONTEXT tile, (int)get_local_id(0) % LINK_THREADS);          \
+      Main(PASS_CONTEXT tile, MODULO(get_local_id(0), LINK_THREADS));        \
       if (has_local_memory && tiles > crews * GROUPS) BARRIER();             \
     }                                                                        \
   }

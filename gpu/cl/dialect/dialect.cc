@@ -132,12 +132,13 @@ class OpenClDialect : public Dialect {
       interface.AddEntryParameter("int " + Parameter(i));
     }
 
+    // The remainder changes nothing, but tells the compiler a thread number's range.
     const bool is_flat = kernel.groups[1] == 1;
     return Scoped(
         kernel, interface, entry,
         absl::Substitute(
             "kernel __attribute__((reqd_work_group_size($0, 1, 1)))\nvoid $1($2) {\n$3"
-            "  int tile = $4;\n  $5Main(PASS_CONTEXT tile, (int)get_local_id(0));\n}\n",
+            "  int tile = $4;\n  $5Main(PASS_CONTEXT tile, MODULO(get_local_id(0), $0));\n}\n",
             kernel.threads, entry, interface.entry_parameters, interface.entry_statements,
             is_flat ? "get_group_id(0)" : "get_group_id(1) * get_num_groups(0) + get_group_id(0)",
             is_flat ? "" : absl::StrCat("if (tile < ", kernel.tiles, ") ")));

@@ -30,8 +30,8 @@ constexpr int64_t kMostFlops = 600'000'000;
 constexpr int64_t kMostBytes = 16 << 20;
 
 constexpr int kFewestLinks = 4;
-// Chains build in parallel, and the launch of one hides behind the work of the one before.
-constexpr int kMostLinks = 20;
+// A driver's compiler slows down on a longer kernel.
+constexpr int kMostLinks = 64;
 
 constexpr int64_t kCounterBytes = 256;  // Of which eight count; the rest aligns the next.
 

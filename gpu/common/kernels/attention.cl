@@ -6,7 +6,7 @@
 
 uint4 ValueOctet(int matrix, int key, int octet) {
 #if VALUES_ARE_HALF
-  return OctetAt(args.values.GetPtr(matrix, key, octet));
+  return OctetAt(args.values.GetPtr(matrix, key, octet), args.values.Contains(matrix, key, octet));
 #else
   return OctetOf(args.values.Read(matrix, key, 2 * octet),
                  args.values.Read(matrix, key, 2 * octet + 1));

@@ -36,6 +36,9 @@ void Main(int tile, int thread) {
   }
 
   UNROLL for (int i = 0; i < BLOCK_H * BLOCK_W; ++i) {
-    args.dst.Write(sums[i], image, y + i / BLOCK_W, x + i % BLOCK_W, slice);
+    sums[i] = args.dst.Prepare(sums[i], image, y + i / BLOCK_W, x + i % BLOCK_W, slice);
+  }
+  UNROLL for (int i = 0; i < BLOCK_H * BLOCK_W; ++i) {
+    args.dst.WritePrepared(sums[i], image, y + i / BLOCK_W, x + i % BLOCK_W, slice);
   }
 }

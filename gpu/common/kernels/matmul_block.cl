@@ -1,11 +1,14 @@
 // Writes a thread's block of a matrix product, after adding up the parts of a split depth.
 
-void WriteVector(VECTOR sum, int i, int tile, int thread) {
-  args.dst.Write(sum, TileMatrix(tile), TileRow(tile) + i / SLICES * THREADS_M + ThreadRow(thread),
-                 TileSlice(tile) + i % SLICES * THREADS_N + ThreadColumn(thread));
+int BlockRow(int i, int tile, int thread) {
+  return TileRow(tile) + i / SLICES * THREADS_M + ThreadRow(thread);
+}
+int BlockSlice(int i, int tile, int thread) {
+  return TileSlice(tile) + i % SLICES * THREADS_N + ThreadColumn(thread);
 }
 
 void WriteBlock(INOUT_ARRAY(VECTOR, sums, ROWS* SLICES), int tile, int thread) {
+  int matrix = TileMatrix(tile);
 #if IS_SPLIT
   UNROLL for (int i = 0; i < ROWS * SLICES; ++i) args.scratch.Write(sums[i], i * THREADS + thread);
   BARRIER();
@@ -17,10 +20,16 @@ void WriteBlock(INOUT_ARRAY(VECTOR, sums, ROWS* SLICES), int tile, int thread) {
       int start = i * THREADS + thread - part * PART_STRIDE;
       VECTOR sum = args.scratch.Read(start);
       for (int p = 1; p < SPLIT; ++p) sum += args.scratch.Read(start + p * PART_STRIDE);
-      WriteVector(sum, i, tile, thread);
+      args.dst.Write(sum, matrix, BlockRow(i, tile, thread), BlockSlice(i, tile, thread));
     }
   }
 #else
-  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) WriteVector(sums[i], i, tile, thread);
+  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) {
+    sums[i] =
+        args.dst.Prepare(sums[i], matrix, BlockRow(i, tile, thread), BlockSlice(i, tile, thread));
+  }
+  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) {
+    args.dst.WritePrepared(sums[i], matrix, BlockRow(i, tile, thread), BlockSlice(i, tile, thread));
+  }
 #endif
 }

@@ -132,7 +132,9 @@ double CostOnTensorCores(const ProductSize& size, const Tiling& tiling, const Gp
                                                            : 400) +
                                      (tiling.split > 1 ? 100 + 10 * tiling.split : 0));
   const double busy = tiles * std::sqrt(arithmetic * arithmetic + cache * cache + memory * memory);
-  return std::max(busy, waiting) + 0.5 * std::min(busy, waiting);
+  // With one tile at a time, nothing hides a tile's first loads and its epilogue.
+  const double overlap = resident == 1 && tiles > 1 ? 1.15 : 1;
+  return overlap * (std::max(busy, waiting) + 0.5 * std::min(busy, waiting));
 }
 
 std::vector<Tiling> AllTensorCoreTilings(const ProductSize& size) {

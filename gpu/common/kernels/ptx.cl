@@ -2,8 +2,9 @@
 
 uint4 OctetOf(vec4 low, vec4 high) { return (uint4)(PackHalves(low), PackHalves(high)); }
 
-// A null pointer stands for zeros.
-uint4 OctetAt(POINTER from) { return from != 0 ? *(global const uint4*)from : (uint4)(0); }
+uint4 OctetAt(POINTER from, bool is_there) {
+  return is_there ? *(global const uint4*)from : (uint4)(0);
+}
 
 // The low halves of two words as one word, or their high halves.
 uint PickHalves(uint first, uint second, int high) {
@@ -20,12 +21,23 @@ float Exchange(float value, int mask) {
   return value;
 }
 
-// Starts a copy to local memory that passes through no register.
-void StartCopy(local vec4* to, POINTER from) {
+// Starts a copy to local memory that passes through no register. What is not there is zeros.
+void StartCopy(local vec4* to, POINTER from, bool is_there) {
   __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
                    :
-                   : "r"((uint)(size_t)to), "l"(from), "r"(from != 0 ? 16 : 0)
+                   : "r"((uint)(size_t)to), "l"(from), "r"(is_there ? 16 : 0)
                    : "memory");
+}
+
+// Every eight threads of a warp point at the octets of one 8 x 8 square. Each thread gets its two
+// halves of each of the four squares, as WarpProduct takes them.
+uint4 LoadFragments(local vec4* octet) {
+  uint a, b, c, d;
+  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+                   : "r"((uint)(size_t)octet)
+                   : "memory");
+  return (uint4)(a, b, c, d);
 }
 
 // One warp adds a 16 x 16 times 16 x 8 product to its sums. Of the left side, each thread gives

@@ -37,22 +37,24 @@ class FusedTensor : public TensorContents {
     return accessor.Mask(vector.name, graph()[value_].type.scalar, position.guards, 0);
   }
 
+  absl::StatusOr<std::string> Prepare(Accessor& accessor, const Position& start,
+                                      const std::string& vector) const override {
+    Position position = start;
+    return RunEpilogue(accessor, position, vector, 0, PreparedSteps());
+  }
+
   absl::Status Store(Accessor& accessor, const Position& start,
                      const std::string& vector) const override {
     Position position = start;
-    std::string result = vector;
-    for (const Task::Step& step : context_.task.epilogue) {
-      position = AfterStep(std::move(position), graph(), step);
-      if (graph()[step.node].Is<op::Map>()) {
-        ASSIGN_OR_RETURN(result, Map(accessor, graph()[step.node], position, step.input, result));
-      }
-    }
+    ASSIGN_OR_RETURN(
+        const std::string result,
+        RunEpilogue(accessor, position, vector, PreparedSteps(), context_.task.epilogue.size()));
     const Access access =
         context_.task.overwrites == kNoValue ? Access::kWrite : Access::kAliasedWrite;
     return InMemory(context_.task.output(), access).Store(accessor, position, result);
   }
 
-  absl::StatusOr<std::string> Locate(Accessor& accessor, const Position& start) const override {
+  absl::StatusOr<Location> Locate(Accessor& accessor, const Position& start) const override {
     Position position = start;
     const ValueId stored = FollowViews(position);
     if (stored == kNoValue) return absl::InternalError("a computed value has no address");
@@ -72,6 +74,27 @@ class FusedTensor : public TensorContents {
   };
 
   const Graph& graph() const { return context_.graph; }
+
+  // A prepared vector has the type of the kernel's own, so preparing ends where that would change.
+  size_t PreparedSteps() const {
+    const std::vector<Task::Step>& steps = context_.task.epilogue;
+    const auto changes_type = [this](const Task::Step& step) {
+      return IsFloat(graph()[step.node].type.scalar) != IsFloat(graph()[value_].type.scalar);
+    };
+    return std::find_if(steps.begin(), steps.end(), changes_type) - steps.begin();
+  }
+
+  // Moves `position` through the steps before `end`, and applies the Maps among those from `first`.
+  absl::StatusOr<std::string> RunEpilogue(Accessor& accessor, Position& position,
+                                          std::string vector, size_t first, size_t end) const {
+    for (size_t i = 0; i < end; ++i) {
+      const Task::Step& step = context_.task.epilogue[i];
+      position = AfterStep(std::move(position), graph(), step);
+      if (i < first || !graph()[step.node].Is<op::Map>()) continue;
+      ASSIGN_OR_RETURN(vector, Map(accessor, graph()[step.node], position, step.input, vector));
+    }
+    return vector;
+  }
 
   // Gives the stored tensor that this one only shows, padded with zeros at most, or kNoValue.
   ValueId FollowViews(Position& position) const {

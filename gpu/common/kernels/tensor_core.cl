@@ -1,11 +1,8 @@
-// What the tensor-core products share. A warp multiplies 32 elements of depth at a time, and each
-// thread supplies one octet of them for each of its rows and columns. The instruction expects them
-// interleaved, but the order of a sum does not matter while both sides agree: so an octet is eight
-// neighbours, and needs neither a shuffle nor a swizzled layout.
+// What the tensor-core kernels share.
 
 uint4 LeftOctet(int matrix, int row, int octet) {
 #if LEFT_IS_HALF
-  return OctetAt(args.lhs.GetPtr(matrix, row, octet));
+  return OctetAt(args.lhs.GetPtr(matrix, row, octet), args.lhs.Contains(matrix, row, octet));
 #else
   return OctetOf(args.lhs.Read(matrix, row, 2 * octet), args.lhs.Read(matrix, row, 2 * octet + 1));
 #endif
@@ -13,7 +10,7 @@ uint4 LeftOctet(int matrix, int row, int octet) {
 
 uint4 RightOctet(int matrix, int column, int octet) {
 #if RIGHT_IS_HALF
-  return OctetAt(args.rhs.GetPtr(matrix, column, octet));
+  return OctetAt(args.rhs.GetPtr(matrix, column, octet), args.rhs.Contains(matrix, column, octet));
 #else
   return OctetOf(args.rhs.Read(matrix, column, 2 * octet),
                  args.rhs.Read(matrix, column, 2 * octet + 1));
@@ -27,20 +24,28 @@ int SuppliedColumn(int thread, int s, int is_upper) {
   return 4 * slice + 2 * is_upper + thread / 4 % 2;
 }
 
+// Adds to one slice of each of two rows. `low` and `high` are the columns for their two halves.
+void AddToSlices(vec4* upper_sum, vec4* lower_sum, uint2 upper, uint2 lower, uint2 low,
+                 uint2 high) {
+  vec4 lows = WarpProduct((vec4)((*upper_sum).lo, (*lower_sum).lo), upper, lower, low);
+  vec4 highs = WarpProduct((vec4)((*upper_sum).hi, (*lower_sum).hi), upper, lower, high);
+  *upper_sum = (vec4)(lows.lo, highs.lo);
+  *lower_sum = (vec4)(lows.hi, highs.hi);
+}
+
+// Multiplies 32 elements of depth, of which each thread supplies one octet for each of its rows and
+// columns. The instruction expects them interleaved, but the order of a sum does not matter while
+// both sides agree: so an octet can be eight neighbours, loaded at once.
 void MultiplyOctets(vec4* sums, uint4* left, uint4* right) {
-  UNROLL for (int part = 0; part < 2; ++part) {
-    UNROLL for (int r = 0; r < ROWS; r += 2) {
-      uint2 a = part == 0 ? left[r].lo : left[r].hi;
-      uint2 b = part == 0 ? left[r + 1].lo : left[r + 1].hi;
-      UNROLL for (int s = 0; s < SLICES; ++s) {
-        vec4 upper = sums[r * SLICES + s];
-        vec4 lower = sums[(r + 1) * SLICES + s];
-        vec4 low = WarpProduct((vec4)(upper.lo, lower.lo), a, b,
-                               part == 0 ? right[2 * s].lo : right[2 * s].hi);
-        vec4 high = WarpProduct((vec4)(upper.hi, lower.hi), a, b,
-                                part == 0 ? right[2 * s + 1].lo : right[2 * s + 1].hi);
-        sums[r * SLICES + s] = (vec4)(low.lo, high.lo);
-        sums[(r + 1) * SLICES + s] = (vec4)(low.hi, high.hi);
+  UNROLL for (int r = 0; r < ROWS; r += 2) {
+    UNROLL for (int i = 0; i < 2 * SLICES; ++i) {
+      int s = i % SLICES;
+      vec4* upper = &sums[r * SLICES + s];
+      vec4* lower = upper + SLICES;
+      if (i < SLICES) {
+        AddToSlices(upper, lower, left[r].lo, left[r + 1].lo, right[2 * s].lo, right[2 * s + 1].lo);
+      } else {
+        AddToSlices(upper, lower, left[r].hi, left[r + 1].hi, right[2 * s].hi, right[2 * s + 1].hi);
       }
     }
   }

@@ -1,47 +1,74 @@
 // Copies the next STAGES - 1 stages to local memory in the background while it multiplies one.
 //
-// A stage is DEPTH / 8 sheets. A sheet has four octets for each row of the left side, and then for
-// each column of the right; a quarter of a warp reads 128 bytes in a row, which uses every bank
-// once.
-int SheetStart(int stage, int sheet) {
-  return (stage * (DEPTH / 8) + sheet) * (TILE_ROWS + 4 * TILE_SLICES) * 4;
+// A stage is DEPTH / 8 sheets. A sheet has a line of four octets for each row of the left side, and
+// then for each column of the right. Octets trade places within their line, so that the same octet
+// of eight lines in a row uses every bank once.
+int OctetSlot(int stage, int sheet, int line, int octet) {
+  return ((stage * (DEPTH / 8) + sheet) * (TILE_ROWS + 4 * TILE_SLICES) + line) * 4 + octet;
+}
+int Swizzled(int octet, int line) { return octet ^ (line >> 1 & 3); }
+
+// Columns are dealt to lines so that every thread ends up with whole slices.
+int ColumnOfLine(int line) {
+  return (line & ~15) + (line & 6) * 2 + (line >> 3 & 1) * 2 + (line & 1);
 }
 
+// After the last step it copies nothing, but still has no branch to keep it from the multiplying.
 void StartStage(int stage, int step, int tile, int thread) {
   int matrix = TileMatrix(tile);
+  int line = thread / 4;
+  bool is_wanted = step < args.steps;
   UNROLL for (int sheet = 0; sheet < DEPTH / 8; ++sheet) {
     int octet = step * (DEPTH / 2) + sheet * 4 + thread % 4;
-    int slot = SheetStart(stage, sheet) + thread;
+    int slot = OctetSlot(stage, sheet, line, Swizzled(thread % 4, line));
     UNROLL for (int first = 0; first < TILE_ROWS; first += THREADS / 4) {
-      if (first + thread / 4 >= TILE_ROWS) break;
-      int row = min(TileRow(tile) + first + thread / 4, args.last_row);
+      if (first + line >= TILE_ROWS) continue;
+      int row = min(TileRow(tile) + first + line, args.last_row);
 #if LEFT_IS_HALF
-      StartCopy(args.scratch.GetPtr(slot + 4 * first), args.lhs.GetPtr(matrix, row, octet));
+      StartCopy(args.scratch.GetPtr(slot + 4 * first), args.lhs.GetPtr(matrix, row, octet),
+                BOTH(is_wanted, args.lhs.Contains(matrix, row, octet)));
 #else
-      args.scratch.Write(as_float4(LeftOctet(matrix, row, octet)), slot + 4 * first);
+      if (is_wanted) args.scratch.Write(as_float4(LeftOctet(matrix, row, octet)), slot + 4 * first);
 #endif
     }
     slot += 4 * TILE_ROWS;
     UNROLL for (int first = 0; first < 4 * TILE_SLICES; first += THREADS / 4) {
-      if (first + thread / 4 >= 4 * TILE_SLICES) break;
-      int column = min(4 * TileSlice(tile) + first + thread / 4, args.last_column);
+      if (first + line >= 4 * TILE_SLICES) continue;
+      int column = min(4 * TileSlice(tile) + first + ColumnOfLine(line), args.last_column);
 #if RIGHT_IS_HALF
-      StartCopy(args.scratch.GetPtr(slot + 4 * first), args.rhs.GetPtr(matrix, column, octet));
+      StartCopy(args.scratch.GetPtr(slot + 4 * first), args.rhs.GetPtr(matrix, column, octet),
+                BOTH(is_wanted, args.rhs.Contains(matrix, column, octet)));
 #else
-      args.scratch.Write(as_float4(RightOctet(matrix, column, octet)), slot + 4 * first);
+      if (is_wanted)
+        args.scratch.Write(as_float4(RightOctet(matrix, column, octet)), slot + 4 * first);
 #endif
     }
   }
+  __asm__ volatile("cp.async.commit_group;");
 }
 
-void ReadSheet(uint4* left, uint4* right, int stage, int sheet, int thread) {
-  int start = SheetStart(stage, sheet) + thread % 4;
-  UNROLL for (int r = 0; r < ROWS; ++r) {
-    left[r] = as_uint4(args.scratch.Read(start + 4 * (r * THREADS_M + ThreadRow(thread))));
+// Takes 16 elements of depth: the lower or upper half of a sheet.
+void MultiplyHalfSheet(vec4* sums, int stage, int sheet, int is_upper, int thread) {
+  int eighth = thread % 8;
+  int second = thread / 8 % 2;
+  int far = thread / 16 % 2;
+  uint4 left[ROWS / 2];
+  UNROLL for (int r = 0; r < ROWS; r += 2) {
+    int line = (r + second) * THREADS_M + (ThreadRow(thread) & ~7) + eighth;
+    left[r / 2] = LoadFragments(
+        args.scratch.GetPtr(OctetSlot(stage, sheet, line, Swizzled(2 * is_upper + far, eighth))));
   }
-  UNROLL for (int i = 0; i < 2 * SLICES; ++i) {
-    right[i] =
-        as_uint4(args.scratch.Read(start + 4 * (TILE_ROWS + SuppliedColumn(thread, i / 2, i % 2))));
+  uint4 right[SLICES];
+  UNROLL for (int s = 0; s < SLICES; ++s) {
+    int line = TILE_ROWS + 4 * (s * THREADS_N + (ThreadColumn(thread) & ~3)) + 8 * far + eighth;
+    right[s] = LoadFragments(args.scratch.GetPtr(
+        OctetSlot(stage, sheet, line, Swizzled(2 * is_upper + second, eighth))));
+  }
+  UNROLL for (int r = 0; r < ROWS; r += 2) {
+    UNROLL for (int s = 0; s < SLICES; ++s) {
+      AddToSlices(&sums[r * SLICES + s], &sums[(r + 1) * SLICES + s], left[r / 2].even,
+                  left[r / 2].odd, right[s].lo, right[s].hi);
+    }
   }
 }
 
@@ -49,27 +76,20 @@ void Main(int tile, int thread) {
   vec4 sums[ROWS * SLICES];
   UNROLL for (int i = 0; i < ROWS * SLICES; ++i) sums[i] = VEC4_OF(0);
 
-  UNROLL for (int step = 0; step < STAGES - 1; ++step) {
-    if (step < args.steps) StartStage(step, step, tile, thread);
-    __asm__ volatile("cp.async.commit_group;");
-  }
+  UNROLL for (int step = 0; step < STAGES - 1; ++step) StartStage(step, step, tile, thread);
   int stage = 0;
   int free_stage = STAGES - 1;
   _Pragma("unroll 1") for (int step = 0; step < args.steps; ++step) {
     __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
     BARRIER();
-    UNROLL for (int sheet = 0; sheet < DEPTH / 8; ++sheet) {
-      uint4 left[ROWS];
-      uint4 right[2 * SLICES];
-      ReadSheet(left, right, stage, sheet, thread);
-      // The copies are issued while those reads are under way.
-      if (sheet == 0 && step + STAGES - 1 < args.steps)
-        StartStage(free_stage, step + STAGES - 1, tile, thread);
-      MultiplyOctets(sums, left, right);
+    UNROLL for (int i = 0; i < DEPTH / 4; ++i) {
+      // With more stages the copies can wait until the tensor cores have something to do.
+      if (i == (STAGES > 2 ? 1 : 0)) StartStage(free_stage, step + STAGES - 1, tile, thread);
+      MultiplyHalfSheet(sums, stage, i / 2, i % 2, thread);
     }
-    __asm__ volatile("cp.async.commit_group;");
     free_stage = stage;
     stage = stage == STAGES - 1 ? 0 : stage + 1;
   }
+  __asm__ volatile("cp.async.wait_group 0;" : : : "memory");
   WriteBlock(sums, tile, thread);
 }

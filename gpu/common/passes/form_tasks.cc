@@ -19,8 +19,8 @@ namespace {
 // be, because inside a convolution it is at its largest.
 constexpr int kMostTensors = 12;
 constexpr int kMostNodes = 32;
-constexpr int kMostViewsAcrossOperators = 6;
-constexpr int kMostViews = 16;
+constexpr int kMostViewsAcrossOperators = 10;
+constexpr int kMostViews = 18;
 
 constexpr int64_t kLargestConstantBuffer = 4096;
 

@@ -177,8 +177,8 @@ bool StoredTensor::CanLocate(const Position& position) const {
          Offset(position.coordinates).AsVector(position.lanes);
 }
 
-absl::StatusOr<std::string> StoredTensor::Locate(Accessor& accessor,
-                                                 const Position& position) const {
+absl::StatusOr<TensorContents::Location> StoredTensor::Locate(Accessor& accessor,
+                                                              const Position& position) const {
   if (!CanLocate(position)) {
     return absl::InternalError("a tensor's lanes do not lie side by side in a buffer");
   }
@@ -186,7 +186,7 @@ absl::StatusOr<std::string> StoredTensor::Locate(Accessor& accessor,
   const std::string element = writer.Text(Offset(position.coordinates).AtLane(0) / kLanes);
   ASSIGN_OR_RETURN(const std::string pointer,
                    SelectInBuffer(writer, {.name = "GetPtr", .arguments = {element}}, kLanes));
-  return Choose(accessor.LaneCondition(position.guards, 0), "(POINTER)" + pointer, "(POINTER)0");
+  return Location{"(POINTER)" + pointer, accessor.LaneCondition(position.guards, 0)};
 }
 
 }  // namespace ingot

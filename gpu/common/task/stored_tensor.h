@@ -33,7 +33,7 @@ class StoredTensor : public TensorContents {
   // Only a float32 or int32 buffer takes single scalars.
   absl::Status Store(Accessor& accessor, const Position& position,
                      const std::string& vector) const override;
-  absl::StatusOr<std::string> Locate(Accessor& accessor, const Position& position) const override;
+  absl::StatusOr<Location> Locate(Accessor& accessor, const Position& position) const override;
 
   bool CanLocate(const Position& position) const;
 

@@ -52,37 +52,48 @@ Position Addressing::Decode(const Shape& shape) const {
   return position;
 }
 
+absl::StatusOr<std::string> TensorDescriptor::Define(const Selector& selector,
+                                                     Accessor& accessor) const {
+  const Position position = addressing_.Decode(type_.shape);
+  const std::string& name = selector.name;
+  const auto returning = [&](const std::string& type, const std::string& value) {
+    accessor.Do("return " + value);
+    return type;
+  };
+  if (name == "Read" || name == "ReadGiven") {
+    ASSIGN_OR_RETURN(std::string vector, contents_->Load(accessor, position));
+    if (addressing_.fill != 0)
+      vector = accessor.Mask(vector, type_.scalar, position.guards, addressing_.fill);
+    return returning(VectorName(type_.scalar), vector);
+  }
+  if (name == "Write" || name == "Prepare" || name == "WritePrepared") {
+    std::string vector = kGivenVector;
+    if (name != "WritePrepared") {
+      ASSIGN_OR_RETURN(vector, contents_->Prepare(accessor, position, vector));
+    }
+    if (name == "Prepare") return returning(VectorName(type_.scalar), vector);
+    RETURN_IF_ERROR(contents_->Store(accessor, position, vector));
+    return "void";
+  }
+  if (name == "Mask") {
+    const std::string ones = accessor.Let("vec4", "VEC4_OF(1)");
+    return returning("vec4", accessor.Mask(ones, ScalarType::kFloat32, position.guards, 0));
+  }
+  if (name != "GetPtr" && name != "Contains") return selector.Unknown();
+  ASSIGN_OR_RETURN(const TensorContents::Location location, contents_->Locate(accessor, position));
+  if (name == "GetPtr") return returning("POINTER", location.pointer);
+  return returning("bool", location.condition.empty() ? "true" : location.condition);
+}
+
 absl::StatusOr<std::string> TensorDescriptor::Select(const Selector& selector,
                                                      KernelWriter& writer) const {
-  const Position position = addressing_.Decode(type_.shape);
   std::vector<std::string> parameters;
+  for (const char* takes_vector : {"Write", "Prepare", "WritePrepared", "ReadGiven"}) {
+    if (selector.name == takes_vector) parameters = {VectorName(type_.scalar) + " " + kGivenVector};
+  }
   for (int i = 0; i < addressing_.axes.size(); ++i) parameters.push_back(absl::StrCat("int c", i));
-
   Accessor accessor(writer);
-  std::string result = "void";
-  if (selector.name == "Write" || selector.name == "ReadGiven") {
-    parameters.insert(parameters.begin(), VectorName(type_.scalar) + " " + kGivenVector);
-  }
-  if (selector.name == "Read" || selector.name == "ReadGiven") {
-    result = VectorName(type_.scalar);
-    ASSIGN_OR_RETURN(std::string vector, contents_->Load(accessor, position));
-    if (addressing_.fill != 0) {
-      vector = accessor.Mask(vector, type_.scalar, position.guards, addressing_.fill);
-    }
-    accessor.Do("return " + vector);
-  } else if (selector.name == "Write") {
-    RETURN_IF_ERROR(contents_->Store(accessor, position, kGivenVector));
-  } else if (selector.name == "Mask") {
-    result = "vec4";
-    const std::string ones = accessor.Let(result, "VEC4_OF(1)");
-    accessor.Do("return " + accessor.Mask(ones, ScalarType::kFloat32, position.guards, 0));
-  } else if (selector.name == "GetPtr") {
-    result = "POINTER";
-    ASSIGN_OR_RETURN(const std::string pointer, contents_->Locate(accessor, position));
-    accessor.Do("return " + pointer);
-  } else {
-    return selector.Unknown();
-  }
+  ASSIGN_OR_RETURN(const std::string result, Define(selector, accessor));
   RETURN_IF_ERROR(selector.Expect(parameters.size()));
   return absl::StrCat(writer.Function(result, absl::StrJoin(parameters, ", "), accessor.body()),
                       "(", absl::StrJoin(selector.arguments, ", "), ")");

@@ -38,7 +38,7 @@ struct Addressing {
   Position Decode(const Shape& shape) const;
 };
 
-// The variable that holds the vector passed to Write or ReadGiven.
+// The variable that holds the vector passed to a selector.
 inline constexpr char kGivenVector[] = "value";
 
 // What lies behind a tensor: memory, or memory and the work that is fused with the access.
@@ -48,18 +48,33 @@ class TensorContents {
 
   // Gives a vector's name. Lanes that take no part hold zero.
   virtual absl::StatusOr<std::string> Load(Accessor& accessor, const Position& position) const = 0;
+
+  // A write is these two in turn. The first does what needs to read, and gives a vector's name.
+  virtual absl::StatusOr<std::string> Prepare(Accessor& /*accessor*/, const Position& /*position*/,
+                                              const std::string& vector) const {
+    return vector;
+  }
   virtual absl::Status Store(Accessor& accessor, const Position& position,
                              const std::string& vector) const = 0;
-  // Gives a pointer to the lanes, or null where they take no part. Fails unless they lie side by
-  // side in a buffer, as they are.
-  virtual absl::StatusOr<std::string> Locate(Accessor& accessor,
-                                             const Position& position) const = 0;
+
+  struct Location {
+    std::string pointer;
+    std::string
+        condition;  // When the lanes take part, and so the pointer is good. Empty if always.
+  };
+  // Fails unless the lanes lie side by side in a buffer, as they are.
+  virtual absl::StatusOr<Location> Locate(Accessor& accessor, const Position& position) const = 0;
 };
 
 // A tensor, whatever its layout, precision and storage. Its selectors:
-//   Read(coordinates...)   Write(vector, coordinates...)   GetPtr(coordinates...)
-//   Mask(coordinates...), which is 1 in the lanes that lie inside the tensor and 0 in the others
-//   ReadGiven(vector, coordinates...), for contents that are made from a vector of the kernel's own
+//   Read(coordinates...)
+//   Write(vector, coordinates...)
+//   Prepare(vector, ...), then WritePrepared(vector, ...): a Write in two steps. A kernel that
+//     prepares several vectors first has their reads in flight together, which a driver will not
+//     arrange where the output may overlap an input.
+//   Mask(...): 1 in the lanes that lie inside the tensor, and 0 in the others.
+//   GetPtr(...), which may be followed only where Contains(...).
+//   ReadGiven(vector, ...): for contents that are made from a vector of the kernel's own.
 class TensorDescriptor : public ObjectDescriptor {
  public:
   TensorDescriptor(TensorType type, Addressing addressing,
@@ -71,6 +86,9 @@ class TensorDescriptor : public ObjectDescriptor {
   absl::StatusOr<std::string> Select(const Selector& selector, KernelWriter& writer) const override;
 
  private:
+  // Writes the function's body, and gives its result's type.
+  absl::StatusOr<std::string> Define(const Selector& selector, Accessor& accessor) const;
+
   TensorType type_;
   Addressing addressing_;
   std::shared_ptr<const TensorContents> contents_;

@@ -1,0 +1,203 @@
+#!/usr/bin/env python3
+"""Times Ingot and PyTorch with cuDNN on one NVIDIA GPU, in one run, and prints a Markdown table.
+
+A case is MODEL:PRECISION:BATCH, such as resnet50:fp16:32, where MODEL is one of torchvision's.
+Ingot runs from a reloaded .ingot file, and its output is compared with PyTorch's in float32 on
+the processor. Needs torch, torchvision, onnx and a CUDA GPU.
+"""
+
+import argparse
+import copy
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+import torchvision
+from torch.fx.experimental.optimization import fuse
+from torch.utils.flop_counter import FlopCounterMode
+
+CASES = [
+    f"{model}:{setting}"
+    for model in ("mobilenet_v2", "resnet50", "vit_b_16")
+    for setting in ("fp16:1", "fp32:1", "fp16:32")
+    if (model, setting) != ("vit_b_16", "fp32:1")
+]
+TYPES = {"fp32": torch.float32, "fp16": torch.float16}
+LARGEST_ERRORS = {"fp32": 1e-4, "fp16": 1e-2}
+
+
+@dataclass
+class Case:
+    model: str
+    precision: str
+    batch: int
+    folder: Path
+
+    @property
+    def plan(self) -> Path:
+        return self.folder / f"{self.precision}.ingot"
+
+
+def make_network(name: str) -> torch.nn.Module:
+    """Random weights, with batch norm calibrated so that every layer shows in the output."""
+    torch.manual_seed(0)
+    network = torchvision.models.get_model(name)
+    norms = [layer for layer in network.modules() if isinstance(layer, torch.nn.BatchNorm2d)]
+    for norm in norms:
+        norm.momentum = None
+        norm.weight.data.fill_(0.5)
+        norm.bias.data.fill_(0.5)
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Linear) and not layer.weight.any():
+            layer.weight.data.normal_(std=0.02)
+    if not norms:
+        return network.eval()
+    network(torch.randn(8, 3, 224, 224))
+    return fuse(network.eval())
+
+
+def export(network: torch.nn.Module, case: Case) -> float:
+    """Writes the model, an input and its output. Gives the operations of one inference."""
+    case.folder.mkdir(exist_ok=True)
+    images = torch.randn(case.batch, 3, 224, 224, generator=torch.Generator().manual_seed(1))
+    # With gradients on, attention stays off a fused path that neither exports nor is counted.
+    with torch.enable_grad(), warnings.catch_warnings(action="ignore"):
+        if not (case.folder / "model.onnx").exists():
+            torch.onnx.export(
+                network, (images,), case.folder / "model.onnx", opset_version=17, dynamo=False
+            )
+            np.save(case.folder / "input.npy", images.numpy())
+            np.save(case.folder / "expected.npy", network(images).detach().numpy())
+        with FlopCounterMode(display=False) as counter:
+            network(images[:1])
+    return float(counter.get_total_flops() * case.batch)
+
+
+def median_ms(run: Callable[[], object], runs: int = 200) -> float:
+    samples = []
+    for _ in range(runs + runs // 10):
+        start = time.perf_counter()
+        run()
+        torch.cuda.synchronize()
+        samples.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(samples[-runs:])
+
+
+def time_torch(network: torch.nn.Module, case: Case, compiled: bool) -> float:
+    """As a CUDA graph, with channels last."""
+    placement = {"dtype": TYPES[case.precision], "memory_format": torch.channels_last}
+    on_gpu = copy.deepcopy(network).to("cuda", **placement)
+    run = torch.compile(on_gpu, options={"freezing": True}) if compiled else on_gpu
+    images = torch.from_numpy(np.load(case.folder / "input.npy")).to("cuda", **placement)
+    median_ms(lambda: run(images), runs=3)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        run(images)
+    return median_ms(graph.replay)
+
+
+def measure_ceilings() -> tuple[dict[str, float], float]:
+    """The card's operations a millisecond in each precision, and its bytes a millisecond."""
+    size = 8192
+
+    def rate(dtype: torch.dtype) -> float:
+        square = torch.randn(size, size, device="cuda", dtype=dtype)
+        return 2 * size**3 / median_ms(lambda: square @ square, runs=10)
+
+    data = torch.randn(1 << 28, device="cuda")
+    bandwidth = 2 * data.nbytes / median_ms(data.clone, runs=10)
+    return {precision: rate(dtype) for precision, dtype in TYPES.items()}, bandwidth
+
+
+class Ingot:
+    def __init__(self, command: str, tune: str) -> None:
+        self.command = command
+        self.tune = tune
+
+    def call(self, *words: object) -> str:
+        command = [self.command, *map(str, words), "--device", "cl:nvidia"]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def compile(self, case: Case) -> float:
+        start = time.perf_counter()
+        options = ["--precision", case.precision, "--tune", self.tune, "--no-cache"]
+        self.call("compile", case.folder / "model.onnx", "-o", case.plan, *options)
+        return time.perf_counter() - start
+
+    def error(self, case: Case) -> float:
+        self.call("run", case.plan, "-i", case.folder / "input.npy", "-o", case.folder)
+        expected = np.load(case.folder / "expected.npy")
+        difference = np.load(case.folder / "output_0.npy") - expected
+        return float(np.linalg.norm(difference) / np.linalg.norm(expected))
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ingot", help="the ingot command")
+    parser.add_argument("cases", nargs="*", default=CASES)
+    parser.add_argument("--tune", default="fast", choices=["off", "fast", "full"])
+    parser.add_argument("--torch-compile", action="store_true", help="add torch.compile")
+    parser.add_argument("--jobs", type=int, default=1, help="more disturbs the tuner's timings")
+    parser.add_argument("--keep", type=Path, help="an existing folder for models and plans")
+    return parser.parse_args()
+
+
+@torch.no_grad()
+def compare(arguments: argparse.Namespace, folder: Path) -> bool:
+    cases = []
+    for text in arguments.cases:
+        model, precision, batch = text.split(":")
+        cases.append(Case(model, precision, int(batch), folder / f"{model}_{batch}"))
+    networks = {model: make_network(model) for model in {case.model for case in cases}}
+    ingot = Ingot(arguments.ingot, arguments.tune)
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        started = [(export(networks[c.model], c), pool.submit(ingot.compile, c)) for c in cases]
+
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
+    rates, bandwidth = measure_ceilings()
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}; times in ms\n")
+    print("| Case | Ingot | cuDNN | Ratio | torch.compile | Floor | Error | Launches | Compile s |")
+    print("|---" * 9 + "|")
+    all_right = True
+    for case, (operations, compiling) in zip(cases, started, strict=True):
+        compile_seconds = compiling.result()
+        error = ingot.error(case)
+        all_right &= error < LARGEST_ERRORS[case.precision]
+        report = json.loads(ingot.call("bench", case.plan, "--json"))
+        ours, cudnn = report["median_ms"], time_torch(networks[case.model], case, compiled=False)
+        compiled = "-"
+        if arguments.torch_compile:
+            compiled = f"{time_torch(networks[case.model], case, compiled=True):.3f}"
+        least_bytes = report["weight_bytes"] + (case.folder / "input.npy").stat().st_size
+        floor = max(operations / rates[case.precision], least_bytes / bandwidth)
+        print(
+            f"| {case.model}, {case.precision}, batch {case.batch} | {ours:.3f} | {cudnn:.3f} "
+            f"| {ours / cudnn:.2f} | {compiled} | {floor:.3f} | {error:.1e} "
+            f"| {report['dispatches']} | {compile_seconds:.0f} |",
+            flush=True,
+        )
+    return all_right
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    with tempfile.TemporaryDirectory() as scratch:
+        if compare(arguments, arguments.keep or Path(scratch)):
+            return 0
+    print("An output is wrong: see the Error column.", file=sys.stderr)
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
