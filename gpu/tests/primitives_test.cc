@@ -90,6 +90,22 @@ TEST_P(Primitives, IntegerOperations) {
   ExpectRight(g);
 }
 
+TEST_P(Primitives, NarrowResultsStayInTheirRange) {
+  const ValueId bytes = g.Integers({3, 9}, 100, 256, ScalarType::kUint8);
+  const ValueId flags = g.Integers({3, 9}, 0, 2, ScalarType::kBool);
+  const ValueId floats = g.Given(Tensor::OfFloats({6}, {-kInfinity, -3e9, -1.5, 300, 7e4, 3e9}));
+  std::vector<ValueId> results = {
+      g.Map(MapOp::kAdd, {flags, flags}), g.Add(op::Reduce{Combine::kSum, {1}}, {flags}),
+      g.Add(op::Scan{Combine::kProduct, 1}, {bytes}),
+      g.Add(op::Scatter{1, false}, {bytes, g.Integers({3, 9}, 0, 9), bytes})};
+  for (const ScalarType type : {ScalarType::kUint8, ScalarType::kInt16, ScalarType::kInt32}) {
+    results.push_back(g.Cast(floats, type));
+  }
+  for (ValueId& result : results) result = g.Cast(result, ScalarType::kInt32);
+  CheckTogether("widened", results);
+  ExpectRight(g);
+}
+
 TEST_P(Primitives, BroadcastOnEitherSideAtAnyRank) {
   g.Check("constant first", g.Map(MapOp::kSubtract, {g.Weights({5}), g.Floats({3, 7, 5})}));
   g.Check("both",
@@ -189,6 +205,15 @@ TEST_P(Primitives, Convolutions) {
           g.Add(op::Conv{2, {{7, 1, 1, 3, 3}}, 5}, {g.Floats({3, 9, 5}), g.Floats({5, 7, 1})}));
   g.Check("integers", g.Add(op::MatMul{}, {g.Integers({2, 1, 3, 5}, -999, 999),
                                            g.Integers({1, 3, 5, 2}, -9999, 9999)}));
+  ExpectRight(g);
+}
+
+TEST_P(Primitives, DegenerateWindows) {
+  g.Check("no windows", g.Add(op::Conv{1, {}, 3}, {g.Floats({2, 3}), g.Weights({6, 1})}));
+  const ValueId x = g.Floats({1, 3, 2});
+  const ValueId pair = g.Add(op::Conv{2, {{3}}, 2}, {x, g.Weights({2, 3, 1})});
+  g.Check("scalar result", g.Reshape(g.Slice(pair, 2, 1, 1), {}));
+  g.Check("only padding", g.Add(op::Pool{op::Pool::Kind::kAverage, {{}, {2, 1, 1, 2}, {}}}, {x}));
   ExpectRight(g);
 }
 

@@ -75,7 +75,8 @@ Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block 
   candidate.tiles = DivideRoundUp(blocks * slices, candidate.threads);
   Arguments& args = candidate.args;
   args.AddConstant("THREADS", candidate.threads);
-  args.AddConstant("SLICES_INNERMOST", context.layouts[context.task.output()]->order.front() == 0 &&
+  const std::vector<int>& order = context.layouts[context.task.output()]->order;
+  args.AddConstant("SLICES_INNERMOST", (order.empty() || order.front() == 0) &&
                                            !context.info.behaviour.prefers_slices_outermost);
   args.AddInt("slices", slices);
   args.AddInt("blocks", blocks);

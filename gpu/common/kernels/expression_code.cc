@@ -71,9 +71,17 @@ constexpr Spelling kSpellings[] = {
     {MapOp::kSelect, nullptr, "$0 != 0 ? $1 : $2"},
 };
 
-absl::string_view CastPattern(ScalarType from, ScalarType to) {
-  if (to == ScalarType::kBool) return IsFloat(from) ? "INT($0 != 0.0f)" : "INT($0 != 0)";
-  return IsFloat(to) ? "FLOAT($0)" : "INT($0)";
+std::string CastPattern(ScalarType from, ScalarType to) {
+  if (IsFloat(to)) return "FLOAT($0)";
+  if (!IsFloat(from)) return "$0";
+  if (to == ScalarType::kBool) return "INT($0 != 0.0f)";
+  // Both languages leave a float beyond the integer's range undefined.
+  const auto limit = [to](op::Combine how) {
+    return LiteralText(ScalarType::kFloat32, op::IdentityOf(how, to));
+  };
+  return SizeOf(to) >= 4 ? "IntegerPart($0)"
+                         : absl::StrCat("INT(clamp($0, ", limit(op::Combine::kMax), ", ",
+                                        limit(op::Combine::kMin), "))");
 }
 
 // Brings a float32 or int32 result into the range of a narrower type.
@@ -81,6 +89,8 @@ absl::string_view NarrowingPattern(ScalarType type) {
   switch (type) {
     case ScalarType::kFloat16:
       return "RoundToHalf($0)";
+    case ScalarType::kBool:
+      return "INT(($0) != 0)";
     case ScalarType::kUint8:
       return "($0) & 255";
     case ScalarType::kInt8:
@@ -99,7 +109,7 @@ bool Truncates(const Term& term) {
          (term.op == MapOp::kCast && !IsFloat(term.type));
 }
 
-absl::string_view PatternOf(const Expression& expression, const Term& term) {
+std::string PatternOf(const Expression& expression, const Term& term) {
   const Term& first = expression[term.arguments[0]];
   if (term.op == MapOp::kCast) return CastPattern(first.type, term.type);
   if (term.op == MapOp::kDivide && IsFloat(term.type) &&
@@ -122,7 +132,7 @@ std::string TermCode(KernelWriter& writer, const Expression& expression, const T
     return IsFloat(term.type) ? writer.Float(static_cast<float>(term.literal))
                               : LiteralText(term.type, term.literal);
   }
-  const absl::string_view pattern = PatternOf(expression, term);
+  const std::string pattern = PatternOf(expression, term);
   if (pattern.rfind("Integer", 0) == 0 || pattern.rfind("Exact", 0) == 0) {
     writer.Include(sources::kMath);
   }
@@ -130,8 +140,11 @@ std::string TermCode(KernelWriter& writer, const Expression& expression, const T
   for (int i = 0; i < term.arguments.size(); ++i) {
     arguments[i] = absl::StrCat("t", term.arguments[i]);
   }
-  return absl::Substitute(NarrowingPattern(term.type),
-                          absl::Substitute(pattern, arguments[0], arguments[1], arguments[2]));
+  const std::string code = absl::Substitute(pattern, arguments[0], arguments[1], arguments[2]);
+  const bool saturates =
+      term.op == MapOp::kCast && !IsFloat(term.type) && IsFloat(expression[term.arguments[0]].type);
+  return saturates || GivesBool(term.op) ? code
+                                         : absl::Substitute(NarrowingPattern(term.type), code);
 }
 
 }  // namespace

@@ -7,6 +7,8 @@ float ExactQuotient(float a, float b) {
   return whole * b == a && fabs(whole - quotient) <= fabs(whole) * 5e-7f ? whole : quotient;
 }
 
+int IntegerPart(float x) { return x >= 2147483648.0f ? 0x7fffffff : INT(fmax(x, -2147483648.0f)); }
+
 // GLSL leaves negative operands undefined, and a processor traps on some.
 int IntegerQuotient(int a, int b) {
   if (b == 0) return 0;

@@ -45,6 +45,13 @@ ValueId LowerResample(Builder& builder, const Node& node) {
   return result;
 }
 
+// Kernels combine in 32 bits, so a cast must bring the result back into a narrower type's range.
+ValueId InOwnRange(Builder& builder, ValueId value) {
+  const ScalarType type = builder.type(value).scalar;
+  if (SizeOf(type) >= 4) return value;
+  return builder.Cast(builder.Cast(value, ScalarType::kInt32), type);
+}
+
 ValueId Lower(Builder& builder, const Node& node, ValueId /*old*/) {
   if (node.Is<op::Conv>() || node.Is<op::ConvTranspose>()) return LowerConv(builder, node);
   if (node.Is<op::Pool>()) return LowerPool(builder, node);
@@ -52,8 +59,9 @@ ValueId Lower(Builder& builder, const Node& node, ValueId /*old*/) {
   if (node.Is<op::Resample>()) return LowerResample(builder, node);
   if (node.Is<op::Scatter>()) {
     const ValueId indices = builder.Broadcast(node.inputs[1], builder.shape(node.inputs[2]));
-    return builder.Add(node.op, {node.inputs[0], indices, node.inputs[2]});
+    return InOwnRange(builder, builder.Add(node.op, {node.inputs[0], indices, node.inputs[2]}));
   }
+  if (node.Is<op::Reduce>() || node.Is<op::Scan>()) return InOwnRange(builder, Keep(builder, node));
   return Keep(builder, node);
 }
 

@@ -114,7 +114,7 @@ ValueId AsDepthwise(Builder& builder, ChannelsLast conv) {
   const Shape result = conv.output;
   Shape input = builder.shape(conv.input);
   const int64_t channels = result.back();
-  if (conv.windows.size() == 1) {
+  while (conv.windows.size() < 2) {
     conv.windows.insert(conv.windows.begin(), op::Window{});
     input.insert(input.begin() + 1, 1);
   }
@@ -219,7 +219,7 @@ std::vector<float> TapShares(const op::Window& window, int64_t input, int64_t ou
     const int64_t first = start >= 0 ? 0 : DivideRoundUp(-start, window.dilation);
     const int64_t end =
         std::min(window.size, DivideRoundUp(std::max<int64_t>(input - start, 0), window.dilation));
-    shares.push_back(1.0f / static_cast<float>(std::max<int64_t>(end - first, 0)));
+    shares.push_back(1.0f / static_cast<float>(std::max<int64_t>(end - first, 1)));
   }
   if (std::equal(shares.begin() + 1, shares.end(), shares.begin())) shares.resize(1);
   return shares;
