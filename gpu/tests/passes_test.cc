@@ -170,6 +170,22 @@ TEST(Compiler, AConstantThatTheDeviceCannotHoldIsAnError) {
       << status;
 }
 
+TEST(Compiler, ShufflesThatDoNotSimplifyStillGiveShortKernels) {
+  for (const bool are_operators : {false, true}) {
+    TestGraph g;
+    ValueId x = g.Floats({6, 35, 11, 13});
+    for (int round = 0; round < 16; ++round) {
+      if (are_operators) g.BeginOrigin({"shuffle"});
+      x = g.Reshape(g.Transpose(x, {3, 2, 1, 0}), g.shape(x));
+      if (round % 8 == 7) x = g.Map(MapOp::kAdd, {x, g.Weights({13})});
+    }
+    g.Check("x", x);
+    const auto variant = CompileForHopper(g);
+    EXPECT_LT(variant->programs[0].source.size() / variant->dispatches.size(), 50'000);
+    EXPECT_LE(variant->dispatches.size(), 8);
+  }
+}
+
 TEST(Compiler, EqualLayersShareAKernel) {
   TestGraph g;
   ValueId x = g.Floats({16, 64});

@@ -61,6 +61,7 @@ cc_library(
         "//gpu/common/ir:ops",
         "//gpu/common/task:accessor",
         "//gpu/common/task:index",
+        "@abseil-cpp//absl/functional:function_ref",
     ],
 )
 

@@ -1,6 +1,9 @@
 #include "gpu/common/kernels/coordinates.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -62,8 +65,6 @@ Position InViewResult(Position position, const op::View& view) {
   return position;
 }
 
-}  // namespace
-
 // Works on the shortest runs of axes that hold equally many elements in both shapes, so that an
 // axis which the reshape leaves alone keeps its coordinate as it is.
 Position Reshaped(Position position, const Shape& from, const Shape& to) {
@@ -94,13 +95,6 @@ Position Reshaped(Position position, const Shape& from, const Shape& to) {
   return position;
 }
 
-Position InBroadcastInput(Position position, const Shape& input) {
-  for (int axis = 0; axis < input.size(); ++axis) {
-    if (input[axis] == 1) position.coordinates[axis] = 0;
-  }
-  return position;
-}
-
 Position InViewInput(Position position, const op::View& view, const Shape& input) {
   std::vector<Index> result(view.start.begin(), view.start.end());
   for (int axis = 0; axis < view.axes.size(); ++axis) {
@@ -122,6 +116,61 @@ Position InViewInput(Position position, const op::View& view, const Shape& input
   return InBroadcastInput(std::move(position), input);
 }
 
+Position AnyPosition(const Shape& shape) {
+  Position position;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    position.coordinates.push_back(Index::Variable(std::to_string(axis), shape[axis]));
+  }
+  return position;
+}
+
+size_t TextLength(const Position& position) {
+  size_t length = 0;
+  for (const Index& coordinate : position.coordinates) {
+    length += coordinate.Text([](int64_t number) { return std::to_string(number); }).size();
+  }
+  return length;
+}
+
+// `value` is computed at `position`, and so are its inputs unless they are stored.
+size_t LongestRead(const Graph& graph, ValueId value, const Position& position, int given_input,
+                   absl::FunctionRef<bool(ValueId)> is_stored, size_t limit) {
+  const Node& node = graph[value];
+  size_t longest = TextLength(position);
+  for (int i = 0; i < node.inputs.size() && longest <= limit; ++i) {
+    if (i == given_input) continue;
+    const ValueId input = node.inputs[i];
+    Position inner;
+    if (node.Is<op::View>() || node.Is<op::Reshape>()) {
+      inner = InInput(position, graph, node);
+    } else if (node.Is<op::Map>() || node.Is<op::Gather>()) {
+      inner = InBroadcastInput(position, graph[input].type.shape);
+    } else {
+      inner = AnyPosition(graph[input].type.shape);
+    }
+    longest = std::max(longest, is_stored(input)
+                                    ? TextLength(inner)
+                                    : LongestRead(graph, input, inner, -1, is_stored, limit));
+  }
+  return longest;
+}
+
+}  // namespace
+
+Position InBroadcastInput(Position position, const Shape& input) {
+  for (int axis = 0; axis < input.size(); ++axis) {
+    if (input[axis] == 1) position.coordinates[axis] = 0;
+  }
+  return position;
+}
+
+Position InInput(Position position, const Graph& graph, const Node& view_or_reshape) {
+  const Shape& input = graph[view_or_reshape.inputs[0]].type.shape;
+  const auto* view = view_or_reshape.As<op::View>();
+  return view != nullptr ? InViewInput(std::move(position), *view, input)
+                         : Reshaped(std::move(position), view_or_reshape.type.shape, input);
+}
+
 Position AfterStep(Position position, const Graph& graph, const Task::Step& step) {
   const Node& node = graph[step.node];
   if (node.Is<op::Reshape>()) {
@@ -134,6 +183,23 @@ Position AfterStep(Position position, const Graph& graph, const Task::Step& step
     position.coordinates[concat->axis] = position.coordinates[concat->axis] + offset;
   }
   return position;
+}
+
+size_t LongestPosition(const Graph& graph, const Task& task,
+                       absl::FunctionRef<bool(ValueId)> is_stored, size_t limit) {
+  Position position = AnyPosition(graph[task.root].type.shape);
+  const bool computes_root = task.root == task.output() || !is_stored(task.root);
+  size_t longest =
+      computes_root ? LongestRead(graph, task.root, position, -1, is_stored, limit) : 0;
+  for (const Task::Step& step : task.epilogue) {
+    if (longest > limit) break;
+    position = AfterStep(std::move(position), graph, step);
+    longest = std::max(longest,
+                       graph[step.node].Is<op::Map>()
+                           ? LongestRead(graph, step.node, position, step.input, is_stored, limit)
+                           : TextLength(position));
+  }
+  return longest;
 }
 
 bool IsOneToOne(const op::View& view, const Shape& input) {

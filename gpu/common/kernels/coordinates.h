@@ -1,6 +1,9 @@
 #ifndef INGOT_GPU_COMMON_KERNELS_COORDINATES_H_
 #define INGOT_GPU_COMMON_KERNELS_COORDINATES_H_
 
+#include <cstddef>
+
+#include "absl/functional/function_ref.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
@@ -10,17 +13,18 @@
 // Follows a position through the primitives that only move data.
 namespace ingot {
 
-// The same elements in another shape.
-Position Reshaped(Position position, const Shape& from, const Shape& to);
-
 // Where an input of this shape is read when it broadcasts.
 Position InBroadcastInput(Position position, const Shape& input);
 
-// Where a View reads its input. Guards are added for a border that is filled.
-Position InViewInput(Position position, const op::View& view, const Shape& input);
+// Where a View or Reshape reads its input. Guards are added for a border that is filled.
+Position InInput(Position position, const Graph& graph, const Node& view_or_reshape);
 
 // Where the step puts what arrives at `position`. A View must be one-to-one.
 Position AfterStep(Position position, const Graph& graph, const Task::Step& step);
+
+// How many characters the task's longest coordinates take. The search ends once it passes `limit`.
+size_t LongestPosition(const Graph& graph, const Task& task,
+                       absl::FunctionRef<bool(ValueId)> is_stored, size_t limit);
 
 // Whether the View only transposes and crops, and so can be applied while its input is written.
 bool IsOneToOne(const op::View& view, const Shape& input);

@@ -102,7 +102,7 @@ class FusedTensor : public TensorContents {
     for (; !context_.IsStored(value); value = graph()[value].inputs[0]) {
       const auto* view = graph()[value].As<op::View>();
       if (view != nullptr ? view->fill != 0 : !graph()[value].Is<op::Reshape>()) return kNoValue;
-      position = InInput(std::move(position), graph()[value]);
+      position = InInput(std::move(position), graph(), graph()[value]);
     }
     return value;
   }
@@ -120,13 +120,6 @@ class FusedTensor : public TensorContents {
              .copies = is_constant ? 1 : std::max(context_.options.max_batch, 1)}};
   }
 
-  Position InInput(Position position, const Node& view_or_reshape) const {
-    const Shape& input = graph()[view_or_reshape.inputs[0]].type.shape;
-    const auto* view = view_or_reshape.As<op::View>();
-    return view != nullptr ? InViewInput(std::move(position), *view, input)
-                           : Reshaped(std::move(position), view_or_reshape.type.shape, input);
-  }
-
   absl::StatusOr<Vector> Read(Accessor& accessor, ValueId value, const Position& position) const {
     const Node& node = graph()[value];
     if (context_.IsStored(value)) {
@@ -142,7 +135,7 @@ class FusedTensor : public TensorContents {
       return Vector{std::move(name), false};
     }
 
-    const Position inner = InInput(position, node);
+    const Position inner = InInput(position, graph(), node);
     ASSIGN_OR_RETURN(const Vector vector, Read(accessor, node.inputs[0], inner));
     const std::vector<Index> border(inner.guards.begin() + static_cast<int>(position.guards.size()),
                                     inner.guards.end());

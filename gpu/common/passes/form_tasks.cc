@@ -21,6 +21,9 @@ constexpr int kMostTensors = 12;
 constexpr int kMostNodes = 32;
 constexpr int kMostViewsAcrossOperators = 10;
 constexpr int kMostViews = 18;
+// In characters. Each Reshape that does not simplify makes the coordinates several times longer.
+constexpr size_t kLongestPositionAcrossOperators = 600;
+constexpr size_t kLongestPosition = 1500;
 
 constexpr int64_t kLargestConstantBuffer = 4096;
 
@@ -90,6 +93,10 @@ class TaskFormer {
   TaskNodes Nodes(const Task& task) const {
     return NodesOf(graph_, task, [this](ValueId value) { return IsStored(value); });
   }
+  size_t PositionLength(const Task& task) const {
+    return LongestPosition(
+        graph_, task, [this](ValueId value) { return IsStored(value); }, kLongestPosition);
+  }
   bool MayFuse(ValueId a, ValueId b) const {
     return options_.fuse || graph_[a].origin == graph_[b].origin;
   }
@@ -103,11 +110,13 @@ class TaskFormer {
     const Node& node = graph_[value];
     const ValueId input = node.inputs[0];
     view_depth_[value] = IsStored(input) ? 1 : view_depth_[input] + 1;
-    bool must_store = view_depth_[value] > kMostViews;
+    const size_t length = PositionLength({value, true});
+    const bool is_long =
+        view_depth_[value] >= kMostViewsAcrossOperators || length > kLongestPositionAcrossOperators;
+    bool must_store = view_depth_[value] > kMostViews || length > kLongestPosition;
     for (const ValueId user : users_[value]) {
       must_store |= user == kOutputUser ||
-                    (graph_[user].origin != node.origin &&
-                     (!options_.fuse || view_depth_[value] >= kMostViewsAcrossOperators));
+                    (graph_[user].origin != node.origin && (!options_.fuse || is_long));
     }
     const bool ends_operator = IsStored(input) && graph_[input].origin == node.origin;
     if ((must_store || ends_operator) && IsReversible(node) && JoinWriters({value, 0})) return;
@@ -268,7 +277,8 @@ class TaskFormer {
     }
     if (has_weights && !IsStored(root.inputs[1])) --tensors;
     return tensors <= MostTensorsInTask(info_) && nodes.computed.size() <= kMostNodes &&
-           constant_buffers <= std::min<int64_t>(info_.limits.constant_buffers, kMostTensors);
+           constant_buffers <= std::min<int64_t>(info_.limits.constant_buffers, kMostTensors) &&
+           PositionLength(task) <= kLongestPosition;
   }
 
   const Graph& graph_;
