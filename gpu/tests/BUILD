@@ -131,3 +131,61 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "conditioning",
+    testonly = True,
+    hdrs = ["conditioning.h"],
+    deps = [
+        ":dice",
+        ":harness",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+    ],
+)
+
+cc_library(
+    name = "dice",
+    testonly = True,
+    hdrs = ["dice.h"],
+)
+
+cc_library(
+    name = "random_graph",
+    testonly = True,
+    srcs = ["random_graph.cc"],
+    hdrs = ["random_graph.h"],
+    deps = [
+        ":conditioning",
+        ":dice",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:type_check",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_test(
+    name = "random_graphs_test",
+    size = "large",
+    srcs = ["random_graphs_test.cc"],
+    deps = [
+        ":harness",
+        ":made_up_gpus",
+        ":random_graph",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/compiler:assemble",
+        "//gpu/common/compiler:schedule",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/kernels:candidate",
+        "//serialization:validate",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
+    ],
+)

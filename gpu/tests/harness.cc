@@ -26,10 +26,6 @@
 namespace ingot {
 namespace {
 
-// Of each element, relative to its own size plus the typical size in its tensor.
-constexpr double kSingleTolerance = 2e-5;
-constexpr double kHalfTolerance = 4e-3;
-
 constexpr int kBorrowedGpuCandidates = 4;
 
 template <typename T>
@@ -37,6 +33,8 @@ T ValueOrFail(absl::StatusOr<T> result) {
   EXPECT_TRUE(result.ok()) << result.status();
   return result.ok() ? *std::move(result) : T{};
 }
+
+}  // namespace
 
 testing::AssertionResult Matches(const Tensor& got, const Tensor& expected, double tolerance) {
   const int64_t count = expected.size();
@@ -68,7 +66,14 @@ GpuInfo AsIfGpu(GpuInfo info) {
   return info;
 }
 
-}  // namespace
+void ExpectWithin(const GpuLimits& needed, const GpuLimits& limits) {
+  for (const auto limit :
+       {&GpuLimits::work_group_size, &GpuLimits::local_memory_bytes, &GpuLimits::buffer_bytes,
+        &GpuLimits::constant_buffer_bytes, &GpuLimits::texture_size, &GpuLimits::buffers,
+        &GpuLimits::constant_buffers, &GpuLimits::images, &GpuLimits::sampled_textures}) {
+    EXPECT_LE(needed.*limit, limits.*limit);
+  }
+}
 
 Tensor TestGraph::Random(const TensorType& type, double low, double high) {
   std::vector<double> values(ElementCount(type.shape));
@@ -162,8 +167,7 @@ void DeviceTest::ExpectComputes(const plan::Variant& variant, const Graph& graph
     for (int i = 0; i < expected.size(); ++i) {
       const TensorType& type = expected[i].type();
       const Tensor got(type, SharedBytes::Own(outputs[i]).Part(row * type.bytes(), type.bytes()));
-      EXPECT_TRUE(Matches(got, expected[i],
-                          variant.allows_precision_loss ? kHalfTolerance : kSingleTolerance))
+      EXPECT_TRUE(Matches(got, expected[i], Tolerance(variant.allows_precision_loss)))
           << variant.outputs[i].name << ", row " << row << ", " << variant.options;
     }
   }

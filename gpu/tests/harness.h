@@ -44,6 +44,17 @@ class TestGraph : public Builder {
   uint32_t seed_ = 1;
 };
 
+// Of each element, relative to its own size plus the typical size in its tensor.
+constexpr double Tolerance(bool allows_precision_loss) {
+  return allows_precision_loss ? 4e-3 : 2e-5;
+}
+testing::AssertionResult Matches(const Tensor& got, const Tensor& expected, double tolerance);
+
+void ExpectWithin(const GpuLimits& needed, const GpuLimits& limits);
+
+// Describes a software device so that it gets the kernels of a GPU.
+GpuInfo AsIfGpu(GpuInfo info);
+
 const Dialect& DialectOf(GpuApi api);
 
 // The comma-separated devices in INGOT_TEST_DEVICES, or else every software device.

@@ -48,15 +48,6 @@ TestGraph WideNetwork() {
   return g;
 }
 
-void ExpectWithin(const GpuLimits& needed, const GpuLimits& limits) {
-  for (const auto limit :
-       {&GpuLimits::work_group_size, &GpuLimits::local_memory_bytes, &GpuLimits::buffer_bytes,
-        &GpuLimits::constant_buffer_bytes, &GpuLimits::texture_size, &GpuLimits::buffers,
-        &GpuLimits::constant_buffers, &GpuLimits::images, &GpuLimits::sampled_textures}) {
-    EXPECT_LE(needed.*limit, limits.*limit);
-  }
-}
-
 plan::Variant ExpectValidShaders(const GpuInfo& gpu, const compiler::Options& options) {
   const auto variant =
       compiler::Compile(WideNetwork().Finished(), {gpu, &DialectOf(gpu.api)}, options);

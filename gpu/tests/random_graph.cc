@@ -1,0 +1,369 @@
+#include "gpu/tests/random_graph.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/common/ir/builder.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/type_check.h"
+#include "gpu/tests/conditioning.h"
+
+namespace ingot {
+namespace {
+
+constexpr int64_t kMostElements = 3000;
+constexpr ScalarType kFloat = ScalarType::kFloat32;
+
+// Each step adds a few nodes without much care, and is taken back if they are not valid, small and
+// well conditioned.
+class Generator : public Builder {
+ public:
+  Generator(Dice& dice, int rows, bool allows_precision_loss)
+      : dice_(&dice), rows_(rows, Conditioning(allows_precision_loss)) {}
+
+  Sample Run() && {
+    values_.push_back(NewInput({kFloat, AnyShape(dice_->Between(0, kMaxModelRank))}));
+    for (int steps = dice_->Between(2, 16); steps > 0;) {
+      Generator longer = *this;
+      if (!longer.Step()) continue;
+      *this = std::move(longer);
+      --steps;
+    }
+    std::vector<bool> is_used(size());
+    for (const Node& node : graph().nodes) {
+      for (const ValueId input : node.inputs) is_used[input] = true;
+    }
+    for (const ValueId value : values_) {
+      if (is_used[value] && value != values_.back() && !dice_->OneIn(12)) continue;
+      Output(absl::StrCat("output ", graph().outputs.size()), value);
+    }
+    Sample sample;
+    for (const Conditioning& row : rows_) sample.rows.push_back(row.inputs);
+    sample.graph = std::move(*this).Finish().value();
+    return sample;
+  }
+
+ private:
+  bool Step() {
+    using G = Generator;
+    const auto step = dice_->Among<ValueId (G::*)(ValueId)>(
+        {&G::AnyMap,    &G::AnyMap,     &G::AnyMap,     &G::Arithmetic, &G::Arithmetic,
+         &G::AnyCast,   &G::AnyView,    &G::Cut,        &G::Cut,        &G::Shuffled,
+         &G::Shuffled,  &G::AnyReshape, &G::AnyReshape, &G::AnyConcat,  &G::AnyConcat,
+         &G::AnyConcat, &G::Indexed,    &G::Along,      &G::Along,      &G::AnyConv,
+         &G::AnyConv,   &G::AnyMatMul,  &G::AnyPool,    &G::Resampled,  &G::Composite});
+    const int first = size();
+    if (!dice_->OneIn(4)) BeginOrigin({"step"});
+    const ValueId x = dice_->OneIn(4) ? dice_->Among(values_) : values_.back();
+    values_.push_back((this->*step)(x));
+    if (!status().ok() || size() == first) return false;
+    for (ValueId value = first; value < size(); ++value) {
+      const int64_t count = ElementCount(shape(value));
+      if (count == 0 || count > kMostElements || Rank(value) > kMaxModelRank) return false;
+    }
+    return std::all_of(rows_.begin(), rows_.end(),
+                       [&](Conditioning& row) { return row.Follow(graph(), *dice_); });
+  }
+
+  int Rank(ValueId x) const { return node(x).type.rank(); }
+  int AnyAxis(ValueId x) { return dice_->Below(std::max(Rank(x), 1)); }
+  int64_t AnySize() { return dice_->Among<int>({1, 1, 2, 3, 4, 4, 5, 7, 8, 8, 12, 16, 17, 64}); }
+  op::Combine AnyCombine() { return static_cast<op::Combine>(dice_->Below(4)); }
+  ValueId Number(double value) { return Scalar(kFloat, value); }
+
+  Shape AnyShape(int rank) {
+    Shape sizes(rank);
+    do {
+      for (int64_t& size : sizes) size = AnySize();
+    } while (ElementCount(sizes) > kMostElements / 4);
+    return sizes;
+  }
+
+  std::vector<int> SomeAxes(ValueId x) {
+    std::vector<int> axes;
+    for (int axis = 0; axis < Rank(x); ++axis) {
+      if (dice_->OneIn(3)) axes.push_back(axis);
+    }
+    return axes.empty() ? std::vector{AnyAxis(x)} : axes;
+  }
+
+  // Every float is exact in half precision, and some are equal.
+  Tensor Filling(const TensorType& type) {
+    std::vector<double> values(ElementCount(type.shape));
+    for (double& value : values) {
+      value = IsFloat(type.scalar) ? dice_->Between(-64, 64) / 64.0 : dice_->Between(-5, 5);
+      if (type.scalar == ScalarType::kBool) value = dice_->Below(2);
+    }
+    return Tensor::OfDoubles(type, values);
+  }
+
+  ValueId NewInput(const TensorType& type) {
+    for (Conditioning& row : rows_) row.inputs.push_back(Filling(type));
+    return Input(absl::StrCat("input ", graph().inputs.size()), type);
+  }
+
+  // An earlier value, a constant, an input, or something just computed.
+  ValueId Operand(const TensorType& wanted) {
+    if (!CheckShape(wanted.shape).ok() || ElementCount(wanted.shape) > kMostElements) {
+      return Fail(absl::OutOfRangeError("too large"));
+    }
+    std::vector<ValueId> earlier = values_;
+    std::erase_if(earlier, [&](ValueId value) { return type(value) != wanted; });
+    if (!earlier.empty() && dice_->OneIn(2)) return dice_->Among(earlier);
+    if (dice_->OneIn(5)) return Cast(Fitted(dice_->Among(values_), wanted.shape), wanted.scalar);
+    if (dice_->OneIn(2)) return Constant(Filling(wanted));
+    return dice_->OneIn(2) ? NewInput(wanted) : Map(MapOp::kNegate, {NewInput(wanted)});
+  }
+
+  ValueId Fitted(ValueId x, const Shape& sizes) {
+    const int64_t count = ElementCount(shape(x));
+    return Reshape(Pad(Reshape(x, {count}), {0}, {ElementCount(sizes) - count}, op::Border::kWrap),
+                   sizes);
+  }
+
+  // With this shape, or one that broadcasts with it.
+  Shape Related(Shape sizes) {
+    if (dice_->OneIn(2)) return sizes;
+    for (int64_t& size : sizes) {
+      if (dice_->OneIn(size == 1 ? 4 : 2)) size = size == 1 ? AnySize() : 1;
+    }
+    return sizes;
+  }
+
+  ValueId Apply(MapOp op, ValueId x) {
+    std::vector<ValueId> inputs = {x};
+    if (ArityOf(op) > 1) {
+      const ValueId other =
+          Operand({type(x).scalar, dice_->OneIn(5) ? Shape{} : Related(shape(x))});
+      inputs.insert(inputs.begin() + dice_->Below(2), other);
+    }
+    if (op == MapOp::kSelect) {
+      inputs.insert(inputs.begin(), Operand({ScalarType::kBool, Related(shape(x))}));
+    }
+    return Map(op, inputs);
+  }
+
+  ValueId AnyMap(ValueId x) {
+    const int op =
+        dice_->Between(static_cast<int>(MapOp::kNegate), static_cast<int>(MapOp::kSelect));
+    return Apply(static_cast<MapOp>(op), x);
+  }
+
+  ValueId Arithmetic(ValueId x) {
+    return Apply(dice_->Among<MapOp>({MapOp::kAdd, MapOp::kSubtract, MapOp::kMultiply, MapOp::kMax,
+                                      MapOp::kSelect}),
+                 x);
+  }
+
+  ValueId AnyCast(ValueId x) {
+    if (type(x).scalar != kFloat) return Cast(x, kFloat);
+    const auto scalar =
+        static_cast<ScalarType>(dice_->Below(static_cast<int>(ScalarType::kBool) + 1));
+    return dice_->OneIn(2) ? Cast(x, scalar) : Operand({scalar, shape(x)});
+  }
+
+  ValueId WithAnyBorder(op::View view, ValueId x) {
+    if (dice_->OneIn(2)) view.border = static_cast<op::Border>(dice_->Below(5));
+    view.fill = dice_->Below(2);
+    return Add(std::move(view), {x});
+  }
+
+  ValueId AnyView(ValueId x) {
+    op::View view;
+    for (const int64_t size : AnyShape(dice_->Between(0, 4))) {
+      view.axes.push_back({size, dice_->Between(-1, Rank(x) - 1),
+                           dice_->Among<int>({1, 1, 1, 1, -1, 0, 2, -2, 3, 4})});
+    }
+    for (const int64_t size : shape(x)) {
+      view.start.push_back(dice_->OneIn(2) ? 0 : dice_->Between(-1, size - 1));
+    }
+    return WithAnyBorder(view, x);
+  }
+
+  // Slices, pads or reverses, often by whole vectors.
+  ValueId Cut(ValueId x) {
+    if (Rank(x) == 0) return x;
+    op::View view = op::IdentityView(shape(x));
+    const int sign = dice_->OneIn(2) ? 1 : -1;
+    for (const int axis : SomeAxes(x)) {
+      const int before = sign * dice_->Among<int>({0, 0, 1, 2, 4, 4, 8, -1});
+      const int after = sign * dice_->Among<int>({0, 0, 1, 2, 3, 4, 9, -1});
+      view.start[axis] = -before;
+      view.axes[axis].size += before + after;
+      if (!dice_->OneIn(6)) continue;
+      view.start[axis] += view.axes[axis].size - 1;
+      view.axes[axis].step = -1;
+    }
+    return WithAnyBorder(view, x);
+  }
+
+  template <typename T>
+  std::vector<T> Permuted(std::vector<T> items) {
+    for (int i = 1; i < items.size(); ++i) std::swap(items[i], items[dice_->Below(i + 1)]);
+    return items;
+  }
+
+  ValueId Shuffled(ValueId x) {
+    for (int rounds = dice_->OneIn(8) ? dice_->Between(2, 12) : 1; rounds > 0; --rounds) {
+      std::vector<int> order(Rank(x));
+      std::iota(order.begin(), order.end(), 0);
+      x = Transpose(x, Permuted(order));
+      if (rounds > 1) x = AnyReshape(x);
+      if (dice_->OneIn(2)) BeginOrigin({"round"});
+    }
+    return x;
+  }
+
+  ValueId AnyReshape(ValueId x) {
+    std::vector<int64_t> primes;
+    for (int64_t size : shape(x)) {
+      for (int64_t prime = 2; size > 1; ++prime) {
+        for (; size % prime == 0; size /= prime) primes.push_back(prime);
+      }
+    }
+    if (dice_->OneIn(3)) primes = Permuted(primes);
+    Shape sizes = {1};
+    for (const int64_t prime : primes) {
+      while (dice_->OneIn(3)) sizes.push_back(1);
+      sizes.back() *= prime;
+    }
+    return Reshape(x, primes.empty() ? Shape(dice_->Below(3), 1) : sizes);
+  }
+
+  TensorType Resized(ValueId x, int axis) {
+    TensorType resized = type(x);
+    if (!dice_->OneIn(3)) resized.shape[axis] = AnySize();
+    return resized;
+  }
+
+  ValueId AnyConcat(ValueId x) {
+    if (Rank(x) == 0) return x;
+    const int axis = dice_->OneIn(2) ? Rank(x) - 1 : AnyAxis(x);
+    std::vector<ValueId> parts = {x};
+    for (int more = dice_->Between(1, 2); more > 0; --more) {
+      parts.push_back(Operand(Resized(x, axis)));
+    }
+    return Add(op::Concat{axis}, Permuted(parts));
+  }
+
+  ValueId Indexed(ValueId x) {
+    if (Rank(x) == 0) return x;
+    const int axis = AnyAxis(x);
+    const TensorType part = Resized(x, axis);
+    const ValueId indices = Operand({ScalarType::kInt32, Related(part.shape)});
+    if (!dice_->OneIn(3)) return Add(op::Gather{axis}, {x, indices});
+    const op::Scatter scatter = {axis, dice_->OneIn(2), AnyCombine()};
+    return Add(scatter, {x, indices, Operand(part)});
+  }
+
+  ValueId Along(ValueId x) {
+    switch (dice_->Below(6)) {
+      case 0:
+        return Add(op::Scan{AnyCombine(), AnyAxis(x)}, {x});
+      case 1:
+        return Add(op::TopK{AnyAxis(x), dice_->Between(1, 5), dice_->OneIn(2)}, {x});
+      case 2:
+        return Add(op::Softmax{AnyAxis(x), dice_->OneIn(3)}, {x});
+      case 3:
+        return Add(op::Norm{SomeAxes(x), 0.1f, dice_->OneIn(2)}, {x});
+      default:
+        return Add(op::Reduce{AnyCombine(), SomeAxes(x)}, {x});
+    }
+  }
+
+  op::Window AnyWindow(int least_padding = 0) {
+    if (dice_->OneIn(3)) return {};
+    return {dice_->Between(1, 4), dice_->Among<int>({1, 1, 2, 3}), dice_->Among<int>({1, 1, 1, 2}),
+            dice_->Between(least_padding, 2), dice_->Between(least_padding, 2)};
+  }
+
+  ValueId AnyConv(ValueId x) {
+    if (Rank(x) < 2) return x;
+    const bool is_transposed = dice_->OneIn(3);
+    const int channels = dice_->OneIn(2) ? 1 : Rank(x) - 1;
+    TensorType weights = type(x);
+    const int64_t groups = dice_->Among<int64_t>({1, 1, 2, weights.shape[channels]});
+    weights.shape[0] = groups * (groups > 2 ? dice_->Between(1, 2) : AnySize());
+    weights.shape[channels] /= groups;
+    std::vector<op::Window> windows;
+    for (const int axis : op::WindowedAxes(Rank(x), channels)) {
+      weights.shape[axis] = windows.emplace_back(AnyWindow(is_transposed ? -2 : 0)).size;
+    }
+    std::vector<ValueId> inputs = {x, Operand(weights)};
+    if (dice_->OneIn(2)) inputs.push_back(Operand({weights.scalar, {weights.shape[0]}}));
+    return is_transposed ? Add(op::ConvTranspose{channels, windows, groups}, inputs)
+                         : Add(op::Conv{channels, windows, groups}, inputs);
+  }
+
+  ValueId AnyMatMul(ValueId x) {
+    if (Rank(x) < 2) return x;
+    const Shape sizes = shape(x);
+    const bool is_left = !dice_->OneIn(3);
+    Shape other = Related({sizes.begin(), sizes.end() - 2});
+    other.insert(other.end(), 2, AnySize());
+    other.end()[is_left ? -2 : -1] = sizes.end()[is_left ? -1 : -2];
+    const ValueId y = Operand({type(x).scalar, other});
+    return Add(op::MatMul{}, {is_left ? x : y, is_left ? y : x});
+  }
+
+  ValueId AnyPool(ValueId x) {
+    op::Pool pool = {static_cast<op::Pool::Kind>(dice_->Below(2))};
+    for (int axis = 0; axis < Rank(x); ++axis) {
+      pool.windows.push_back(dice_->OneIn(3) ? op::Window{} : AnyWindow());
+    }
+    return Add(pool, {x});
+  }
+
+  ValueId Resampled(ValueId x) {
+    if (Rank(x) == 0) return x;
+    op::Resample resample;
+    for (const int axis : SomeAxes(x)) {
+      op::Resample::Axis filter = {axis, dice_->Between(1, 3)};
+      for (int64_t left = AnySize() * filter.taps; left > 0; --left) {
+        filter.indices.push_back(dice_->Below(shape(x)[axis]));
+        filter.weights.push_back(static_cast<float>(dice_->Between(-2, 8)) / 8);
+      }
+      resample.axes.push_back(filter);
+    }
+    return Add(resample, {x});
+  }
+
+  // What the passes look for, or nearly that.
+  ValueId Composite(ValueId x) {
+    const std::vector<int> usual = dice_->OneIn(2) ? std::vector{Rank(x) - 1} : SomeAxes(x);
+    const auto reduce = [&](op::Combine how, ValueId of) {
+      return Add(op::Reduce{how, dice_->OneIn(8) ? SomeAxes(of) : usual}, {of});
+    };
+    const auto mean = [&](ValueId of) {
+      const ValueId sum = reduce(op::Combine::kSum, of);
+      const int64_t count = ElementCount(shape(of)) / ElementCount(shape(sum));
+      return Map(MapOp::kDivide, {sum, Number(static_cast<double>(count + dice_->OneIn(8)))});
+    };
+    if (dice_->OneIn(2)) {
+      if (dice_->OneIn(2)) x = Map(MapOp::kSubtract, {x, mean(x)});
+      const ValueId variance = Map(MapOp::kAdd, {mean(Map(MapOp::kMultiply, {x, x})), Number(0.1)});
+      return Map(MapOp::kMultiply, {x, Map(MapOp::kRsqrt, {variance})});
+    }
+    const bool is_attention = Rank(x) >= 2 && dice_->OneIn(2);
+    if (is_attention) x = Arithmetic(AnyMatMul(Map(MapOp::kMultiply, {x, Number(0.25)})));
+    x = Map(MapOp::kExp, {Map(MapOp::kSubtract, {x, reduce(op::Combine::kMax, x)})});
+    x = Map(MapOp::kDivide, {x, reduce(op::Combine::kSum, x)});
+    return is_attention ? AnyMatMul(x) : x;
+  }
+
+  Dice* dice_;
+  std::vector<Conditioning> rows_;
+  std::vector<ValueId> values_;  // The steps' results.
+};
+
+}  // namespace
+
+Sample RandomGraph(Dice& dice, int rows, bool allows_precision_loss) {
+  return Generator(dice, rows, allows_precision_loss).Run();
+}
+
+}  // namespace ingot

@@ -1,0 +1,23 @@
+#ifndef INGOT_GPU_TESTS_RANDOM_GRAPH_H_
+#define INGOT_GPU_TESTS_RANDOM_GRAPH_H_
+
+#include <vector>
+
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
+#include "gpu/tests/dice.h"
+
+namespace ingot {
+
+struct Sample {
+  Graph graph;
+  std::vector<std::vector<Tensor>> rows;  // The inputs for each row of a dynamic batch.
+};
+
+// A graph over all primitives. On these inputs each of its values is well conditioned: rounding
+// moves it by much less than the harness's tolerance.
+Sample RandomGraph(Dice& dice, int rows, bool allows_precision_loss);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_TESTS_RANDOM_GRAPH_H_

@@ -1,0 +1,253 @@
+// Random graphs with random options and kernels. INGOT_RANDOM_SEED is the first seed, and
+// INGOT_RANDOM_GRAPHS says how many graphs each test tries.
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/compiler/assemble.h"
+#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/ir/interpreter.h"
+#include "gpu/common/kernels/candidate.h"
+#include "gpu/tests/harness.h"
+#include "gpu/tests/made_up_gpus.h"
+#include "gpu/tests/random_graph.h"
+#include "gtest/gtest-spi.h"
+#include "gtest/gtest.h"
+#include "serialization/validate.h"
+
+namespace ingot {
+namespace {
+
+using compiler::StorageChoice;
+
+struct Setting {
+  GpuInfo info;
+  compiler::Options options;
+  int candidate = 0;  // Which of its kernels each task takes.
+};
+
+using Check = std::function<void(const Sample&, const Setting&)>;
+
+Setting RandomSetting(Dice& dice, GpuInfo info) {
+  const auto storage = [&] { return static_cast<StorageChoice>(dice.Below(3)); };
+  const compiler::Options options = {.allow_precision_loss = dice.OneIn(info.is_software ? 4 : 2),
+                                     .max_batch = dice.OneIn(4) ? 3 : 0,
+                                     .storage = storage(),
+                                     .weight_storage = storage(),
+                                     .fuse = !dice.OneIn(6),
+                                     .fuse_into_reads = !dice.OneIn(6),
+                                     .inline_parameters = dice.OneIn(2),
+                                     .in_place = !dice.OneIn(6),
+                                     .sampler_textures = dice.OneIn(3)};
+  if (dice.OneIn(4)) info.limits.buffers = 4;
+  if (dice.OneIn(8)) info.limits.texture_size = std::min<int64_t>(info.limits.texture_size, 32);
+  if (dice.OneIn(3)) info.behaviour.prefers_slices_outermost = true;
+  if (info.is_software && dice.OneIn(4)) info = AsIfGpu(info);
+  return {info, options, dice.OneIn(2) ? 0 : dice.Below(8)};
+}
+
+absl::StatusOr<plan::Variant> Compile(const Graph& graph, const Setting& setting) {
+  ASSIGN_OR_RETURN(const compiler::Schedule schedule,
+                   compiler::MakeSchedule(graph, setting.info, setting.options));
+  std::vector<Candidate> chosen;
+  for (int task = 0; task < schedule.tasks.size(); ++task) {
+    std::vector<Candidate> candidates = Candidates(schedule.context(task), setting.candidate + 1);
+    chosen.push_back(std::move(candidates.back()));
+  }
+  ASSIGN_OR_RETURN(plan::Variant variant,
+                   compiler::Assemble(schedule, chosen, DialectOf(setting.info.api)));
+  // Each port needs an axis for the rows of a dynamic batch.
+  for (auto* ports : {&variant.inputs, &variant.outputs}) {
+    for (plan::Port& port : *ports) port.type.shape.insert(port.type.shape.begin(), 1);
+  }
+  return variant;
+}
+
+std::string Attributes(const Node& node) {
+  std::string text;
+  const auto list = [&](const auto&... items) { (absl::StrAppend(&text, " ", items), ...); };
+  std::visit(
+      [&]<typename Op>(const Op& op) {
+        if constexpr (requires { op.axis; }) list("axis", op.axis);
+        if constexpr (requires { op.combine; }) list("combine", static_cast<int>(op.combine));
+        if constexpr (requires { op.groups; })
+          list("channels", op.channel_axis, "groups", op.groups);
+        if constexpr (requires { op.axes[0] + 1; }) list("axes", absl::StrJoin(op.axes, ","));
+        if constexpr (requires { op.expression; }) {
+          list("operation", static_cast<int>(op.expression.back().op));
+        }
+        if constexpr (requires { op.windows; }) {
+          for (const op::Window& w : op.windows) {
+            list("{", w.size, w.stride, w.dilation, w.pad_before, w.pad_after, "}");
+          }
+        }
+        if constexpr (requires { op.border; }) {
+          for (const op::View::Axis& axis : op.axes) list("{", axis.source, axis.step, "}");
+          list("start", absl::StrJoin(op.start, ","), "border", static_cast<int>(op.border),
+               op.fill);
+        }
+      },
+      node.op);
+  return text;
+}
+
+std::string Text(const Graph& graph) {
+  std::string text;
+  for (ValueId value = 0; value < graph.size(); ++value) {
+    const Node& node = graph[value];
+    absl::StrAppend(&text, value, ": ", NameOf(node.type.scalar), " ", ShapeText(node.type.shape),
+                    " = ", op::NameOf(node.op), "(", absl::StrJoin(node.inputs, ", "), ")",
+                    Attributes(node), ", origin ", node.origin, "\n");
+  }
+  for (const Port& port : graph.outputs) absl::StrAppend(&text, port.name, ": ", port.value, "\n");
+  return text;
+}
+
+// The part of a graph that computes `outputs`, with `cut` made an input.
+Sample Part(const Sample& whole, const std::vector<Port>& outputs, ValueId cut = -1) {
+  const Graph& graph = whole.graph;
+  std::vector<bool> is_needed(graph.size());
+  for (const Port& port : outputs) is_needed[port.value] = true;
+  for (ValueId value = graph.size() - 1; value >= 0; --value) {
+    if (!is_needed[value] || value == cut) continue;
+    for (const ValueId input : graph[value].inputs) is_needed[input] = true;
+  }
+  const auto is_input = [&](ValueId value) {
+    return is_needed[value] && (value == cut || graph[value].Is<op::Input>());
+  };
+
+  Builder builder(graph.origins);
+  std::vector<ValueId> renamed(graph.size());
+  for (ValueId value = 0; value < graph.size(); ++value) {
+    if (!is_needed[value]) continue;
+    Node node = graph[value];
+    for (ValueId& input : node.inputs) input = renamed[input];
+    builder.ResumeOrigin(node.origin);
+    renamed[value] = is_input(value) ? builder.Input(absl::StrCat("input ", value), node.type)
+                                     : builder.Add(node.op, node.inputs);
+  }
+  for (const Port& port : outputs) builder.Output(port.name, renamed[port.value]);
+
+  Sample part = {std::move(builder).Finish().value()};
+  for (const std::vector<Tensor>& row : whole.rows) {
+    std::vector<Tensor>& inputs = part.rows.emplace_back();
+    Interpret(graph, row, [&](ValueId value, const Tensor& tensor) {
+      if (is_input(value)) inputs.push_back(tensor);
+    }).value();
+  }
+  return part;
+}
+
+// Cuts nodes off either end for as long as the failure stays.
+Sample Shrunk(Sample sample, const std::function<bool(const Sample&)>& fails) {
+  const auto take = [&](Sample part) {
+    if (part.graph.size() >= sample.graph.size() || !fails(part)) return false;
+    sample = std::move(part);
+    return true;
+  };
+  for (ValueId value = 0; value < sample.graph.size(); ++value) {
+    if (!sample.graph[value].inputs.empty() && take(Part(sample, {{"output", value}}))) break;
+  }
+  for (ValueId value = sample.graph.size() - 1; value >= 0; --value) {
+    if (take(Part(sample, sample.graph.outputs, value))) value = sample.graph.size();
+  }
+  return sample;
+}
+
+std::string FirstFailure(const Check& check, const Sample& sample, const Setting& setting) {
+  testing::TestPartResultArray failures;
+  const testing::ScopedFakeTestPartResultReporter reporter(&failures);
+  check(sample, setting);
+  return failures.size() == 0 ? "" : failures.GetTestPartResult(0).message();
+}
+
+int FromEnvironment(const char* name, int otherwise) {
+  const char* text = std::getenv(name);
+  int value = otherwise;
+  EXPECT_TRUE(text == nullptr || absl::SimpleAtoi(text, &value)) << name << " is not a number";
+  return value;
+}
+
+void CheckRandomGraphs(const std::vector<GpuInfo>& gpus, int usual_count, const Check& check) {
+  const int first = FromEnvironment("INGOT_RANDOM_SEED", 0);
+  const int end = first + FromEnvironment("INGOT_RANDOM_GRAPHS", usual_count);
+  for (int seed = first; seed < end; ++seed) {
+    std::fprintf(stderr, "seed %d\r", seed);  // For a crash.
+    Dice dice(seed);
+    const Setting setting = RandomSetting(dice, dice.Among(gpus));
+    const Sample sample = RandomGraph(dice, std::max(setting.options.max_batch, 1),
+                                      setting.options.allow_precision_loss);
+    if (FirstFailure(check, sample, setting).empty()) continue;
+    const Sample small = Shrunk(
+        sample, [&](const Sample& part) { return !FirstFailure(check, part, setting).empty(); });
+    ADD_FAILURE() << "seed " << seed << " on " << setting.info.name << ", kernel "
+                  << setting.candidate << ", " << DescribeOptions(setting.options) << "\n"
+                  << Text(small.graph) << FirstFailure(check, small, setting);
+  }
+}
+
+TEST(RandomGraphs, ShrinkToTheNodeThatFails) {
+  TestGraph g;
+  const ValueId x = g.Add(op::Softmax{0}, {g.Map(MapOp::kAdd, {g.Packed({3}), g.Floats({3})})});
+  g.Check("result", g.Map(MapOp::kExp, {x}));
+  const Sample small = Shrunk({g.Finished(), {g.inputs()}}, [](const Sample& part) {
+    return Text(part.graph).find("Softmax") != std::string::npos;
+  });
+  EXPECT_EQ(Text(small.graph),
+            "0: float32 3 = Input(), origin 1\n1: float32 3 = Softmax(0) axis 0, origin 1\n"
+            "output: 1\n");
+}
+
+TEST(RandomGraphs, CompileWithinTheLimitsOfOtherGpus) {
+  const std::vector<GpuInfo> gpus = {MadeUpHopper(),
+                                     MadeUpHopper(),
+                                     MadeUpGpu(GpuApi::kOpenGl, "some GPU"),
+                                     MadeUpGpu(GpuApi::kOpenGl, "Mali-G76"),
+                                     MadeUpGpu(GpuApi::kOpenCl, "Adreno (TM) 640", {.buffers = 24}),
+                                     MadeUpGpu(GpuApi::kOpenCl, "no images", {.texture_size = 0})};
+  CheckRandomGraphs(gpus, 1000, [](const Sample& sample, const Setting& setting) {
+    const auto variant = Compile(sample.graph, setting);
+    ASSERT_TRUE(variant.ok()) << variant.status();
+    EXPECT_EQ(plan::Validate(*variant), absl::OkStatus());
+    ExpectWithin(variant->needed_limits, setting.info.limits);
+    size_t source_bytes = 0;
+    for (const plan::Program& program : variant->programs) source_bytes += program.source.size();
+    EXPECT_LT(source_bytes / variant->dispatches.size(), 100'000) << "a driver would take minutes";
+
+    const auto schedule = compiler::MakeSchedule(sample.graph, setting.info, setting.options);
+    const std::vector<Tensor> before = Interpret(sample.graph, sample.rows[0]).value();
+    const std::vector<Tensor> after = Interpret(schedule->graph, sample.rows[0]).value();
+    for (int i = 0; i < before.size(); ++i) {
+      ASSERT_EQ(after[i].type(), before[i].type());
+      EXPECT_TRUE(Matches(after[i], before[i], Tolerance(setting.options.allow_precision_loss)))
+          << "after the passes";
+    }
+  });
+}
+
+class RandomGraphsOnDevice : public DeviceTest {};
+
+TEST_P(RandomGraphsOnDevice, AgreeWithTheInterpreter) {
+  const int count = device().info().behaviour.compiles_at_first_launch ? 2 : 12;
+  CheckRandomGraphs({device().info()}, count, [&](const Sample& sample, const Setting& setting) {
+    const auto variant = Compile(sample.graph, setting);
+    ASSERT_TRUE(variant.ok()) << variant.status();
+    ExpectComputes(*variant, sample.graph, sample.rows);
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(On, RandomGraphsOnDevice, testing::ValuesIn(TestDevices()),
+                         DeviceTestName);
+
+}  // namespace
+}  // namespace ingot
