@@ -206,8 +206,8 @@ def main() -> None:
         model = serialize(operator)
         (folder / "model.tflite").write_bytes(model)
         inputs = [tensor.values for tensor in operator.inputs()]
-        # The optimized kernels round more loosely. In floats they are the safer guide: the reference
-        # LOCAL_RESPONSE_NORMALIZATION disagrees with them and with the definition.
+        # The optimized kernels round more loosely. In floats they are the safer guide: the
+        # reference LOCAL_RESPONSE_NORMALIZATION disagrees with them and with the definition.
         is_quantized = len(operator.results[0].scales) > 0
         expected = run_tflite(model, inputs, reference=is_quantized)
         save_tensors(folder, inputs, expected, is_quantized)

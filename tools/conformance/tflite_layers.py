@@ -243,10 +243,18 @@ def detection() -> Cases:
     anchors = constant(floats(60, 4, low=0.3, high=0.6))
     for by_class, least_score in product((False, True), (0.2, 0.9)):
         settings = {
-            "max_detections": 5, "max_classes_per_detection": 1, "detections_per_class": 2,
-            "use_regular_nms": by_class, "num_classes": 3, "nms_score_threshold": least_score,
-            "nms_iou_threshold": 0.4, "y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0,
-        }  # fmt: skip
+            "max_detections": 5,
+            "max_classes_per_detection": 1,
+            "detections_per_class": 2,
+            "use_regular_nms": by_class,
+            "num_classes": 3,
+            "nms_score_threshold": least_score,
+            "nms_iou_threshold": 0.4,
+            "y_scale": 10.0,
+            "x_scale": 9.0,
+            "h_scale": 5.0,
+            "w_scale": 4.0,
+        }
         scores = floats(1, 60, 4, low=0, high=1)
         operator = op("TFLite_Detection_PostProcess", floats(1, 60, 4), scores, anchors, count=4)
         operator.options = bytes(flexbuffers.Dumps(settings))

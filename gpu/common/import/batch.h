@@ -13,8 +13,8 @@ namespace ingot {
 // For a model that can only be made for one row. Its batch is followed as far as it keeps an axis.
 absl::Status CheckRowsAreApart(const Graph& one_row);
 
-// For a model with an open batch, made for one row and for `rows`. Success proves that running
-// `one_row` on each row in turn is what the model means.
+// For a model with an open batch, made for one row and for `rows`. The batch is followed through
+// every node, and the two graphs must agree on their constants and their outputs' shapes.
 absl::Status CheckRowsAreApart(const Graph& one_row, const Graph& many_rows, int64_t rows);
 
 }  // namespace ingot

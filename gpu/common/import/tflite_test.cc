@@ -25,23 +25,23 @@ using Octets = std::vector<uint8_t>;
 
 constexpr uint64_t kTrailerOffset = 4096;
 
+struct TensorSpec {
+  Ints shape;
+  ElementType type = ElementType::FLOAT32;
+  std::string data;
+  Floats scales;
+  int64_t zero_point = 0;
+  Ints open_shape;
+  Offset<schema::Sparsity> sparsity;
+  bool in_trailer = false;
+};
+
 // The first tensor is the model's input and the last is its output.
 class Writer {
  public:
-  struct Spec {
-    Ints shape;
-    ElementType type = ElementType::FLOAT32;
-    std::string data;
-    Floats scales;
-    int64_t zero_point = 0;
-    Ints open_shape;
-    Offset<schema::Sparsity> sparsity;
-    bool in_trailer = false;
-  };
-
   flatbuffers::FlatBufferBuilder& out() { return out_; }
 
-  int Add(const Spec& spec) {
+  int Add(const TensorSpec& spec) {
     const Octets data(spec.data.begin(), spec.data.end());
     buffers_.push_back(spec.in_trailer ? schema::CreateBuffer(out_, 0, kTrailerOffset, data.size())
                                        : schema::CreateBufferDirect(out_, &data));
@@ -56,8 +56,9 @@ class Writer {
 
   // Sets only the old operator code. Gives the new result.
   template <typename Table = void>
-  int Apply(Builtin code, const Ints& inputs, Offset<Table> options = {}, const Spec& result = {},
-            const char* custom_name = nullptr, const Octets& custom_options = {}) {
+  int Apply(Builtin code, const Ints& inputs, Offset<Table> options = {},
+            const TensorSpec& result = {}, const char* custom_name = nullptr,
+            const Octets& custom_options = {}) {
     const Ints outputs = {Add(result)};
     operators_.push_back(schema::CreateOperatorDirect(out_, codes_.size(), &inputs, &outputs,
                                                       schema::OptionsTraits<Table>::enum_value,

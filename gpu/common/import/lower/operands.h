@@ -16,9 +16,10 @@ namespace ingot::lower {
 
 // The values of an operator's outputs, in order.
 struct Results {
-  Results(Value value) : values{value} {}  // NOLINT(google-explicit-constructor)
-  Results(std::vector<Value> values)
-      : values(std::move(values)) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTBEGIN(google-explicit-constructor)
+  Results(Value value) : values{value} {}
+  Results(std::vector<Value> values) : values(std::move(values)) {}
+  // NOLINTEND(google-explicit-constructor)
   Results(std::initializer_list<Value> values) : values(values) {}
 
   std::vector<Value> values;

@@ -11,7 +11,7 @@
 namespace ingot::tflite {
 
 bool Recognizes(const SharedBytes& file);
-absl::StatusOr<std::unique_ptr<SourceModel>> Open(const SharedBytes& file);
+absl::StatusOr<std::unique_ptr<SourceModel>> Open(const SharedBytes& bytes);
 
 std::vector<OperatorSummary> ListOperators();
 
