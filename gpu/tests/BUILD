@@ -14,6 +14,26 @@ cc_test(
 )
 
 cc_library(
+    name = "conditioning",
+    testonly = True,
+    hdrs = ["conditioning.h"],
+    deps = [
+        ":dice",
+        ":harness",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+    ],
+)
+
+cc_library(
+    name = "dice",
+    testonly = True,
+    hdrs = ["dice.h"],
+)
+
+cc_library(
     name = "harness",
     testonly = True,
     srcs = ["harness.cc"],
@@ -125,31 +145,13 @@ cc_test(
     srcs = ["primitives_test.cc"],
     deps = [
         ":harness",
+        "//gpu/common/import:cancelling_sums",
+        "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",
     ],
-)
-
-cc_library(
-    name = "conditioning",
-    testonly = True,
-    hdrs = ["conditioning.h"],
-    deps = [
-        ":dice",
-        ":harness",
-        "//gpu/common/ir:graph",
-        "//gpu/common/ir:interpreter",
-        "//gpu/common/ir:ops",
-        "//gpu/common/ir:tensor",
-    ],
-)
-
-cc_library(
-    name = "dice",
-    testonly = True,
-    hdrs = ["dice.h"],
 )
 
 cc_library(

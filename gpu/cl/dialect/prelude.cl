@@ -26,6 +26,17 @@ typedef int4 ivec4;
 #define TEXEL_SAMPLER (CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST)
 constant sampler_t texel_sampler = TEXEL_SAMPLER;
 
+// Rounded as IEEE 754 has it where the driver can be asked to: a quantizer's ties depend on that.
+FUNCTION float Divide(float a, float b) {
+#ifdef __NV_CL_C_VERSION
+  float quotient;
+  __asm__("div.rn.f32 %0, %1, %2;" : "=f"(quotient) : "f"(a), "f"(b));
+  return quotient;
+#else
+  return a / b;
+#endif
+}
+
 // Four halves move as one 8-byte word; not every driver makes that of vloada_half4.
 #ifdef __NV_CL_C_VERSION
 FUNCTION float2 UnpackHalfPair(uint bits) {

@@ -55,6 +55,7 @@ cc_library(
     ],
     deps = [
         ":batch",
+        ":cancelling_sums",
         ":source_model",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
@@ -94,5 +95,18 @@ cc_test(
         "@flatbuffers//:runtime_cc",
         "@googletest//:gtest_main",
         "@protozero",
+    ],
+)
+
+cc_library(
+    name = "cancelling_sums",
+    srcs = ["cancelling_sums.cc"],
+    hdrs = ["cancelling_sums.h"],
+    visibility = ["//gpu/tests:__pkg__"],
+    deps = [
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
     ],
 )

@@ -54,7 +54,7 @@ constexpr Spelling kSpellings[] = {
     {MapOp::kAdd, "$0 + $1", "INT(UINT($0) + UINT($1))"},
     {MapOp::kSubtract, "$0 - $1", "INT(UINT($0) - UINT($1))"},
     {MapOp::kMultiply, "$0 * $1", "INT(UINT($0) * UINT($1))"},
-    {MapOp::kDivide, "$0 / $1", "IntegerQuotient($0, $1)"},
+    {MapOp::kDivide, "Divide($0, $1)", "IntegerQuotient($0, $1)"},
     {MapOp::kRemainder, "fmod($0, $1)", "IntegerRemainder($0, $1)"},
     {MapOp::kPower, "pow($0, $1)", "IntegerPower($0, $1)"},
     {MapOp::kMin, "fmin($0, $1)", "min($0, $1)"},
@@ -109,13 +109,14 @@ bool Truncates(const Term& term) {
          (term.op == MapOp::kCast && !IsFloat(term.type));
 }
 
-std::string PatternOf(const Expression& expression, const Term& term) {
+std::string PatternOf(const Expression& expression, const Term& term, bool is_exact) {
   const Term& first = expression[term.arguments[0]];
   if (term.op == MapOp::kCast) return CastPattern(first.type, term.type);
   if (term.op == MapOp::kDivide && IsFloat(term.type) &&
       std::any_of(expression.begin(), expression.end(), Truncates)) {
     return "ExactQuotient($0, $1)";
   }
+  if (term.op == MapOp::kDivide && IsFloat(term.type) && !is_exact) return "$0 / $1";
   if (term.op == MapOp::kPower && IsFloat(term.type)) {
     const Term& exponent = expression[term.arguments[1]];
     if (exponent.op == MapOp::kLiteral && exponent.literal == 2) return "$0 * $0";
@@ -126,13 +127,14 @@ std::string PatternOf(const Expression& expression, const Term& term) {
   return IsFloat(first.type) ? spelling.on_floats : spelling.on_integers;
 }
 
-std::string TermCode(KernelWriter& writer, const Expression& expression, const Term& term) {
+std::string TermCode(KernelWriter& writer, const Expression& expression, const Term& term,
+                     bool is_exact) {
   if (term.op == MapOp::kOperand) return absl::StrCat("a", term.operand);
   if (term.op == MapOp::kLiteral) {
     return IsFloat(term.type) ? writer.Float(static_cast<float>(term.literal))
                               : LiteralText(term.type, term.literal);
   }
-  const std::string pattern = PatternOf(expression, term);
+  const std::string pattern = PatternOf(expression, term, is_exact);
   if (pattern.rfind("Integer", 0) == 0 || pattern.rfind("Exact", 0) == 0) {
     writer.Include(sources::kMath);
   }
@@ -151,12 +153,12 @@ std::string TermCode(KernelWriter& writer, const Expression& expression, const T
 
 // The expression becomes a scalar function: there the two languages agree, down to comparisons.
 std::string ApplyMap(Accessor& accessor, const Graph& graph, const Node& map,
-                     const std::vector<std::string>& inputs) {
+                     const std::vector<std::string>& inputs, bool is_exact) {
   const Expression& expression = map.As<op::Map>()->expression;
   std::string body;
   for (int i = 0; i < expression.size(); ++i) {
     absl::StrAppend(&body, "  ", ScalarName(expression[i].type), " t", i, " = ",
-                    TermCode(accessor.writer(), expression, expression[i]), ";\n");
+                    TermCode(accessor.writer(), expression, expression[i], is_exact), ";\n");
   }
   absl::StrAppend(&body, "  return t", expression.size() - 1, ";\n");
 

@@ -9,9 +9,10 @@
 
 namespace ingot {
 
-// Applies a Map to one vector for each of its inputs, and gives the result's name.
+// Applies a Map to one vector for each of its inputs, and gives the result's name. Unless
+// `is_exact`, a quotient's last digit may be off.
 std::string ApplyMap(Accessor& accessor, const Graph& graph, const Node& map,
-                     const std::vector<std::string>& inputs);
+                     const std::vector<std::string>& inputs, bool is_exact);
 
 }  // namespace ingot
 

@@ -2,7 +2,7 @@
 
 // Drivers may round a quotient the wrong way, which floor() would turn into an error of one.
 float ExactQuotient(float a, float b) {
-  float quotient = a / b;
+  float quotient = Divide(a, b);
   float whole = rint(quotient);
   return whole * b == a && fabs(whole - quotient) <= fabs(whole) * 5e-7f ? whole : quotient;
 }

@@ -82,6 +82,8 @@ int64_t LoopIterations(const RowKernel& kernel, int64_t length, int team) {
 // Larger teams while the device has idle threads, and each member still has a few elements.
 std::vector<int> TeamSizes(const TaskContext& context, const RowKernel& kernel, int64_t rows,
                            int64_t length, bool lanes_in_row) {
+  const auto* reduce = context.root().As<op::Reduce>();
+  if (reduce != nullptr && reduce->in_order && !context.options.allow_precision_loss) return {1};
   const GpuInfo& info = context.info;
   const int64_t largest = std::min<int64_t>(
       {kLargestTeam, info.limits.work_group_size, info.limits.local_memory_bytes / 16});

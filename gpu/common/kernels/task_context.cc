@@ -156,7 +156,7 @@ class FusedTensor : public TensorContents {
                             InBroadcastInput(position, graph()[map.inputs[i]].type.shape)));
       inputs[i] = input.name;
     }
-    return ApplyMap(accessor, graph(), map, inputs);
+    return ApplyMap(accessor, graph(), map, inputs, !context_.options.allow_precision_loss);
   }
 
   absl::StatusOr<Vector> Gather(Accessor& accessor, const Node& node,

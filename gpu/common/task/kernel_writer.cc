@@ -40,8 +40,8 @@ std::string LiteralText(ScalarType scalar, double value) {
     constexpr int32_t kLargest = std::numeric_limits<int32_t>::max();
     // The lowest integer has no literal: its magnitude would overflow.
     if (!(value >= -kLargest)) return absl::StrCat("(-", kLargest, " - 1)");
-    return absl::StrFormat(value < 0 ? "(%d)" : "%d",
-                           static_cast<int32_t>(std::min<double>(value, kLargest)));
+    const auto integer = static_cast<int32_t>(std::min<double>(value, kLargest));
+    return integer < 0 ? absl::StrCat("(", integer, ")") : absl::StrCat(integer);
   }
   const auto single = static_cast<float>(value);
   if (!std::isfinite(single)) return absl::StrCat("AS_FLOAT(", std::bit_cast<int32_t>(single), ")");

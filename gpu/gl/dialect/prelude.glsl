@@ -35,6 +35,13 @@ vec4 ZeroUnless(bool keep, vec4 value) { return mix(vec4(0), value, bvec4(keep))
 int ZeroUnless(bool keep, int value) { return value * int(keep); }
 ivec4 ZeroUnless(bool keep, ivec4 value) { return value * int(keep); }
 
+// GPUs multiply by a rounded reciprocal. One step of Newton's method mends the last digit.
+float Divide(float a, float b) {
+  float quotient = a / b;
+  float mended = quotient + (a - quotient * b) / b;
+  return (floatBitsToInt(mended) & 0x7fffffff) < 0x7f800000 ? mended : quotient;
+}
+
 // OpenCL's mathematics, where GLSL has another name, another meaning or nothing.
 #define fabs abs
 #define fmin min
@@ -63,7 +70,8 @@ float Power(float x, float y) {
 // Some drivers divide two exponentials, which overflow, and lose small values.
 float Tanh(float x) {
   float s = x * x;
-  if (s < 0.04) return x * (1.0 + s * (-1.0 / 3.0 + s * (2.0 / 15.0 - s * (17.0 / 315.0))));
+  // Lambert's continued fraction.
+  if (s < 2.25) return x - x * s / (3.0 + s + s / (5.0 + s / (7.0 + s / (9.0 + s / (11.0 + s / 13.0)))));
   return sign(x) * (1.0 - 2.0 / (exp(2.0 * min(abs(x), 20.0)) + 1.0));
 }
 #define tanh Tanh
