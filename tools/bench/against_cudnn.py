@@ -132,6 +132,7 @@ class Ingot:
         start = time.perf_counter()
         options = ["--precision", case.precision, "--tune", self.tune, "--no-cache"]
         self.call("compile", case.folder / "model.onnx", "-o", case.plan, *options)
+        print(f"Compiled {case.plan}", file=sys.stderr, flush=True)
         return time.perf_counter() - start
 
     def error(self, case: Case) -> float:

@@ -44,7 +44,7 @@ constexpr Spelling kSpellings[] = {
     {MapOp::kAtan, "atan($0)"},
     {MapOp::kSinh, "sinh($0)"},
     {MapOp::kCosh, "cosh($0)"},
-    {MapOp::kTanh, "tanh($0)"},
+    {MapOp::kTanh, "ExactTanh($0)"},
     {MapOp::kAsinh, "asinh($0)"},
     {MapOp::kAcosh, "acosh($0)"},
     {MapOp::kAtanh, "atanh($0)"},

@@ -9,6 +9,18 @@ float ExactQuotient(float a, float b) {
 
 int IntegerPart(float x) { return x >= 2147483648.0f ? 0x7fffffff : INT(fmax(x, -2147483648.0f)); }
 
+// Built-in versions lose the last digits that 1 + tanh(x) consists of, and some overflow. Near zero
+// this is Lambert's continued fraction.
+float ExactTanh(float x) {
+  float s = x * x;
+  if (s < 2.25f) {
+    return x -
+           Divide(x * s, 3.0f + s + s / (5.0f + s / (7.0f + s / (9.0f + s / (11.0f + s / 13.0f)))));
+  }
+  float magnitude = 1.0f - 2.0f / (exp(2.0f * fabs(x)) + 1.0f);
+  return x < 0.0f ? -magnitude : magnitude;
+}
+
 // GLSL leaves negative operands undefined, and a processor traps on some.
 int IntegerQuotient(int a, int b) {
   if (b == 0) return 0;

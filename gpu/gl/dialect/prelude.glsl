@@ -67,15 +67,6 @@ float Power(float x, float y) {
 }
 #define pow Power
 
-// Some drivers divide two exponentials, which overflow, and lose small values.
-float Tanh(float x) {
-  float s = x * x;
-  // Lambert's continued fraction.
-  if (s < 2.25) return x - x * s / (3.0 + s + s / (5.0 + s / (7.0 + s / (9.0 + s / (11.0 + s / 13.0)))));
-  return sign(x) * (1.0 - 2.0 / (exp(2.0 * min(abs(x), 20.0)) + 1.0));
-}
-#define tanh Tanh
-
 // Built-in inverse tangents can be off in the fourth digit. Halving the angle twice lets a short
 // series converge.
 float atan2(float y, float x) {
