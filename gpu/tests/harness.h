@@ -69,13 +69,13 @@ class DeviceTest : public testing::TestWithParam<std::string> {
   runtime::Device& device() const { return *device_; }
 
   // `described` is what the compiler is told about the device; by default, the truth.
-  plan::Variant ExpectRight(const TestGraph& graph, const compiler::Options& options = {},
+  plan::Variant ExpectRight(const TestGraph& test, const compiler::Options& options = {},
                             const GpuInfo* described = nullptr);
 
   // Tries all that a full search would on the tasks that `compute` adds. On a software device, it
   // also tries the first few that a GPU would get. Gives the kernels' names.
   std::vector<std::string> ExpectEveryCandidateRight(
-      const TestGraph& graph, const std::function<ValueId(Builder&)>& compute,
+      const TestGraph& test, const std::function<ValueId(Builder&)>& compute,
       const compiler::Options& options = {});
 
   // `rows` holds the inputs for each row of a dynamic batch.
