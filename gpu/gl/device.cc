@@ -131,7 +131,7 @@ class Device : public runtime::Device {
     if (memory.kind == plan::MemoryKind::kTexture) {
       return ResultIn(*context_, [&] { return Texture::Create(*context_, memory); });
     }
-    const GLenum usage = memory.is_shared() ? GL_STATIC_DRAW : GL_DYNAMIC_COPY;
+    const GLenum usage = memory.is_shared() ? GL_STATIC_DRAW : GL_STATIC_COPY;
     return ResultIn(*context_, [&] { return Buffer::Create(*context_, memory.bytes, usage); });
   }
 

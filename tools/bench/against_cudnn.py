@@ -150,7 +150,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--torch-compile", action="store_true", help="add torch.compile")
     parser.add_argument("--jobs", type=int, default=1, help="more disturbs the tuner's timings")
     parser.add_argument("--keep", type=Path, help="an existing folder for models and plans")
-    return parser.parse_args()
+    return parser.parse_intermixed_args()
 
 
 @torch.no_grad()

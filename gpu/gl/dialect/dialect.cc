@@ -93,7 +93,8 @@ class GlslDialect : public Dialect {
 
   std::string LoadScalar(const Resource& buffer, absl::string_view scalar) const override {
     if (buffer.width == 1) return Load(buffer, scalar);
-    return absl::StrCat(Load(buffer, absl::StrCat("(", scalar, ") >> 2")), "[(", scalar, ") & 3]");
+    return absl::StrCat("LaneAt(", Load(buffer, absl::StrCat("(", scalar, ") >> 2")), ", ", scalar,
+                        ")");
   }
 
   std::string Store(const Resource& buffer, absl::string_view element,

@@ -32,14 +32,26 @@ float RoundToHalf(float x) { return unpackHalf2x16(packHalf2x16(vec2(x))).x; }
 // Choices that compile to no branch.
 float ZeroUnless(bool keep, float value) { return mix(0.0, value, keep); }
 vec4 ZeroUnless(bool keep, vec4 value) { return mix(vec4(0), value, bvec4(keep)); }
+float LaneAt(vec4 v, int i) { vec2 pair = mix(v.xy, v.zw, bvec2((i & 2) != 0)); return mix(pair.x, pair.y, (i & 1) != 0); }
+int LaneAt(ivec4 v, int i) { return v[i & 3]; }
 int ZeroUnless(bool keep, int value) { return value * int(keep); }
 ivec4 ZeroUnless(bool keep, ivec4 value) { return value * int(keep); }
 
-// GPUs multiply by a rounded reciprocal. One step of Newton's method mends the last digit.
+// GPUs multiply by a rounded reciprocal. One step of Newton's method mends the last digit; its
+// residual is made of exact products of twelve-bit halves, as there is no fused multiply-add.
+float HighHalf(float x) { return intBitsToFloat(floatBitsToInt(x) & ~0xfff); }
 float Divide(float a, float b) {
   float quotient = a / b;
-  float mended = quotient + (a - quotient * b) / b;
-  return (floatBitsToInt(mended) & 0x7fffffff) < 0x7f800000 ? mended : quotient;
+  vec2 q = vec2(HighHalf(quotient), quotient - HighHalf(quotient));
+  vec2 d = vec2(HighHalf(b), b - HighHalf(b));
+  // The minimum changes nothing, but keeps a compiler from gathering the products again.
+  float residual = min(a - q.x * d.x, 3.4e38);
+  residual = min(residual - q.x * d.y, 3.3e38);
+  residual = min(residual - q.y * d.x, 3.2e38);
+  float mended = quotient + (residual - q.y * d.y) / b;
+  // An infinity on the way leaves nothing to mend.
+  bool is_finite = abs(quotient) < 1e38 && abs(b) < 1e38 && abs(b) > 1e-37;
+  return is_finite ? mended : quotient;
 }
 
 // OpenCL's mathematics, where GLSL has another name, another meaning or nothing.
