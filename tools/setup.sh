@@ -11,7 +11,7 @@ packages=(
   libegl-dev libgles-dev ocl-icd-opencl-dev pocl-opencl-icd
 )
 test_packages=(
-  glslang-tools libegl-mesa0 libgl1-mesa-dri libgmock-dev libgtest-dev libonnx-testdata
+  clang glslang-tools libegl-mesa0 libgl1-mesa-dri libgmock-dev libgtest-dev libonnx-testdata
   mesa-opencl-icd oclgrind python3-numpy python3-onnx python3-pil python3-pytest
 )
 lint_packages=(clang-format clang-tidy git python3-venv shellcheck)

@@ -13,6 +13,7 @@ for word; do [[ $word == -* ]] || targets=(); done
 events=$(mktemp)
 trap 'rm -f "$events"' EXIT
 status=0
-bazel test --keep_going "--build_event_json_file=$events" \
+# Building libraries on their own would compile each a second time, for a shared object.
+bazel test --build_tests_only --keep_going "--build_event_json_file=$events" \
   "--sandbox_writable_path=$cache/drivers" "$@" "${targets[@]}" || status=$?
 "$python" tools/checks/count_tests.py "$events" "$status"

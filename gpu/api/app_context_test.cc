@@ -113,6 +113,7 @@ TEST_F(AppContextTest, ServesAnotherThreadOnlyWhileTheAppHasLetGo) {
     std::thread([&] {
       EXPECT_TRUE(FailsWith(LoadFromMemory(*device, file), "another thread"));
     }).join();
+    ASSERT_TRUE(eglReleaseThread());
   });
   std::thread([&] {
     UseIngot(*device, [] { EXPECT_EQ(eglGetCurrentContext(), EGL_NO_CONTEXT); });

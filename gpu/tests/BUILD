@@ -4,6 +4,7 @@ cc_test(
     name = "candidates_test",
     size = "large",
     srcs = ["candidates_test.cc"],
+    shard_count = 4,
     deps = [
         ":harness",
         "//gpu/common/ir:ops",

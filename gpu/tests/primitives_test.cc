@@ -254,6 +254,25 @@ TEST_P(Primitives, DegenerateWindows) {
   ExpectRight(g);
 }
 
+TEST_P(Primitives, EachRowOfAFixedBatchEqualsThatInputAlone) {
+  const ValueId weights = g.Weights({6, 3, 3, 5});
+  const auto network = [&](ValueId images) {
+    const int64_t batch = g.shape(images)[0];
+    const ValueId features =
+        g.Add(op::Conv{3, {{3, 2, 1, 1, 1}, {3, 2, 1, 0, 1}}}, {images, weights});
+    return g.Add(op::Concat{1},
+                 {g.Reshape(features, {batch, 24, 3}), g.Reshape(images, {batch, 70, 3})});
+  };
+  const ValueId images = g.Floats({4, 7, 6, 5});
+  std::vector<ValueId> alone;
+  for (int row = 0; row < 4; ++row) alone.push_back(network(g.Slice(images, 0, row, 1)));
+  g.Check("together", network(images));
+  g.Check("alone", g.Add(op::Concat{0}, alone));
+  const std::vector<Tensor> expected = Interpret(g.Finished(), g.inputs()).value();
+  EXPECT_EQ(expected[0].ToDoubles(), expected[1].ToDoubles());
+  ExpectRight(g, {.storage = compiler::StorageChoice::kTexture});
+}
+
 TEST_P(Primitives, TransposedConvolutions) {
   g.Check("doubling", g.Add(op::ConvTranspose{3, {{2, 2}, {2, 2}}},
                             {g.Packed({2, 3, 5, 5}), g.Weights({4, 2, 2, 5}), g.Weights({4})}));
