@@ -15,5 +15,6 @@ trap 'rm -f "$events"' EXIT
 status=0
 # Building libraries on their own would compile each a second time, for a shared object.
 bazel test --build_tests_only --keep_going "--build_event_json_file=$events" \
+  "--test_env=MESA_SHADER_CACHE_DIR=$MESA_SHADER_CACHE_DIR" \
   "--sandbox_writable_path=$cache/drivers" "$@" "${targets[@]}" || status=$?
 "$python" tools/checks/count_tests.py "$events" "$status"
