@@ -34,6 +34,7 @@ cc_library(
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
         "//gpu/common/base:hash",
+        "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",

@@ -8,6 +8,7 @@
 #include "absl/strings/string_view.h"
 #include "flatbuffers/flatbuffers.h"
 #include "gpu/common/base/hash.h"
+#include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
 #include "serialization/header.h"
 #include "serialization/plan_file.h"
@@ -32,8 +33,8 @@ absl::Status Damaged(absl::string_view how) {
 absl::StatusOr<Header> ReadHeader(const SharedBytes& file) {
   if (file.empty()) return Damaged("it is empty");
   if (!IsPlanFile(file.span())) {
-    return absl::InvalidArgumentError(
-        "not an .ingot file. `ingot compile` makes one from a .tflite or .onnx model");
+    return absl::InvalidArgumentError(ExplainWrongFile(
+        file.span(), "an .ingot file", "`ingot compile` makes one from a .tflite or .onnx model"));
   }
   Header header;
   if (file.size() < sizeof(header)) return Damaged("it ends inside its header");

@@ -182,6 +182,10 @@ TEST(TuningFile, ReadsItsOwnTextAlsoJoinedOrWithWindowsLineEnds) {
             results);
 }
 
+TEST(TuningFile, MayStartWithAByteOrderMark) {
+  EXPECT_EQ(ParseTuning("\xef\xbb\xbfingot tuning 1\nff direct\n").value().at("ff"), "direct");
+}
+
 TEST(TuningFile, RefusesDamage) {
   EXPECT_TRUE(FailsWith(ParseTuning(""), "not a file of tuning results"));
   EXPECT_TRUE(FailsWith(ParseTuning("ingot tuning 1\n0a til"), "cut short"));

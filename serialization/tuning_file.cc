@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/status_macros.h"
 
@@ -29,6 +30,7 @@ std::string FormatTuning(const TuningResults& results) {
 }
 
 absl::StatusOr<TuningResults> ParseTuning(absl::string_view text) {
+  absl::ConsumePrefix(&text, "\xef\xbb\xbf");  // Editors on Windows add this byte-order mark.
   if (!absl::StartsWith(text, kFirstLine)) {
     return absl::InvalidArgumentError(
         absl::StrCat("not a file of tuning results: those begin with \"", kFirstLine, "\""));

@@ -122,6 +122,7 @@ cc_library(
         "//gpu/api:runtime",
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
+        "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import",
@@ -155,9 +156,13 @@ cc_library(
 
 cc_library(
     name = "picture",
-    srcs = ["picture.cc"],
+    srcs = [
+        "orientation.h",
+        "picture.cc",
+    ],
     hdrs = ["picture.h"],
     deps = [
+        "//gpu/common/base:bytes",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:tensor",

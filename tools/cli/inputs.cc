@@ -18,6 +18,7 @@
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/file.h"
+#include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/import.h"
@@ -142,8 +143,8 @@ absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredInput& inpu
     return DecodePicture(file.span(), {input.scalar, PatternOf(input)}, normalization);
   }
   if (!IsNpy(file.span())) {
-    return absl::InvalidArgumentError(
-        "this is not a .npy, PNG or JPEG file. Write an array with numpy.save.");
+    return absl::InvalidArgumentError(ExplainWrongFile(file.span(), "a .npy, PNG or JPEG file",
+                                                       "Write an array with numpy.save."));
   }
   ASSIGN_OR_RETURN(const Tensor array, DecodeNpy(file.span(), input.scalar));
   return FitShape(array, PatternOf(input));

@@ -46,10 +46,6 @@ struct Array {
 
 char KindOf(ScalarType scalar) { return NameOf(scalar)[0]; }
 
-absl::string_view TextOf(absl::Span<const uint8_t> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 absl::Status Damaged(absl::string_view cause) {
   return absl::InvalidArgumentError(
       absl::StrCat("the .npy file is damaged: ", cause, ". Save it again with numpy.save."));
@@ -154,10 +150,10 @@ double ElementAt(const Array& array, const uint8_t* element) {
 
 }  // namespace
 
-bool IsNpy(absl::Span<const uint8_t> file) { return absl::StartsWith(TextOf(file), kMagic); }
+bool IsNpy(absl::Span<const uint8_t> file) { return absl::StartsWith(AsText(file), kMagic); }
 
 absl::StatusOr<Tensor> DecodeNpy(absl::Span<const uint8_t> file, ScalarType scalar) {
-  ASSIGN_OR_RETURN(const Array array, Parse(TextOf(file)));
+  ASSIGN_OR_RETURN(const Array array, Parse(AsText(file)));
   // Between floats and integers lies a scale, which only the user knows.
   if ((array.kind == 'f') != IsFloat(scalar)) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -198,7 +194,7 @@ std::string EncodeNpy(const Tensor& tensor) {
   header.back() = '\n';
   const std::string version_and_length = {1, 0, static_cast<char>(header.size()),
                                           static_cast<char>(header.size() >> 8)};
-  return absl::StrCat(kMagic, version_and_length, header, TextOf(tensor.bytes().span()));
+  return absl::StrCat(kMagic, version_and_length, header, AsText(tensor.bytes().span()));
 }
 
 }  // namespace ingot::cli

@@ -12,20 +12,69 @@
 #include <cmath>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "gpu/common/base/bytes.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/tensor.h"
+#include "tools/cli/orientation.h"
 
 namespace ingot::cli {
 namespace {
+
+// Above the 200 million of the largest phone cameras.
+constexpr int64_t kMaxPixels = 1 << 28;
+
+struct Pixels {
+  int64_t height = 0;
+  int64_t width = 0;
+  bool has_16_bits = false;      // In the file.
+  std::vector<uint16_t> values;  // From 0 to 65535, channels innermost.
+};
+
+// As a viewer shows them.
+absl::StatusOr<Pixels> ReadPixels(absl::Span<const uint8_t> file, int channels) {
+  const int size = std::min<size_t>(file.size(), INT_MAX);
+  int width = 0;
+  int height = 0;
+  if (stbi_info_from_memory(file.data(), size, &width, &height, nullptr) != 0 &&
+      int64_t{width} * height > kMaxPixels) {
+    return absl::InvalidArgumentError(absl::StrCat("the picture has ", width, "x", height,
+                                                   " pixels; the limit is ", kMaxPixels,
+                                                   ". Shrink it."));
+  }
+  int stored_channels = 0;
+  const std::unique_ptr<uint16_t, void (*)(void*)> stored(
+      stbi_load_16_from_memory(file.data(), size, &width, &height, &stored_channels, channels),
+      stbi_image_free);
+  if (stored == nullptr) {
+    const char* reason = stbi_failure_reason();
+    return absl::InvalidArgumentError(absl::StrCat(
+        "the picture cannot be decoded (", reason ? reason : "damaged", "). Save it again."));
+  }
+  const Orientation orientation = ReadOrientation(AsText(file));
+  Pixels pixels = {height, width, stbi_is_16_bit_from_memory(file.data(), size) != 0};
+  if (orientation.transposes) std::swap(pixels.height, pixels.width);
+  pixels.values.resize(pixels.height * pixels.width * channels);
+  uint16_t* next = pixels.values.data();
+  for (int64_t y = 0; y < pixels.height; ++y) {
+    for (int64_t x = 0; x < pixels.width; ++x) {
+      int64_t row = orientation.transposes ? x : y;
+      int64_t column = orientation.transposes ? y : x;
+      if (orientation.reverses_rows) row = height - 1 - row;
+      if (orientation.reverses_columns) column = width - 1 - column;
+      next = std::copy_n(stored.get() + (row * width + column) * channels, channels, next);
+    }
+  }
+  return pixels;
+}
 
 struct PictureAxes {
   int row = 0;  // Columns follow rows.
@@ -89,7 +138,7 @@ absl::Status CheckNormalization(const Normalization& normalization, ScalarType s
   return absl::OkStatus();
 }
 
-double ValueOfPixel(float pixel, int64_t channel, ScalarType scalar,
+double ValueOfPixel(double pixel, int64_t channel, ScalarType scalar,
                     const Normalization& normalization) {
   if (!IsFloat(scalar)) return std::round(pixel) - (scalar == ScalarType::kInt8 ? 128 : 0);
   const auto& [mean, deviation] = normalization;
@@ -99,8 +148,8 @@ double ValueOfPixel(float pixel, int64_t channel, ScalarType scalar,
 }  // namespace
 
 bool IsPicture(absl::Span<const uint8_t> file) {
-  const absl::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
-  return absl::StartsWith(text, "\x89PNG") || absl::StartsWith(text, "\xff\xd8\xff");
+  return absl::StartsWith(AsText(file), "\x89PNG") ||
+         absl::StartsWith(AsText(file), "\xff\xd8\xff");
 }
 
 absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType type,
@@ -111,34 +160,27 @@ absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType 
   const int64_t channels = shape[axes.channel];
   RETURN_IF_ERROR(CheckNormalization(normalization, type.scalar, channels));
 
-  int width = 0;
-  int height = 0;
-  const std::unique_ptr<uint8_t, void (*)(void*)> decoded(
-      stbi_load_from_memory(file.data(), std::min<size_t>(file.size(), INT_MAX), &width, &height,
-                            nullptr, channels),
-      stbi_image_free);
-  if (decoded == nullptr) {
-    const char* reason = stbi_failure_reason();
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the picture cannot be decoded (", reason ? reason : "damaged", "). Save it again."));
-  }
+  ASSIGN_OR_RETURN(const Pixels picture, ReadPixels(file, channels));
 
   if (shape.size() == 4) shape[0] = 1;
   int64_t& rows = shape[axes.row];
   int64_t& columns = shape[axes.row + 1];
-  if (rows < 0) rows = height;
-  if (columns < 0) columns = width;
+  if (rows < 0) rows = picture.height;
+  if (columns < 0) columns = picture.width;
   if (ElementCount(shape) == 0) return Tensor::OfDoubles(type, {});
-  const absl::Span<const uint8_t> original(decoded.get(), channels * width * height);
   const std::vector<float> pixels = ResizeAxis<float>(
-      ResizeAxis(original, height, rows, width * channels), width, columns, channels);
+      ResizeAxis<uint16_t>(picture.values, picture.height, rows, picture.width * channels),
+      picture.width, columns, channels);
+  // Models take 0 to 255 in wider integers too, so only this pair keeps all 16 bits.
+  const bool keeps_depth = picture.has_16_bits && type.scalar == ScalarType::kUint16;
+  const double step = keeps_depth ? 1 : 65535 / 255;
 
   const Shape strides = RowMajorStrides(shape);
   std::vector<double> values(pixels.size());
   for (int64_t index = 0; index < pixels.size(); ++index) {
     const int64_t channel = index % channels;
     values[index / channels * strides[axes.row + 1] + channel * strides[axes.channel]] =
-        ValueOfPixel(pixels[index], channel, type.scalar, normalization);
+        ValueOfPixel(pixels[index] / step, channel, type.scalar, normalization);
   }
   return Tensor::OfDoubles(type, values);
 }

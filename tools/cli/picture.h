@@ -22,9 +22,9 @@ struct Normalization {
 // Whether the bytes start as a PNG or JPEG file does.
 bool IsPicture(absl::Span<const uint8_t> file);
 
-// Stretches the picture to `type`, whose shape is [1x]HxWxC or [1x]CxHxW with 1, 3 or 4 channels.
-// A negative size is open, and becomes the picture's own. Integer types take the pixels as they
-// are, less 128 for int8. Errors do not name the file.
+// Turns the picture upright, and stretches it to `type`, whose shape is [1x]HxWxC or [1x]CxHxW with
+// 1, 3 or 4 channels. A negative size is open, and becomes the picture's own. Integer types take
+// the pixels as they are, less 128 for int8. Errors do not name the file.
 absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType type,
                                      const Normalization& normalization);
 

@@ -51,6 +51,18 @@ cc_library(
 )
 
 cc_library(
+    name = "lookalike",
+    srcs = ["lookalike.cc"],
+    hdrs = ["lookalike.h"],
+    deps = [
+        ":bytes",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
     name = "status_macros",
     hdrs = ["status_macros.h"],
     deps = ["@abseil-cpp//absl/status"],

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -40,7 +41,9 @@ bool WriteAll(const FileDescriptor& file, Parts parts) {
 std::string TemporaryName(const std::string& path) {
   static std::atomic<int> count = 0;
   const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-  return absl::StrCat(path, kTemporaryMark, getpid(), count++, now % 1000000000);
+  // The mark and the numbers must fit within the longest name, even where `path` has that.
+  const size_t end = path.rfind('/') + 1 + NAME_MAX - 40;
+  return absl::StrCat(path.substr(0, end), kTemporaryMark, getpid(), count++, now % 1000000000);
 }
 
 // Leaves the parts, on the disk, in a new file called `name`, which is locked while `file` is open.

@@ -57,6 +57,7 @@ cc_library(
         ":batch",
         ":cancelling_sums",
         ":source_model",
+        "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import/onnx:importer",
@@ -66,7 +67,6 @@ cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/strings:string_view",
     ],
 )
 

@@ -9,12 +9,10 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/string_view.h"
+#include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/batch.h"
@@ -31,50 +29,14 @@ namespace {
 // The batch at which a model with an open batch is examined.
 constexpr int64_t kProbeRows = 3;
 
-// What people mistake for a model.
-struct Lookalike {
-  absl::string_view start;
-  absl::string_view explanation;
-};
-
-constexpr absl::string_view kWebPage =
-    "an HTML page, not a model; download the raw file rather than the page that shows it";
-constexpr absl::string_view kCheckpoint =
-    "a PyTorch checkpoint, which holds no graph; export the model with torch.onnx.export";
-
-constexpr Lookalike kLookalikes[] = {
-    {"version https://git-lfs", "a Git LFS pointer, not the model itself; run `git lfs pull`"},
-    {"<!doctype html", kWebPage},
-    {"<html", kWebPage},
-    {"\x80\x02", kCheckpoint},
-    {"\x89hdf", "a Keras HDF5 file; convert it to TFLite or ONNX"},
-    {"\x1f\x8b", "a gzip archive; unpack it first"},
-    {"gguf", "a GGUF file, which holds no graph; use an ONNX export of the model"},
-};
-
-absl::string_view Explain(absl::string_view content) {
-  if (content.empty()) return "empty";
-  const absl::string_view start = absl::StripLeadingAsciiWhitespace(content.substr(0, 256));
-  for (const Lookalike& lookalike : kLookalikes) {
-    if (absl::StartsWithIgnoreCase(start, lookalike.start)) return lookalike.explanation;
-  }
-  // MediaPipe's bundles have a few bytes of padding before the archive.
-  if (absl::StrContains(start.substr(0, 8), "PK\x03\x04")) {
-    if (absl::StrContains(start, "data.pkl")) return kCheckpoint;
-    return "a zip archive, such as a MediaPipe .task bundle; unzip it and use a model inside";
-  }
-  if (start.size() > 10 && start.substr(8, 2) == "{\"") {
-    return "a safetensors file, which holds no graph; use an ONNX export of the model";
-  }
-  return "neither a TFLite nor an ONNX model";
-}
-
 absl::StatusOr<std::unique_ptr<SourceModel>> Open(const ModelFile& file) {
   if (tflite::Recognizes(file.bytes)) return tflite::Open(file.bytes);
-  if (onnx::Recognizes(file.bytes)) return onnx::Open(file);
-  return absl::InvalidArgumentError(
-      absl::StrCat("the file is ",
-                   Explain({reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size()})));
+  // ONNX has no signature, so other kinds of file can start as it does.
+  if (onnx::Recognizes(file.bytes) && NameLookalike(file.bytes.span()).empty()) {
+    return onnx::Open(file);
+  }
+  return absl::InvalidArgumentError(ExplainWrongFile(file.bytes.span(), "a TFLite or ONNX model",
+                                                     "Convert the model to one of those"));
 }
 
 std::string DimensionsText(const DeclaredInput& input) {

@@ -136,7 +136,10 @@ TEST(ImportTest, SaysWhatAFileIsInstead) {
   EXPECT_TRUE(FailsWith(explained("\n\n<!DOCTYPE html>"), "HTML"));
   EXPECT_TRUE(FailsWith(explained(std::string(2, 0) + "PK\x03\x04 hand.tflite"), ".task bundle"));
   EXPECT_TRUE(FailsWith(explained("PK\x03\x04 archive/data.pkl"), "PyTorch"));
-  EXPECT_TRUE(FailsWith(explained("hello"), "neither a TFLite nor an ONNX model"));
+  EXPECT_TRUE(FailsWith(explained("hello"), "not a TFLite or ONNX model"));
+  EXPECT_TRUE(FailsWith(explained("\xef\xbb\xbf<HTML>"), "HTML"));
+  // This header's length starts as an ONNX model does.
+  EXPECT_TRUE(FailsWith(explained("\x08\x01" + std::string(6, 0) + "{\"w\":"), "safetensors"));
 }
 
 TEST(OnnxTest, ReadsOrdinaryOddities) {
@@ -201,6 +204,8 @@ TEST(OnnxTest, ExternalDataComesOnlyFromTheModelsFolder) {
   EXPECT_EQ(*ExternalFiles(model("weights.bin", "3")), Names{path});
   EXPECT_TRUE(FailsWith(Import(model("weights.bin", "4"), {}), "past the end"));
   EXPECT_TRUE(FailsWith(Import(model("absent.bin", "3"), {}), "absent.bin"));
+  ASSERT_OK(WriteFileAtomically(folder + "/pointer", "version https://git-lfs.github.com/spec/v1"));
+  EXPECT_TRUE(FailsWith(Import(model("pointer", "4096"), {}), "git lfs pull"));
   for (const std::string& location : Names{path, "../weights.bin", "a/../../weights.bin", ""}) {
     EXPECT_TRUE(FailsWith(Import(model(location, "3"), {}), "model's own folder"));
     EXPECT_TRUE(FailsWith(ExternalFiles(model(location, "3")), "model's own folder"));

@@ -28,6 +28,7 @@ cc_library(
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
+        "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import:source_model",

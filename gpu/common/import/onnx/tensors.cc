@@ -17,6 +17,7 @@
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/file.h"
+#include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/source_model.h"
@@ -121,8 +122,9 @@ absl::StatusOr<SharedBytes> TensorReader::BytesOf(const TensorProto& tensor, siz
   if (!absl::SimpleAtoi(Entry(tensor, "offset", "0"), &offset) ||
       !absl::SimpleAtoi(Entry(tensor, "length", absl::StrCat(expected_size)), &length) ||
       offset > bytes.size() || length > bytes.size() - offset) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the data lies past the end of ", path, ", which may be cut short"));
+    const std::string name = NameLookalike(bytes.span());
+    return absl::InvalidArgumentError(absl::StrCat("the data lies past the end of ", path, ": ",
+                                                   name.empty() ? "it may be cut short" : name));
   }
   return bytes.Part(offset, length);
 }
