@@ -26,6 +26,9 @@ namespace ingot {
 enum class Tuning { kOff, kFast, kFull };
 enum class StorageChoice { kAuto, kBuffer, kTexture };
 
+// kInt8 and kInt4 quantize float weights. Those that a model has quantized itself stay as they are.
+enum class Weights { kKeep, kInt8, kInt4 };
+
 // The automatic cache holds compiled models and, apart from them, tuning results.
 struct CacheOptions {
   bool enabled = true;
@@ -35,6 +38,7 @@ struct CacheOptions {
 
 struct CompileOptions {
   Precision precision = Precision::kFp32;
+  Weights weights = Weights::kKeep;
   std::optional<Tuning> tuning;               // Unset: kFast on a GPU, kOff on a software device.
   std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
   int max_batch = 0;                          // One plan serves batches 1 to this; 0 for fixed.

@@ -29,12 +29,18 @@ compiler::StorageChoice ChoiceOf(StorageChoice storage) {
                                            : compiler::StorageChoice::kTexture;
 }
 
+compiler::Weights WeightsOf(Weights weights) {
+  if (weights == Weights::kKeep) return compiler::Weights::kKeep;
+  return weights == Weights::kInt8 ? compiler::Weights::kInt8 : compiler::Weights::kInt4;
+}
+
 compiler::Options Resolve(const CompileOptions& options, const GpuInfo& gpu) {
   return {.allow_precision_loss = options.precision == Precision::kFp16,
           .tuning = EffortOf(options, gpu),
           .max_batch = options.max_batch,
           .storage = ChoiceOf(options.storage),
           .weight_storage = ChoiceOf(options.weight_storage),
+          .weights = WeightsOf(options.weights),
           .fuse = options.fuse,
           .fuse_into_reads = options.fuse_into_reads,
           .inline_parameters = options.inline_parameters,

@@ -117,6 +117,8 @@ void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
            AddChoice<Tuning>(app, "--tune",
                              "How long to search for kernels [fast; off on a software device]",
                              {"off", "fast", "full"}, options.tuning),
+           AddChoice<Weights>(app, "--weights", "Compress float weights [keep]",
+                              {"keep", "int8", "int4"}, options.weights),
            AddCount(app, "--dynamic-batch", "One plan serves every batch up to this", 65535,
                     options.max_batch),
            AddChoice<StorageChoice>(app, "--storage", "Of intermediate tensors [auto]", storages,

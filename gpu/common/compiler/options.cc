@@ -19,6 +19,9 @@ std::string DescribeOptions(const Options& options) {
     absl::StrAppend(&text, " --weight-storage ",
                     kStorages[static_cast<int>(options.weight_storage)]);
   }
+  if (options.weights != Weights::kKeep) {
+    text += options.weights == Weights::kInt8 ? " --weights int8" : " --weights int4";
+  }
   if (!options.fuse) text += " --no-fuse";
   if (!options.fuse_into_reads) text += " --no-fuse-reads";
   if (!options.chain) text += " --no-chain";

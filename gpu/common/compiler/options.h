@@ -7,6 +7,7 @@ namespace ingot::compiler {
 
 enum class Effort { kOff, kFast, kFull };
 enum class StorageChoice { kAuto, kBuffer, kTexture };
+enum class Weights { kKeep, kInt8, kInt4 };
 
 struct Options {
   bool allow_precision_loss = false;
@@ -14,6 +15,7 @@ struct Options {
   int max_batch = 0;  // 0 for a fixed batch.
   StorageChoice storage = StorageChoice::kAuto;
   StorageChoice weight_storage = StorageChoice::kAuto;
+  Weights weights = Weights::kKeep;
   bool fuse = true;
   bool fuse_into_reads = true;
   bool inline_parameters = false;

@@ -39,6 +39,7 @@ cc_library(
     deps = [
         ":expression",
         ":tensor",
+        "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
     ],
 )

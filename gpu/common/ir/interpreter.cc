@@ -45,7 +45,7 @@ Tensor Evaluate(const Node& node, absl::Span<const Tensor> inputs) {
         if constexpr (std::is_same_v<Op, op::Input>) {
           return Tensor();
         } else if constexpr (std::is_same_v<Op, op::Constant>) {
-          return op.tensor;
+          return op.tensor.Loaded();
         } else if constexpr (std::is_same_v<Op, op::Reshape>) {
           return inputs[0].Reshaped(op.shape);
         } else {

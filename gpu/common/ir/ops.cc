@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/tensor.h"
 
@@ -13,9 +14,9 @@ namespace ingot::op {
 
 const char* NameOf(const Any& op) {
   static constexpr const char* kNames[] = {
-      "Input",         "Constant", "Map",    "View",     "Reshape", "Concat",
-      "Gather",        "Scatter",  "Reduce", "Scan",     "TopK",    "Conv",
-      "ConvTranspose", "MatMul",   "Pool",   "Resample", "Softmax", "Norm"};
+      "Input",  "Constant", "Quantized", "Map",     "View", "Reshape", "Concat",
+      "Gather", "Scatter",  "Reduce",    "Scan",    "TopK", "Conv",    "ConvTranspose",
+      "MatMul", "Pool",     "Resample",  "Softmax", "Norm"};
   static_assert(std::size(kNames) == std::variant_size_v<Any>);
   return kNames[op.index()];
 }
@@ -47,6 +48,13 @@ bool StaysInside(const View& view, const Shape& input) {
     if (lowest[axis] < 0 || highest[axis] >= input[axis]) return false;
   }
   return true;
+}
+
+Shape BlockCounts(Shape shape, const Shape& block) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    shape[axis] = DivideRoundUp(shape[axis], block[axis]);
+  }
+  return shape;
 }
 
 std::vector<int> WindowedAxes(int rank, int channel_axis) {

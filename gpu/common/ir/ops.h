@@ -22,6 +22,17 @@ struct Constant {
   Tensor tensor;
 };
 
+// A constant that stays in four or eight bits, on the device too. An element is
+// `(code - zero) * scale`, with the zero and the scale of the block that it lies in.
+struct Quantized {
+  ScalarType scalar = ScalarType::kFloat32;  // For an integer, scales are 1 and zeros are whole.
+  int bits = 8;
+  Tensor codes;  // uint8, each below 2 to the `bits`.
+  Shape block;   // Its size along each axis. The last one along an axis may be cut short.
+  Tensor zeros;  // These two are float32, with one element for each block.
+  Tensor scales;
+};
+
 // An element-wise expression over inputs that broadcast.
 struct Map {
   Expression expression;
@@ -169,8 +180,9 @@ struct Norm {
   bool centered = true;
 };
 
-using Any = std::variant<Input, Constant, Map, View, Reshape, Concat, Gather, Scatter, Reduce, Scan,
-                         TopK, Conv, ConvTranspose, MatMul, Pool, Resample, Softmax, Norm>;
+using Any =
+    std::variant<Input, Constant, Quantized, Map, View, Reshape, Concat, Gather, Scatter, Reduce,
+                 Scan, TopK, Conv, ConvTranspose, MatMul, Pool, Resample, Softmax, Norm>;
 
 // The name of the primitive's struct.
 const char* NameOf(const Any& op);
@@ -183,6 +195,9 @@ View TransposingView(const Shape& shape, const std::vector<int>& order);
 View BroadcastingView(const Shape& from, const Shape& to);
 // Whether no element of the result comes from the border.
 bool StaysInside(const View& view, const Shape& input);
+
+// How many blocks cover each axis.
+Shape BlockCounts(Shape shape, const Shape& block);
 
 // The axes of a Conv's or ConvTranspose's input that have windows.
 std::vector<int> WindowedAxes(int rank, int channel_axis);

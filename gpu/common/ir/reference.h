@@ -1,7 +1,9 @@
 #ifndef INGOT_GPU_COMMON_IR_REFERENCE_H_
 #define INGOT_GPU_COMMON_IR_REFERENCE_H_
 
+#include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -17,6 +19,7 @@ using Inputs = absl::Span<const Tensor>;
 
 // reference_map.cc
 Tensor Run(const op::Map& map, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Quantized& weights, Inputs inputs, const TensorType& type);
 // An operation with one or two arguments, before rounding or wrapping to the term's type.
 double Apply(MapOp op, double x, double y);
 int64_t Apply(MapOp op, int64_t x, int64_t y);
@@ -59,6 +62,25 @@ inline int64_t OffsetOf(const Shape& position, const Shape& shape) {
     if (shape[axis] != 1) offset = offset * shape[axis] + position[axis];
   }
   return offset;
+}
+
+// Goes through a tensor in row-major order, in runs that lie in one block. `visit` takes a run's
+// length and its block's row-major position.
+template <typename Visit>
+void ForEachRun(Shape shape, Shape block, Visit visit) {
+  if (shape.empty()) return visit(1, 0);
+  const Shape counts = op::BlockCounts(shape, block);
+  const int64_t length = std::exchange(shape.back(), 1);
+  Shape row(shape.size());
+  do {
+    int64_t index = 0;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      index = index * counts[axis] + row[axis] / block[axis];
+    }
+    for (int64_t left = length; left > 0; left -= block.back()) {
+      visit(std::min(left, block.back()), index++);
+    }
+  } while (Advance(row, shape));
 }
 
 }  // namespace ingot::reference

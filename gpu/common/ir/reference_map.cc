@@ -183,4 +183,20 @@ Tensor Run(const op::Map& map, Inputs inputs, const TensorType& type) {
   return {type, SharedBytes::Own(std::move(result))};
 }
 
+Tensor Run(const op::Quantized& weights, Inputs /*inputs*/, const TensorType& type) {
+  const Tensor codes = weights.codes.Loaded();
+  const uint8_t* code = codes.values<uint8_t>().data();
+  const auto zeros = weights.zeros.values<float>();
+  const auto scales = weights.scales.values<float>();
+  std::vector<float> values(codes.size());
+  float* value = values.data();
+  ForEachRun(type.shape, weights.block, [&](int64_t count, int64_t block) {
+    for (int64_t i = 0; i < count; ++i) {
+      *value++ = (static_cast<float>(*code++) - zeros[block]) * scales[block];
+    }
+  });
+  const Tensor floats = Tensor::OfFloats(type.shape, std::move(values));
+  return floats.type() == type ? floats : Tensor::OfDoubles(type, floats.ToDoubles());
+}
+
 }  // namespace ingot::reference

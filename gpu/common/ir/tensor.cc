@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -12,6 +15,10 @@
 
 namespace ingot {
 namespace {
+
+constexpr int64_t kLeastDeferredBytes = 64 << 10;
+// Loading recurses through the tensors that one is derived from.
+constexpr int kMostDeferredSteps = 16;
 
 template <typename To, typename From>
 std::vector<To> ConvertAll(absl::Span<const From> values) {
@@ -38,6 +45,40 @@ To DecodeOne(const Tensor& tensor, int64_t index) {
 }
 
 }  // namespace
+
+struct Tensor::Recipe {
+  std::function<SharedBytes()> make;
+  int steps = 0;
+  std::once_flag once;
+  SharedBytes kept;
+};
+
+Tensor Tensor::Reshaped(Shape shape) const {
+  Tensor reshaped = *this;
+  reshaped.type_.shape = std::move(shape);
+  return reshaped;
+}
+
+Tensor Tensor::Derived(TensorType type, std::function<SharedBytes(const Tensor&)> make) const {
+  const int steps = recipe_ ? recipe_->steps + 1 : 1;
+  if (type.bytes() < kLeastDeferredBytes || steps > kMostDeferredSteps) {
+    return {std::move(type), make(Loaded())};
+  }
+  Tensor derived(std::move(type), {});
+  derived.recipe_ = std::make_shared<Recipe>();
+  derived.recipe_->make = [source = *this, make = std::move(make)] {
+    return make(source.Loaded());
+  };
+  derived.recipe_->steps = steps;
+  return derived;
+}
+
+Tensor Tensor::Loaded() const { return recipe_ ? Tensor(type_, recipe_->make()) : *this; }
+
+const SharedBytes& Tensor::KeptBytes() const {
+  std::call_once(recipe_->once, [this] { recipe_->kept = recipe_->make(); });
+  return recipe_->kept;
+}
 
 Tensor Tensor::OfFloats(Shape shape, std::vector<float> values) {
   return {{ScalarType::kFloat32, std::move(shape)}, SharedBytes::Own(std::move(values))};

@@ -2,6 +2,8 @@
 #define INGOT_GPU_COMMON_IR_TENSOR_H_
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -27,12 +29,12 @@ class Tensor {
   const TensorType& type() const { return type_; }
   const Shape& shape() const { return type_.shape; }
   int64_t size() const { return ElementCount(shape()); }
-  const SharedBytes& bytes() const { return bytes_; }
+  const SharedBytes& bytes() const { return recipe_ ? KeptBytes() : bytes_; }
 
   // `T` is the scalar type's own C++ type.
   template <typename T>
   absl::Span<const T> values() const {
-    return {reinterpret_cast<const T*>(bytes_.data()), bytes_.size() / sizeof(T)};
+    return {reinterpret_cast<const T*>(bytes().data()), bytes().size() / sizeof(T)};
   }
 
   // An element of any scalar type, by its row-major position.
@@ -42,11 +44,24 @@ class Tensor {
   std::vector<int64_t> ToInts() const;
 
   // Shares the values. `shape` has as many elements.
-  Tensor Reshaped(Shape shape) const { return {{type_.scalar, std::move(shape)}, bytes_}; }
+  Tensor Reshaped(Shape shape) const;
+
+  // The tensor that `make` makes of this one. If it is large, it is deferred: made only when its
+  // values are needed, so that a model's weights are not held a second time in another order.
+  Tensor Derived(TensorType type, std::function<SharedBytes(const Tensor&)> make) const;
+  bool is_deferred() const { return recipe_ != nullptr; }
+  // A deferred tensor keeps its values once they are read. Read them from this copy instead, and
+  // they go with it.
+  Tensor Loaded() const;
 
  private:
+  struct Recipe;
+
+  const SharedBytes& KeptBytes() const;
+
   TensorType type_;
   SharedBytes bytes_;
+  std::shared_ptr<Recipe> recipe_;
 };
 
 }  // namespace ingot

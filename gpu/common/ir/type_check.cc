@@ -148,9 +148,24 @@ Result Infer(const op::Constant& constant, Inputs inputs) {
   RETURN_IF_ERROR(CheckCount(inputs, 0));
   const Tensor& tensor = constant.tensor;
   RETURN_IF_ERROR(CheckShape(tensor.shape()));
-  RETURN_IF_ERROR(
-      Require(tensor.bytes().size() == tensor.type().bytes(), "the data does not match the shape"));
+  RETURN_IF_ERROR(Require(tensor.is_deferred() || tensor.bytes().size() == tensor.type().bytes(),
+                          "the data does not match the shape"));
   return tensor.type();
+}
+
+Result Infer(const op::Quantized& weights, Inputs inputs) {
+  RETURN_IF_ERROR(CheckCount(inputs, 0));
+  const Shape& shape = weights.codes.shape();
+  RETURN_IF_ERROR(Require(
+      weights.codes.type().scalar == ScalarType::kUint8 && (weights.bits == 4 || weights.bits == 8),
+      "the codes must be uint8, of four or eight bits"));
+  RETURN_IF_ERROR(Require(weights.block.size() == shape.size() &&
+                              std::all_of(weights.block.begin(), weights.block.end(), IsPositive),
+                          "the block does not match the codes"));
+  const TensorType table = {ScalarType::kFloat32, op::BlockCounts(shape, weights.block)};
+  RETURN_IF_ERROR(Require(weights.zeros.type() == table && weights.scales.type() == table,
+                          "the zeros and scales do not match the blocks"));
+  return TensorType{weights.scalar, shape};
 }
 
 Result Infer(const op::Map& map, Inputs inputs) {

@@ -32,6 +32,7 @@ struct Contents {
   int tensor = kNoTensor;
   TensorLayout layout;
   SharedBytes data;
+  int64_t quantized_bytes = 0;  // Of weights that stay quantized: `layout` orders their codes.
 };
 
 // A buffer or texture that a kernel declares.
