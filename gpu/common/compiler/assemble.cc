@@ -163,7 +163,7 @@ class Assembler {
       }
     }
     Raise(needed.work_group_size, kernel.threads);
-    Raise(needed.local_memory_bytes, kernel.local_bytes());
+    if (!kernel.Needs(kHopperPtx)) Raise(needed.local_memory_bytes, kernel.local_bytes());
     Raise(needed.buffers, counts[Resource::Kind::kGlobalBuffer]);
     Raise(needed.constant_buffers, counts[Resource::Kind::kConstantBuffer]);
     Raise(needed.images, counts[Resource::Kind::kImage]);

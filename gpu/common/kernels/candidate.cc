@@ -74,6 +74,7 @@ absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& diale
     return absl::InternalError(
         absl::StrCat("kernel ", candidate.name, ": ", kernel.status().message()));
   }
+  kernel->extensions = candidate.extensions;
   kernel->threads = candidate.threads;
   kernel->tiles = candidate.tiles;
   kernel->groups = WorkGroupCount(candidate.tiles);

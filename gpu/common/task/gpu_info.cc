@@ -62,8 +62,10 @@ GpuBehaviour BehaviourOf(GpuVendor vendor, GpuApi api) {
 void ApplyKnownBehaviour(GpuInfo& info) {
   info.vendor = VendorOf(info);
   info.behaviour = BehaviourOf(info.vendor, info.api);
-  if (info.api == GpuApi::kOpenCl && info.compute_capability >= 80)
+  if (info.api == GpuApi::kOpenCl && info.compute_capability >= 80) {
     info.extensions.insert(kInlinePtx);
+    if (info.compute_capability == 90) info.extensions.insert(kHopperPtx);
+  }
   if (info.vendor != GpuVendor::kLlvmpipe) return;
   info.is_software = true;
   // Rusticl reports more for the device than it then allows any kernel.

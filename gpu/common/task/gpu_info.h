@@ -56,6 +56,9 @@ struct GpuInfo {
 
 // Stands in `extensions` where OpenCL C takes inline PTX for compute capability 8.0 or later.
 inline constexpr char kInlinePtx[] = "nvidia_ptx_sm_80";
+// Likewise where it also takes Hopper's own instructions, with this much local memory: see hopper.h.
+inline constexpr char kHopperPtx[] = "nvidia_ptx_sm_90a";
+inline constexpr int64_t kHopperLocalBytes = 226 << 10;
 
 // Sets `vendor` and `behaviour` from the names, `is_software` for known software drivers, and the
 // extensions that a driver has without saying so.

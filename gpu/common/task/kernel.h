@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_TASK_KERNEL_H_
 #define INGOT_GPU_COMMON_TASK_KERNEL_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -62,6 +63,8 @@ struct Kernel {
   std::string code;
   std::vector<std::string> functions;
 
+  std::vector<std::string> extensions;  // What it needs beyond the portable language.
+
   int threads = 1;    // In a work-group.
   int64_t tiles = 1;  // Work-groups that do work; the grid may have a few more.
   std::array<int32_t, 2> groups = {1, 1};
@@ -69,6 +72,9 @@ struct Kernel {
   // Parameters that come from the model's weights rather than its shapes.
   std::vector<bool> is_learned;
 
+  bool Needs(const std::string& extension) const {
+    return std::find(extensions.begin(), extensions.end(), extension) != extensions.end();
+  }
   int64_t local_bytes() const {
     int64_t bytes = 0;
     for (const Resource& resource : resources) {
@@ -88,6 +94,9 @@ struct Chain {
     const Kernel* kernel = nullptr;
     std::vector<Place> places;  // One for each of its global buffers.
     int tiles_at_once = 1;      // In each of the launch's work-groups.
+    // Its weights, which can be on their way to the cache while the link before it runs.
+    Place weights;
+    int64_t weight_bytes = 0;
   };
 
   std::vector<Link> links;
