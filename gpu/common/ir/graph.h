@@ -27,6 +27,7 @@ struct Node {
   bool Is() const {
     return std::holds_alternative<Op>(op);
   }
+  bool IsConstant() const { return Is<op::Constant>() || Is<op::Quantized>(); }
 };
 
 // An input or output of the model.

@@ -55,6 +55,16 @@ Tensor Evaluate(const Node& node, absl::Span<const Tensor> inputs) {
       node.op);
 }
 
+Tensor EvaluateLater(const Node& node, const Tensor& input) {
+  return input.Derived(node.type, [node](const Tensor& x) { return Evaluate(node, {x}).bytes(); });
+}
+
+Tensor ViewLater(const op::View& view, const Tensor& input) {
+  Node node = {.op = view, .type = {input.type().scalar}};
+  for (const op::View::Axis& axis : view.axes) node.type.shape.push_back(axis.size);
+  return EvaluateLater(node, input);
+}
+
 absl::StatusOr<std::vector<Tensor>> Interpret(
     const Graph& graph, absl::Span<const Tensor> inputs,
     const std::function<void(ValueId, const Tensor&)>& observe) {

@@ -15,6 +15,10 @@ namespace ingot {
 // `node` comes from a Builder and is not an Input; `inputs` have the types that it was built with.
 Tensor Evaluate(const Node& node, absl::Span<const Tensor> inputs);
 
+// The same for a node with one input, as a tensor that may be deferred.
+Tensor EvaluateLater(const Node& node, const Tensor& input);
+Tensor ViewLater(const op::View& view, const Tensor& input);
+
 // Takes and gives tensors in the order of the graph's ports.
 // `observe`, if given, sees the result of every node in turn.
 absl::StatusOr<std::vector<Tensor>> Interpret(

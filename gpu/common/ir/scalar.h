@@ -3,6 +3,7 @@
 
 #include <fp16.h>
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -67,6 +68,11 @@ To ConvertScalar(From value) {
   } else {
     return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number.
   }
+}
+
+// The nearest float whose low sixteen bits are zero.
+inline float RoundedToBfloat16(float value) {
+  return std::bit_cast<float>((std::bit_cast<uint32_t>(value) + 0x8000) & 0xffff0000);
 }
 
 }  // namespace ingot

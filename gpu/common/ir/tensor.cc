@@ -17,6 +17,7 @@ namespace ingot {
 namespace {
 
 constexpr int64_t kLeastDeferredBytes = 64 << 10;
+constexpr int64_t kSmallPart = 8;
 // Loading recurses through the tensors that one is derived from.
 constexpr int kMostDeferredSteps = 16;
 
@@ -60,6 +61,8 @@ Tensor Tensor::Reshaped(Shape shape) const {
 }
 
 Tensor Tensor::Derived(TensorType type, std::function<SharedBytes(const Tensor&)> make) const {
+  // Where one small part is cut out, many are: loading the whole for each would take too long.
+  if (type.bytes() * kSmallPart < type_.bytes()) return {std::move(type), make(*this)};
   const int steps = recipe_ ? recipe_->steps + 1 : 1;
   if (type.bytes() < kLeastDeferredBytes || steps > kMostDeferredSteps) {
     return {std::move(type), make(Loaded())};
