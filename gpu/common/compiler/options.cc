@@ -8,7 +8,7 @@ namespace ingot::compiler {
 
 std::string DescribeOptions(const Options& options) {
   constexpr const char* kEfforts[] = {"off", "fast", "full"};
-  constexpr const char* kStorages[] = {"auto", "buffer", "texture"};
+  constexpr const char* kStorages[] = {"auto", "buffer", "texture", "sixteen-lanes"};
   std::string text = absl::StrCat("--precision ", options.allow_precision_loss ? "fp16" : "fp32",
                                   " --tune ", kEfforts[static_cast<int>(options.tuning)]);
   if (options.max_batch > 0) absl::StrAppend(&text, " --dynamic-batch ", options.max_batch);

@@ -6,7 +6,8 @@
 namespace ingot::compiler {
 
 enum class Effort { kOff, kFast, kFull };
-enum class StorageChoice { kAuto, kBuffer, kTexture };
+// Only the tuner chooses kSixteenLanes: buffers in NC16HW16.
+enum class StorageChoice { kAuto, kBuffer, kTexture, kSixteenLanes };
 enum class Weights { kKeep, kInt8, kInt4 };
 
 struct Options {
