@@ -52,6 +52,10 @@ struct Binding {
   int32_t memory = 0;
   int64_t offset = 0;
   int64_t bytes = 0;
+
+  // For people: they let `ingot inspect` draw how values flow.
+  bool is_read = true;
+  bool is_written = false;
 };
 
 // Launches groups[0] x groups[1] x batch work-groups of `group_size` x 1 x 1 threads. It sees all

@@ -113,8 +113,12 @@ class Reader {
   }
 
   static Binding Read(const schema::Binding& binding) {
-    return {static_cast<BindingKind>(binding.kind()), binding.memory(), binding.offset(),
-            binding.bytes()};
+    return {static_cast<BindingKind>(binding.kind()),
+            binding.memory(),
+            binding.offset(),
+            binding.bytes(),
+            binding.is_read(),
+            binding.is_written()};
   }
 
   Dispatch Read(const schema::Dispatch& dispatch) {

@@ -95,8 +95,8 @@ class Writer {
     std::vector<schema::Binding> bindings;
     bindings.reserve(dispatch.bindings.size());
     for (const Binding& binding : dispatch.bindings) {
-      bindings.emplace_back(static_cast<schema::BindingKind>(binding.kind), binding.memory,
-                            binding.offset, binding.bytes);
+      bindings.emplace_back(static_cast<schema::BindingKind>(binding.kind), binding.is_read,
+                            binding.is_written, binding.memory, binding.offset, binding.bytes);
     }
     const auto entry = Write(dispatch.entry);
     const auto stored_bindings = builder_.CreateVectorOfStructs(bindings);

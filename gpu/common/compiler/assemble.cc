@@ -149,8 +149,12 @@ class Assembler {
     ASSIGN_OR_RETURN(const Place place,
                      is_constant ? PlaceConstant(resource) : places_[resource.contents.tensor]);
     const bool is_part = resource.kind == Resource::Kind::kGlobalBuffer;
-    return plan::Binding{BindingKindOf(resource), place.memory, place.offset,
-                         is_part ? bytes : variant_.memories[place.memory].bytes};
+    return plan::Binding{BindingKindOf(resource),
+                         place.memory,
+                         place.offset,
+                         is_part ? bytes : variant_.memories[place.memory].bytes,
+                         !Writes(resource.access),
+                         Writes(resource.access)};
   }
 
   void NoteNeeds(const Kernel& kernel) {

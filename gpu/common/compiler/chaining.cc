@@ -75,9 +75,13 @@ void AddLink(const plan::Variant& variant, const plan::Dispatch& dispatch, const
         std::find_if(launch.bindings.begin(), launch.bindings.end(),
                      [&](const plan::Binding& b) { return b.memory == binding.memory; });
     link.places.push_back({static_cast<int>(bound - launch.bindings.begin()), binding.offset});
-    if (bound != launch.bindings.end()) continue;
+    if (bound != launch.bindings.end()) {
+      bound->is_written |= binding.is_written;
+      continue;
+    }
     const plan::Memory& memory = variant.memories[binding.memory];
-    launch.bindings.push_back({.memory = binding.memory, .bytes = memory.bytes});
+    launch.bindings.push_back(
+        {.memory = binding.memory, .bytes = memory.bytes, .is_written = binding.is_written});
     chain.buffers.push_back(memory.pieces.empty() ? Access::kAliasedWrite : Access::kRead);
   }
   chain.links.push_back(std::move(link));
@@ -103,7 +107,8 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   plan::Variant chained = variant;
   ProgramSet programs(dialect, dialect.kernels_per_program());
   plan::Binding counter = {.memory = static_cast<int>(chained.memories.size()),
-                           .bytes = static_cast<int64_t>(chains.size()) * kCounterBytes};
+                           .bytes = static_cast<int64_t>(chains.size()) * kCounterBytes,
+                           .is_written = true};
   chained.memories.push_back({.bytes = counter.bytes});
   const Candidate clearing = ClearingCandidate(counter.bytes / 16);
   ASSIGN_OR_RETURN(const Kernel clear, Generate(clearing, dialect, true));
