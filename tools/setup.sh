@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a Debian or Ubuntu machine lacks to build Ingot and run it without a GPU.
-# Usage: tools/setup.sh [--test] [--lint]    Each flag adds what that script needs.
+# Usage: tools/setup.sh [--test] [--lint] [--arm64]    Each flag adds what that work needs.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 
@@ -11,8 +11,9 @@ packages=(
   libegl-dev libgles-dev ocl-icd-opencl-dev pocl-opencl-icd
 )
 test_packages=(
-  clang glslang-tools libegl-mesa0 libgl1-mesa-dri libgmock-dev libgtest-dev libonnx-testdata
-  mesa-opencl-icd oclgrind python3-numpy python3-onnx python3-pil python3-pytest
+  clang cmake git glslang-tools graphviz libegl-mesa0 libgl1-mesa-dri libgmock-dev libgtest-dev
+  libonnx-testdata make mesa-opencl-icd oclgrind python3-numpy python3-onnx python3-pil
+  python3-pytest
 )
 lint_packages=(clang-format clang-tidy git python3-venv shellcheck)
 lint_python_packages=(mypy==2.5.0 ruff==0.17.8)
@@ -66,8 +67,11 @@ download_bazel() {
 }
 
 install_linters() {
-  type -P buildifier >/dev/null || install_from_conda buildifier ||
-    die "buildifier is missing. Put it or micromamba on PATH."
+  local tool
+  for tool in actionlint buildifier; do
+    type -P "$tool" >/dev/null || install_from_conda "$tool" ||
+      die "$tool is missing. Put it or micromamba on PATH."
+  done
   local stamp=$lint_venv/installed
   [[ ! -f $stamp || $(<"$stamp") != "${lint_python_packages[*]}" ]] || return 0
   say "Installing ${lint_python_packages[*]} from PyPI into $lint_venv"
@@ -81,7 +85,8 @@ for flag; do
   case $flag in
     --test) packages+=("${test_packages[@]}") ;;
     --lint) packages+=("${lint_packages[@]}") wants_linters=true ;;
-    *) die "usage: tools/setup.sh [--test] [--lint]" ;;
+    --arm64) packages+=(g++-aarch64-linux-gnu qemu-user) ;;
+    *) die "usage: tools/setup.sh [--test] [--lint] [--arm64]" ;;
   esac
 done
 

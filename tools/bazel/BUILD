@@ -1,15 +1,14 @@
 load(":bool_flag.bzl", "bool_flag")
 
-# ingot_model runs the command that is built for the target platform, instead of building a second
-# one for the execution platform. Only for builds in which the two are the same.
+# Ingot's own ingot_model targets run the command that is built for the target platform, instead of
+# building a second one for the execution platform. Only for builds in which the two are the same.
 bool_flag(
     name = "reuse_target_tool",
     build_setting_default = False,
-    visibility = ["//visibility:public"],
 )
 
 config_setting(
     name = "reuses_target_tool",
     flag_values = {":reuse_target_tool": "true"},
-    visibility = ["//visibility:public"],
+    visibility = ["//:__subpackages__"],
 )

@@ -4,11 +4,15 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 def _tool_attributes():
     return {
-        "exec_tool": attr.label(executable = True, cfg = "exec"),
+        "exec_tool": attr.label(allow_files = True, executable = True, cfg = "exec"),
         "target_tool": attr.label(executable = True, cfg = "target"),
     }
 
-def _tool_arguments():
+def _tool_arguments(tool):
+    if tool or native.package_relative_label(":all").workspace_name != Label(":all").workspace_name:
+        return {"exec_tool": tool or Label("//tools/cli:ingot")}
+
+    # Ingot's own examples share the command with its tests.
     tool = Label("//tools/cli:ingot")
     reuse = Label(":reuses_target_tool")
     return {
@@ -45,7 +49,16 @@ _ingot_action = rule(
     } | _tool_attributes(),
 )
 
-def ingot_model(name, src, device = None, tuning = None, flags = [], data = [], env = {}, **kwargs):
+def ingot_model(
+        name,
+        src,
+        device = None,
+        tuning = None,
+        flags = [],
+        data = [],
+        env = {},
+        tool = None,
+        **kwargs):
     """Compiles a model into NAME.ingot, on a device of the machine that runs the action.
 
     Args:
@@ -56,6 +69,7 @@ def ingot_model(name, src, device = None, tuning = None, flags = [], data = [], 
       flags: More options for `ingot compile`, such as ["--precision=fp16"].
       data: The files beside an ONNX model that hold its weights.
       env: Variables that the driver needs.
+      tool: An `ingot` command, such as a release's. Unset builds one.
       **kwargs: Common attributes, such as exec_compatible_with and visibility.
     """
 
@@ -70,15 +84,16 @@ def ingot_model(name, src, device = None, tuning = None, flags = [], data = [], 
         tuning = tuning,
         data = data,
         env = env,
-        **(_tool_arguments() | kwargs)
+        **(_tool_arguments(tool) | kwargs)
     )
 
-def ingot_merge(name, srcs, **kwargs):
+def ingot_merge(name, srcs, tool = None, **kwargs):
     """Joins the variants of several .ingot files into NAME.ingot. It needs no device.
 
     Args:
       name: The target's name.
       srcs: ingot_model targets or .ingot files.
+      tool: As for ingot_model.
       **kwargs: Common attributes.
     """
     _ingot_action(
@@ -86,7 +101,7 @@ def ingot_merge(name, srcs, **kwargs):
         command = "merge",
         srcs = srcs,
         out = name + ".ingot",
-        **(_tool_arguments() | kwargs)
+        **(_tool_arguments(tool) | kwargs)
     )
 
 _HEADER = """#pragma once

@@ -31,7 +31,8 @@ def ingot_repositories():
     maybe(
         system_library,
         name = "abseil-cpp",
-        archive_prefix = "absl_",
+        headers = "absl",
+        library_prefix = "absl_",
         modules = [
             "absl_flat_hash_map",
             "absl_flat_hash_set",
@@ -57,9 +58,17 @@ def ingot_repositories():
     maybe(
         system_library,
         name = "googletest",
-        archive_prefix = "g",
+        headers = "gtest",
+        library_prefix = "g",
         modules = ["gmock", "gtest_main"],
         targets = {"": ["gtest", "gtest_main"]},
     )
-    maybe(system_library, name = "flatbuffers", programs = ["flatc"], targets = {"": ["runtime_cc"]})
+    maybe(
+        system_library,
+        name = "flatbuffers",
+        headers = "flatbuffers",
+        modules = ["flatbuffers"],
+        programs = ["flatc"],
+        targets = {"": ["runtime_cc"]},
+    )
     _header_only_libraries()
