@@ -111,8 +111,8 @@ cc_library(
     visibility = ["//gpu:__subpackages__"],
     deps = [
         ":plan",
+        "//gpu/api:device_info",
         "//gpu/common/base:bytes",
-        "//gpu/common/task:gpu_info",
     ],
 )
 

@@ -56,7 +56,7 @@ std::vector<float> Counting(int count, float first) {
 
 }  // namespace
 
-Variant ExamplePlan(const GpuInfo& gpu) {
+Variant ExamplePlan(const DeviceInfo& gpu) {
   enum { kX, kScales, kBias, kScaled, kShifts, kY };
   constexpr int64_t kRowBytes = kExampleRow * sizeof(float);
   const bool is_cl = gpu.api == GpuApi::kOpenCl;

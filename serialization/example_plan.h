@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/api/device_info.h"
 #include "serialization/plan.h"
 
 // A plan written out in full, to test everything below the compiler without it.
@@ -13,7 +13,7 @@ inline constexpr int kExampleRow = 8;
 inline constexpr int kExampleMaxBatch = 5;
 
 // Maps "x" to "y", rows of kExampleRow floats, through every kind of memory and binding.
-Variant ExamplePlan(const GpuInfo& gpu);
+Variant ExamplePlan(const DeviceInfo& gpu);
 
 std::vector<float> ExampleInput(int batch, int seed = 0);
 std::vector<float> ExampleOutput(const std::vector<float>& input);

@@ -21,6 +21,11 @@ struct Program {
 
 enum class MemoryKind { kBuffer, kTexture };
 
+constexpr bool IsTexel(ScalarType scalar) {
+  return IsFloat(scalar) || scalar == ScalarType::kInt32 || scalar == ScalarType::kInt8 ||
+         scalar == ScalarType::kUint8;
+}
+
 // Bytes that a memory starts with. A texture has one piece, its rows without gaps.
 struct Piece {
   int64_t offset = 0;
@@ -32,7 +37,7 @@ struct Piece {
 struct Memory {
   MemoryKind kind = MemoryKind::kBuffer;
   int64_t bytes = 0;
-  int32_t width = 0;  // A texture's, in texels of four float32, float16 or int32.
+  int32_t width = 0;  // A texture's, in texels of four scalars.
   int32_t height = 0;
   ScalarType texel = ScalarType::kFloat32;
   std::vector<Piece> pieces;
@@ -53,7 +58,7 @@ struct Binding {
   int64_t offset = 0;
   int64_t bytes = 0;
 
-  // For people: they let `ingot inspect` draw how values flow.
+  // They let `ingot inspect` draw how values flow, and an app's write-only buffer be refused.
   bool is_read = true;
   bool is_written = false;
 };
@@ -75,13 +80,14 @@ struct Dispatch {
   int64_t bytes_moved = 0;
 };
 
-// An input or output: row-major at the start of a buffer of its own, as float32 if `type` is a
-// float and as int32 if not. With a dynamic batch, axis 0 is multiplied by the batch in use.
+// An input or output: row-major and in its own type, in a texture of its own or at the start of a
+// buffer of its own. With a dynamic batch, axis 0 is multiplied by the batch in use.
 struct Port {
   std::string name;
   TensorType type;
   Quantization quantization;
   int32_t memory = 0;
+  int64_t gap = 0;  // So many elements at the end of the last axis are never touched.
 };
 
 // One model, compiled for one device with one set of options and shapes.

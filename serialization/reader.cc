@@ -139,7 +139,8 @@ class Reader {
             .type = {static_cast<ScalarType>(port.scalar()),
                      Shape(port.shape()->begin(), port.shape()->end())},
             .quantization = {port.scale(), port.zero_point()},
-            .memory = port.memory()};
+            .memory = port.memory(),
+            .gap = port.gap()};
   }
 
   static GpuLimits Read(const schema::Needs& needs) {

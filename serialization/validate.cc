@@ -39,7 +39,7 @@ const char* FaultOf(const Memory& memory, const Variant& variant) {
     return "has an impossible size";
   }
   if (memory.kind == MemoryKind::kTexture) {
-    if (!IsFloat(memory.texel) && memory.texel != ScalarType::kInt32) return "has unknown texels";
+    if (!IsTexel(memory.texel)) return "has unknown texels";
     if (memory.width < 1 || memory.width > kMaxTextureSize || memory.height < 1) {
       return "has an impossible size";
     }
@@ -89,9 +89,13 @@ const char* FaultOf(const Port& port, const Variant& variant) {
   }
   if (!IsIndex(port.memory, variant.memories)) return "names a memory that does not exist";
   const Memory& memory = variant.memories[port.memory];
-  if (memory.kind != MemoryKind::kBuffer ||
-      ElementCount(port.type.shape) * sizeof(float) > memory.bytes) {
-    return "does not fit its memory";
+  const bool fits = memory.kind == MemoryKind::kBuffer
+                        ? port.type.bytes() <= memory.bytes
+                        : port.type.bytes() == memory.size() && port.type.scalar == memory.texel;
+  if (!fits) return "does not fit its memory";
+  if (port.gap != 0 && (port.gap < 0 || memory.kind != MemoryKind::kBuffer ||
+                        port.type.rank() == 0 || port.gap >= port.type.shape.back())) {
+    return "has an impossible gap";
   }
   if (variant.max_batch > 0 && (memory.is_shared() || port.type.rank() == 0)) {
     return "cannot grow with the batch";

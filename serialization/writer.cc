@@ -112,7 +112,8 @@ class Writer {
     const auto name = Write(port.name);
     const auto shape = builder_.CreateVector(port.type.shape);
     return schema::CreatePort(builder_, name, static_cast<schema::Scalar>(port.type.scalar), shape,
-                              port.quantization.scale, port.quantization.zero_point, port.memory);
+                              port.quantization.scale, port.quantization.zero_point, port.memory,
+                              port.gap);
   }
 
   Offset<schema::Needs> WriteNeeds(const Variant& variant) {

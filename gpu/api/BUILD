@@ -1,21 +1,44 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load(":source_hash.bzl", "source_hash")
 
+# The public types, which the rest of Ingot shares. //gpu/common/base:tensor_type has their code.
+cc_library(
+    name = "tensor",
+    hdrs = ["tensor.h"],
+    visibility = ["//:__subpackages__"],
+    deps = ["@abseil-cpp//absl/strings:string_view"],
+)
+
+cc_library(
+    name = "tensor_format",
+    hdrs = ["tensor_format.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [":tensor"],
+)
+
+cc_library(
+    name = "device_info",
+    hdrs = ["device_info.h"],
+    visibility = ["//:__subpackages__"],
+)
+
 # Loads and runs .ingot files, and links no compiler. runtime_cl and runtime_gl have one backend.
 [
     cc_library(
         name = "runtime" + backend,
         srcs = ["open_device.cc"],
-        hdrs = ["runtime.h"],
+        hdrs = [
+            "device_info.h",
+            "interop.h",
+            "runtime.h",
+            "tensor.h",
+        ],
         visibility = ["//visibility:public"],
         deps = [
             ":runtime_core",
             "//gpu/backends:backends" + backend,
-            "//gpu/common/base:host_view",
             "//gpu/common/base:status_macros",
-            "//gpu/common/base:tensor_type",
             "//gpu/common/runtime:backend",
-            "//gpu/common/task:gpu_info",
             "@abseil-cpp//absl/status",
             "@abseil-cpp//absl/status:statusor",
             "@abseil-cpp//absl/strings:string_view",
@@ -31,15 +54,20 @@ load(":source_hash.bzl", "source_hash")
 
 cc_library(
     name = "runtime_core",
-    srcs = ["runtime.cc"],
+    srcs = [
+        "interop.cc",
+        "runtime.cc",
+    ],
     hdrs = [
         "access.h",
+        "interop.h",
         "runtime.h",
     ],
     deps = [
+        ":device_info",
+        ":tensor",
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
-        "//gpu/common/base:host_view",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/runtime:device",
@@ -47,12 +75,13 @@ cc_library(
         "//gpu/common/runtime:executor",
         "//gpu/common/runtime:loader",
         "//gpu/common/runtime:native_code",
-        "//gpu/common/task:gpu_info",
+        "//gpu/common/runtime:port_memory",
         "//serialization:plan",
         "//serialization:plan_file",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
     ],
 )
@@ -60,7 +89,10 @@ cc_library(
 cc_library(
     name = "compiler",
     srcs = ["compiler.cc"],
-    hdrs = ["compiler.h"],
+    hdrs = [
+        "compiler.h",
+        "tensor_format.h",
+    ],
     visibility = ["//visibility:public"],
     deps = [
         # keep
@@ -69,7 +101,6 @@ cc_library(
         ":runtime_core",
         "//gpu/common/base:file",
         "//gpu/common/base:status_macros",
-        "//gpu/common/base:tensor_type",
         "//gpu/common/task:gpu_info",
         "//serialization:cache",
         "//serialization:plan_file",
@@ -95,15 +126,14 @@ cc_library(
     visibility = ["//tools:__subpackages__"],
     deps = [
         # keep
-        ":runtime_core",
         "//gpu/cl/dialect",
         "//gpu/common/base:file",
         "//gpu/common/base:hash",
         "//gpu/common/base:status_macros",
-        "//gpu/common/base:tensor_type",
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler:options",
         "//gpu/common/import",
+        "//gpu/common/ir:builder",
         "//gpu/common/ir:graph",
         "//gpu/common/runtime:device",
         "//gpu/common/task:gpu_info",
@@ -112,9 +142,14 @@ cc_library(
         "//serialization:plan_file",
         "//serialization:tuning_file",
         "//serialization:validate",
+        ":device_info",
+        ":runtime_core",
+        ":tensor",
+        ":tensor_format",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/types:span",
     ],

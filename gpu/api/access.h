@@ -9,6 +9,7 @@
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/runtime/device.h"
+#include "gpu/common/runtime/port_memory.h"
 #include "serialization/plan.h"
 
 namespace ingot {
@@ -17,6 +18,9 @@ namespace ingot {
 struct ApiAccess {
   static Device Wrap(std::unique_ptr<runtime::Device> device);
   static runtime::Device& Unwrap(const Device& device);
+  static DeviceMemory Wrap(const Device& device, std::unique_ptr<runtime::PortMemory> memory);
+  static runtime::PortMemory& Unwrap(const DeviceMemory& memory);
+  static Fence Wrap(const Device& device, std::shared_ptr<const runtime::Event> event);
 
   // `variants` were parsed from `file`. Errors do not name it.
   static absl::StatusOr<Model> Load(const Device& device, SharedBytes file,

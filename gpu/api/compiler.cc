@@ -10,6 +10,7 @@
 #include "gpu/api/pipeline.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/task/gpu_info.h"
 #include "serialization/cache.h"
 #include "serialization/plan_file.h"
 #include "serialization/tuning_file.h"
@@ -19,6 +20,12 @@ namespace {
 
 absl::StatusOr<plan::Cache> OpenCache(const CacheOptions& options) {
   return plan::Cache::At(options.directory, options.max_bytes);
+}
+
+absl::StatusOr<Model> LoadCompiled(const Device& device, const SharedBytes& file) {
+  ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
+  ASSIGN_OR_RETURN(const Model model, ApiAccess::Load(device, file, std::move(variants), {}));
+  return ApiAccess::WithOutcome(model, LoadOutcome::kCompiled, "compiled from the model");
 }
 
 // One call of Compile or CompileOrLoad.
@@ -33,11 +40,7 @@ class Job {
 
   absl::StatusOr<Model> Compile() const {
     ASSIGN_OR_RETURN(const SharedBytes file, CompileToBytes());
-    ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
-    ASSIGN_OR_RETURN(const Model model,
-                     InFile(pipeline_.path(),
-                            ApiAccess::Load(device_, file, std::move(variants), LoadOptions())));
-    return ApiAccess::WithOutcome(model, LoadOutcome::kCompiled, "compiled from the model");
+    return InFile(pipeline_.path(), LoadCompiled(device_, file));
   }
 
   absl::StatusOr<Model> CompileOrLoad() const {
@@ -105,8 +108,11 @@ class Job {
     const bool had_native_code =
         std::any_of(variants[0].programs.begin(), variants[0].programs.end(),
                     [](const plan::Program& program) { return !program.native.empty(); });
-    ASSIGN_OR_RETURN(const Model model, ApiAccess::Load(device_, file, std::move(variants),
-                                                        {.input_shapes = options_.input_shapes}));
+    // A format gives its input another shape than the model's.
+    LoadOptions wanted = {.input_shapes = options_.input_shapes};
+    for (const auto& [name, format] : options_.input_formats) wanted.input_shapes.erase(name);
+    ASSIGN_OR_RETURN(const Model model,
+                     ApiAccess::Load(device_, file, std::move(variants), wanted));
     const LoadReport& report = model.report();
     // A driver that exports no code rebuilds at every start, and storing that would change nothing.
     if (report.outcome == LoadOutcome::kNative || !(has_other_driver || had_native_code)) {
@@ -146,14 +152,24 @@ GeneratedKernel::Object ObjectOf(const plan::Binding& binding, const plan::Memor
 
 absl::StatusOr<Model> Compile(const Device& device, const std::string& model_path,
                               const CompileOptions& options) {
-  ASSIGN_OR_RETURN(const Pipeline pipeline, Pipeline::Open(model_path, device.info(), options));
+  ASSIGN_OR_RETURN(const Pipeline pipeline,
+                   Pipeline::Open(model_path, ApiAccess::Unwrap(device).info(), options));
   return Job(device, pipeline, options).Compile();
 }
 
 absl::StatusOr<Model> CompileOrLoad(const Device& device, const std::string& model_path,
                                     const CompileOptions& options) {
-  ASSIGN_OR_RETURN(const Pipeline pipeline, Pipeline::Open(model_path, device.info(), options));
+  ASSIGN_OR_RETURN(const Pipeline pipeline,
+                   Pipeline::Open(model_path, ApiAccess::Unwrap(device).info(), options));
   return Job(device, pipeline, options).CompileOrLoad();
+}
+
+absl::StatusOr<Model> CompileConversion(const Device& device, const Shape& shape,
+                                        const TensorFormat& from, const TensorFormat& to,
+                                        const CompileOptions& options) {
+  ASSIGN_OR_RETURN(const plan::Variant variant,
+                   PlanConversion(ApiAccess::Unwrap(device), shape, from, to, options));
+  return LoadCompiled(device, SharedBytes::Own(plan::Serialize({&variant, 1})));
 }
 
 absl::Status MergeFiles(absl::Span<const std::string> paths, const std::string& output_path) {
@@ -185,10 +201,13 @@ absl::Status ClearCache(const CacheOptions& cache) {
   return folder.Clear();
 }
 
-absl::Status GenerateKernels(const std::string& model_path, const GpuInfo& gpu,
+absl::Status GenerateKernels(const std::string& model_path, const DeviceInfo& gpu,
                              const CompileOptions& options,
                              const std::function<absl::Status(const GeneratedKernel&)>& callback) {
-  ASSIGN_OR_RETURN(const plan::Variant variant, CompileWithoutDevice(model_path, gpu, options));
+  GpuInfo described = {gpu};
+  ApplyKnownBehaviour(described);
+  ASSIGN_OR_RETURN(const plan::Variant variant,
+                   CompileWithoutDevice(model_path, described, options));
   for (const plan::Dispatch& dispatch : variant.dispatches) {
     GeneratedKernel kernel = {.name = dispatch.kernel,
                               .source = variant.programs[dispatch.program].source,

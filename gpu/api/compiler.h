@@ -17,9 +17,10 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "gpu/api/device_info.h"
 #include "gpu/api/runtime.h"
-#include "gpu/common/base/tensor_type.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/api/tensor.h"
+#include "gpu/api/tensor_format.h"
 
 namespace ingot {
 
@@ -36,12 +37,18 @@ struct CacheOptions {
   int64_t max_bytes = int64_t{4} << 30;  // The least recently used entries go first.
 };
 
+// Fields will be added here and to CacheOptions, so set them by name.
 struct CompileOptions {
   Precision precision = Precision::kFp32;
   Weights weights = Weights::kKeep;
   std::optional<Tuning> tuning;               // Unset: kFast on a GPU, kOff on a software device.
   std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
   int max_batch = 0;                          // One plan serves batches 1 to this; 0 for fixed.
+
+  // By name: how the app stores these tensors, where that is not as the model has them. The
+  // conversion joins the first and last kernels where it can.
+  std::map<std::string, TensorFormat> input_formats;
+  std::map<std::string, TensorFormat> output_formats;
 
   StorageChoice storage = StorageChoice::kAuto;  // Of intermediate tensors.
   StorageChoice weight_storage = StorageChoice::kAuto;
@@ -66,6 +73,14 @@ absl::StatusOr<Model> Compile(const Device& device, const std::string& model_pat
 // error: the model's report gives it. Safe between threads and between processes.
 absl::StatusOr<Model> CompileOrLoad(const Device& device, const std::string& model_path,
                                     const CompileOptions& options = {});
+
+// A model that only converts: its input is a tensor in the format `from`, and its output the same
+// in `to`. It is run and saved like any other. Both formats refer to a float32 tensor of `shape`,
+// with its channels on axis 1 unless they say otherwise. Of the options, those for tuning and a
+// dynamic batch count.
+absl::StatusOr<Model> CompileConversion(const Device& device, const Shape& shape,
+                                        const TensorFormat& from, const TensorFormat& to,
+                                        const CompileOptions& options = {});
 
 // Writes the variants of several .ingot files of one model as one file. Of two for the same device,
 // driver, options and shapes, the later stays. `output_path` may be one of `paths`.
@@ -107,7 +122,7 @@ struct GeneratedKernel {
 
 // Hands each kernel for the described GPU to `callback`, in the order in which they run, until it
 // returns an error. It needs no device, so it times nothing.
-absl::Status GenerateKernels(const std::string& model_path, const GpuInfo& gpu,
+absl::Status GenerateKernels(const std::string& model_path, const DeviceInfo& gpu,
                              const CompileOptions& options,
                              const std::function<absl::Status(const GeneratedKernel&)>& callback);
 

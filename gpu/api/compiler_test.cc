@@ -407,7 +407,7 @@ TEST(Compiler, MergedFilesKeepEveryVariant) {
 }
 
 TEST(Compiler, GeneratesKernelsForADescribedGpu) {
-  const GpuInfo least = {.api = GpuApi::kOpenGl, .name = "Made up"};
+  const DeviceInfo least = {.api = GpuApi::kOpenGl, .name = "Made up"};
   int kernels = 0;
   EXPECT_OK(GenerateKernels(kDigits, least, {}, [&](const GeneratedKernel& kernel) {
     ++kernels;

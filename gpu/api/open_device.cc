@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "gpu/api/access.h"
+#include "gpu/api/interop.h"
 #include "gpu/api/runtime.h"
 #include "gpu/backends/backends.h"
 #include "gpu/common/base/status_macros.h"
@@ -22,6 +23,15 @@ DeviceList ListDevices() {
 absl::StatusOr<Device> OpenDevice(absl::string_view selector) {
   ASSIGN_OR_RETURN(auto device, runtime::OpenDevice(LinkedBackends(), selector));
   return ApiAccess::Wrap(std::move(device));
+}
+
+absl::StatusOr<Device> OpenDeviceOnQueue(_cl_command_queue* queue) {
+  for (const runtime::Backend& backend : LinkedBackends()) {
+    if (backend.open_on_queue == nullptr) continue;
+    ASSIGN_OR_RETURN(auto device, backend.open_on_queue(queue));
+    return ApiAccess::Wrap(std::move(device));
+  }
+  return absl::UnimplementedError("this program is linked without Ingot's OpenCL backend");
 }
 
 }  // namespace ingot

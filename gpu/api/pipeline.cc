@@ -1,15 +1,18 @@
 #include "gpu/api/pipeline.h"
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "gpu/cl/dialect/dialect.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/options.h"
+#include "gpu/common/ir/builder.h"
 #include "gpu/gl/dialect/dialect.h"
 #include "serialization/plan_file.h"
 #include "serialization/validate.h"
@@ -46,17 +49,48 @@ compiler::Options Resolve(const CompileOptions& options, const GpuInfo& gpu) {
           .inline_parameters = options.inline_parameters,
           .chain = options.chain,
           .in_place = options.in_place,
-          .sampler_textures = options.sampler_textures};
+          .sampler_textures = options.sampler_textures,
+          .input_formats = options.input_formats,
+          .output_formats = options.output_formats};
 }
 
-absl::StatusOr<std::string> DigestOf(const ModelFile& model) {
+void AppendFormats(const char* role, const std::map<std::string, TensorFormat>& formats,
+                   std::string& text) {
+  for (const auto& [name, format] : formats) {
+    absl::StrAppendFormat(&text, " %s %d:%s %d %d %d %d %d %a", role, name.size(), name,
+                          static_cast<int>(format.layout), format.channel_axis.value_or(0),
+                          format.scalar ? static_cast<int>(*format.scalar) : -1, format.row_bytes,
+                          format.is_texture, format.padding);
+    for (const float scale : format.scale) absl::StrAppendFormat(&text, " *%a", scale);
+    for (const float offset : format.offset) absl::StrAppendFormat(&text, " +%a", offset);
+  }
+}
+
+// Other formats make another model, so that the variants of a file all take the same data.
+std::string DigestOf(std::string model, const CompileOptions& options) {
+  AppendFormats("input", options.input_formats, model);
+  AppendFormats("output", options.output_formats, model);
+  return HashOf(model).Hex();
+}
+
+absl::StatusOr<std::string> DigestOf(const ModelFile& model, const CompileOptions& options) {
   ASSIGN_OR_RETURN(const std::vector<std::string> paths, ExternalFiles(model));
   std::string digests = HashOf(model.bytes.span()).Hex();
   for (const std::string& path : paths) {
     ASSIGN_OR_RETURN(const SharedBytes weights, MapFile(path));
     digests += HashOf(weights.span()).Hex();
   }
-  return HashOf(digests).Hex();
+  return DigestOf(std::move(digests), options);
+}
+
+absl::Status CheckBatch(const CompileOptions& options) {
+  // The batch is a grid's third dimension, of which OpenGL ES promises no more.
+  constexpr int kLargestBatch = 65535;
+  if (options.max_batch < 0 || options.max_batch > kLargestBatch) {
+    return absl::InvalidArgumentError(absl::StrCat("the largest batch must be 1 to ", kLargestBatch,
+                                                   ", not ", options.max_batch));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -66,19 +100,14 @@ Pipeline::Pipeline(std::string path, const GpuInfo& gpu, const CompileOptions& o
 
 absl::StatusOr<Pipeline> Pipeline::Open(const std::string& model_path, const GpuInfo& gpu,
                                         const CompileOptions& options) {
-  // The batch is a grid's third dimension, of which OpenGL ES promises no more.
-  constexpr int kLargestBatch = 65535;
-  if (options.max_batch < 0 || options.max_batch > kLargestBatch) {
-    return absl::InvalidArgumentError(absl::StrCat("the largest batch must be 1 to ", kLargestBatch,
-                                                   ", not ", options.max_batch));
-  }
+  RETURN_IF_ERROR(CheckBatch(options));
   Pipeline pipeline(model_path, gpu, options);
   ASSIGN_OR_RETURN(pipeline.model_, MapModelFile(model_path));
   if (plan::IsPlanFile(pipeline.model_.bytes.span())) {
     return absl::InvalidArgumentError(absl::StrCat(
         model_path, ": an .ingot file is compiled already. Load it, or give the .tflite or .onnx"));
   }
-  ASSIGN_OR_RETURN(pipeline.model_digest_, InFile(model_path, DigestOf(pipeline.model_)));
+  ASSIGN_OR_RETURN(pipeline.model_digest_, InFile(model_path, DigestOf(pipeline.model_, options)));
   if (!options.import_tuning.empty()) {
     ASSIGN_OR_RETURN(pipeline.imported_tuning_, plan::ReadTuningFile(options.import_tuning));
   }
@@ -134,6 +163,28 @@ absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const GpuInfo& gp
     return absl::InternalError(absl::StrCat("the compiler made a plan whose ", valid.message(),
                                             ". This is a bug in Ingot"));
   }
+  return variant;
+}
+
+absl::StatusOr<plan::Variant> PlanConversion(runtime::Device& device, const Shape& shape,
+                                             TensorFormat from, TensorFormat to,
+                                             const CompileOptions& options) {
+  RETURN_IF_ERROR(CheckBatch(options));
+  from.channel_axis = from.channel_axis.value_or(1);
+  to.channel_axis = to.channel_axis.value_or(1);
+  const CompileOptions chosen = {.tuning = options.tuning,
+                                 .max_batch = options.max_batch,
+                                 .input_formats = {{"from", std::move(from)}},
+                                 .output_formats = {{"to", std::move(to)}}};
+  if (shape.empty()) return absl::InvalidArgumentError("a conversion's shape has no axes");
+  Builder builder;
+  builder.Output("to", builder.Input("from", {ScalarType::kFloat32, shape}));
+  ASSIGN_OR_RETURN(const Graph graph, std::move(builder).Finish());
+  plan::TuningResults tuning;
+  ASSIGN_OR_RETURN(plan::Variant variant,
+                   CompileGraph(graph, device.info(), chosen, &device, tuning));
+  variant.model = DigestOf("conversion", chosen);
+  variant.compiler = kCompilerVersion;
   return variant;
 }
 

@@ -54,6 +54,11 @@ absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const GpuInfo& gp
                                            const CompileOptions& options, runtime::Device* device,
                                            plan::TuningResults& tuning);
 
+// The model that gives its input back, in another format.
+absl::StatusOr<plan::Variant> PlanConversion(runtime::Device& device, const Shape& shape,
+                                             TensorFormat from, TensorFormat to,
+                                             const CompileOptions& options);
+
 // For a described GPU, with the imported tuning results and no others.
 absl::StatusOr<plan::Variant> CompileWithoutDevice(const std::string& model_path,
                                                    const GpuInfo& gpu,

@@ -1,13 +1,17 @@
 #include "gpu/api/runtime.h"
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "gpu/api/access.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/runtime/executable.h"
 #include "gpu/common/runtime/executor.h"
 #include "gpu/common/runtime/loader.h"
@@ -22,6 +26,16 @@ struct Device::State {
   std::unique_ptr<runtime::Device> device;
 };
 
+struct DeviceMemory::State {
+  Device device;
+  std::unique_ptr<runtime::PortMemory> memory;
+};
+
+struct Fence::State {
+  Device device;
+  std::shared_ptr<const runtime::Event> event;
+};
+
 struct Model::State {
   Device device;
   SharedBytes file;
@@ -32,6 +46,7 @@ struct Model::State {
 };
 
 struct Session::State {
+  Device device;
   Model model;
   const plan::Variant& variant;
   std::unique_ptr<runtime::Executor> executor;
@@ -39,11 +54,46 @@ struct Session::State {
 
 namespace {
 
-std::vector<TensorInfo> Describe(const std::vector<plan::Port>& ports) {
+std::vector<TensorInfo> Describe(const std::vector<plan::Port>& ports,
+                                 const plan::Variant& variant) {
   std::vector<TensorInfo> tensors;
   tensors.reserve(ports.size());
-  for (const plan::Port& port : ports) tensors.push_back({port.name, port.type, port.quantization});
+  for (const plan::Port& port : ports) {
+    const plan::Memory& memory = variant.memories[port.memory];
+    tensors.push_back({port.name, port.type, port.quantization, memory.width, memory.height});
+  }
   return tensors;
+}
+
+absl::StatusOr<plan::Memory> MemoryFor(const TensorInfo& tensor, int batch, const DeviceInfo& gpu) {
+  const bool is_texture = tensor.texture_width != 0;
+  // In floating point, so that no size overflows.
+  double bytes = static_cast<double>(batch) * SizeOf(tensor.type.scalar);
+  for (const int64_t size : tensor.type.shape) bytes *= size < 0 ? NAN : static_cast<double>(size);
+  const int64_t height = int64_t{tensor.texture_height} * batch;
+  if (batch < 1 || !(bytes <= static_cast<double>(gpu.limits.buffer_bytes)) ||
+      (is_texture && (std::min<int64_t>(tensor.texture_width, height) < 1 ||
+                      std::max<int64_t>(tensor.texture_width, height) > gpu.limits.texture_size))) {
+    return absl::InvalidArgumentError(absl::StrCat(gpu.name, " cannot hold a batch of ", batch,
+                                                   " of ", ShapeText(tensor.type.shape), " in one ",
+                                                   is_texture ? "texture" : "buffer"));
+  }
+  if (!is_texture) return plan::Memory{.bytes = tensor.type.bytes() * batch};
+  if (!plan::IsTexel(tensor.type.scalar)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("no texture holds ", NameOf(tensor.type.scalar)));
+  }
+  return plan::Memory{.kind = plan::MemoryKind::kTexture,
+                      .width = tensor.texture_width,
+                      .height = static_cast<int32_t>(height),
+                      .texel = tensor.type.scalar};
+}
+
+std::vector<runtime::PortMemory*> Unwrapped(absl::Span<const DeviceMemory> memories) {
+  std::vector<runtime::PortMemory*> unwrapped;
+  unwrapped.reserve(memories.size());
+  for (const DeviceMemory& memory : memories) unwrapped.push_back(&ApiAccess::Unwrap(memory));
+  return unwrapped;
 }
 
 LoadOutcome OutcomeOf(runtime::Fit fit) {
@@ -74,6 +124,19 @@ Device ApiAccess::Wrap(std::unique_ptr<runtime::Device> device) {
 
 runtime::Device& ApiAccess::Unwrap(const Device& device) { return *device.state_->device; }
 
+DeviceMemory ApiAccess::Wrap(const Device& device, std::unique_ptr<runtime::PortMemory> memory) {
+  return DeviceMemory(
+      std::make_shared<DeviceMemory::State>(DeviceMemory::State{device, std::move(memory)}));
+}
+
+runtime::PortMemory& ApiAccess::Unwrap(const DeviceMemory& memory) {
+  return *memory.state_->memory;
+}
+
+Fence ApiAccess::Wrap(const Device& device, std::shared_ptr<const runtime::Event> event) {
+  return Fence(std::make_shared<Fence::State>(Fence::State{device, std::move(event)}));
+}
+
 absl::StatusOr<Model> ApiAccess::Load(const Device& device, SharedBytes file,
                                       std::vector<plan::Variant> variants,
                                       const LoadOptions& options) {
@@ -86,8 +149,8 @@ absl::StatusOr<Model> ApiAccess::Load(const Device& device, SharedBytes file,
       Model::State{.device = device,
                    .file = std::move(file),
                    .executable = loaded.executable,
-                   .inputs = Describe(variant.inputs),
-                   .outputs = Describe(variant.outputs),
+                   .inputs = Describe(variant.inputs, variant),
+                   .outputs = Describe(variant.outputs, variant),
                    .report = {.outcome = OutcomeOf(loaded.fit),
                               .reason = loaded.reason,
                               .is_tuned = variant.is_tuned,
@@ -99,7 +162,7 @@ absl::StatusOr<Session> ApiAccess::NewSession(const Model& model) {
   const auto& executable = model.state_->executable;
   ASSIGN_OR_RETURN(auto executor, runtime::Executor::Create(executable));
   return Session(std::make_unique<Session::State>(
-      Session::State{model, executable->variant(), std::move(executor)}));
+      Session::State{model.state_->device, model, executable->variant(), std::move(executor)}));
 }
 
 Model ApiAccess::WithOutcome(const Model& model, LoadOutcome outcome, std::string reason) {
@@ -114,8 +177,30 @@ absl::StatusOr<plan::Variant> ApiAccess::Export(const Model& model) {
 }
 
 Device::Device(std::shared_ptr<const State> state) : state_(std::move(state)) {}
-const GpuInfo& Device::info() const { return state_->device->info(); }
+const DeviceInfo& Device::info() const { return state_->device->info(); }
 int Device::programs_compiled() const { return state_->device->programs_built(); }
+
+DeviceMemory::DeviceMemory(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+absl::Status DeviceMemory::Write(InputView values) const {
+  return state_->memory->Write({static_cast<const uint8_t*>(values.data()), values.bytes()});
+}
+
+absl::Status DeviceMemory::Read(OutputView values) const {
+  return state_->memory->Read({static_cast<uint8_t*>(values.data()), values.bytes()});
+}
+
+absl::StatusOr<DeviceMemory> AllocateMemory(const Device& device, const TensorInfo& tensor,
+                                            int batch) {
+  ASSIGN_OR_RETURN(const plan::Memory description, MemoryFor(tensor, batch, device.info()));
+  ASSIGN_OR_RETURN(auto memory,
+                   runtime::PortMemory::Allocate(ApiAccess::Unwrap(device), description));
+  return ApiAccess::Wrap(device, std::move(memory));
+}
+
+Fence::Fence(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+absl::Status Fence::Wait() const { return state_->event->Wait(); }
+bool Fence::is_done() const { return state_->event->is_done(); }
 
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Session::Session(Session&&) noexcept = default;
@@ -135,6 +220,12 @@ absl::Status Session::Execute() { return state_->executor->Execute(); }
 
 absl::Status Session::Download(absl::Span<const OutputView> outputs) {
   return state_->executor->Download(outputs);
+}
+
+absl::StatusOr<Fence> Session::Enqueue(absl::Span<const DeviceMemory> inputs,
+                                       absl::Span<const DeviceMemory> outputs, int batch) {
+  ASSIGN_OR_RETURN(auto end, state_->executor->Start(Unwrapped(inputs), Unwrapped(outputs), batch));
+  return ApiAccess::Wrap(state_->device, std::move(end));
 }
 
 absl::StatusOr<std::vector<DispatchProfile>> Session::Profile() {

@@ -19,16 +19,15 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "gpu/common/base/host_view.h"
-#include "gpu/common/base/tensor_type.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/api/device_info.h"
+#include "gpu/api/tensor.h"
 
 namespace ingot {
 
 // One driver context, which all models loaded on it share. Thread-safe. Copies share it.
 class Device {
  public:
-  const GpuInfo& info() const;
+  const DeviceInfo& info() const;
 
   // How many programs have been built from source on this device, tuning's included.
   int programs_compiled() const;
@@ -43,7 +42,7 @@ class Device {
 struct DeviceList {
   struct Entry {
     std::string selector;  // For OpenDevice, as "cl:0".
-    GpuInfo info;
+    DeviceInfo info;
   };
   std::vector<Entry> devices;         // The default comes first.
   std::vector<std::string> problems;  // For each API without a device: why, and what to install.
@@ -62,10 +61,40 @@ DeviceList ListDevices();
 // Every call leaves the thread's OpenGL context, and its bindings, as it found them.
 absl::StatusOr<Device> OpenDevice(absl::string_view selector = "");
 
-struct TensorInfo {
-  std::string name;
-  TensorType type;  // With a dynamic batch, of a batch of one: axis 0 grows with the batch.
-  Quantization quantization;
+// A buffer or texture on a device, to be an input or output of Session::Enqueue. It comes from
+// AllocateMemory, or from an app's own object by way of interop.h. Thread-safe. Copies share it.
+// Keeps its Device alive.
+class DeviceMemory {
+ public:
+  // Both come after the runs that were enqueued with this memory, and wait for no other. They move
+  // the start of a buffer, or a whole texture, and return when the host's bytes are free.
+  absl::Status Write(InputView values) const;
+  absl::Status Read(OutputView values) const;
+
+ private:
+  friend struct ApiAccess;
+  struct State;
+  explicit DeviceMemory(std::shared_ptr<State> state);
+  std::shared_ptr<State> state_;
+};
+
+// Room for one of a model's inputs or outputs, and `batch` rows of a dynamic batch. It starts as
+// zeros.
+absl::StatusOr<DeviceMemory> AllocateMemory(const Device& device, const TensorInfo& tensor,
+                                            int batch = 1);
+
+// The end of an enqueued run, which goes on if the fence is dropped. Thread-safe. Copies share it.
+// Keeps its Device alive.
+class Fence {
+ public:
+  absl::Status Wait() const;  // Fails if the run did.
+  bool is_done() const;       // Whether Wait would return at once.
+
+ private:
+  friend struct ApiAccess;
+  struct State;
+  explicit Fence(std::shared_ptr<const State> state);
+  std::shared_ptr<const State> state_;
 };
 
 struct DispatchProfile {
@@ -84,14 +113,23 @@ class Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  // Tensors are row-major, in the model's order and types. With a dynamic batch, the sizes of the
-  // inputs give the batch. A run allocates device memory only when the batch changes.
+  // Tensors are as Model::inputs and Model::outputs describe them. With a dynamic batch, the sizes
+  // of the inputs give the batch. A run allocates device memory only when the batch changes.
   absl::Status Run(absl::Span<const InputView> inputs, absl::Span<const OutputView> outputs);
 
   // Run, in three steps. Inputs stay on the device, so Execute may be repeated. It waits.
   absl::Status Upload(absl::Span<const InputView> inputs);
   absl::Status Execute();
   absl::Status Download(absl::Span<const OutputView> outputs);
+
+  // Starts a run that reads and writes the memories themselves, and does not wait for it. Runs that
+  // share a memory keep their order, also across sessions: so one model's output can be another's
+  // input, and a recurrent state is two memories that swap places. `batch` is for a dynamic batch.
+  //
+  // Nothing runs unless each memory is of this device, is large enough, and has the tensor's kind.
+  // No output may overlap another memory of the run.
+  absl::StatusOr<Fence> Enqueue(absl::Span<const DeviceMemory> inputs,
+                                absl::Span<const DeviceMemory> outputs, int batch = 1);
 
   // Executes once, timing each dispatch.
   absl::StatusOr<std::vector<DispatchProfile>> Profile();
@@ -155,11 +193,11 @@ enum class Precision {
   kFp16,  // Allows precision loss.
 };
 
-// Chooses among the variants of a file.
+// Chooses among the variants of a file. Fields will be added, so set them by name.
 struct LoadOptions {
   // kFp32 refuses fp16 variants, and kFp16 prefers them. Unset prefers fp32 and takes either.
   std::optional<Precision> precision;
-  std::map<std::string, Shape> input_shapes;  // By name. The variant must accept these.
+  std::map<std::string, Shape> input_shapes;  // By name, as Model::inputs would have them.
 };
 
 // The file stays mapped for the life of the model: replace it by renaming, not by writing into it.

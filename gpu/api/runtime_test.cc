@@ -53,11 +53,11 @@ plan::Variant NativeExample(const Device& device) {
 }
 
 // Gives its input back, and launches nothing.
-plan::Variant IdentityPlan(const GpuInfo& gpu, const TensorType& type) {
+plan::Variant IdentityPlan(const DeviceInfo& gpu, const TensorType& type) {
   const plan::Port port = {.name = "same", .type = type};
   return {.api = gpu.api,
           .needed_limits = {.work_group_size = 1},
-          .memories = {{.bytes = ElementCount(type.shape) * 4}},
+          .memories = {{.bytes = type.bytes()}},
           .inputs = {port},
           .outputs = {port}};
 }
@@ -139,7 +139,7 @@ TEST_P(OnEachDevice, RefusesWrongTensorsAndStaysUsable) {
   EXPECT_TRUE(RunsRight(session, 1));
 }
 
-TEST_P(OnEachDevice, ConvertsEveryTypeOfPort) {
+TEST_P(OnEachDevice, MovesEveryTypeOfPort) {
   ExpectRoundTrip<float>(ScalarType::kFloat32, {});
   ExpectRoundTrip<uint16_t>(ScalarType::kFloat16, {0x3c00, 0xfbff, 0x0001});
   ExpectRoundTrip<int8_t>(ScalarType::kInt8, {-128, 127, -1});
@@ -150,17 +150,10 @@ TEST_P(OnEachDevice, ConvertsEveryTypeOfPort) {
   ExpectRoundTrip<int64_t>(ScalarType::kInt64, {INT32_MIN, INT32_MAX, -1});
   ExpectRoundTrip<uint8_t>(ScalarType::kBool, {1, 0, 1});
 
-  plan::Variant widen = IdentityPlan(device_.info(), {ScalarType::kInt64, {2}});
+  const plan::Variant widen = IdentityPlan(device_.info(), {ScalarType::kInt64, {2}});
   std::vector<int64_t> wide = {1, int64_t{1} << 31};
   EXPECT_TRUE(FailsWith(LoadVariants(device_, {widen}).value().NewSession().value().Upload({wide}),
                         "holds 2147483648"));
-  widen.inputs[0].type.scalar = ScalarType::kInt8;
-  EXPECT_OK(LoadVariants(device_, {widen})
-                .value()
-                .NewSession()
-                .value()
-                .Run({std::vector<int8_t>{-5, 5}}, {wide}));
-  EXPECT_EQ(wide, (std::vector<int64_t>{-5, 5}));
 }
 
 TEST_P(OnEachDevice, ALongStreamStaysRightAndFlat) {
@@ -312,7 +305,7 @@ TEST(Devices, EachListedOneOpensByItsSelector) {
   for (const DeviceList::Entry& entry : list.devices) {
     EXPECT_EQ(OpenDevice(entry.selector).value().info().driver, entry.info.driver);
   }
-  EXPECT_EQ(OpenDevice("cl:PoCL").value().info().vendor, GpuVendor::kPocl);
+  EXPECT_EQ(OpenDevice("cl:PoCL").value().info().platform, "Portable Computing Language");
 }
 
 TEST(Devices, AWrongSelectorListsTheChoices) {

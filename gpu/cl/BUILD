@@ -68,6 +68,7 @@ cc_library(
         ":cubin",
         ":discovery",
         ":driver",
+        ":import",
         ":objects",
         ":pocl_binary",
         "//gpu/common/base:parallel",
@@ -87,5 +88,23 @@ cc_library(
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "import",
+    srcs = ["import.cc"],
+    hdrs = ["import.h"],
+    deps = [
+        ":driver",
+        ":objects",
+        "//gpu/api:device_info",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/runtime:device",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )

@@ -9,6 +9,7 @@
 #include "gpu/cl/cubin.h"
 #include "gpu/cl/discovery.h"
 #include "gpu/cl/driver.h"
+#include "gpu/cl/import.h"
 #include "gpu/cl/objects.h"
 #include "gpu/cl/pocl_binary.h"
 #include "gpu/common/base/parallel.h"
@@ -17,20 +18,41 @@
 namespace ingot::cl {
 namespace {
 
-absl::StatusOr<Owned<cl_command_queue>> CreateQueue(const Context& context,
-                                                    cl_command_queue_properties properties) {
-  cl_int code = CL_SUCCESS;
-  Owned<cl_command_queue> queue(
-      clCreateCommandQueue(context.handle.get(), context.device, properties, &code));
-  RETURN_IF_ERROR(Check(code, "create a queue"));
-  return queue;
-}
+class Event : public runtime::Event {
+ public:
+  Event(Owned<cl_event> handle, cl_command_queue queue)
+      : handle_(std::move(handle)), queue_(queue) {}
+
+  absl::Status Wait() const override {
+    cl_event event = handle_.get();
+    return Check(clWaitForEvents(1, &event), "finish its work");
+  }
+
+  // Failures are negative.
+  bool is_done() const override {
+    return Query<cl_int>(clGetEventInfo, handle_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS) <=
+           CL_COMPLETE;
+  }
+
+  absl::Status Precede(cl_command_queue queue) const {
+    if (queue == queue_ || is_done()) return absl::OkStatus();
+    cl_event event = handle_.get();
+    return Check(clEnqueueBarrierWithWaitList(queue, 1, &event, nullptr), "order two queues");
+  }
+
+ private:
+  Owned<cl_event> handle_;
+  cl_command_queue queue_;  // Only compared: a queue finishes its work before it ends.
+};
 
 class Queue : public runtime::Queue {
  public:
   Queue(const Context& context, Owned<cl_command_queue> queue)
       : context_(context), queue_(std::move(queue)) {}
-  ~Queue() override { clFinish(queue_.get()); }
+  // The app's queue may hold work that waits for the app.
+  ~Queue() override {
+    if (!context_.app_queue) clFinish(queue_.get());
+  }
 
   absl::Status Upload(absl::Span<const uint8_t> bytes, runtime::Memory& memory,
                       int64_t offset) override {
@@ -42,6 +64,25 @@ class Queue : public runtime::Queue {
                         absl::Span<uint8_t> bytes) override {
     if (bytes.empty()) return absl::OkStatus();
     return static_cast<const Memory&>(memory).Read(queue_.get(), offset, bytes);
+  }
+
+  absl::Status StartUpload(absl::Span<const uint8_t> bytes, runtime::Memory& memory) override {
+    return Check(clEnqueueWriteBuffer(queue_.get(), static_cast<Memory&>(memory).handle(), CL_FALSE,
+                                      0, bytes.size(), bytes.data(), 0, nullptr, nullptr),
+                 "write a buffer");
+  }
+
+  absl::Status StartDownload(const runtime::Memory& memory, absl::Span<uint8_t> bytes) override {
+    return Check(clEnqueueReadBuffer(queue_.get(), static_cast<const Memory&>(memory).handle(),
+                                     CL_FALSE, 0, bytes.size(), bytes.data(), 0, nullptr, nullptr),
+                 "read a buffer");
+  }
+
+  absl::Status Acquire(const runtime::Memory& memory) override {
+    return HandOver(memory, &Memory::Handover::acquire);
+  }
+  absl::Status Release(const runtime::Memory& memory) override {
+    return HandOver(memory, &Memory::Handover::release);
   }
 
   absl::Status Dispatch(absl::Span<const runtime::Launch* const> launches) override {
@@ -60,12 +101,25 @@ class Queue : public runtime::Queue {
 
   absl::Status Wait() override { return Check(clFinish(queue_.get()), "finish its work"); }
 
+  absl::StatusOr<std::unique_ptr<runtime::Event>> Mark() override {
+    cl_event event = nullptr;
+    RETURN_IF_ERROR(
+        Check(clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event), "make a fence"));
+    auto mark = std::make_unique<Event>(Owned<cl_event>(event), queue_.get());
+    RETURN_IF_ERROR(Check(clFlush(queue_.get()), "start its work"));
+    return mark;
+  }
+
+  absl::Status Follow(const runtime::Event& event) override {
+    return static_cast<const Event&>(event).Precede(queue_.get());
+  }
+
   absl::StatusOr<std::vector<double>> Time(
       absl::Span<const runtime::Launch* const> launches) override {
     if (!context_.info.behaviour.profiling_events_work) return TimeOnHost(launches);
     RETURN_IF_ERROR(Wait());
     if (!profiling_queue_) {
-      ASSIGN_OR_RETURN(profiling_queue_, CreateQueue(context_, CL_QUEUE_PROFILING_ENABLE));
+      ASSIGN_OR_RETURN(profiling_queue_, NewQueue(context_, CL_QUEUE_PROFILING_ENABLE));
     }
     std::vector<Owned<cl_event>> events;
     cl_int code = CL_SUCCESS;
@@ -88,6 +142,15 @@ class Queue : public runtime::Queue {
   }
 
  private:
+  absl::Status HandOver(const runtime::Memory& memory,
+                        Memory::Handover::Call Memory::Handover::*direction) {
+    const auto& external = static_cast<const Memory&>(memory);
+    const Memory::Handover::Call call = external.handover().*direction;
+    if (call == nullptr) return absl::OkStatus();
+    cl_mem handle = external.handle();
+    return Check(call(queue_.get(), 1, &handle, 0, nullptr, nullptr), "hand external memory over");
+  }
+
   const Context& context_;
   Owned<cl_command_queue> queue_;
   // Profiling makes every launch dearer, so runs keep off this one.
@@ -102,13 +165,30 @@ class Device : public runtime::Device {
   int build_threads() const override { return ProcessorCount(); }
 
   absl::StatusOr<std::unique_ptr<runtime::Queue>> NewQueue() override {
-    ASSIGN_OR_RETURN(Owned<cl_command_queue> queue, CreateQueue(context_, 0));
+    if (cl_command_queue shared = context_.app_queue.get()) {
+      RETURN_IF_ERROR(Check(clRetainCommandQueue(shared), "retain the app's queue"));
+      return std::make_unique<Queue>(context_, Owned<cl_command_queue>(shared));
+    }
+    ASSIGN_OR_RETURN(Owned<cl_command_queue> queue, cl::NewQueue(context_, 0));
     return std::make_unique<Queue>(context_, std::move(queue));
   }
 
   absl::StatusOr<std::unique_ptr<runtime::Memory>> Allocate(const plan::Memory& memory) override {
     return memory.kind == plan::MemoryKind::kBuffer ? NewBuffer(context_, memory)
                                                     : NewTexture(context_, memory);
+  }
+
+  absl::Status CheckRoute(MemoryRoute route) const override {
+    return cl::CheckRoute(context_, route);
+  }
+
+  absl::StatusOr<runtime::Region> Import(const runtime::AppObject& object) override {
+    return cl::Import(context_, object);
+  }
+
+  absl::StatusOr<std::shared_ptr<void>> AllocatePinned(int64_t bytes) override {
+    return SharesHostMemory(context_) ? runtime::Device::AllocatePinned(bytes)
+                                      : cl::AllocatePinned(context_, bytes);
   }
 
   absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const std::string& source) override {
@@ -151,6 +231,27 @@ absl::StatusOr<std::unique_ptr<runtime::Device>> Open(const PhysicalDevice& devi
   return std::make_unique<Device>(Context{std::move(context), device.id, device.info});
 }
 
+absl::StatusOr<std::unique_ptr<runtime::Device>> OpenOnQueue(void* app_queue) {
+  RETURN_IF_ERROR(LoadDriver());
+  auto* const queue = static_cast<cl_command_queue>(app_queue);
+  if (queue == nullptr) return absl::InvalidArgumentError("the queue is null");
+  if ((Query<cl_command_queue_properties>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) &
+       CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+    return absl::InvalidArgumentError("the queue runs out of order, and Ingot needs one in order");
+  }
+  Context context = {.device = Query<cl_device_id>(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE)};
+  RETURN_IF_ERROR(Check(clRetainCommandQueue(queue), "retain the app's queue"));
+  context.app_queue.reset(queue);
+  auto* const handle = Query<cl_context>(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
+  RETURN_IF_ERROR(Check(clRetainContext(handle), "retain the app's context"));
+  context.handle.reset(handle);
+  if (!IsUsable(context.device))
+    return absl::InvalidArgumentError("the queue's device is older than OpenCL 1.2");
+  context.info = Describe(
+      Query<cl_platform_id>(clGetDeviceInfo, context.device, CL_DEVICE_PLATFORM), context.device);
+  return std::make_unique<Device>(std::move(context));
+}
+
 absl::StatusOr<std::vector<runtime::FoundDevice>> FindDevices() {
   ASSIGN_OR_RETURN(const std::vector<PhysicalDevice> devices, FindPhysicalDevices());
   std::vector<runtime::FoundDevice> found;
@@ -163,6 +264,6 @@ absl::StatusOr<std::vector<runtime::FoundDevice>> FindDevices() {
 
 }  // namespace
 
-runtime::Backend GetBackend() { return {"cl", FindDevices, nullptr}; }
+runtime::Backend GetBackend() { return {"cl", FindDevices, nullptr, OpenOnQueue}; }
 
 }  // namespace ingot::cl

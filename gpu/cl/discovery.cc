@@ -48,6 +48,17 @@ GpuLimits LimitsOf(cl_device_id device) {
   return limits;
 }
 
+template <typename Id, typename Function, typename... Keys>
+std::vector<Id> ListIds(Function function, Keys... keys) {
+  cl_uint count = 0;
+  if (function(keys..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<Id> ids(count);
+  if (function(keys..., count, ids.data(), nullptr) != CL_SUCCESS) return {};
+  return ids;
+}
+
+}  // namespace
+
 GpuInfo Describe(cl_platform_id platform, cl_device_id device) {
   GpuInfo info;
   info.api = GpuApi::kOpenCl;
@@ -74,17 +85,6 @@ bool IsUsable(cl_device_id device) {
   return Number<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0 &&
          !absl::StartsWith(version, "OpenCL 1.0") && !absl::StartsWith(version, "OpenCL 1.1");
 }
-
-template <typename Id, typename Function, typename... Keys>
-std::vector<Id> ListIds(Function function, Keys... keys) {
-  cl_uint count = 0;
-  if (function(keys..., 0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
-  std::vector<Id> ids(count);
-  if (function(keys..., count, ids.data(), nullptr) != CL_SUCCESS) return {};
-  return ids;
-}
-
-}  // namespace
 
 absl::StatusOr<std::vector<PhysicalDevice>> FindPhysicalDevices() {
   RETURN_IF_ERROR(LoadDriver());

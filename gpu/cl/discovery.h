@@ -15,6 +15,9 @@ struct PhysicalDevice {
   GpuInfo info;
 };
 
+GpuInfo Describe(cl_platform_id platform, cl_device_id device);
+bool IsUsable(cl_device_id device);
+
 // Loads the driver. Finding none is an error that says what to install.
 absl::StatusOr<std::vector<PhysicalDevice>> FindPhysicalDevices();
 

@@ -13,6 +13,7 @@ absl::Status FindFunctions() {
         "OpenCL: the loader, libOpenCL.so.1, was not found. Install it (Debian: "
         "ocl-icd-libopencl1) and your GPU's OpenCL driver, or pocl-opencl-icd to use the CPU.");
   }
+  library.Find("clCreateBufferWithProperties", clCreateBufferWithProperties);
   const char* missing = nullptr;
 #define INGOT_FIND(name) missing = library.Find(#name, name) ? missing : #name;
   INGOT_CL_FUNCTIONS(INGOT_FIND)

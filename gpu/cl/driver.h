@@ -14,43 +14,31 @@
 // The ICD loader's functions. It is opened at run time, so that a program starts without it.
 namespace ingot::cl {
 
-#define INGOT_CL_FUNCTIONS(F)  \
-  F(clBuildProgram)            \
-  F(clCreateBuffer)            \
-  F(clCreateCommandQueue)      \
-  F(clCreateContext)           \
-  F(clCreateImage)             \
-  F(clCreateKernel)            \
-  F(clCreateProgramWithBinary) \
-  F(clCreateProgramWithSource) \
-  F(clEnqueueNDRangeKernel)    \
-  F(clEnqueueReadBuffer)       \
-  F(clEnqueueReadImage)        \
-  F(clEnqueueWriteBuffer)      \
-  F(clEnqueueWriteImage)       \
-  F(clFinish)                  \
-  F(clFlush)                   \
-  F(clGetDeviceIDs)            \
-  F(clGetDeviceInfo)           \
-  F(clGetEventProfilingInfo)   \
-  F(clGetKernelInfo)           \
-  F(clGetKernelWorkGroupInfo)  \
-  F(clGetPlatformIDs)          \
-  F(clGetPlatformInfo)         \
-  F(clGetProgramBuildInfo)     \
-  F(clGetProgramInfo)          \
-  F(clReleaseCommandQueue)     \
-  F(clReleaseContext)          \
-  F(clReleaseEvent)            \
-  F(clReleaseKernel)           \
-  F(clReleaseMemObject)        \
-  F(clReleaseProgram)          \
-  F(clSetKernelArg)
+// clang-format off
+#define INGOT_CL_FUNCTIONS(F) \
+  F(clBuildProgram) F(clCreateBuffer) F(clCreateCommandQueue) F(clCreateContext) F(clCreateImage) \
+  F(clCreateKernel) F(clCreateProgramWithBinary) F(clCreateProgramWithSource) \
+  F(clEnqueueBarrierWithWaitList) F(clEnqueueMapBuffer) F(clEnqueueMarkerWithWaitList) \
+  F(clEnqueueNDRangeKernel) F(clEnqueueReadBuffer) F(clEnqueueReadImage) \
+  F(clEnqueueUnmapMemObject) F(clEnqueueWriteBuffer) F(clEnqueueWriteImage) F(clFinish) F(clFlush) \
+  F(clGetCommandQueueInfo) F(clGetDeviceIDs) F(clGetDeviceInfo) F(clGetEventInfo) \
+  F(clGetEventProfilingInfo) F(clGetExtensionFunctionAddressForPlatform) F(clGetImageInfo) \
+  F(clGetKernelInfo) F(clGetKernelWorkGroupInfo) F(clGetMemObjectInfo) F(clGetPlatformIDs) \
+  F(clGetPlatformInfo) F(clGetProgramBuildInfo) F(clGetProgramInfo) F(clReleaseCommandQueue) \
+  F(clReleaseContext) F(clReleaseEvent) F(clReleaseKernel) F(clReleaseMemObject) \
+  F(clReleaseProgram) F(clRetainCommandQueue) F(clRetainContext) F(clRetainMemObject) \
+  F(clSetKernelArg) F(clWaitForEvents)
+// clang-format on
 
 // These hide the global declarations, which nothing links. They are null before LoadDriver.
 #define INGOT_DECLARE(name) inline decltype(&::name) name = nullptr;  // NOLINT
 INGOT_CL_FUNCTIONS(INGOT_DECLARE)
 #undef INGOT_DECLARE
+
+// From OpenCL 3.0. It stays null where the loader is older.
+inline cl_mem (*clCreateBufferWithProperties)(cl_context, const cl_ulong*, cl_mem_flags,
+                                              size_t,  // NOLINT
+                                              void*, cl_int*) = nullptr;
 
 absl::Status LoadDriver();
 

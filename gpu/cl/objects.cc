@@ -35,7 +35,7 @@ class Buffer : public Memory {
 class Texture : public Memory {
  public:
   Texture(Owned<cl_mem> handle, const plan::Memory& memory)
-      : Memory(std::move(handle)),
+      : Memory(std::move(handle), {}),
         region_{static_cast<size_t>(memory.width), static_cast<size_t>(memory.height), 1},
         bytes_(memory.size()) {}
 
@@ -82,30 +82,23 @@ absl::Status CheckKernelFits(const Context& context, cl_kernel kernel,
                    " gives it ", threads, " and ", local_limit));
 }
 
-absl::Status SetArguments(cl_kernel kernel, const plan::Dispatch& dispatch,
-                          absl::Span<const runtime::BoundMemory> memories) {
-  const auto expected = Query<cl_uint>(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
-  cl_uint count = 0;
+}  // namespace
+
+absl::StatusOr<Owned<cl_command_queue>> NewQueue(const Context& context,
+                                                 cl_command_queue_properties properties) {
   cl_int code = CL_SUCCESS;
-  const auto add = [&](size_t size, const void* value) {
-    if (code == CL_SUCCESS && count < expected) code = clSetKernelArg(kernel, count, size, value);
-    ++count;
-  };
-  for (const runtime::BoundMemory& bound : memories) {
-    cl_mem handle = static_cast<const Memory*>(bound.memory)->handle();
-    const cl_ulong offset = bound.offset;
-    add(sizeof(cl_mem), &handle);
-    if (bound.kind == plan::BindingKind::kBuffer) add(sizeof(offset), &offset);
-  }
-  for (const cl_int parameter : dispatch.parameters) add(sizeof(parameter), &parameter);
-  if (count != expected) {
-    return absl::InvalidArgumentError(absl::StrCat("kernel ", dispatch.entry, " takes ", expected,
-                                                   " arguments, but the plan gives ", count));
-  }
-  return Check(code, absl::StrCat("set the arguments of kernel ", dispatch.entry));
+  Owned<cl_command_queue> queue(
+      clCreateCommandQueue(context.handle.get(), context.device, properties, &code));
+  RETURN_IF_ERROR(Check(code, "create a queue"));
+  return queue;
 }
 
-}  // namespace
+std::unique_ptr<Memory> Adopt(Owned<cl_mem> handle, const plan::Memory& memory,
+                              Memory::Handover handover) {
+  if (memory.kind == plan::MemoryKind::kTexture)
+    return std::make_unique<Texture>(std::move(handle), memory);
+  return std::make_unique<Buffer>(std::move(handle), handover);
+}
 
 absl::StatusOr<std::unique_ptr<Memory>> NewBuffer(const Context& context,
                                                   const plan::Memory& memory) {
@@ -114,14 +107,15 @@ absl::StatusOr<std::unique_ptr<Memory>> NewBuffer(const Context& context,
   Owned<cl_mem> handle(
       clCreateBuffer(context.handle.get(), AccessOf(memory), bytes, nullptr, &code));
   RETURN_IF_ERROR(Check(code, absl::StrCat("allocate a buffer of ", bytes, " bytes")));
-  return std::make_unique<Buffer>(std::move(handle));
+  return Adopt(std::move(handle), memory);
 }
 
 absl::StatusOr<std::unique_ptr<Memory>> NewTexture(const Context& context,
                                                    const plan::Memory& memory) {
   cl_image_format format = {CL_RGBA, CL_SIGNED_INT32};
-  if (memory.texel == ScalarType::kFloat32) format.image_channel_data_type = CL_FLOAT;
-  if (memory.texel == ScalarType::kFloat16) format.image_channel_data_type = CL_HALF_FLOAT;
+  for (const auto& [texel, channel_type] : kChannelTypes) {
+    if (texel == memory.texel) format.image_channel_data_type = channel_type;
+  }
   cl_image_desc description = {};
   description.image_type = CL_MEM_OBJECT_IMAGE2D;
   description.image_width = memory.width;
@@ -131,7 +125,7 @@ absl::StatusOr<std::unique_ptr<Memory>> NewTexture(const Context& context,
       clCreateImage(context.handle.get(), AccessOf(memory), &format, &description, nullptr, &code));
   RETURN_IF_ERROR(
       Check(code, absl::StrCat("allocate a ", memory.width, "x", memory.height, " image")));
-  return std::make_unique<Texture>(std::move(handle), memory);
+  return Adopt(std::move(handle), memory);
 }
 
 absl::StatusOr<std::unique_ptr<Program>> Program::FromSource(const Context& context,
@@ -186,12 +180,44 @@ absl::StatusOr<std::unique_ptr<Launch>> Launch::Create(
   launch->kernel_.reset(clCreateKernel(program.handle(), dispatch.entry.c_str(), &code));
   RETURN_IF_ERROR(Check(code, absl::StrCat("create kernel ", dispatch.entry)));
   RETURN_IF_ERROR(CheckKernelFits(context, launch->kernel_.get(), dispatch));
-  RETURN_IF_ERROR(SetArguments(launch->kernel_.get(), dispatch, memories));
+  RETURN_IF_ERROR(launch->SetArguments(dispatch, memories));
   const size_t threads = dispatch.group_size;
   launch->local_size_ = {threads, 1, 1};
   launch->global_size_ = {threads * dispatch.groups[0], static_cast<size_t>(dispatch.groups[1]),
                           static_cast<size_t>(batch)};
   return launch;
+}
+
+absl::Status Launch::SetArguments(const plan::Dispatch& dispatch,
+                                  absl::Span<const runtime::BoundMemory> memories) {
+  cl_uint next = 0;
+  for (const runtime::BoundMemory& bound : memories) {
+    first_arguments_.push_back(next);
+    next += bound.kind == plan::BindingKind::kBuffer ? 2 : 1;
+  }
+  const auto expected = Query<cl_uint>(clGetKernelInfo, kernel_.get(), CL_KERNEL_NUM_ARGS);
+  if (next + dispatch.parameters.size() != expected) {
+    return absl::InvalidArgumentError(absl::StrCat("kernel ", dispatch.entry, " takes ", expected,
+                                                   " arguments, but the plan gives ",
+                                                   next + dispatch.parameters.size()));
+  }
+  for (int i = 0; i < memories.size(); ++i) RETURN_IF_ERROR(Rebind(i, memories[i]));
+  for (const cl_int parameter : dispatch.parameters) {
+    RETURN_IF_ERROR(Check(clSetKernelArg(kernel_.get(), next++, sizeof(parameter), &parameter),
+                          "set a kernel's parameters"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Launch::Rebind(int binding, const runtime::BoundMemory& memory) {
+  cl_mem handle = static_cast<const Memory*>(memory.memory)->handle();
+  const cl_ulong offset = memory.offset;
+  const cl_uint first = first_arguments_[binding];
+  cl_int code = clSetKernelArg(kernel_.get(), first, sizeof(cl_mem), &handle);
+  if (code == CL_SUCCESS && memory.kind == plan::BindingKind::kBuffer) {
+    code = clSetKernelArg(kernel_.get(), first + 1, sizeof(offset), &offset);
+  }
+  return Check(code, "give a kernel its memory");
 }
 
 }  // namespace ingot::cl

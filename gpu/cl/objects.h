@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -23,13 +24,27 @@ struct Context {
   Owned<cl_context> handle;
   cl_device_id device = nullptr;
   GpuInfo info;
+  Owned<cl_command_queue> app_queue;  // Null in a context of Ingot's own.
 };
+
+absl::StatusOr<Owned<cl_command_queue>> NewQueue(const Context& context,
+                                                 cl_command_queue_properties properties);
 
 class Memory : public runtime::Memory {
  public:
-  explicit Memory(Owned<cl_mem> handle) : handle_(std::move(handle)) {}
+  // How external memory is taken from its other users and given back. Either may be null.
+  struct Handover {
+    using Call = cl_int (*)(cl_command_queue, cl_uint, const cl_mem*, cl_uint, const cl_event*,
+                            cl_event*);
+    Call acquire;
+    Call release;
+  };
+
+  Memory(Owned<cl_mem> handle, Handover handover)
+      : handle_(std::move(handle)), handover_(handover) {}
 
   cl_mem handle() const { return handle_.get(); }
+  const Handover& handover() const { return handover_; }
 
   // Both block. `bytes` is not empty.
   virtual absl::Status Write(cl_command_queue queue, int64_t offset,
@@ -39,7 +54,18 @@ class Memory : public runtime::Memory {
 
  private:
   Owned<cl_mem> handle_;
+  Handover handover_;
 };
+
+inline constexpr std::pair<ScalarType, cl_channel_type> kChannelTypes[] = {
+    {ScalarType::kFloat32, CL_FLOAT},
+    {ScalarType::kFloat16, CL_HALF_FLOAT},
+    {ScalarType::kInt32, CL_SIGNED_INT32},
+    {ScalarType::kInt8, CL_SIGNED_INT8},
+    {ScalarType::kUint8, CL_UNORM_INT8}};
+
+std::unique_ptr<Memory> Adopt(Owned<cl_mem> handle, const plan::Memory& memory,
+                              Memory::Handover handover = {});
 
 absl::StatusOr<std::unique_ptr<Memory>> NewBuffer(const Context& context,
                                                   const plan::Memory& memory);
@@ -62,12 +88,14 @@ class Program : public runtime::Program {
   Owned<cl_program> handle_;
 };
 
-// Each has a kernel object of its own, so that a run sets no argument.
+// Each has a kernel object of its own, so that a run on a session's own ports sets no argument.
 class Launch : public runtime::Launch {
  public:
   static absl::StatusOr<std::unique_ptr<Launch>> Create(
       const Context& context, const Program& program, const plan::Dispatch& dispatch,
       absl::Span<const runtime::BoundMemory> memories, int batch);
+
+  absl::Status Rebind(int binding, const runtime::BoundMemory& memory) override;
 
   cl_int Enqueue(cl_command_queue queue, cl_event* event) const {
     return clEnqueueNDRangeKernel(queue, kernel_.get(), 3, nullptr, global_size_.data(),
@@ -75,7 +103,11 @@ class Launch : public runtime::Launch {
   }
 
  private:
+  absl::Status SetArguments(const plan::Dispatch& dispatch,
+                            absl::Span<const runtime::BoundMemory> memories);
+
   Owned<cl_kernel> kernel_;
+  std::vector<cl_uint> first_arguments_;  // Of each binding.
   std::array<size_t, 3> global_size_ = {};
   std::array<size_t, 3> local_size_ = {};
 };

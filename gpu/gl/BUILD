@@ -57,6 +57,7 @@ cc_library(
         ":objects",
         ":saved_state",
         "//gpu/common/base:arithmetic",
+        "//gpu/common/base:status_macros",
         "//gpu/common/runtime:device",
         "//gpu/common/task:gpu_info",
         "//serialization:plan",
@@ -103,6 +104,7 @@ cc_library(
         ":context",
         ":discovery",
         ":driver",
+        ":import",
         ":launch",
         ":objects",
         ":saved_state",
@@ -119,5 +121,24 @@ cc_library(
     deps = [
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/time",
+    ],
+)
+
+cc_library(
+    name = "import",
+    srcs = ["import.cc"],
+    hdrs = ["import.h"],
+    deps = [
+        ":context",
+        ":driver",
+        ":objects",
+        "//gpu/api:device_info",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/runtime:device",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )

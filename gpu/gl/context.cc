@@ -77,8 +77,7 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Borrow() {
 absl::Status Context::Use(absl::FunctionRef<absl::Status()> work) {
   if (user_ == std::this_thread::get_id()) return work();
   const std::lock_guard lock(mutex_);
-  if (is_borrowed_)
-    return eglGetCurrentContext() == context_ ? UseWhileCurrent(work) : SwitchAndUse(work);
+  if (is_borrowed_) return is_current() ? UseWhileCurrent(work) : SwitchAndUse(work);
   absl::Status result;
   worker_->Run([&] { result = UseWhileCurrent(work); });
   return result;

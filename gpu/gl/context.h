@@ -28,11 +28,24 @@ class Context {
   ~Context();
 
   bool is_borrowed() const { return is_borrowed_; }
+  bool is_current() const { return eglGetCurrentContext() == context_; }
 
   // Runs `work` with the context current and other threads kept out. Afterwards the thread has the
   // context that it had before, and a borrowed context has its state back, but for the numbered
   // binding points. Calls may nest, and only the outermost costs anything.
   absl::Status Use(absl::FunctionRef<absl::Status()> work);
+
+  // Use, for work that gives a StatusOr.
+  template <typename Work>
+  auto ResultOf(Work work) -> decltype(work()) {
+    decltype(work()) result;
+    const absl::Status used = Use([&] {
+      result = work();
+      return absl::OkStatus();
+    });
+    if (!used.ok()) return used;
+    return result;
+  }
 
  private:
   Context(EGLDisplay display, EGLContext context, bool is_borrowed);

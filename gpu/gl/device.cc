@@ -9,6 +9,7 @@
 #include "gpu/gl/context.h"
 #include "gpu/gl/discovery.h"
 #include "gpu/gl/driver.h"
+#include "gpu/gl/import.h"
 #include "gpu/gl/launch.h"
 #include "gpu/gl/objects.h"
 #include "gpu/gl/saved_state.h"
@@ -18,16 +19,44 @@ namespace {
 
 using Launches = absl::Span<const runtime::Launch* const>;
 
-// Context::Use, for work that gives a value.
-template <typename Work>
-auto ResultIn(Context& context, Work work) -> decltype(work()) {
-  decltype(work()) result;
-  RETURN_IF_ERROR(context.Use([&] {
-    result = work();
-    return absl::OkStatus();
-  }));
-  return result;
-}
+// Without a sync object, it has to wait for all that the context has been given.
+class Event : public runtime::Event {
+ public:
+  Event(Context& context, GLsync sync) : context_(context), sync_(sync) {}
+  ~Event() override {
+    if (sync_ == nullptr) return;
+    context_
+        .Use([this] {
+          glDeleteSync(sync_);
+          return absl::OkStatus();
+        })
+        .IgnoreError();
+  }
+
+  // Short waits let other threads use the context in between.
+  absl::Status Wait() const override {
+    constexpr GLuint64 kNanoseconds = 1'000'000;
+    absl::StatusOr<bool> is_done = false;
+    while (is_done.ok() && !*is_done) is_done = WaitFor(kNanoseconds);
+    return is_done.status();
+  }
+
+  bool is_done() const override { return WaitFor(0).value_or(true); }
+
+ private:
+  absl::StatusOr<bool> WaitFor(GLuint64 nanoseconds) const {
+    return context_.ResultOf([&]() -> absl::StatusOr<bool> {
+      if (sync_ == nullptr) glFinish();
+      const bool is_done =
+          sync_ == nullptr || glClientWaitSync(sync_, 0, nanoseconds) != GL_TIMEOUT_EXPIRED;
+      RETURN_IF_ERROR(CheckErrors("finish its work"));
+      return is_done;
+    });
+  }
+
+  Context& context_;
+  GLsync sync_;
+};
 
 // All queues of a device are views of its context's one stream of commands.
 class Queue : public runtime::Queue {
@@ -44,6 +73,18 @@ class Queue : public runtime::Queue {
                         absl::Span<uint8_t> bytes) override {
     if (bytes.empty()) return absl::OkStatus();
     return context_.Use([&] { return static_cast<const Memory&>(memory).Read(offset, bytes); });
+  }
+
+  absl::Status Acquire(const runtime::Memory& memory) override {
+    return context_.Use([&] { return static_cast<const Memory&>(memory).CheckUnchanged(); });
+  }
+
+  // The app may go on to use its object in any way.
+  absl::Status Release(const runtime::Memory& /*memory*/) override {
+    return context_.Use([] {
+      glMemoryBarrier(GL_ALL_BARRIER_BITS);
+      return absl::OkStatus();
+    });
   }
 
   absl::Status Dispatch(Launches launches) override {
@@ -69,12 +110,25 @@ class Queue : public runtime::Queue {
     });
   }
 
+  absl::StatusOr<std::unique_ptr<runtime::Event>> Mark() override {
+    return context_.ResultOf([&]() -> absl::StatusOr<std::unique_ptr<runtime::Event>> {
+      auto event = std::make_unique<Event>(
+          context_,
+          gpu_.behaviour.fences_are_safe ? glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0) : nullptr);
+      glFlush();
+      RETURN_IF_ERROR(CheckErrors("make a fence"));
+      return event;
+    });
+  }
+
+  absl::Status Follow(const runtime::Event& /*event*/) override { return absl::OkStatus(); }
+
   absl::StatusOr<std::vector<double>> Time(Launches launches) override {
     // An app may have a timer of its own running, and timers do not nest.
     const bool has_timer = gpu_.behaviour.profiling_events_work && !context_.is_borrowed() &&
                            gpu_.extensions.contains("GL_EXT_disjoint_timer_query");
-    return ResultIn(context_,
-                    [&] { return has_timer ? TimeOnDevice(launches) : TimeOnHost(launches); });
+    return context_.ResultOf(
+        [&] { return has_timer ? TimeOnDevice(launches) : TimeOnHost(launches); });
   }
 
  private:
@@ -129,37 +183,48 @@ class Device : public runtime::Device {
 
   absl::StatusOr<std::unique_ptr<runtime::Memory>> Allocate(const plan::Memory& memory) override {
     if (memory.kind == plan::MemoryKind::kTexture) {
-      return ResultIn(*context_, [&] { return Texture::Create(*context_, memory); });
+      return context_->ResultOf([&] { return Texture::Create(*context_, memory); });
     }
     const GLenum usage = memory.is_shared() ? GL_STATIC_DRAW : GL_STATIC_COPY;
-    return ResultIn(*context_, [&] { return Buffer::Create(*context_, memory.bytes, usage); });
+    return context_->ResultOf([&] { return Buffer::Create(*context_, memory.bytes, usage); });
+  }
+
+  absl::Status CheckRoute(MemoryRoute route) const override {
+    return gl::CheckRoute(*context_, info_, route);
+  }
+
+  absl::StatusOr<runtime::Region> Import(const runtime::AppObject& object) override {
+    return gl::Import(*context_, object);
   }
 
   absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const std::string& source) override {
     CountBuild();
-    return ResultIn(*context_, [&] { return Program::FromSource(*context_, source); });
+    return context_->ResultOf([&] { return Program::FromSource(*context_, source); });
   }
 
   absl::StatusOr<std::unique_ptr<runtime::Program>> Load(
       absl::Span<const uint8_t> native) override {
-    return ResultIn(*context_, [&] { return Program::FromBinary(*context_, native); });
+    return context_->ResultOf([&] { return Program::FromBinary(*context_, native); });
   }
 
   absl::StatusOr<SharedBytes> Export(const runtime::Program& program) override {
-    return ResultIn(*context_, [&] { return static_cast<const Program&>(program).Binary(); });
+    return context_->ResultOf([&] { return static_cast<const Program&>(program).Binary(); });
   }
 
   absl::StatusOr<std::unique_ptr<runtime::Launch>> Bind(
       const runtime::Program& program, const plan::Dispatch& dispatch,
       absl::Span<const runtime::BoundMemory> memories, int batch) override {
-    return ResultIn(*context_, [&] {
-      return Launch::Create(info_, static_cast<const Program&>(program), dispatch, memories, batch);
+    return context_->ResultOf([&] {
+      if (!sampler_) sampler_ = NewExactSampler(*context_);
+      return Launch::Create(info_, static_cast<const Program&>(program), sampler_->get(), dispatch,
+                            memories, batch);
     });
   }
 
  private:
   std::shared_ptr<Context> context_;
   GpuInfo info_;
+  std::unique_ptr<Name> sampler_;
 };
 
 absl::StatusOr<std::vector<runtime::FoundDevice>> FindDevices() {
@@ -179,6 +244,6 @@ absl::StatusOr<std::unique_ptr<runtime::Device>> OpenCurrent() {
 
 }  // namespace
 
-runtime::Backend GetBackend() { return {"gl", FindDevices, OpenCurrent}; }
+runtime::Backend GetBackend() { return {"gl", FindDevices, OpenCurrent, nullptr}; }
 
 }  // namespace ingot::gl

@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <memory>
 
-#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/status_macros.h"
 
 namespace ingot::gl {
 
 absl::StatusOr<std::unique_ptr<Launch>> Launch::Create(
-    const GpuInfo& gpu, const Program& program, const plan::Dispatch& dispatch,
+    const GpuInfo& gpu, const Program& program, GLuint sampler, const plan::Dispatch& dispatch,
     absl::Span<const runtime::BoundMemory> memories, int batch) {
   auto launch = std::make_unique<Launch>();
   launch->program_ = program.name();
+  launch->sampler_ = sampler;
   launch->groups_ = {dispatch.groups[0], dispatch.groups[1], batch};
   for (int axis = 0; axis < 3; ++axis) {
     const GLint limit = GetInteger(GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis);
@@ -32,43 +33,52 @@ absl::StatusOr<std::unique_ptr<Launch>> Launch::Create(
           absl::StrCat("kernel ", dispatch.kernel, " needs a buffer of ", bound.bytes,
                        " bytes, but ", gpu.name, " allows ", gpu.limits.buffer_bytes));
     }
-    launch->Add(bound);
+    launch->slots_.push_back(launch->AddSlot(bound.kind));
+    RETURN_IF_ERROR(launch->Rebind(static_cast<int>(launch->slots_.size()) - 1, bound));
   }
   return launch;
 }
 
 // A barrier's bits name the ways in which the next dispatch reaches what earlier ones wrote.
-void Launch::Add(const runtime::BoundMemory& bound) {
-  const auto buffer = [&] { return static_cast<const Buffer*>(bound.memory); };
-  const auto texture = [&] { return static_cast<const Texture*>(bound.memory); };
-  switch (bound.kind) {
-    case plan::BindingKind::kBuffer: {
-      // A range cannot be empty, and a shader cannot reach a part of a vector.
-      const int64_t offset = bound.bytes == 0 ? 0 : bound.offset;
-      const int64_t bytes =
-          RoundUp(std::max<int64_t>(bound.bytes, 1), runtime::kSmallestBufferBytes);
-      storage_buffers_.push_back(
-          {buffer()->name(), offset, std::min(bytes, buffer()->bytes() - offset)});
-      barriers_ |= GL_SHADER_STORAGE_BARRIER_BIT;
-      break;
-    }
+size_t Launch::AddSlot(plan::BindingKind kind) {
+  const auto add = [this](auto& slots, GLbitfield barrier) {
+    barriers_ |= barrier;
+    slots.emplace_back();
+    return slots.size() - 1;
+  };
+  switch (kind) {
+    case plan::BindingKind::kBuffer:
+      return add(storage_buffers_, GL_SHADER_STORAGE_BARRIER_BIT);
     case plan::BindingKind::kConstantBuffer:
-      uniform_buffers_.push_back(buffer()->name());
-      barriers_ |= GL_UNIFORM_BARRIER_BIT;
-      break;
-    case plan::BindingKind::kReadImage:
-    case plan::BindingKind::kWriteImage: {
-      const GLenum access =
-          bound.kind == plan::BindingKind::kReadImage ? GL_READ_ONLY : GL_WRITE_ONLY;
-      images_.push_back({texture()->name(), access, texture()->storage_format()});
-      barriers_ |= GL_SHADER_IMAGE_ACCESS_BARRIER_BIT;
-      break;
-    }
+      return add(uniform_buffers_, GL_UNIFORM_BARRIER_BIT);
     case plan::BindingKind::kSampledTexture:
-      textures_.push_back(texture()->name());
-      barriers_ |= GL_TEXTURE_FETCH_BARRIER_BIT;
-      break;
+      return add(textures_, GL_TEXTURE_FETCH_BARRIER_BIT);
+    default:
+      return add(images_, GL_SHADER_IMAGE_ACCESS_BARRIER_BIT);
   }
+}
+
+absl::Status Launch::Rebind(int binding, const runtime::BoundMemory& memory) {
+  const auto buffer = [&] { return static_cast<const Buffer*>(memory.memory); };
+  const auto texture = [&] { return static_cast<const Texture*>(memory.memory); };
+  const size_t slot = slots_[binding];
+  if (memory.kind == plan::BindingKind::kBuffer) {
+    // A range cannot be empty, and a shader cannot reach a part of a vector.
+    const int64_t offset = memory.bytes == 0 ? 0 : memory.offset;
+    const int64_t bytes =
+        RoundUp(std::max<int64_t>(memory.bytes, 1), runtime::kSmallestBufferBytes);
+    storage_buffers_[slot] = {buffer()->name(), offset,
+                              std::min(bytes, buffer()->bytes() - offset)};
+  } else if (memory.kind == plan::BindingKind::kConstantBuffer) {
+    uniform_buffers_[slot] = buffer()->name();
+  } else if (memory.kind == plan::BindingKind::kSampledTexture) {
+    textures_[slot] = texture()->name();
+  } else {
+    const GLenum access =
+        memory.kind == plan::BindingKind::kReadImage ? GL_READ_ONLY : GL_WRITE_ONLY;
+    images_[slot] = {texture()->name(), access, texture()->storage_format()};
+  }
+  return absl::OkStatus();
 }
 
 void Launch::Enqueue() const {
@@ -83,9 +93,10 @@ void Launch::Enqueue() const {
   for (GLuint slot = 0; const Image& image : images_) {
     glBindImageTexture(slot++, image.texture, 0, GL_FALSE, 0, image.access, image.format);
   }
-  for (GLenum unit = GL_TEXTURE0; const GLuint texture : textures_) {
-    glActiveTexture(unit++);
+  for (GLuint slot = 0; const GLuint texture : textures_) {
+    glActiveTexture(GL_TEXTURE0 + slot);
     glBindTexture(GL_TEXTURE_2D, texture);
+    glBindSampler(slot++, sampler_);
   }
   if (!parameters_.empty()) {
     glUniform4iv(0, static_cast<GLsizei>(parameters_.size() / 4), parameters_.data());

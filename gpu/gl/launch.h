@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gpu/common/runtime/device.h"
@@ -16,12 +17,15 @@
 
 namespace ingot::gl {
 
-// The arguments of the calls that one dispatch makes. Both methods need the context to be in use.
+// The arguments of the calls that one dispatch makes. Create and Enqueue need the context to be in
+// use.
 class Launch : public runtime::Launch {
  public:
   static absl::StatusOr<std::unique_ptr<Launch>> Create(
-      const GpuInfo& gpu, const Program& program, const plan::Dispatch& dispatch,
+      const GpuInfo& gpu, const Program& program, GLuint sampler, const plan::Dispatch& dispatch,
       absl::Span<const runtime::BoundMemory> memories, int batch);
+
+  absl::Status Rebind(int binding, const runtime::BoundMemory& memory) override;
 
   // Errors are left in the context's flags.
   void Enqueue() const;
@@ -41,9 +45,11 @@ class Launch : public runtime::Launch {
     GLenum format;
   };
 
-  void Add(const runtime::BoundMemory& bound);
+  size_t AddSlot(plan::BindingKind kind);
 
   GLuint program_ = 0;
+  GLuint sampler_ = 0;
+  std::vector<size_t> slots_;  // For each binding: its place among those of its kind.
   GLbitfield barriers_ = 0;
   std::vector<Range> storage_buffers_;
   std::vector<GLuint> uniform_buffers_;

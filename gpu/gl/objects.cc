@@ -37,6 +37,7 @@ GLint Property(GLuint program, GLenum name) {
 }  // namespace
 
 Name::~Name() {
+  if (destroy_ == nullptr) return;
   // A context that cannot be made current frees its objects when it ends.
   context_
       .Use([this] {
@@ -46,13 +47,19 @@ Name::~Name() {
       .IgnoreError();
 }
 
-Buffer::Buffer(Context& context, int64_t bytes)
-    : name_(context, Generate(glGenBuffers), [](GLuint name) { glDeleteBuffers(1, &name); }),
-      bytes_(RoundUp(std::max<int64_t>(bytes, 1), runtime::kSmallestBufferBytes)) {}
+Buffer::Buffer(Context& context, GLuint name, void (*destroy)(GLuint), const plan::Memory& memory)
+    : name_(context, name, destroy), bytes_(memory.bytes) {}
+
+std::unique_ptr<Buffer> Buffer::WithoutStorage(Context& context, int64_t bytes) {
+  return std::unique_ptr<Buffer>(new Buffer(context, Generate(glGenBuffers),
+                                            [](GLuint name) { glDeleteBuffers(1, &name); },
+                                            {.bytes = bytes}));
+}
 
 absl::StatusOr<std::unique_ptr<Buffer>> Buffer::Create(Context& context, int64_t bytes,
                                                        GLenum usage) {
-  std::unique_ptr<Buffer> buffer(new Buffer(context, bytes));
+  std::unique_ptr<Buffer> buffer =
+      WithoutStorage(context, RoundUp(std::max<int64_t>(bytes, 1), runtime::kSmallestBufferBytes));
   glBindBuffer(GL_SHADER_STORAGE_BUFFER, buffer->name());
   glBufferData(GL_SHADER_STORAGE_BUFFER, buffer->bytes(), nullptr, usage);
   RETURN_IF_ERROR(CheckErrors(absl::StrCat("allocate a buffer of ", bytes, " bytes")));
@@ -82,26 +89,22 @@ absl::Status Buffer::Read(int64_t offset, absl::Span<uint8_t> bytes) const {
   return is_intact ? absl::OkStatus() : absl::DataLossError("OpenGL lost a buffer's contents");
 }
 
-Texture::Format Texture::FormatOf(ScalarType texel) {
-  if (texel == ScalarType::kFloat32) return {GL_RGBA32F, GL_RGBA, GL_FLOAT};
-  if (texel == ScalarType::kFloat16) return {GL_RGBA16F, GL_RGBA, GL_HALF_FLOAT};
-  return {GL_RGBA32I, GL_RGBA_INTEGER, GL_INT};
-}
-
-Texture::Texture(Context& context, const plan::Memory& memory)
-    : name_(context, Generate(glGenTextures), [](GLuint name) { glDeleteTextures(1, &name); }),
-      format_(FormatOf(memory.texel)),
+Texture::Texture(Context& context, GLuint name, void (*destroy)(GLuint), const plan::Memory& memory)
+    : name_(context, name, destroy),
+      format_(*std::find_if(std::begin(kFormats), std::end(kFormats),
+                            [&](const Format& format) { return format.texel == memory.texel; })),
       width_(memory.width),
       height_(memory.height),
       bytes_(memory.size()) {}
 
 absl::StatusOr<std::unique_ptr<Texture>> Texture::Create(Context& context,
                                                          const plan::Memory& memory) {
-  std::unique_ptr<Texture> texture(new Texture(context, memory));
+  std::unique_ptr<Texture> texture(new Texture(
+      context, Generate(glGenTextures), [](GLuint name) { glDeleteTextures(1, &name); }, memory));
   glActiveTexture(GL_TEXTURE0);
   glBindTexture(GL_TEXTURE_2D, texture->name());
   glTexStorage2D(GL_TEXTURE_2D, 1, texture->storage_format(), memory.width, memory.height);
-  // With any other filter these formats are incomplete, and read as zero.
+  // With any other filter these formats are incomplete, and cannot be images.
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
   RETURN_IF_ERROR(
@@ -128,6 +131,14 @@ absl::Status Texture::Read(int64_t offset, absl::Span<uint8_t> bytes) const {
   glReadPixels(0, 0, width_, height_, format_.channels, format_.scalar, bytes.data());
   glDeleteFramebuffers(1, &framebuffer);
   return CheckErrors("read a texture");
+}
+
+std::unique_ptr<Name> NewExactSampler(Context& context) {
+  auto sampler = std::make_unique<Name>(context, Generate(glGenSamplers),
+                                        [](GLuint name) { glDeleteSamplers(1, &name); });
+  glSamplerParameteri(sampler->get(), GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+  glSamplerParameteri(sampler->get(), GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+  return sampler;
 }
 
 Program::Program(Context& context)

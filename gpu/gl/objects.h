@@ -17,7 +17,7 @@
 // The owners of OpenGL's names. Every call but a destructor needs the context to be in use.
 namespace ingot::gl {
 
-// Deletes an object in its context, from any thread.
+// Deletes an object in its context, from any thread, unless `destroy` is null.
 class Name {
  public:
   Name(Context& context, GLuint name, void (*destroy)(GLuint))
@@ -40,6 +40,9 @@ class Memory : public runtime::Memory {
   // `bytes` is not empty.
   virtual absl::Status Write(int64_t offset, absl::Span<const uint8_t> bytes) const = 0;
   virtual absl::Status Read(int64_t offset, absl::Span<uint8_t> bytes) const = 0;
+
+  // Fails where the app has deleted or redefined its object.
+  virtual absl::Status CheckUnchanged() const { return absl::OkStatus(); }
 };
 
 class Buffer : public Memory {
@@ -47,16 +50,19 @@ class Buffer : public Memory {
   // `usage` is as for glBufferData.
   static absl::StatusOr<std::unique_ptr<Buffer>> Create(Context& context, int64_t bytes,
                                                         GLenum usage);
+  // The caller gives it `bytes` of storage.
+  static std::unique_ptr<Buffer> WithoutStorage(Context& context, int64_t bytes);
 
   GLuint name() const { return name_.get(); }
-  int64_t bytes() const { return bytes_; }  // Whole vectors, so perhaps more than was asked for.
+  int64_t bytes() const { return bytes_; }  // Create rounds up to whole vectors.
 
   absl::Status Write(int64_t offset, absl::Span<const uint8_t> bytes) const override;
   absl::Status Read(int64_t offset, absl::Span<uint8_t> bytes) const override;
 
- private:
-  Buffer(Context& context, int64_t bytes);
+ protected:
+  Buffer(Context& context, GLuint name, void (*destroy)(GLuint), const plan::Memory& memory);
 
+ private:
   Name name_;
   int64_t bytes_;
   // Reads go through this, because a driver may move a buffer that is mapped out of the GPU.
@@ -65,6 +71,18 @@ class Buffer : public Memory {
 
 class Texture : public Memory {
  public:
+  struct Format {
+    ScalarType texel;
+    GLenum storage;
+    GLenum channels;
+    GLenum scalar;
+  };
+  static constexpr Format kFormats[] = {{ScalarType::kFloat32, GL_RGBA32F, GL_RGBA, GL_FLOAT},
+                                        {ScalarType::kFloat16, GL_RGBA16F, GL_RGBA, GL_HALF_FLOAT},
+                                        {ScalarType::kInt32, GL_RGBA32I, GL_RGBA_INTEGER, GL_INT},
+                                        {ScalarType::kInt8, GL_RGBA8I, GL_RGBA_INTEGER, GL_BYTE},
+                                        {ScalarType::kUint8, GL_RGBA8, GL_RGBA, GL_UNSIGNED_BYTE}};
+
   static absl::StatusOr<std::unique_ptr<Texture>> Create(Context& context,
                                                          const plan::Memory& memory);
 
@@ -74,22 +92,20 @@ class Texture : public Memory {
   absl::Status Write(int64_t offset, absl::Span<const uint8_t> bytes) const override;
   absl::Status Read(int64_t offset, absl::Span<uint8_t> bytes) const override;
 
+ protected:
+  Texture(Context& context, GLuint name, void (*destroy)(GLuint), const plan::Memory& memory);
+
  private:
-  struct Format {
-    GLenum storage;
-    GLenum channels;
-    GLenum scalar;
-  };
-
-  static Format FormatOf(ScalarType texel);
-  Texture(Context& context, const plan::Memory& memory);
-
   Name name_;
   Format format_;
   int width_;
   int height_;
   int64_t bytes_;
 };
+
+// Reads level 0 as it is, whatever filters an app has set: with most, a texture without mipmaps, or
+// one of integers, would read as zero.
+std::unique_ptr<Name> NewExactSampler(Context& context);
 
 class Program : public runtime::Program {
  public:

@@ -14,7 +14,6 @@ constexpr std::pair<GLenum, GLenum> kBufferTargets[] = {
     {GL_PIXEL_UNPACK_BUFFER, GL_PIXEL_UNPACK_BUFFER_BINDING},
 };
 
-// Every row of texels is a multiple of 8 bytes, so the alignments do not matter.
 constexpr GLenum kPixelStores[] = {GL_UNPACK_ROW_LENGTH, GL_UNPACK_SKIP_ROWS, GL_UNPACK_SKIP_PIXELS,
                                    GL_PACK_ROW_LENGTH,   GL_PACK_SKIP_ROWS,   GL_PACK_SKIP_PIXELS};
 
@@ -41,6 +40,11 @@ void SavedState::SaveGeneral() {
   for (const GLenum name : kPixelStores) {
     undo_.emplace_back([name, value = GetInteger(name)] { glPixelStorei(name, value); });
     glPixelStorei(name, 0);
+  }
+  // A row of texels is a multiple of 4 bytes.
+  for (const GLenum name : {GL_UNPACK_ALIGNMENT, GL_PACK_ALIGNMENT}) {
+    undo_.emplace_back([name, value = GetInteger(name)] { glPixelStorei(name, value); });
+    glPixelStorei(name, 4);
   }
 }
 
@@ -69,7 +73,6 @@ void SavedState::SaveSlots(const SlotCounts& counts) {
     SaveTextureUnit(GL_TEXTURE0 + slot);
     undo_.emplace_back(
         [slot, sampler = GetInteger(GL_SAMPLER_BINDING)] { glBindSampler(slot, sampler); });
-    glBindSampler(slot, 0);
   }
 }
 

@@ -28,7 +28,7 @@ class SavedState {
   // pixels to its default.
   void SaveGeneral();
 
-  // Unbinds the samplers of these texture units. Needs an enclosing SaveGeneral.
+  // Needs an enclosing SaveGeneral.
   void SaveSlots(const SlotCounts& counts);
 
  private:

@@ -10,20 +10,20 @@
 namespace ingot {
 
 inline GpuInfo MadeUpGpu(GpuApi api, std::string name, GpuLimits limits = {}) {
-  GpuInfo info = {.api = api, .name = std::move(name), .limits = limits};
+  GpuInfo info = {{.api = api, .name = std::move(name), .limits = limits}};
   ApplyKnownBehaviour(info);
   return info;
 }
 
 inline GpuInfo MadeUpHopper() {
-  GpuInfo info = {.name = "NVIDIA H100",
-                  .compute_units = 132,
-                  .compute_capability = 90,
-                  .limits = {.work_group_size = 1024,
-                             .local_memory_bytes = 48 << 10,
-                             .buffer_bytes = int64_t{16} << 30,
-                             .buffers = 128,
-                             .images = 16}};
+  GpuInfo info = {{.name = "NVIDIA H100",
+                   .compute_units = 132,
+                   .compute_capability = 90,
+                   .limits = {.work_group_size = 1024,
+                              .local_memory_bytes = 48 << 10,
+                              .buffer_bytes = int64_t{16} << 30,
+                              .buffers = 128,
+                              .images = 16}}};
   ApplyKnownBehaviour(info);
   return info;
 }

@@ -39,8 +39,8 @@ cc_library(
     hdrs = ["batch.h"],
     deps = [
         "//gpu/api:runtime",
+        "//gpu/api:tensor",
         "//gpu/common/base:bytes",
-        "//gpu/common/base:host_view",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:graph",

@@ -91,12 +91,12 @@ absl::Status InspectCompiled(const Arguments& arguments, const Subject& subject)
 // have, and the known behaviour of the vendor in "gl:mali".
 absl::StatusOr<GpuInfo> DescribeTarget(const Arguments& arguments) {
   const absl::StatusOr<Device> device = OpenChosenDevice(arguments);
-  if (device.ok()) return device->info();
+  if (device.ok()) return GpuInfo{device->info()};
   const size_t colon = arguments.device.find(':');
   const std::string vendor = colon == std::string::npos ? "" : arguments.device.substr(colon + 1);
-  GpuInfo info = {.api = arguments.device.starts_with("gl") ? GpuApi::kOpenGl : GpuApi::kOpenCl,
-                  .name = absl::StrCat("a minimal ", vendor, vendor.empty() ? "GPU" : " GPU"),
-                  .platform = vendor};
+  GpuInfo info = {{.api = arguments.device.starts_with("gl") ? GpuApi::kOpenGl : GpuApi::kOpenCl,
+                   .name = absl::StrCat("a minimal ", vendor, vendor.empty() ? "GPU" : " GPU"),
+                   .platform = vendor}};
   ApplyKnownBehaviour(info);
   if (IsWrongCall(device.status()) || (!vendor.empty() && info.vendor == GpuVendor::kOther)) {
     return device.status();

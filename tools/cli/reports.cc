@@ -61,7 +61,7 @@ Value WorkValue(const Dispatch& dispatch) {
 }
 
 Value DeviceValue(const DeviceList::Entry& device) {
-  const GpuInfo& info = device.info;
+  const DeviceInfo& info = device.info;
   return {{"selector", device.selector},
           {"api", ApiWord(info.api)},
           {"name", info.name},

@@ -18,6 +18,7 @@
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/task/gpu_info.h"
 #include "serialization/plan.h"
 #include "serialization/plan_file.h"
 #include "tools/cli/arguments.h"
@@ -103,8 +104,10 @@ absl::StatusOr<std::vector<Tensor>> RunOnce(const Model& model, const Trial& tri
 absl::Status RunProbes(Trial& trial) {
   Progress::SetActivity("Compiling each operator");
   plan::TuningResults none;
-  ASSIGN_OR_RETURN(const plan::Variant variant, CompileGraph(trial.probed, trial.device.info(),
-                                                             trial.subject.options, nullptr, none));
+  GpuInfo gpu = {trial.device.info()};
+  ApplyKnownBehaviour(gpu);
+  ASSIGN_OR_RETURN(const plan::Variant variant,
+                   CompileGraph(trial.probed, gpu, trial.subject.options, nullptr, none));
   const std::vector<uint8_t> file = plan::Serialize({&variant, 1});
   ASSIGN_OR_RETURN(const Model model, LoadFromMemory(trial.device, file));
   ASSIGN_OR_RETURN(trial.probe_results, RunOnce(model, trial));

@@ -13,9 +13,9 @@ cc_test(
     deps = [
         "//gpu/api:compiler",
         "//gpu/api:runtime",
+        "//gpu/api:tensor",
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
-        "//gpu/common/base:host_view",
         "//gpu/common/base:status_macros",
         "//gpu/common/import",
         "//gpu/common/import/onnx:proto",

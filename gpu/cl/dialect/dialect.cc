@@ -19,9 +19,38 @@ namespace {
 
 bool IsHalf(const Resource& resource) { return resource.scalar == ScalarType::kFloat16; }
 
+// In the order of ScalarType. An int64 is its two halves, as not every device has `long`.
+constexpr const char* kStoredNames[] = {"float",  "ushort", "char", "uchar", "short",
+                                        "ushort", "int",    "int2", "uchar"};
+
+std::string StoredName(const Resource& buffer) {
+  return kStoredNames[static_cast<int>(buffer.scalar)];
+}
+
 std::string ElementType(const Resource& buffer) {
-  if (IsHalf(buffer)) return "uint2";
-  return buffer.width == 1 ? ScalarName(buffer.scalar) : VectorName(buffer.scalar);
+  if (buffer.width == 1) return StoredName(buffer);
+  return IsHalf(buffer) ? "uint2" : StoredName(buffer) + "4";
+}
+
+// From a stored scalar or vector to a computed one. Single halves take another way.
+std::string Widened(ScalarType scalar, int width, const std::string& stored) {
+  if (SizeOf(scalar) == 4) return stored;
+  if (scalar == ScalarType::kFloat16) return absl::StrCat("UnpackHalves(", stored, ")");
+  if (scalar == ScalarType::kInt64) return stored + ".x";
+  const std::string value = absl::StrCat(width == 1 ? "INT(" : "convert_int4(", stored, ")");
+  return scalar == ScalarType::kBool ? absl::StrCat("min(", value, ", 1)") : value;
+}
+
+std::string Narrowed(const Resource& buffer, absl::string_view value) {
+  if (SizeOf(buffer.scalar) == 4) return std::string(value);
+  if (IsHalf(buffer)) return absl::StrCat("PackHalves(", value, ")");
+  if (buffer.scalar == ScalarType::kInt64) return absl::Substitute("(int2)($0, $0 >> 31)", value);
+  return absl::StrCat("convert_", ElementType(buffer), "(", value, ")");
+}
+
+// Bytes are normalized, as in an app's pictures.
+bool HasFloatTexels(const Resource& texture) {
+  return IsFloat(texture.scalar) || texture.scalar == ScalarType::kUint8;
 }
 
 std::string AddressSpace(const Resource& buffer) {
@@ -174,32 +203,45 @@ class OpenClDialect : public Dialect {
   std::string Parameter(int index) const override { return absl::StrCat("p", index); }
 
   std::string Load(const Resource& buffer, absl::string_view element) const override {
-    return absl::Substitute(IsHalf(buffer) ? "UnpackHalves($0[$1])" : "$0[$1]", buffer.name,
-                            element);
+    if (buffer.width == 1) return LoadScalar(buffer, element);
+    return Widened(buffer.scalar, kLanes, absl::StrCat(buffer.name, "[", element, "]"));
   }
 
   std::string LoadScalar(const Resource& buffer, absl::string_view scalar) const override {
-    return absl::Substitute(IsHalf(buffer) ? "vload_half($3, ($0 half*)$2)" : "(($0 $1*)$2)[$3]",
-                            AddressSpace(buffer), ScalarName(buffer.scalar), buffer.name, scalar);
+    const std::string space = AddressSpace(buffer);
+    if (IsHalf(buffer))
+      return absl::Substitute("vload_half($0, ($1 half*)$2)", scalar, space, buffer.name);
+    return Widened(
+        buffer.scalar, 1,
+        absl::Substitute("(($0 $1*)$2)[$3]", space, StoredName(buffer), buffer.name, scalar));
   }
 
   std::string Store(const Resource& buffer, absl::string_view element,
                     absl::string_view value) const override {
-    return absl::Substitute(IsHalf(buffer) ? "$0[$1] = PackHalves($2)" : "$0[$1] = $2", buffer.name,
-                            element, value);
+    if (IsHalf(buffer) && buffer.width == 1) {
+      return absl::Substitute("vstore_half_rte($0, $1, ($2 half*)$3)", value, element,
+                              AddressSpace(buffer), buffer.name);
+    }
+    return absl::StrCat(buffer.name, "[", element, "] = ", Narrowed(buffer, value));
   }
 
   std::string LoadTexel(const Resource& texture, absl::string_view x,
                         absl::string_view y) const override {
-    return absl::Substitute(
-        "read_image$0($1, $2(int2)($3, $4))", IsFloat(texture.scalar) ? "f" : "i", texture.name,
+    const std::string texel = absl::Substitute(
+        "read_image$0($1, $2(int2)($3, $4))", HasFloatTexels(texture) ? "f" : "i", texture.name,
         texture.kind == Resource::Kind::kSampledTexture ? "texel_sampler, " : "", x, y);
+    return texture.scalar == ScalarType::kUint8
+               ? absl::StrCat("convert_int4(", texel, " * 255.0f + 0.5f)")
+               : texel;
   }
 
   std::string StoreTexel(const Resource& texture, absl::string_view x, absl::string_view y,
                          absl::string_view value) const override {
     return absl::Substitute("write_image$0($1, (int2)($2, $3), $4)",
-                            IsFloat(texture.scalar) ? "f" : "i", texture.name, x, y, value);
+                            HasFloatTexels(texture) ? "f" : "i", texture.name, x, y,
+                            texture.scalar == ScalarType::kUint8
+                                ? absl::StrCat("convert_float4(", value, ") / 255.0f")
+                                : value);
   }
 
   bool branches_around_loads() const override { return false; }

@@ -45,12 +45,6 @@ cc_library(
 )
 
 cc_library(
-    name = "host_view",
-    hdrs = ["host_view.h"],
-    deps = [":tensor_type"],
-)
-
-cc_library(
     name = "lookalike",
     srcs = ["lookalike.cc"],
     hdrs = ["lookalike.h"],
@@ -73,6 +67,7 @@ cc_library(
     srcs = ["tensor_type.cc"],
     hdrs = ["tensor_type.h"],
     deps = [
+        "//gpu/api:tensor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
     ],

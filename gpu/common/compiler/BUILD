@@ -16,6 +16,7 @@ cc_library(
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
         "//gpu/common/kernels:candidate",
+        "//gpu/common/kernels:port_layout",
         "//gpu/common/passes:form_tasks",
         "//gpu/common/task:dialect",
         "//serialization:plan",
@@ -81,7 +82,10 @@ cc_library(
         "//gpu:__subpackages__",
         "//tools:__subpackages__",
     ],
-    deps = ["@abseil-cpp//absl/strings"],
+    deps = [
+        "//gpu/api:tensor_format",
+        "@abseil-cpp//absl/strings",
+    ],
 )
 
 cc_library(
@@ -148,6 +152,7 @@ cc_library(
         "//gpu/common/kernels:task",
         "//gpu/common/kernels:task_context",
         "//gpu/common/passes",
+        "//gpu/common/passes:apply_formats",
         "//gpu/common/passes:choose_layouts",
         "//gpu/common/passes:find_wide_values",
         "//gpu/common/passes:form_tasks",

@@ -16,6 +16,7 @@
 #include "gpu/common/compiler/packing.h"
 #include "gpu/common/compiler/placement.h"
 #include "gpu/common/compiler/programs.h"
+#include "gpu/common/kernels/port_layout.h"
 #include "gpu/common/passes/form_tasks.h"
 
 namespace ingot::compiler {
@@ -77,11 +78,16 @@ class Assembler {
   }
 
   plan::Port AddPort(const Port& port) {
+    const TensorLayout& layout = *schedule_.layouts[port.value];
+    plan::Memory needs = MemoryFor({port.value, layout});
     // An empty tensor still gets a memory, because no driver allocates nothing.
-    const int memory =
-        AddMemory({.bytes = std::max<int64_t>(schedule_.layouts[port.value]->bytes(), 16)});
+    if (layout.size() == 0) needs.bytes = 16;
+    const int memory = AddMemory(std::move(needs));
     places_[port.value] = {memory, 0};
-    return {port.name, graph_[port.value].type, port.quantization, memory};
+    TensorType type = StoredType(layout);
+    // An empty output is a constant, whose layout has the computed type.
+    type.scalar = graph_[port.value].type.scalar;
+    return {port.name, std::move(type), port.quantization, memory, layout.gap()};
   }
 
   void PlaceIntermediates() {

@@ -1,7 +1,10 @@
 #ifndef INGOT_GPU_COMMON_COMPILER_OPTIONS_H_
 #define INGOT_GPU_COMMON_COMPILER_OPTIONS_H_
 
+#include <map>
 #include <string>
+
+#include "gpu/api/tensor_format.h"
 
 namespace ingot::compiler {
 
@@ -23,6 +26,10 @@ struct Options {
   bool chain = true;  // Whether tuning may put several tasks into one launch.
   bool in_place = true;
   bool sampler_textures = false;
+
+  // By name. They are part of what the model is, and so not of DescribeOptions.
+  std::map<std::string, TensorFormat> input_formats;
+  std::map<std::string, TensorFormat> output_formats;
 };
 
 // Known sizes let a driver unroll loops and fold addresses. A tuned plan shares few programs

@@ -5,6 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/passes/apply_formats.h"
 #include "gpu/common/passes/choose_layouts.h"
 #include "gpu/common/passes/find_wide_values.h"
 #include "gpu/common/passes/form_tasks.h"
@@ -16,6 +17,7 @@ absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, const GpuInfo& info,
                                       const Options& options) {
   Schedule schedule = {info, options, graph};
   Graph& lowered = schedule.graph;
+  ASSIGN_OR_RETURN(lowered, ApplyFormats(graph, info, options));
   for (const auto pass : {FoldConstants, RemoveNoOps, RecognizeComposites, HoistScales,
                           MergePadding, AddBias, LowerToKernels, RemoveNoOps, FoldConstants}) {
     ASSIGN_OR_RETURN(lowered, pass(lowered));
@@ -33,6 +35,10 @@ Schedule WithStorage(Schedule schedule, StorageChoice storage) {
   for (Task& task : schedule.tasks) task.overwrites = kNoValue;
   schedule.layouts = ChooseLayouts(schedule.graph, schedule.tasks, schedule.is_wide, schedule.info,
                                    schedule.options);
+  if (CopyUnwritableOutputs(schedule.layouts, schedule.options, schedule.graph, schedule.tasks)) {
+    schedule.is_wide.resize(schedule.graph.size(), true);
+    return WithStorage(std::move(schedule), storage);
+  }
   if (schedule.options.in_place) ChooseInPlace(schedule.graph, schedule.layouts, schedule.tasks);
   return schedule;
 }

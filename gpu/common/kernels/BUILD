@@ -26,7 +26,9 @@ cc_library(
         "//tools:__subpackages__",
     ],
     deps = [
+        ":coordinates",
         ":matmul_tiling",
+        ":port_layout",
         ":sources",
         ":task_context",
         "//gpu/common/base:arithmetic",
@@ -34,6 +36,7 @@ cc_library(
         "//gpu/common/base:tensor_type",
         "//gpu/common/compiler:options",
         "//gpu/common/ir:ops",
+        "//gpu/common/task:accessor",
         "//gpu/common/task:arguments",
         "//gpu/common/task:buffer_descriptor",
         "//gpu/common/task:dialect",
@@ -90,6 +93,28 @@ cc_library(
         "//gpu/common/base:arithmetic",
         "//gpu/common/task:gpu_info",
         "//gpu/common/task:work_group",
+    ],
+)
+
+cc_library(
+    name = "port_layout",
+    srcs = ["port_layout.cc"],
+    hdrs = ["port_layout.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        "//gpu/api:tensor_format",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/compiler:options",
+        "//gpu/common/ir:graph",
+        "//gpu/common/task:tensor_layout",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
     ],
 )
 

@@ -45,7 +45,7 @@ bool FitsHalf(const Tensor& weights) {
 
 int LaneAxis(const TaskContext& context) {
   const Node& root = context.root();
-  if (context.task.is_element_wise) return context.ContiguousAxis(context.task.root);
+  if (context.task.is_element_wise) return MapLaneAxis(context);
   if (root.Is<op::MatMul>() || root.Is<op::Conv>()) return root.type.rank() - 1;
   if (root.Is<op::Scatter>() || root.Is<op::TopK>()) return kNoAxis;
 

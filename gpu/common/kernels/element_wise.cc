@@ -1,6 +1,9 @@
-// The kernels in which each thread makes its own elements and shares nothing.
+// The kernels that make each element on its own.
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -11,8 +14,11 @@
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/candidate.h"
 #include "gpu/common/kernels/combine.h"
+#include "gpu/common/kernels/coordinates.h"
 #include "gpu/common/kernels/families.h"
+#include "gpu/common/kernels/port_layout.h"
 #include "gpu/common/kernels/sources.h"
+#include "gpu/common/task/accessor.h"
 #include "gpu/common/task/buffer_descriptor.h"
 #include "gpu/common/task/work_group.h"
 
@@ -26,13 +32,80 @@ Candidate ThreadForEach(const TaskContext& context, int64_t items) {
   return candidate;
 }
 
+// How far a step along one of the root's axes moves in the output.
+int64_t OutputStride(const TaskContext& context, const TensorLayout& output, int axis, int step) {
+  const auto offset = [&](int coordinate) {
+    Position position = {.coordinates = std::vector<Index>(context.root().type.rank())};
+    position.coordinates[axis] = coordinate;
+    for (const Task::Step& later : context.task.epilogue) {
+      position = AfterStep(std::move(position), context.graph, later);
+    }
+    return output.Offset(position.coordinates).min();
+  };
+  return offset(step) - offset(0);
+}
+
 // Neighbouring threads should write neighbouring memory.
 std::vector<int> WritingOrder(const TaskContext& context) {
   const TensorLayout& output = *context.layouts[context.task.output()];
-  if (output.shape == context.root().type.shape && output.packed_axis == LaneAxis(context)) {
-    return output.order;
+  const int lane_axis = LaneAxis(context);
+  std::vector<int> axes = OtherAxes(context.root().type.rank(), {}, lane_axis);
+  Shape strides(axes.size());
+  for (const int axis : axes) {
+    strides[axis] = OutputStride(context, output, axis, axis == lane_axis ? kLanes : 1);
   }
-  return OtherAxes(context.root().type.rank(), {}, LaneAxis(context));
+  std::stable_sort(axes.begin(), axes.end(), [&](int a, int b) { return strides[a] > strides[b]; });
+  return axes;
+}
+
+// Absent unless the task reads along one long axis and writes along another.
+std::optional<Candidate> TransposingCandidate(const TaskContext& context) {
+  constexpr int64_t kShortestAxis = 8;
+  constexpr int kMostThreads = 256;
+  const TensorType& type = context.root().type;
+  const int read = context.ContiguousAxis(context.task.root);
+  const int written = LaneAxis(context);
+  if (read == written || read == kNoAxis ||
+      std::min(type.shape[read], type.shape[written]) < kShortestAxis) {
+    return std::nullopt;
+  }
+  Addressing source = {.axes = {OtherAxes(type.rank(), {read, written}), {read}, {written}},
+                       .lane_axis = read};
+  Addressing destination = {.axes = source.axes, .lane_axis = written};
+  const int64_t read_slices = source.Extent(type.shape, 1);
+  const int64_t write_slices = destination.Extent(type.shape, 2);
+
+  // Each thread takes four vectors of local memory, and padding at most half as much again.
+  const GpuLimits& limits = context.info.limits;
+  const auto threads = static_cast<int>(std::bit_floor<uint64_t>(
+      std::min<int64_t>({kMostThreads, limits.work_group_size, limits.local_memory_bytes / 96})));
+  const auto writers = static_cast<int>(
+      std::min<uint64_t>(std::bit_ceil<uint64_t>(write_slices), threads < kMostThreads ? 8 : 16));
+  const int readers = threads / writers;
+  if (readers < 2) return std::nullopt;
+  const int64_t read_tiles = DivideRoundUp(source.Extent(type.shape, 0) * read_slices, readers);
+  const int64_t write_tiles = DivideRoundUp(write_slices, writers);
+  const int64_t outer = DivideRoundUp(read_tiles * readers, read_slices);
+  source.reach = {outer, read_slices, write_tiles * writers * kLanes};
+  destination.reach = {outer, read_slices * kLanes, write_tiles * writers};
+
+  Candidate candidate = {.name = "transpose",
+                         .source = sources::kTranspose,
+                         .threads = threads,
+                         .tiles = read_tiles * write_tiles};
+  const int plane = (readers + 1) * writers;
+  Arguments& args = candidate.args;
+  args.SetElementType(type.scalar);
+  args.AddConstant("READERS", readers);
+  args.AddConstant("WRITERS", writers);
+  args.AddConstant("PLANE", plane);
+  args.AddConstant("READ_SLICES", read_slices);
+  args.AddConstant("WRITE_TILES", write_tiles);
+  args.AddObject("blocks",
+                 BufferDescriptor::Local(ComputedType(type.scalar), int64_t{kLanes} * plane));
+  args.AddObject("src", context.Source(context.task.root, source));
+  args.AddObject("dst", context.Destination(destination));
+  return candidate;
 }
 
 BufferDescriptor TapTable(const std::vector<op::Resample::Axis>& axes) {
@@ -53,6 +126,17 @@ BufferDescriptor TapTable(const std::vector<op::Resample::Axis>& axes) {
 
 }  // namespace
 
+// An intermediate tensor is packed along the axis that is read, but an output's layout is given.
+int MapLaneAxis(const TaskContext& context) {
+  if (const auto port = OutputLayout(context.graph, context.task.output(), context.options)) {
+    const Shape& shape = context.root().type.shape;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] > 1 && OutputStride(context, *port, axis, 1) == 1) return axis;
+    }
+  }
+  return context.ContiguousAxis(context.task.root);
+}
+
 std::vector<Candidate> MapCandidates(const TaskContext& context) {
   Addressing addressing = {.axes = {WritingOrder(context)}, .lane_axis = LaneAxis(context)};
   const int64_t vectors = addressing.Extent(context.root().type.shape, 0);
@@ -72,6 +156,11 @@ std::vector<Candidate> MapCandidates(const TaskContext& context) {
     candidate.args.AddObject("src", context.Source(context.task.root, addressing));
     candidate.args.AddObject("dst", context.Destination(addressing));
     candidates.push_back(std::move(candidate));
+  }
+  if (std::optional<Candidate> transposing = TransposingCandidate(context)) {
+    // A processor's caches do the same without barriers.
+    candidates.insert(context.info.is_software ? candidates.end() : candidates.begin(),
+                      *std::move(transposing));
   }
   return candidates;
 }

@@ -12,6 +12,7 @@
 // Each kernel family offers its candidates, best guess first. It may stop after `limit`.
 namespace ingot {
 
+int MapLaneAxis(const TaskContext& context);
 std::vector<Candidate> MapCandidates(const TaskContext& context);
 std::vector<Candidate> ResampleCandidates(const TaskContext& context);
 std::vector<Candidate> ScatterCandidates(const TaskContext& context);

@@ -116,7 +116,8 @@ class FusedTensor : public TensorContents {
     return {value,
             LayoutOf(value),
             {.access = value == context_.task.overwrites ? Access::kAliasedRead : access,
-             .through_sampler = context_.options.sampler_textures,
+             // Not every texture of an app's can be bound as an image.
+             .through_sampler = context_.options.sampler_textures || graph()[value].Is<op::Input>(),
              .copies = is_constant ? 1 : std::max(context_.options.max_batch, 1)}};
   }
 

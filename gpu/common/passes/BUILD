@@ -30,6 +30,29 @@ cc_library(
 )
 
 cc_library(
+    name = "apply_formats",
+    srcs = ["apply_formats.cc"],
+    hdrs = ["apply_formats.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        "//gpu/api:tensor_format",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/compiler:options",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/kernels:port_layout",
+        "//gpu/common/task:gpu_info",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
     name = "choose_layouts",
     srcs = ["choose_layouts.cc"],
     hdrs = ["choose_layouts.h"],
@@ -44,6 +67,7 @@ cc_library(
         "//gpu/common/ir:ops",
         "//gpu/common/kernels:candidate",
         "//gpu/common/kernels:coordinates",
+        "//gpu/common/kernels:port_layout",
         "//gpu/common/kernels:task",
         "//gpu/common/kernels:task_context",
         "//gpu/common/task:gpu_info",

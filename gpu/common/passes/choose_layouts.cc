@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/candidate.h"
 #include "gpu/common/kernels/coordinates.h"
+#include "gpu/common/kernels/port_layout.h"
 #include "gpu/common/kernels/task_context.h"
 #include "gpu/common/passes/form_tasks.h"
 #include "gpu/common/task/stored_tensor.h"
@@ -17,16 +19,12 @@
 namespace ingot {
 namespace {
 
-ScalarType FullPrecision(const TensorType& type) {
-  return IsFloat(type.scalar) ? ScalarType::kFloat32 : ScalarType::kInt32;
-}
-
 TensorLayout DenseLayout(const Node& node) {
-  return TensorLayout::Dense(node.type.shape, FullPrecision(node.type));
+  return TensorLayout::Dense(node.type.shape, ComputedType(node.type.scalar));
 }
 
-// The axis of the output along which the task writes whole vectors, or kNoAxis.
-int WrittenAxis(const TaskContext& context) {
+// Where one of the task's writes lands in its output.
+Position WrittenPosition(const TaskContext& context) {
   const Shape& shape = context.root().type.shape;
   Addressing addressing = {.lane_axis = LaneAxis(context)};
   for (int axis = 0; axis < shape.size(); ++axis) addressing.axes.push_back({axis});
@@ -34,7 +32,7 @@ int WrittenAxis(const TaskContext& context) {
   for (const Task::Step& step : context.task.epilogue) {
     position = AfterStep(std::move(position), context.graph, step);
   }
-  return PackableAxis(position, context.graph[context.task.output()].type.shape);
+  return position;
 }
 
 TensorLayout PackedLayout(const Shape& shape, ScalarType scalar, int axis, const GpuInfo& info,
@@ -75,26 +73,51 @@ Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
     if (SuitsConstantBuffer(graph[value], info))
       layouts[value]->storage = StorageKind::kConstantBuffer;
   }
-  std::vector<bool> is_port(graph.size());
-  for (const Port& port : graph.outputs) is_port[port.value] = true;
+  for (const Port& port : graph.inputs) {
+    layouts[port.value] = PortLayout(graph, port, options.input_formats);
+  }
 
   // The writers of a Concat all come before its readers. They must agree on the axis.
   std::map<ValueId, int> written_axes;
+  std::set<ValueId> unwritable_ports;
   for (const Task& task : tasks) {
     const ValueId output = task.output();
     const Node& node = graph[output];
-    const int own_axis =
-        is_port[output] ? kNoAxis : WrittenAxis({graph, task, layouts, is_wide, info, options});
+    const Position position = WrittenPosition({graph, task, layouts, is_wide, info, options});
+    const int own_axis = PackableAxis(position, node.type.shape);
     int& axis = written_axes.emplace(output, own_axis).first->second;
     if (axis != own_axis) axis = kNoAxis;
+    if (const std::optional<TensorLayout> port = OutputLayout(graph, output, options)) {
+      if (!StoredTensor(output, *port, {}).CanStore(position)) unwritable_ports.insert(output);
+      layouts[output] = unwritable_ports.contains(output) ? DenseLayout(node) : *port;
+      continue;
+    }
     const bool is_half = IsFloat(node.type.scalar) && !is_wide[output];
-    layouts[output] = axis == kNoAxis
-                          ? DenseLayout(node)
-                          : PackedLayout(node.type.shape,
-                                         is_half ? ScalarType::kFloat16 : FullPrecision(node.type),
-                                         axis, info, options);
+    layouts[output] = axis == kNoAxis ? DenseLayout(node)
+                                      : PackedLayout(node.type.shape,
+                                                     is_half ? ScalarType::kFloat16
+                                                             : ComputedType(node.type.scalar),
+                                                     axis, info, options);
   }
   return layouts;
+}
+
+bool CopyUnwritableOutputs(const Layouts& layouts, const compiler::Options& options, Graph& graph,
+                           std::vector<Task>& tasks) {
+  const size_t count = tasks.size();
+  for (Port& port : graph.outputs) {
+    const Node& node = graph[port.value];
+    if (node.inputs.empty() ||
+        layouts[port.value] == PortLayout(graph, port, options.output_formats)) {
+      continue;
+    }
+    Node copy = {
+        op::Map{{{MapOp::kOperand, node.type.scalar}}}, {port.value}, node.type, node.origin};
+    port.value = graph.size();
+    graph.nodes.push_back(std::move(copy));
+    tasks.push_back({port.value, true});
+  }
+  return tasks.size() > count;
 }
 
 void ChooseInPlace(const Graph& graph, const Layouts& layouts, std::vector<Task>& tasks) {
@@ -106,8 +129,13 @@ void ChooseInPlace(const Graph& graph, const Layouts& layouts, std::vector<Task>
     for (const ValueId value : reads.back()) ++reads_left[value];
     ++writers[task.output()];
   }
+  // Ports have memories of their own. Constants are dense, and so are never written over either.
+  for (const Port& port : graph.inputs) ++reads_left[port.value];
+  for (const Port& port : graph.outputs) {
+    ++reads_left[port.value];
+    ++writers[port.value];
+  }
   for (int i = 0; i < tasks.size(); ++i) {
-    // Ports and constants are dense, and so are never written over.
     const TensorLayout& output = *layouts[tasks[i].output()];
     if (output.packed_axis != kNoAxis && output.storage == StorageKind::kBuffer &&
         writers[tasks[i].output()] == 1) {

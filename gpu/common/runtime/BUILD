@@ -22,6 +22,7 @@ cc_library(
     hdrs = ["device.h"],
     visibility = ["//:__subpackages__"],
     deps = [
+        "//gpu/api:device_info",
         "//gpu/common/base:bytes",
         "//gpu/common/base:status_macros",
         "//gpu/common/task:gpu_info",
@@ -29,6 +30,8 @@ cc_library(
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
     ],
 )
@@ -58,8 +61,9 @@ cc_library(
     deps = [
         ":device",
         ":executable",
+        ":port_memory",
         ":ports",
-        "//gpu/common/base:host_view",
+        "//gpu/api:tensor",
         "//gpu/common/base:status_macros",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
@@ -74,15 +78,17 @@ cc_library(
     hdrs = ["ports.h"],
     deps = [
         ":device",
-        "//gpu/common/base:host_view",
+        ":port_memory",
+        "//gpu/api:tensor",
+        "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
         "//serialization:plan",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
-        "@fp16",
     ],
 )
 
@@ -131,5 +137,21 @@ cc_test(
         "//serialization:example_plan",
         "@googletest//:gtest",
         "@googletest//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "port_memory",
+    srcs = ["port_memory.cc"],
+    hdrs = ["port_memory.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":device",
+        "//gpu/common/base:status_macros",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
     ],
 )

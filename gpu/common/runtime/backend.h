@@ -28,6 +28,8 @@ struct Backend {
 
   // Adopts the context that is current on this thread. Null where the API has no such thing.
   absl::StatusOr<std::unique_ptr<Device>> (*open_current)();
+  // Adopts an app's queue, and its context. Null where the API has no such thing.
+  absl::StatusOr<std::unique_ptr<Device>> (*open_on_queue)(void* queue);
 };
 
 struct Discovery {

@@ -4,13 +4,16 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "gpu/api/device_info.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/task/gpu_info.h"
 #include "serialization/plan.h"
@@ -31,15 +34,64 @@ class DriverObject {
 class Memory : public DriverObject {};
 class Program : public DriverObject {};
 
-// A kernel with its arguments and grid. Its program and memories outlive it.
-class Launch : public DriverObject {};
-
 struct BoundMemory {
   plan::BindingKind kind = plan::BindingKind::kBuffer;
   const Memory* memory = nullptr;
   int64_t offset = 0;
   int64_t bytes = 0;
 };
+
+// A kernel with its arguments and grid. Its program outlives it, and its memories its dispatches.
+class Launch : public DriverObject {
+ public:
+  // Replaces the memory of one of its bindings, for later dispatches.
+  virtual absl::Status Rebind(int binding, const BoundMemory& memory) = 0;
+};
+
+// The end of what a queue had been given. Thread-safe.
+class Event : public DriverObject {
+ public:
+  virtual absl::Status Wait() const = 0;
+  virtual bool is_done() const = 0;
+};
+
+// One of an app's objects, as gpu/api/interop.h describes them.
+struct AppObject {
+  MemoryRoute route = MemoryRoute::kHost;
+  void* pointer = nullptr;
+  int64_t number = 0;            // An OpenGL name, or a file descriptor.
+  std::optional<int64_t> bytes;  // Where the driver cannot be asked.
+  int64_t offset = 0;
+};
+
+// Kernels move a buffer's elements in vectors of this many bytes.
+inline constexpr int64_t kPortAlignment = 16;
+
+// A texture, or a buffer from some offset on, that can stand in for a port's own memory.
+struct Region {
+  static constexpr uintptr_t kAddressSpace = 0;
+
+  std::shared_ptr<void> source;  // What the memory must not outlive.
+  std::unique_ptr<Memory> memory;
+  plan::Memory description;
+  int64_t offset = 0;
+  uint8_t* host = nullptr;  // The app's bytes, of which `memory` is the device's copy or view.
+
+  // To find overlaps: regions in one allocation have equal numbers, and start at these bytes of it.
+  uintptr_t allocation = 0;
+  int64_t start = 0;
+
+  int word_bytes = 1;  // Kernels reach only whole words.
+  // What it is, where kernels may not read or write it.
+  std::string unreadable;
+  std::string unwritable;
+};
+
+// For Device::CheckRoute: fails unless the device `has` what the route needs.
+absl::Status RouteNeeds(const DeviceInfo& gpu, bool has, absl::string_view what);
+
+// A descriptor of the object that the caller must close. Fails where a dma-buf is too small.
+absl::StatusOr<int> DuplicateFd(const AppObject& object);
 
 // What a backend allocates for an empty buffer, which drivers refuse.
 inline constexpr int64_t kSmallestBufferBytes = 16;
@@ -54,8 +106,25 @@ class Queue : public DriverObject {
   virtual absl::Status Download(const Memory& memory, int64_t offset,
                                 absl::Span<uint8_t> bytes) = 0;
 
+  // The same for the start of a buffer. They may return while the host's bytes are in use.
+  virtual absl::Status StartUpload(absl::Span<const uint8_t> bytes, Memory& memory) {
+    return Upload(bytes, memory, 0);
+  }
+  virtual absl::Status StartDownload(const Memory& memory, absl::Span<uint8_t> bytes) {
+    return Download(memory, 0, bytes);
+  }
+
+  // These surround the use of a memory that the app, or another API, uses too.
+  virtual absl::Status Acquire(const Memory& memory) = 0;
+  virtual absl::Status Release(const Memory& memory) = 0;
+
   virtual absl::Status Dispatch(absl::Span<const Launch* const> launches) = 0;
   virtual absl::Status Wait() = 0;
+
+  // Sends the work so far to the device, and marks its end.
+  virtual absl::StatusOr<std::unique_ptr<Event>> Mark() = 0;
+  // Later work starts after the event, which may be another queue's.
+  virtual absl::Status Follow(const Event& event) = 0;
 
   // Runs the launches and waits. Gives the seconds that each took on the device.
   virtual absl::StatusOr<std::vector<double>> Time(absl::Span<const Launch* const> launches) = 0;
@@ -73,6 +142,13 @@ class Device : public DriverObject {
 
   // The contents are undefined: `memory.pieces` is not read.
   virtual absl::StatusOr<std::unique_ptr<Memory>> Allocate(const plan::Memory& memory) = 0;
+
+  // Fails with kUnimplemented, saying what is missing, unless Import takes the route.
+  virtual absl::Status CheckRoute(MemoryRoute route) const;
+  // Gives the whole object, whatever its offset.
+  virtual absl::StatusOr<Region> Import(const AppObject& object);
+  // By default, ordinary pages.
+  virtual absl::StatusOr<std::shared_ptr<void>> AllocatePinned(int64_t bytes);
 
   virtual absl::StatusOr<std::unique_ptr<Program>> Build(const std::string& source) = 0;
   virtual absl::StatusOr<std::unique_ptr<Program>> Load(absl::Span<const uint8_t> native) = 0;

@@ -7,12 +7,18 @@
 
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/status_macros.h"
-#include "gpu/common/runtime/ports.h"
 
 namespace ingot::runtime {
 
 Executor::Executor(std::shared_ptr<const Executable> executable, std::unique_ptr<Queue> queue)
-    : executable_(std::move(executable)), queue_(std::move(queue)) {}
+    : executable_(std::move(executable)),
+      queue_(std::move(queue)),
+      slots_(variant().memories.size()) {
+  for (int launch = 0; launch < variant().dispatches.size(); ++launch) {
+    const std::vector<plan::Binding>& bindings = variant().dispatches[launch].bindings;
+    for (int i = 0; i < bindings.size(); ++i) slots_[bindings[i].memory].push_back({launch, i});
+  }
+}
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     std::shared_ptr<const Executable> executable, int batch) {
@@ -27,10 +33,18 @@ Memory& Executor::memory(int index) const {
   return memories_[index] ? *memories_[index] : *executable_->shared_memory(index);
 }
 
+BoundMemory Executor::OwnMemory(const plan::Binding& binding, int batch) const {
+  const int scale = memories_[binding.memory] ? batch : 1;
+  return {binding.kind, &memory(binding.memory), binding.offset * scale, binding.bytes * scale};
+}
+
+absl::Status Executor::CheckBatch(int batch) const {
+  if (batch >= 1 && batch <= std::max(variant().max_batch, 1)) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("the plan does not serve a batch of ", batch));
+}
+
 absl::Status Executor::SetBatch(int batch) {
-  if (batch < 1 || batch > std::max(variant().max_batch, 1)) {
-    return absl::InvalidArgumentError(absl::StrCat("the plan does not serve a batch of ", batch));
-  }
+  RETURN_IF_ERROR(CheckBatch(batch));
   if (batch == batch_) return absl::OkStatus();
   Device& device = executable_->device();
   RETURN_IF_ERROR(CheckMemory(device.info(), variant(), batch));
@@ -49,6 +63,7 @@ absl::Status Executor::SetBatch(int batch) {
     ASSIGN_OR_RETURN(memories_[index], device.Allocate(scaled));
   }
   RETURN_IF_ERROR(BindLaunches(batch));
+  has_own_ports_ = true;
   batch_ = batch;
   return absl::OkStatus();
 }
@@ -56,11 +71,9 @@ absl::Status Executor::SetBatch(int batch) {
 absl::Status Executor::BindLaunches(int batch) {
   for (const plan::Dispatch& dispatch : variant().dispatches) {
     std::vector<BoundMemory> bound;
-    for (const plan::Binding& binding : dispatch.bindings) {
-      const int scale = memories_[binding.memory] ? batch : 1;
-      bound.push_back(
-          {binding.kind, &memory(binding.memory), binding.offset * scale, binding.bytes * scale});
-    }
+    bound.reserve(dispatch.bindings.size());
+    for (const plan::Binding& binding : dispatch.bindings)
+      bound.push_back(OwnMemory(binding, batch));
     ASSIGN_OR_RETURN(
         std::unique_ptr<Launch> launch,
         executable_->device().Bind(executable_->program(dispatch.program), dispatch, bound, batch));
@@ -86,7 +99,7 @@ absl::Status Executor::Upload(absl::Span<const InputView> inputs) {
   RETURN_IF_ERROR(SetBatch(batch));
   for (size_t index = 0; index < inputs.size(); ++index) {
     const plan::Port& port = variant().inputs[index];
-    RETURN_IF_ERROR(UploadPort(port, inputs[index], *queue_, memory(port.memory), staging_));
+    RETURN_IF_ERROR(UploadPort(port, inputs[index], *queue_, memory(port.memory)));
   }
   stage_ = Stage::kInputs;
   return absl::OkStatus();
@@ -99,6 +112,7 @@ absl::Status Executor::CheckHasInputs() const {
 
 absl::Status Executor::Enqueue() {
   RETURN_IF_ERROR(CheckHasInputs());
+  RETURN_IF_ERROR(BindOwnPorts());
   stage_ = Stage::kInputs;
   RETURN_IF_ERROR(queue_->Dispatch(launches_));
   stage_ = Stage::kOutputs;
@@ -126,8 +140,66 @@ absl::Status Executor::Download(absl::Span<const OutputView> outputs) {
   return absl::OkStatus();
 }
 
+absl::Status Executor::Rebind(const plan::Port& port, const Region* region) {
+  for (const auto [launch, binding] : slots_[port.memory]) {
+    BoundMemory bound = OwnMemory(variant().dispatches[launch].bindings[binding], batch_);
+    if (region != nullptr) {
+      bound.memory = region->memory.get();
+      bound.offset += region->offset;
+    }
+    RETURN_IF_ERROR(owned_launches_[launch]->Rebind(binding, bound));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executor::BindOwnPorts() {
+  if (has_own_ports_) return absl::OkStatus();
+  for (const plan::Port& port : variant().inputs) RETURN_IF_ERROR(Rebind(port, nullptr));
+  for (const plan::Port& port : variant().outputs) RETURN_IF_ERROR(Rebind(port, nullptr));
+  has_own_ports_ = true;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::shared_ptr<const Event>> Executor::Start(absl::Span<PortMemory* const> inputs,
+                                                             absl::Span<PortMemory* const> outputs,
+                                                             int batch) {
+  Device& device = executable_->device();
+  RETURN_IF_ERROR(CheckBatch(batch));
+  RETURN_IF_ERROR(MatchPorts(device, variant(), inputs, outputs, batch, uses_));
+  absl::StatusOr<std::shared_ptr<const Event>> end;
+  RETURN_IF_ERROR(device.Enter([&] {
+    RETURN_IF_ERROR(SetBatch(batch));
+    has_own_ports_ = false;
+    for (const PortUse& use : uses_) RETURN_IF_ERROR(Rebind(*use.port, &use.memory->region()));
+    end = EnqueueOnUses();
+    // Without an event, nothing could wait for the work that did get through.
+    if (!end.ok()) queue_->Wait().IgnoreError();
+    return absl::OkStatus();
+  }));
+  return end;
+}
+
+absl::StatusOr<std::shared_ptr<const Event>> Executor::EnqueueOnUses() {
+  absl::Status status;
+  size_t begun = 0;
+  for (const PortUse& use : uses_) {
+    status = use.memory->Begin(*queue_, use.bytes, use.is_output, use.port->gap > 0);
+    if (!status.ok()) break;
+    ++begun;
+  }
+  if (status.ok()) status = queue_->Dispatch(launches_);
+  for (const PortUse& use : absl::MakeSpan(uses_).first(begun)) {
+    status.Update(use.memory->End(*queue_, use.bytes, use.is_output && status.ok()));
+  }
+  RETURN_IF_ERROR(status);
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Event> end, queue_->Mark());
+  for (const PortUse& use : uses_) use.memory->NoteRun(*queue_, end, use.is_output);
+  return end;
+}
+
 absl::StatusOr<std::vector<double>> Executor::Time() {
   RETURN_IF_ERROR(CheckHasInputs());
+  RETURN_IF_ERROR(BindOwnPorts());
   absl::StatusOr<std::vector<double>> seconds = queue_->Time(launches_);
   stage_ = seconds.ok() ? Stage::kOutputs : Stage::kInputs;
   return seconds;

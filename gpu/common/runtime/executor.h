@@ -8,9 +8,11 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "gpu/common/base/host_view.h"
+#include "gpu/api/tensor.h"
 #include "gpu/common/runtime/device.h"
 #include "gpu/common/runtime/executable.h"
+#include "gpu/common/runtime/port_memory.h"
+#include "gpu/common/runtime/ports.h"
 
 namespace ingot::runtime {
 
@@ -36,6 +38,11 @@ class Executor {
   absl::Status Execute();  // Waits.
   absl::Status Download(absl::Span<const OutputView> outputs);
 
+  // Enqueues a run in which the memories stand in for the ports' own, and gives its end.
+  absl::StatusOr<std::shared_ptr<const Event>> Start(absl::Span<PortMemory* const> inputs,
+                                                     absl::Span<PortMemory* const> outputs,
+                                                     int batch);
+
   // Executes, and gives the seconds of each dispatch.
   absl::StatusOr<std::vector<double>> Time();
 
@@ -50,22 +57,37 @@ class Executor {
   // What the memories hold.
   enum class Stage { kNothing, kInputs, kOutputs };
 
+  // One binding of one launch.
+  struct Slot {
+    int launch = 0;
+    int binding = 0;
+  };
+
   Executor(std::shared_ptr<const Executable> executable, std::unique_ptr<Queue> queue);
 
   const plan::Variant& variant() const { return executable_->variant(); }
   Memory& memory(int index) const;
+  BoundMemory OwnMemory(const plan::Binding& binding, int batch) const;
+  absl::Status CheckBatch(int batch) const;
   absl::Status SetBatch(int batch);
   absl::Status BindLaunches(int batch);
   absl::Status CheckHasInputs() const;
   absl::Status Enqueue();
+  // Null stands for the port's own memory.
+  absl::Status Rebind(const plan::Port& port, const Region* region);
+  absl::Status BindOwnPorts();
+  absl::StatusOr<std::shared_ptr<const Event>> EnqueueOnUses();
 
   std::shared_ptr<const Executable> executable_;
   std::vector<std::unique_ptr<Memory>> memories_;  // Null where the executable has it.
   std::vector<std::unique_ptr<Launch>> owned_launches_;
   std::vector<const Launch*> launches_;
   std::unique_ptr<Queue> queue_;
-  std::vector<uint32_t> staging_;  // For ports whose type the device does not have.
-  int batch_ = 0;                  // 0 after a failure to allocate.
+  std::vector<std::vector<Slot>> slots_;  // For each memory: where it is bound.
+  std::vector<PortUse> uses_;             // Of the latest Start, and valid only during it.
+  bool has_own_ports_ = true;             // Whether the launches are bound to them.
+  std::vector<uint8_t> staging_;          // For outputs with gaps.
+  int batch_ = 0;                         // 0 after a failure to allocate.
   Stage stage_ = Stage::kNothing;
 };
 

@@ -1,7 +1,6 @@
 #include "gpu/common/runtime/ports.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <string>
 #include <utility>
@@ -9,8 +8,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
-#include "fp16.h"
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
 
 namespace ingot::runtime {
 namespace {
@@ -20,131 +20,111 @@ bool StandsFor(ScalarType given, ScalarType wanted) {
          (given == ScalarType::kUint8 && wanted == ScalarType::kBool);
 }
 
+int64_t GapBytes(const plan::Port& port) { return port.gap * SizeOf(port.type.scalar); }
+
+std::string Describe(absl::string_view role, const plan::Port& port, int batch) {
+  return absl::StrCat(role, " \"", port.name, "\" is ", NameOf(port.type.scalar), " ",
+                      ShapeText(port.type.shape),
+                      batch > 1 ? absl::StrCat(" for each of ", batch, " rows") : "", " (",
+                      port.type.bytes() * batch, " bytes)");
+}
+
+absl::Status CheckCount(absl::string_view role, size_t ports, size_t given) {
+  if (given == ports) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("the model has ", ports, " ", role, ports == 1 ? "" : "s", ", not ", given));
+}
+
 template <typename View>
 absl::Status CheckViews(absl::string_view role, absl::Span<const plan::Port> ports,
                         absl::Span<const View> views, int batch) {
-  if (views.size() != ports.size()) {
-    return absl::InvalidArgumentError(absl::StrCat("the model has ", ports.size(), " ", role,
-                                                   ports.size() == 1 ? "" : "s", ", not ",
-                                                   views.size()));
-  }
+  RETURN_IF_ERROR(CheckCount(role, ports.size(), views.size()));
   for (size_t index = 0; index < ports.size(); ++index) {
-    const TensorType& type = ports[index].type;
+    const plan::Port& port = ports[index];
     const View& view = views[index];
-    const ScalarType scalar = view.scalar().value_or(type.scalar);
+    const ScalarType scalar = view.scalar().value_or(port.type.scalar);
     const bool is_null = view.data() == nullptr && view.bytes() > 0;
-    if (StandsFor(scalar, type.scalar) && view.bytes() == type.bytes() * batch && !is_null) {
+    if (StandsFor(scalar, port.type.scalar) && !is_null && view.bytes() >= UsedBytes(port, batch) &&
+        view.bytes() <= port.type.bytes() * batch) {
       continue;
     }
     return absl::InvalidArgumentError(absl::StrCat(
-        role, " \"", ports[index].name, "\" is ", NameOf(type.scalar), " ", ShapeText(type.shape),
-        batch > 1 ? absl::StrCat(" for each of ", batch, " rows") : "", " (", type.bytes() * batch,
-        " bytes), but was given ",
+        Describe(role, port, batch), ", but was given ",
         is_null ? "a null pointer" : absl::StrCat(view.bytes(), " bytes of ", NameOf(scalar))));
   }
   return absl::OkStatus();
 }
 
-bool IsDeviceType(ScalarType scalar) {
-  return scalar == ScalarType::kFloat32 || scalar == ScalarType::kInt32;
-}
-
 // The host's values need not be aligned.
-template <typename Host, typename Convert>
-void Widen(const void* values, absl::Span<uint32_t> words, Convert convert) {
-  for (size_t index = 0; index < words.size(); ++index) {
-    Host value = 0;
-    std::memcpy(&value, static_cast<const char*>(values) + index * sizeof(Host), sizeof(Host));
-    words[index] = convert(value);
+absl::Status CheckFitInt32(const plan::Port& port, absl::Span<const uint8_t> bytes) {
+  const int64_t row = port.gap == 0 ? 1 : port.type.shape.back();
+  for (size_t index = 0; index < bytes.size() / sizeof(int64_t); ++index) {
+    int64_t value = 0;
+    std::memcpy(&value, &bytes[index * sizeof(value)], sizeof(value));
+    if (std::in_range<int32_t>(value) || index % row >= row - port.gap) continue;
+    return absl::OutOfRangeError(absl::StrCat("input \"", port.name, "\" holds ", value,
+                                              ", but integers on the device have 32 bits"));
   }
+  return absl::OkStatus();
 }
 
-template <typename Host, typename Convert>
-void Narrow(absl::Span<const uint32_t> words, void* values, Convert convert) {
-  for (size_t index = 0; index < words.size(); ++index) {
-    const auto value = static_cast<Host>(convert(words[index]));
-    std::memcpy(static_cast<char*>(values) + index * sizeof(Host), &value, sizeof(Host));
+std::string Describe(const plan::Memory& memory) {
+  if (memory.kind == plan::MemoryKind::kBuffer)
+    return absl::StrCat("a buffer of ", memory.bytes, " bytes");
+  return absl::StrCat("a ", memory.width, "x", memory.height, " texture of ", NameOf(memory.texel));
+}
+
+bool IsRead(const plan::Variant& variant, const plan::Port& port) {
+  for (const plan::Dispatch& dispatch : variant.dispatches) {
+    for (const plan::Binding& binding : dispatch.bindings) {
+      if (binding.memory == port.memory && binding.is_read) return true;
+    }
   }
+  return false;
 }
 
-constexpr auto kToInt32 = [](auto value) { return static_cast<int32_t>(value); };
-constexpr auto kToBool = [](auto value) { return value != 0; };
-
-absl::Status ToDevice(const plan::Port& port, const void* values, absl::Span<uint32_t> words) {
-  int64_t out_of_range = 0;
-  switch (port.type.scalar) {
-    case ScalarType::kFloat16:
-      Widen<uint16_t>(values, words, [](uint16_t half) {
-        return std::bit_cast<uint32_t>(fp16_ieee_to_fp32_value(half));
-      });
-      break;
-    case ScalarType::kInt8:
-      Widen<int8_t>(values, words, kToInt32);
-      break;
-    case ScalarType::kUint8:
-      Widen<uint8_t>(values, words, kToInt32);
-      break;
-    case ScalarType::kInt16:
-      Widen<int16_t>(values, words, kToInt32);
-      break;
-    case ScalarType::kUint16:
-      Widen<uint16_t>(values, words, kToInt32);
-      break;
-    case ScalarType::kBool:
-      Widen<uint8_t>(values, words, kToBool);
-      break;
-    case ScalarType::kInt64:
-      Widen<int64_t>(values, words, [&](int64_t value) {
-        if (!std::in_range<int32_t>(value)) out_of_range = value;
-        return kToInt32(value);
-      });
-      break;
-    case ScalarType::kFloat32:
-    case ScalarType::kInt32:
-      break;
+// Empty if the memory suits the port.
+std::string FaultOf(const Device& device, const plan::Variant& variant, const PortUse& use,
+                    int batch) {
+  if (&use.memory->device() != &device) return "memory of another device or context";
+  const Region& region = use.memory->region();
+  const plan::Memory& given = region.description;
+  plan::Memory needed = variant.memories[use.port->memory];
+  if (needed.is_shared()) return "memory, which no kernel would write";
+  needed.bytes = RoundUp(use.bytes, region.word_bytes);
+  needed.height *= batch;
+  const bool has_height =
+      variant.max_batch > 0 ? given.height >= needed.height : given.height == needed.height;
+  const bool fits = needed.kind == plan::MemoryKind::kBuffer
+                        ? given.bytes >= needed.bytes
+                        : given.width == needed.width && has_height && given.texel == needed.texel;
+  if (given.kind != needed.kind || !fits) {
+    return absl::StrCat(Describe(given), ". It needs ", Describe(needed));
   }
-  if (out_of_range == 0) return absl::OkStatus();
-  return absl::OutOfRangeError(absl::StrCat("input \"", port.name, "\" holds ", out_of_range,
-                                            ", but integers on the device have 32 bits"));
-}
-
-void ToHost(ScalarType scalar, absl::Span<const uint32_t> words, void* values) {
-  if (scalar == ScalarType::kFloat16) {
-    Narrow<uint16_t>(words, values, [](uint32_t word) {
-      return fp16_ieee_from_fp32_value(std::bit_cast<float>(word));
-    });
-  } else if (scalar == ScalarType::kBool) {
-    Narrow<uint8_t>(words, values, kToBool);
-  } else if (SizeOf(scalar) == 1) {
-    Narrow<uint8_t>(words, values, kToInt32);
-  } else if (SizeOf(scalar) == 2) {
-    Narrow<uint16_t>(words, values, kToInt32);
-  } else {
-    Narrow<int64_t>(words, values, kToInt32);
+  if (use.is_output && !region.unwritable.empty()) return region.unwritable;
+  if (!region.unreadable.empty() && IsRead(variant, *use.port)) {
+    return region.unreadable + ". Kernels must read it";
   }
+  return "";
 }
 
-absl::Span<uint32_t> WordsFor(const plan::Port& port, size_t host_bytes,
-                              std::vector<uint32_t>& staging) {
-  const size_t count = host_bytes / SizeOf(port.type.scalar);
-  if (staging.size() < count) staging.resize(count);
-  return {staging.data(), count};
-}
-
-absl::Span<uint8_t> BytesOf(absl::Span<uint32_t> words) {
-  return {reinterpret_cast<uint8_t*>(words.data()), words.size() * sizeof(uint32_t)};
-}
+const char* RoleOf(const PortUse& use) { return use.is_output ? "output" : "input"; }
 
 }  // namespace
+
+int64_t UsedBytes(const plan::Port& port, int batch) {
+  return port.type.bytes() * batch - GapBytes(port);
+}
 
 absl::StatusOr<int> BatchOfInputs(const plan::Variant& variant,
                                   absl::Span<const InputView> inputs) {
   int64_t batch = 1;
   if (variant.max_batch > 0 && inputs.size() == variant.inputs.size()) {
     for (size_t index = 0; index < inputs.size(); ++index) {
-      const int64_t row_bytes = variant.inputs[index].type.bytes();
-      if (row_bytes == 0) continue;
-      batch = std::max<int64_t>(static_cast<int64_t>(inputs[index].bytes()) / row_bytes, 1);
+      const plan::Port& port = variant.inputs[index];
+      if (port.type.bytes() == 0) continue;
+      const auto bytes = static_cast<int64_t>(inputs[index].bytes());
+      batch = std::max<int64_t>((bytes + GapBytes(port)) / port.type.bytes(), 1);
       break;
     }
     if (batch > variant.max_batch) {
@@ -162,24 +142,51 @@ absl::Status CheckOutputs(const plan::Variant& variant, absl::Span<const OutputV
   return CheckViews("output", variant.outputs, outputs, batch);
 }
 
-absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory,
-                        std::vector<uint32_t>& staging) {
-  if (IsDeviceType(port.type.scalar)) {
-    return queue.Upload({static_cast<const uint8_t*>(values.data()), values.bytes()}, memory, 0);
-  }
-  const absl::Span<uint32_t> words = WordsFor(port, values.bytes(), staging);
-  RETURN_IF_ERROR(ToDevice(port, values.data(), words));
-  return queue.Upload(BytesOf(words), memory, 0);
+absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory) {
+  const absl::Span<const uint8_t> bytes(static_cast<const uint8_t*>(values.data()), values.bytes());
+  if (port.type.scalar == ScalarType::kInt64) RETURN_IF_ERROR(CheckFitInt32(port, bytes));
+  return queue.Upload(bytes, memory, 0);
 }
 
 absl::Status DownloadPort(const plan::Port& port, const Memory& memory, Queue& queue,
-                          OutputView values, std::vector<uint32_t>& staging) {
-  if (IsDeviceType(port.type.scalar)) {
-    return queue.Download(memory, 0, {static_cast<uint8_t*>(values.data()), values.bytes()});
+                          OutputView values, std::vector<uint8_t>& staging) {
+  auto* const host = static_cast<uint8_t*>(values.data());
+  if (port.gap == 0) return queue.Download(memory, 0, {host, values.bytes()});
+  staging.resize(values.bytes());
+  RETURN_IF_ERROR(queue.Download(memory, 0, absl::MakeSpan(staging)));
+  const int64_t stride = port.type.shape.back() * SizeOf(port.type.scalar);
+  for (size_t row = 0; row < staging.size(); row += stride) {
+    std::memcpy(host + row, &staging[row], stride - GapBytes(port));
   }
-  const absl::Span<uint32_t> words = WordsFor(port, values.bytes(), staging);
-  RETURN_IF_ERROR(queue.Download(memory, 0, BytesOf(words)));
-  ToHost(port.type.scalar, words, values.data());
+  return absl::OkStatus();
+}
+
+absl::Status MatchPorts(const Device& device, const plan::Variant& variant,
+                        absl::Span<PortMemory* const> inputs, absl::Span<PortMemory* const> outputs,
+                        int batch, std::vector<PortUse>& uses) {
+  RETURN_IF_ERROR(CheckCount("input", variant.inputs.size(), inputs.size()));
+  RETURN_IF_ERROR(CheckCount("output", variant.outputs.size(), outputs.size()));
+  uses.clear();
+  for (size_t index = 0; index < inputs.size() + outputs.size(); ++index) {
+    const bool is_output = index >= inputs.size();
+    const plan::Port& port =
+        is_output ? variant.outputs[index - inputs.size()] : variant.inputs[index];
+    const PortUse use = {&port, is_output ? outputs[index - inputs.size()] : inputs[index],
+                         UsedBytes(port, batch), is_output};
+    std::string fault = FaultOf(device, variant, use, batch);
+    for (const PortUse& earlier : uses) {
+      if (fault.empty() && is_output &&
+          use.memory->Overlaps(*earlier.memory, use.bytes, earlier.bytes)) {
+        fault = absl::StrCat("memory that overlaps that of ", RoleOf(earlier), " \"",
+                             earlier.port->name, "\"");
+      }
+    }
+    if (!fault.empty()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(Describe(RoleOf(use), port, batch), ", but was given ", fault));
+    }
+    uses.push_back(use);
+  }
   return absl::OkStatus();
 }
 

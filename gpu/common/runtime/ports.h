@@ -7,13 +7,16 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "gpu/common/base/host_view.h"
+#include "gpu/api/tensor.h"
 #include "gpu/common/runtime/device.h"
+#include "gpu/common/runtime/port_memory.h"
 #include "serialization/plan.h"
 
-// Moves tensors between the host, where they have the model's types, and the device, where they are
-// float32 or int32.
+// Checks what an app gives for a plan's inputs and outputs, and moves the host's.
 namespace ingot::runtime {
+
+// Up to the end of the last element.
+int64_t UsedBytes(const plan::Port& port, int batch);
 
 // Both check the number of views, their types and their sizes.
 absl::StatusOr<int> BatchOfInputs(const plan::Variant& variant, absl::Span<const InputView> inputs);
@@ -21,10 +24,21 @@ absl::Status CheckOutputs(const plan::Variant& variant, absl::Span<const OutputV
                           int batch);
 
 // The view has been checked. `staging` is scratch space that the caller keeps between runs.
-absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory,
-                        std::vector<uint32_t>& staging);
+absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory);
 absl::Status DownloadPort(const plan::Port& port, const Memory& memory, Queue& queue,
-                          OutputView values, std::vector<uint32_t>& staging);
+                          OutputView values, std::vector<uint8_t>& staging);
+
+struct PortUse {
+  const plan::Port* port = nullptr;
+  PortMemory* memory = nullptr;
+  int64_t bytes = 0;
+  bool is_output = false;
+};
+
+// Pairs the memories with their ports in `uses`. Fails, naming the port, unless all suit.
+absl::Status MatchPorts(const Device& device, const plan::Variant& variant,
+                        absl::Span<PortMemory* const> inputs, absl::Span<PortMemory* const> outputs,
+                        int batch, std::vector<PortUse>& uses);
 
 }  // namespace ingot::runtime
 

@@ -79,7 +79,10 @@ cc_library(
     srcs = ["gpu_info.cc"],
     hdrs = ["gpu_info.h"],
     visibility = ["//:__subpackages__"],
-    deps = ["@abseil-cpp//absl/strings"],
+    deps = [
+        "//gpu/api:device_info",
+        "@abseil-cpp//absl/strings",
+    ],
 )
 
 cc_library(

@@ -52,6 +52,12 @@ int PackableAxis(const Position& position, const Shape& shape) {
   return axis;
 }
 
+int StoredTensor::ElementWidth() const {
+  if (layout().storage != StorageKind::kBuffer) return kLanes;
+  const bool is_whole = layout().size() % kLanes == 0 && layout().gap() % kLanes == 0;
+  return is_whole && layout().scalar != ScalarType::kInt64 ? kLanes : 1;
+}
+
 Index StoredTensor::Offset(const std::vector<Index>& coordinates) const {
   return layout().Offset(coordinates) + Index::Variable("BATCH", use_.copies) * layout().size();
 }
@@ -87,7 +93,7 @@ absl::StatusOr<std::string> StoredTensor::ReadScalar(KernelWriter& writer,
                                                      IndexText text) const {
   if (layout().storage != StorageKind::kTexture) {
     return SelectInBuffer(writer, {.name = "ReadScalar", .arguments = {text(Offset(coordinates))}},
-                          kLanes);
+                          ElementWidth());
   }
   ASSIGN_OR_RETURN(const std::string texel,
                    AccessVector(writer, coordinates, {.name = "Read"}, text));
@@ -125,7 +131,7 @@ absl::StatusOr<std::string> StoredTensor::Load(Accessor& accessor, const Positio
   const Index offset = Offset(position.coordinates);
   const bool is_vector = layout().storage == StorageKind::kTexture
                              ? SliceAxis(position.coordinates) == layout().packed_axis
-                             : offset.AsVector(kLanes).has_value();
+                             : ElementWidth() == kLanes && offset.AsVector(kLanes);
 
   if (is_vector || !offset.depends_on_lane()) {
     ASSIGN_OR_RETURN(std::string value, ReadIf(accessor, accessor.AnyLaneCondition(position.guards),
@@ -143,24 +149,68 @@ absl::StatusOr<std::string> StoredTensor::Load(Accessor& accessor, const Positio
   return accessor.LetVector(scalar, lanes);
 }
 
+absl::Status StoredTensor::WriteVector(Accessor& accessor, std::vector<Index> coordinates,
+                                       const std::string& vector,
+                                       const std::string& condition) const {
+  KernelWriter& writer = accessor.writer();
+  const auto write = [&](const std::string& value, const std::string& when) {
+    const auto text = [&](const Index& index) { return writer.Text(index); };
+    ASSIGN_OR_RETURN(
+        const std::string store,
+        AccessVector(writer, coordinates, {.name = "Write", .arguments = {value}}, text));
+    accessor.Do(store, when);
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(write(vector, condition));
+  if (layout().lanes <= kLanes || condition == "false") return absl::OkStatus();
+
+  const int64_t size = layout().shape[layout().packed_axis];
+  Index& along = coordinates[layout().packed_axis];
+  const std::string is_last =
+      absl::StrCat(condition.empty() ? "" : absl::StrCat("(", condition, ") && "),
+                   writer.Text(along + kLanes - size), " >= 0");
+  for (int64_t unused = RoundUp(size, kLanes); unused % layout().lanes != 0; unused += kLanes) {
+    along = unused;
+    RETURN_IF_ERROR(write(absl::StrCat(VectorMaker(layout().scalar), "_OF(",
+                                       LiteralText(layout().scalar, layout().padding), ")"),
+                          is_last));
+  }
+  return absl::OkStatus();
+}
+
+// Single scalars would leave padding unwritten, and a texture takes none.
+bool StoredTensor::CanStore(const Position& position) const {
+  const int axis = layout().packed_axis;
+  if (axis == kNoAxis || layout().shape[axis] == 1) return true;
+  return PackableAxis(position, layout().shape) == axis ||
+         (layout().storage == StorageKind::kBuffer && layout().shape[axis] % layout().lanes == 0);
+}
+
 absl::Status StoredTensor::Store(Accessor& accessor, const Position& position,
                                  const std::string& vector) const {
-  KernelWriter& writer = accessor.writer();
-  const bool is_packed = layout().packed_axis != kNoAxis;
-  if (is_packed ? PackableAxis(position, layout().shape) == layout().packed_axis
-                : Offset(position.coordinates).AsVector(kLanes) && !position.has_lane_guards()) {
-    const std::string padded =
-        accessor.Mask(vector, layout().scalar, LaneGuards(position.guards), 0);
-    ASSIGN_OR_RETURN(const std::string store,
-                     AccessVector(writer, AtLane(position.coordinates, 0),
-                                  {.name = "Write", .arguments = {padded}},
-                                  [&](const Index& index) { return writer.Text(index); }));
-    accessor.Do(store, accessor.AnyLaneCondition(position.guards));
-    return absl::OkStatus();
-  }
-
-  if (is_packed || layout().scalar == ScalarType::kFloat16) {
+  if (!CanStore(position)) {
     return absl::InternalError("a tensor's layout does not suit the task that writes it");
+  }
+  KernelWriter& writer = accessor.writer();
+  const ScalarType scalar = layout().scalar;
+  const int axis = layout().packed_axis;
+  const bool is_vector = axis != kNoAxis ? PackableAxis(position, layout().shape) == axis
+                                         : Offset(position.coordinates).AsVector(kLanes) &&
+                                               !position.has_lane_guards();
+  if (is_vector && ElementWidth() == kLanes) {
+    return WriteVector(accessor, AtLane(position.coordinates, 0),
+                       accessor.Mask(vector, scalar, LaneGuards(position.guards), layout().padding),
+                       accessor.AnyLaneCondition(position.guards));
+  }
+  if (axis != kNoAxis && layout().shape[axis] == 1) {
+    const std::string padding = LiteralText(scalar, layout().padding);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      RETURN_IF_ERROR(
+          WriteVector(accessor, AtLane(position.coordinates, lane),
+                      accessor.LetVector(scalar, {LaneOf(vector, lane), padding, padding, padding}),
+                      accessor.LaneCondition(position.guards, lane)));
+    }
+    return absl::OkStatus();
   }
   for (int lane = 0; lane < kLanes; ++lane) {
     const std::string offset = writer.Text(Offset(AtLane(position.coordinates, lane)));
@@ -173,8 +223,8 @@ absl::Status StoredTensor::Store(Accessor& accessor, const Position& position,
 }
 
 bool StoredTensor::CanLocate(const Position& position) const {
-  return layout().storage == StorageKind::kBuffer && !position.has_lane_guards() &&
-         Offset(position.coordinates).AsVector(position.lanes);
+  return layout().storage == StorageKind::kBuffer && ElementWidth() == kLanes &&
+         !position.has_lane_guards() && Offset(position.coordinates).AsVector(position.lanes);
 }
 
 absl::StatusOr<TensorContents::Location> StoredTensor::Locate(Accessor& accessor,

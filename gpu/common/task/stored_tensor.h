@@ -30,17 +30,19 @@ class StoredTensor : public TensorContents {
       : contents_{.tensor = tensor, .layout = std::move(layout)}, use_(use) {}
 
   absl::StatusOr<std::string> Load(Accessor& accessor, const Position& position) const override;
-  // Only a float32 or int32 buffer takes single scalars.
   absl::Status Store(Accessor& accessor, const Position& position,
                      const std::string& vector) const override;
   absl::StatusOr<Location> Locate(Accessor& accessor, const Position& position) const override;
 
+  bool CanStore(const Position& position) const;
   bool CanLocate(const Position& position) const;
 
  private:
   using IndexText = absl::FunctionRef<std::string(const Index&)>;
 
   const TensorLayout& layout() const { return contents_.layout; }
+  // Scalars in a buffer's elements. An app's buffer may end with its tensor, inside a vector.
+  int ElementWidth() const;
   Index Offset(const std::vector<Index>& coordinates) const;
   absl::StatusOr<std::string> SelectInBuffer(KernelWriter& writer, const Selector& selector,
                                              int width) const;
@@ -54,6 +56,9 @@ class StoredTensor : public TensorContents {
   // Gives zero unless the condition holds.
   absl::StatusOr<std::string> ReadIf(Accessor& accessor, std::string condition,
                                      const std::vector<Index>& coordinates, bool is_vector) const;
+  // With the padding that follows it, if it is the packed axis's last.
+  absl::Status WriteVector(Accessor& accessor, std::vector<Index> coordinates,
+                           const std::string& vector, const std::string& condition) const;
 
   Contents contents_;
   Use use_;

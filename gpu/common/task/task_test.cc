@@ -164,7 +164,7 @@ TEST(WorkGroups, ALargeGridUsesASecondAxis) {
 }
 
 TEST(WorkGroups, ConvolutionBlocksGrowWithTheTaskAndHalfPrecision) {
-  GpuInfo mali = {.name = "Mali-G78", .compute_units = 10};
+  GpuInfo mali = {{.name = "Mali-G78", .compute_units = 10}};
   ApplyKnownBehaviour(mali);
   EXPECT_EQ(RecommendedConvBlockSize(mali, false, 100), 1);
   EXPECT_EQ(RecommendedConvBlockSize(mali, false, 1 << 20), 4);
@@ -172,7 +172,7 @@ TEST(WorkGroups, ConvolutionBlocksGrowWithTheTaskAndHalfPrecision) {
 }
 
 TEST(GpuInfo, AProcessorsMakerIsNotAGpuVendor) {
-  GpuInfo info = {.name = "pthread-AMD EPYC", .platform = "Portable Computing Language"};
+  GpuInfo info = {{.name = "pthread-AMD EPYC", .platform = "Portable Computing Language"}};
   ApplyKnownBehaviour(info);
   EXPECT_EQ(info.vendor, GpuVendor::kPocl);
 }

@@ -89,27 +89,34 @@ std::optional<TensorLayout> TensorLayout::Texture(Shape shape, ScalarType scalar
 }
 
 Index TensorLayout::Offset(const std::vector<Index>& coordinates) const {
-  const Index block = BlockIndex(*this, coordinates, 0, static_cast<int>(order.size()));
-  return packed_axis == kNoAxis ? block : block * lanes + coordinates[packed_axis] % lanes;
+  const int rank = static_cast<int>(order.size());
+  const Index start = row_stride == 0
+                          ? BlockIndex(*this, coordinates, 0, rank) * lanes
+                          : BlockIndex(*this, coordinates, 0, height_axes) * row_stride +
+                                BlockIndex(*this, coordinates, height_axes, rank) * lanes;
+  return packed_axis == kNoAxis ? start : start + coordinates[packed_axis] % lanes;
 }
 
 std::array<Index, 2> TensorLayout::Texel(const std::vector<Index>& coordinates) const {
-  return {BlockIndex(*this, coordinates, height_axes, static_cast<int>(order.size())),
+  const Index block = BlockIndex(*this, coordinates, height_axes, static_cast<int>(order.size()));
+  return {block * (lanes / kLanes) + coordinates[packed_axis] % lanes / kLanes,
           BlockIndex(*this, coordinates, 0, height_axes)};
 }
 
 int64_t TensorLayout::size() const {
-  return BlockCount(*this, 0, static_cast<int>(order.size())) * lanes;
+  return BlockCount(*this, 0, height_axes) * (row_size() + gap());
+}
+
+int64_t TensorLayout::row_size() const {
+  return BlockCount(*this, height_axes, static_cast<int>(order.size())) * lanes;
 }
 
 int64_t TensorLayout::bytes() const { return RoundUp(size(), kLanes) * SizeOf(scalar); }
 
-int64_t TensorLayout::texture_width() const {
-  return BlockCount(*this, height_axes, static_cast<int>(order.size()));
-}
-
 int TensorLayout::contiguous_axis() const {
-  return packed_axis == kNoAxis ? LastLongAxis(shape) : packed_axis;
+  if (packed_axis != kNoAxis && shape[packed_axis] > 1) return packed_axis;
+  const auto axis = std::find_if(order.rbegin(), order.rend(), [&](int a) { return shape[a] > 1; });
+  return axis == order.rend() ? kNoAxis : *axis;
 }
 
 int LastLongAxis(const Shape& shape) {

@@ -36,10 +36,13 @@ struct TensorLayout {
   Index Offset(const std::vector<Index>& coordinates) const;
   std::array<Index, 2> Texel(const std::vector<Index>& coordinates) const;
 
-  int64_t size()
-      const;  // In scalars, with unused lanes. The rows of a dynamic batch lie this far apart.
+  // In scalars, with unused lanes. The rows of a dynamic batch lie size() apart.
+  int64_t size() const;
+  int64_t row_size() const;  // Without the gap that follows it.
+  int64_t gap() const { return row_stride == 0 ? 0 : row_stride - row_size(); }
+
   int64_t bytes() const;  // Of whole vectors.
-  int64_t texture_width() const;
+  int64_t texture_width() const { return row_size() / kLanes; }
   int64_t texture_height() const { return size() / kLanes / texture_width(); }
 
   // The axis along which neighbours are adjacent in memory; kNoAxis for one element.
@@ -48,16 +51,18 @@ struct TensorLayout {
   bool operator==(const TensorLayout&) const = default;
 
   Shape shape;
-  ScalarType scalar = ScalarType::kFloat32;  // Or kFloat16 or kInt32.
+  ScalarType scalar = ScalarType::kFloat32;  // Or float16 or int32; a port may have any.
   std::vector<int> order;                    // Outermost first.
 
   // This axis is cut into blocks of `lanes`, which lie innermost. The last block's unused lanes
-  // hold zeros.
+  // are written as `padding`.
   int packed_axis = kNoAxis;
   int lanes = 1;
+  float padding = 0;
 
   StorageKind storage = StorageKind::kBuffer;
-  int height_axes = 0;  // How many of `order` count a texture's rows.
+  int height_axes = 0;     // How many of `order` count rows.
+  int64_t row_stride = 0;  // In a buffer, in scalars; 0 where rows have no gaps.
 };
 
 // The last axis with more than one element, or kNoAxis.

@@ -19,23 +19,48 @@ namespace {
 
 bool IsHalf(const Resource& resource) { return resource.scalar == ScalarType::kFloat16; }
 
+int BitsOf(const Resource& resource) { return 8 * SizeOf(resource.scalar); }
+
+// GLSL has nothing smaller than a word, so such scalars are fields of one.
+bool HoldsFields(const Resource& buffer) { return BitsOf(buffer) < 32; }
+
 std::string ElementType(const Resource& buffer) {
-  if (IsHalf(buffer)) return "uvec2";
+  if (HoldsFields(buffer)) return BitsOf(buffer) * buffer.width > 32 ? "uvec2" : "uint";
+  if (buffer.scalar == ScalarType::kInt64) return "ivec2";
   return buffer.width == 1 ? ScalarName(buffer.scalar) : VectorName(buffer.scalar);
 }
 
-std::string Qualifiers(Access access) {
+// Where a single scalar lies: its word, its first bit, and its number of bits.
+std::string FieldOf(const Resource& buffer, absl::string_view scalar) {
+  return absl::Substitute("$0[QUOTIENT($1, $2)], MODULO($1, $2) * $3, $3", buffer.name, scalar,
+                          32 / BitsOf(buffer), BitsOf(buffer));
+}
+
+// The integers that unsigned fields stand for.
+std::string Extended(const Resource& buffer, const std::string& fields) {
+  if (buffer.scalar == ScalarType::kBool) return absl::StrCat("min(", fields, ", 1)");
+  const bool is_signed = buffer.scalar == ScalarType::kInt8 || buffer.scalar == ScalarType::kInt16;
+  return is_signed ? absl::Substitute("bitfieldExtract($0, 0, $1)", fields, BitsOf(buffer))
+                   : fields;
+}
+
+// Bytes are normalized, as in an app's pictures.
+bool IsNormalized(const Resource& texture) { return texture.scalar == ScalarType::kUint8; }
+
+std::string Qualifiers(const Resource& resource) {
+  const Access access = resource.access;
   const bool is_alone = access == Access::kRead || access == Access::kWrite;
-  return absl::StrCat(is_alone ? "restrict " : "", Writes(access) ? "writeonly" : "readonly");
+  const bool writes_atomically = HoldsFields(resource) && resource.width == 1;
+  return absl::StrCat(is_alone ? "restrict " : "",
+                      Writes(access) ? (writes_atomically ? "" : "writeonly") : "readonly");
 }
 
 std::string Declare(const Resource& resource, int binding) {
-  const absl::string_view integer = IsFloat(resource.scalar) ? "" : "i";
+  const absl::string_view integer = IsFloat(resource.scalar) || IsNormalized(resource) ? "" : "i";
   switch (resource.kind) {
     case Resource::Kind::kGlobalBuffer:
       return absl::Substitute("layout(std430, binding = $0) $1 buffer $2_block { $3 $2[]; };\n",
-                              binding, Qualifiers(resource.access), resource.name,
-                              ElementType(resource));
+                              binding, Qualifiers(resource), resource.name, ElementType(resource));
     case Resource::Kind::kConstantBuffer:
       return absl::Substitute("layout(std140, binding = $0) uniform $1_block { $2 $1[$3]; };\n",
                               binding, resource.name, ElementType(resource), resource.count);
@@ -44,8 +69,8 @@ std::string Declare(const Resource& resource, int binding) {
                               resource.count);
     case Resource::Kind::kImage:
       return absl::Substitute("layout(rgba$0$1, binding = $2) $3 uniform highp $4image2D $5;\n",
-                              SizeOf(resource.scalar) * 8, integer.empty() ? "f" : "i", binding,
-                              Qualifiers(resource.access), integer, resource.name);
+                              BitsOf(resource), IsFloat(resource.scalar) ? "f" : integer, binding,
+                              Qualifiers(resource), integer, resource.name);
     case Resource::Kind::kSampledTexture:
       break;
   }
@@ -87,8 +112,15 @@ class GlslDialect : public Dialect {
   }
 
   std::string Load(const Resource& buffer, absl::string_view element) const override {
-    return absl::Substitute(IsHalf(buffer) ? "UnpackHalves($0[$1])" : "$0[$1]", buffer.name,
-                            element);
+    const std::string stored = absl::StrCat(buffer.name, "[", element, "]");
+    if (!HoldsFields(buffer)) return buffer.scalar == ScalarType::kInt64 ? stored + ".x" : stored;
+    if (buffer.width == kLanes) {
+      return IsHalf(buffer) ? absl::StrCat("UnpackHalves(", stored, ")")
+                            : Extended(buffer, absl::StrCat("UnpackFields(", stored, ")"));
+    }
+    const std::string field = absl::StrCat("bitfieldExtract(", FieldOf(buffer, element), ")");
+    return IsHalf(buffer) ? absl::StrCat("unpackHalf2x16(", field, ").x")
+                          : Extended(buffer, absl::StrCat("int(", field, ")"));
   }
 
   std::string LoadScalar(const Resource& buffer, absl::string_view scalar) const override {
@@ -99,21 +131,32 @@ class GlslDialect : public Dialect {
 
   std::string Store(const Resource& buffer, absl::string_view element,
                     absl::string_view value) const override {
-    return absl::Substitute(IsHalf(buffer) ? "$0[$1] = PackHalves($2)" : "$0[$1] = $2", buffer.name,
-                            element, value);
+    if (HoldsFields(buffer) && buffer.width == 1) {
+      return absl::Substitute(
+          IsHalf(buffer) ? "STORE_FIELD($0, packHalf2x16(vec2($1)))" : "STORE_FIELD($0, uint($1))",
+          FieldOf(buffer, element), value);
+    }
+    const char* stored = "$0";
+    if (HoldsFields(buffer)) stored = BitsOf(buffer) == 8 ? "PackBytes($0)" : "PackShorts($0)";
+    if (IsHalf(buffer)) stored = "PackHalves($0)";
+    if (buffer.scalar == ScalarType::kInt64) stored = "ivec2($0, $0 >> 31)";
+    return absl::StrCat(buffer.name, "[", element, "] = ", absl::Substitute(stored, value));
   }
 
   std::string LoadTexel(const Resource& texture, absl::string_view x,
                         absl::string_view y) const override {
-    return absl::Substitute(texture.kind == Resource::Kind::kImage
-                                ? "imageLoad($0, ivec2($1, $2))"
-                                : "texelFetch($0, ivec2($1, $2), 0)",
-                            texture.name, x, y);
+    const std::string texel = absl::Substitute(texture.kind == Resource::Kind::kImage
+                                                   ? "imageLoad($0, ivec2($1, $2))"
+                                                   : "texelFetch($0, ivec2($1, $2), 0)",
+                                               texture.name, x, y);
+    return IsNormalized(texture) ? absl::StrCat("ivec4(", texel, " * 255.0 + 0.5)") : texel;
   }
 
   std::string StoreTexel(const Resource& texture, absl::string_view x, absl::string_view y,
                          absl::string_view value) const override {
-    return absl::Substitute("imageStore($0, ivec2($1, $2), $3)", texture.name, x, y, value);
+    return absl::Substitute(
+        "imageStore($0, ivec2($1, $2), $3)", texture.name, x, y,
+        IsNormalized(texture) ? absl::StrCat("vec4(", value, ") / 255.0") : value);
   }
 
   bool branches_around_loads() const override { return true; }

@@ -29,6 +29,13 @@ vec4 UnpackHalves(uvec2 bits) { return vec4(unpackHalf2x16(bits.x), unpackHalf2x
 uvec2 PackHalves(vec4 value) { return uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw)); }
 float RoundToHalf(float x) { return unpackHalf2x16(packHalf2x16(vec2(x))).x; }
 
+// Integers of 8 and 16 bits. A single one shares its word with what other threads write.
+ivec4 UnpackFields(uint bytes) { return ivec4((uvec4(bytes) >> uvec4(0, 8, 16, 24)) & 255u); }
+ivec4 UnpackFields(uvec2 shorts) { return ivec4((shorts.xxyy >> uvec4(0, 16, 0, 16)) & 65535u); }
+uint PackBytes(ivec4 v) { v = (v & 255) << ivec4(0, 8, 16, 24); return uint(v.x | v.y | v.z | v.w); }
+uvec2 PackShorts(ivec4 v) { return uvec2((v.xz & 65535) | (v.yw << 16)); }
+#define STORE_FIELD(word, first, bits, value) { uint mask = (1u << (bits)) - 1u; atomicAnd(word, ~(mask << (first))); atomicOr(word, ((value) & mask) << (first)); }
+
 // Choices that compile to no branch.
 float ZeroUnless(bool keep, float value) { return mix(0.0, value, keep); }
 vec4 ZeroUnless(bool keep, vec4 value) { return mix(vec4(0), value, bvec4(keep)); }

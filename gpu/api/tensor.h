@@ -1,13 +1,55 @@
-#ifndef INGOT_GPU_COMMON_BASE_HOST_VIEW_H_
-#define INGOT_GPU_COMMON_BASE_HOST_VIEW_H_
+#ifndef INGOT____WT_EDGES_GPU_API_TENSOR_H_
+#define INGOT____WT_EDGES_GPU_API_TENSOR_H_
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "gpu/common/base/tensor_type.h"
+#include "absl/strings/string_view.h"
 
 namespace ingot {
+
+// A bool takes one byte, 0 or 1.
+enum class ScalarType { kFloat32, kFloat16, kInt8, kUint8, kInt16, kUint16, kInt32, kInt64, kBool };
+
+int SizeOf(ScalarType type);                // In bytes.
+absl::string_view NameOf(ScalarType type);  // As NumPy spells it.
+
+// The size of each axis, outermost first.
+using Shape = std::vector<int64_t>;
+
+int64_t ElementCount(const Shape& shape);
+
+struct TensorType {
+  ScalarType scalar = ScalarType::kFloat32;
+  Shape shape;
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  int64_t bytes() const { return ElementCount(shape) * SizeOf(scalar); }
+  bool operator==(const TensorType&) const = default;
+};
+
+// real = scale * (raw - zero_point). A scale of zero means that the tensor is not quantized.
+struct Quantization {
+  float scale = 0;
+  int32_t zero_point = 0;
+
+  bool operator==(const Quantization&) const = default;
+};
+
+// An input or output of a model, as the app stores it: row-major, with any padding in its shape.
+struct TensorInfo {
+  std::string name;
+  TensorType type;  // With a dynamic batch, of a batch of one: axis 0 grows with the batch.
+  Quantization quantization;
+
+  // Both are 0 unless it lies in a 2-D texture, of four scalars to a texel. The height grows with
+  // a dynamic batch.
+  int texture_width = 0;
+  int texture_height = 0;
+};
 
 // A tensor's values in the caller's memory, which the view does not own.
 template <typename Void>
@@ -49,4 +91,4 @@ using OutputView = HostView<void>;
 
 }  // namespace ingot
 
-#endif  // INGOT_GPU_COMMON_BASE_HOST_VIEW_H_
+#endif  // INGOT____WT_EDGES_GPU_API_TENSOR_H_
