@@ -224,3 +224,41 @@ cc_test(
         "@googletest//:gtest",
     ],
 )
+
+cc_library(
+    name = "test_app",
+    hdrs = ["test_app.h"],
+    visibility = ["//tools/bench:__pkg__"],
+    deps = [
+        ":runtime",
+        "//gpu/cl:discovery",
+        "//gpu/cl:driver",
+        "//gpu/common/base:shared_library",
+        "//gpu/gl:discovery",
+        "//gpu/gl:driver",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status:status",
+    ],
+)
+
+cc_test(
+    name = "interop_test",
+    srcs = [
+        "interop_cl_test.cc",
+        "interop_gl_test.cc",
+        "interop_test.cc",
+        "interop_testing.h",
+    ],
+    data = ["//testdata:digits"],
+    deps = [
+        ":compiler",
+        ":runtime",
+        ":test_app",
+        "//gpu/cl:driver",
+        "//gpu/common/base:shared_library",
+        "//gpu/common/base:testing",
+        "//gpu/gl:driver",
+        "@abseil-cpp//absl/strings:strings",
+        "@googletest//:gtest_main",
+    ],
+)

@@ -18,6 +18,7 @@ cc_library(
     name = "discovery",
     srcs = ["discovery.cc"],
     hdrs = ["discovery.h"],
+    visibility = ["//gpu/api:__pkg__"],
     deps = [
         ":driver",
         "//gpu/common/base:status_macros",
@@ -32,6 +33,10 @@ cc_library(
     name = "driver",
     srcs = ["driver.cc"],
     hdrs = ["driver.h"],
+    visibility = [
+        "//gpu/api:__pkg__",
+        "//tools/bench:__pkg__",
+    ],
     deps = [
         "//gpu/common/base:shared_library",
         "@abseil-cpp//absl/status:status",

@@ -38,7 +38,10 @@ cc_library(
     name = "driver",
     srcs = ["driver.cc"],
     hdrs = ["driver.h"],
-    visibility = ["//gpu/api:__pkg__"],
+    visibility = [
+        "//gpu/api:__pkg__",
+        "//tools/bench:__pkg__",
+    ],
     deps = [
         "//gpu/common/base:shared_library",
         "@abseil-cpp//absl/status:status",

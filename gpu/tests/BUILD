@@ -34,6 +34,26 @@ cc_library(
     hdrs = ["dice.h"],
 )
 
+cc_test(
+    name = "formats_test",
+    size = "large",
+    srcs = ["formats_test.cc"],
+    deps = [
+        ":harness",
+        ":networks",
+        "//gpu/api:tensor_format",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:testing",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/runtime:executable",
+        "//gpu/common/runtime:executor",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
+    ],
+)
+
 cc_library(
     name = "harness",
     testonly = True,

@@ -19,3 +19,15 @@ cc_binary(
         "@abseil-cpp//absl/strings:str_format",
     ],
 )
+
+cc_binary(
+    name = "time_transfers",
+    srcs = ["time_transfers.cc"],
+    deps = [
+        "//gpu/api:compiler",
+        "//gpu/api:runtime",
+        "//gpu/api:test_app",
+        "//gpu/cl:driver",
+        "//gpu/gl:driver",
+    ],
+)

@@ -1,0 +1,101 @@
+#ifndef INGOT____WT_EDGES_GPU_API_INTEROP_TESTING_H_
+#define INGOT____WT_EDGES_GPU_API_INTEROP_TESTING_H_
+
+#include <cstdlib>
+#include <map>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "gpu/api/compiler.h"
+#include "gpu/api/runtime.h"
+
+namespace ingot {
+
+// Those in INGOT_TEST_DEVICES, or else the software devices, whose selectors contain `text`.
+inline std::vector<std::string> DevicesWith(const char* text) {
+  const char* chosen = std::getenv("INGOT_TEST_DEVICES");
+  return absl::StrSplit(chosen != nullptr ? chosen : "cl:pocl,cl:rusticl,gl:llvmpipe", ',',
+                        [&](absl::string_view device) { return absl::StrContains(device, text); });
+}
+
+// It ends inside a vector.
+inline constexpr int kCount = 3 * 5 * 7;
+inline constexpr int kBytes = kCount * sizeof(float);
+
+// Gives 2x + 1 for kCount floats.
+inline Model Affine(const Device& device, int max_batch = 0) {
+  return CompileConversion(device, {1, 3, 5, 7}, {.scale = {2}, .offset = {1}}, {},
+                           {.tuning = Tuning::kOff, .max_batch = max_batch})
+      .value();
+}
+
+// Inverts 7 x 5 opaque pixels of RGBA bytes, from a texture to a texture.
+inline Model Invert(const Device& device) {
+  TensorFormat from = {
+      .layout = Layout::kNhwc, .scalar = ScalarType::kUint8, .is_texture = true, .padding = 255};
+  TensorFormat to = from;
+  from.scale = {-1};
+  from.offset = {255};
+  return CompileConversion(device, {1, 3, 5, 7}, from, to, {.tuning = Tuning::kOff}).value();
+}
+
+inline std::vector<uint8_t> Pixels(bool inverted) {
+  std::vector<uint8_t> pixels(size_t{7} * 5 * 4);
+  for (int i = 0; i < pixels.size(); ++i)
+    pixels[i] = !inverted ? 7 * i : i % 4 == 3 ? 255 : ~(7 * i);
+  return pixels;
+}
+
+// A ramp, after Affine has been applied so many times.
+inline std::vector<float> Ramp(int times = 0, float first = 0, int count = kCount) {
+  std::vector<float> values(count);
+  std::iota(values.begin(), values.end(), first);
+  for (float& value : values) {
+    for (int i = 0; i < times; ++i) value = 2 * value + 1;
+  }
+  return values;
+}
+
+inline Model Digits(const Device& device) {
+  return Compile(device, "testdata/digits.tflite",
+                 {.tuning = Tuning::kOff, .cache = {.enabled = false}})
+      .value();
+}
+
+// Stands in, while it lives, for one of the driver functions that the backends call through.
+template <auto* kSlot>
+class Replaced;
+
+template <typename Result, typename... Arguments, Result (**kSlot)(Arguments...)>
+class Replaced<kSlot> {
+ public:
+  explicit Replaced(Result (*fake)(Arguments...)) {
+    real = *kSlot;
+    *kSlot = fake;
+  }
+  // Only counts the calls.
+  Replaced(std::map<std::string, int>& calls, const char* name)
+      : Replaced([](Arguments... arguments) {
+          ++(*calls_)[name_];
+          return real(arguments...);
+        }) {
+    calls_ = &calls;
+    name_ = name;
+  }
+  Replaced(const Replaced&) = delete;
+  Replaced& operator=(const Replaced&) = delete;
+  ~Replaced() { *kSlot = real; }
+
+  static inline Result (*real)(Arguments...) = nullptr;
+
+ private:
+  static inline std::map<std::string, int>* calls_ = nullptr;
+  static inline const char* name_ = nullptr;
+};
+
+}  // namespace ingot
+
+#endif  // INGOT____WT_EDGES_GPU_API_INTEROP_TESTING_H_
