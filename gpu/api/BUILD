@@ -262,3 +262,70 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "c_header",
+    hdrs = ["ingot.h"],
+    visibility = ["//tools/cli:__pkg__"],
+)
+
+cc_library(
+    name = "c_bridge",
+    hdrs = ["c/bridge.h"],
+    deps = [
+        ":c_header",
+        ":runtime",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "c_runtime",
+    srcs = [
+        "c/memory.cc",
+        "c/runtime.cc",
+    ],
+    hdrs = ["ingot.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":c_bridge",
+        ":runtime",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/types:span",
+    ],
+    alwayslink = True,
+)
+
+cc_library(
+    name = "c_compiler",
+    srcs = ["c/compiler.cc"],
+    hdrs = ["ingot.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":c_bridge",
+        ":c_runtime",
+        ":compiler",
+        ":runtime",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+    alwayslink = True,
+)
+
+cc_test(
+    name = "c_api_test",
+    srcs = ["c/api_test.c"],
+    copts = [
+        "-std=c99",
+        "-pedantic",
+    ],
+    data = ["//testdata:digits"],
+    deps = [":c_compiler"],
+)

@@ -1,0 +1,264 @@
+// Calls the C API from C, as apps with this header, an older one or a newer one would.
+
+#include <math.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/api/ingot.h"
+
+#define CHECK(condition) Check(condition, #condition, __LINE__)
+#define CHECK_OK(call) CheckError(call, INGOT_OK, "", __LINE__)
+#define CHECK_FAILS(call, code, words) CheckError(call, code, words, __LINE__)
+
+static const char kModel[] = "testdata/digits.tflite";
+static char folder[1000];
+static float pixels[2][64];  // The sample, twice.
+static float expected[10];
+
+static void Check(bool holds, const char* what, int line) {
+  if (holds) return;
+  fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, line, what);
+  exit(1);
+}
+
+static void CheckError(IngotError* error, int32_t code, const char* words, int line) {
+  const char* message = ingot_error_message(error);
+  Check(ingot_error_code(error) == code && strstr(message, words), *message ? message : "no error",
+        line);
+  ingot_error_free(error);
+}
+
+static void ReadArray(const char* path, void* values, size_t bytes) {
+  FILE* file = fopen(path, "rb");
+  CHECK(file && fseek(file, 128, SEEK_SET) == 0 && fread(values, bytes, 1, file) == 1);
+  fclose(file);
+}
+
+static bool AreExpected(const float* scores) {
+  for (int digit = 0; digit < 10; ++digit) {
+    if (!(fabsf(scores[digit] - expected[digit]) < 1e-4f)) return false;
+  }
+  return true;
+}
+
+static void CheckRuns(const IngotModel* model, int batch) {
+  float scores[2][10] = {{0}};
+  const IngotInput input = {pixels, batch * sizeof(pixels[0])};
+  const IngotOutput output = {scores, batch * sizeof(scores[0])};
+  IngotSession* session;
+  CHECK_OK(ingot_new_session(model, &session));
+  CHECK_OK(ingot_session_run(session, &input, 1, &output, 1));
+  CHECK(AreExpected(scores[batch - 1]) && ingot_session_batch(session) == batch);
+  ingot_session_free(session);
+}
+
+// Released apps depend on these. A struct may only grow, at its end.
+static void TestLayouts(void) {
+  if (sizeof(void*) != 8) return;
+  CHECK(sizeof(IngotInput) == 16 && sizeof(IngotOutput) == 16);
+  CHECK(sizeof(IngotInputShape) == 24 && sizeof(IngotNamedFormat) == 16);
+  CHECK(offsetof(IngotDeviceInfo, is_software) == 48);
+  CHECK(offsetof(IngotModelInfo, is_tuned) == 52);
+  CHECK(offsetof(IngotTensorInfo, texture_height) == 56);
+  CHECK(offsetof(IngotDispatchProfile, bytes_moved) == 48);
+  CHECK(offsetof(IngotLoadOptions, input_shape_count) == 24);
+  CHECK(offsetof(IngotTensorFormat, row_bytes) == 64);
+  CHECK(offsetof(IngotCompileOptions, context) == 128);
+}
+
+static void CountDevice(void* count, const char* selector, const IngotDeviceInfo* info) {
+  CHECK(strncmp(selector, info->api == INGOT_API_OPENCL ? "cl:" : "gl:", 3) == 0);
+  ++*(int*)count;
+}
+
+static void CountEntry(void* count, const char* path, int64_t bytes, int64_t last_used) {
+  CHECK(strstr(path, folder) && bytes > 0 && last_used > 0);
+  ++*(int*)count;
+}
+
+static void CountDispatch(void* count, const IngotDispatchProfile* dispatch) {
+  CHECK(*dispatch->kernel && dispatch->operator_count > 0 && *dispatch->operators[0]);
+  ++*(int*)count;
+}
+
+static void LoadAndRun(void* device, const void* bytes, size_t size) {
+  IngotModel* model;
+  CHECK_OK(ingot_load_from_memory(device, bytes, size, NULL, &model));
+  CheckRuns(model, 1);
+  ingot_model_free(model);
+  CHECK_FAILS(ingot_load_from_memory(device, bytes, size - 1, NULL, &model), INGOT_DATA_LOSS, "");
+  CHECK(model == NULL);
+}
+
+static void TestCacheAndFiles(IngotDevice* device) {
+  const IngotCompileOptions options = {
+      .struct_size = sizeof(options), .max_batch = 2, .cache_directory = folder};
+  char path[1100];
+  snprintf(path, sizeof(path), "%s/digits.ingot", folder);
+  IngotModel* model;
+  for (int pass = 0; pass < 2; ++pass) {
+    CHECK_OK(ingot_compile_or_load(device, kModel, &options, &model));
+    CHECK(ingot_model_info(model)->outcome ==
+          (pass == 0 ? INGOT_OUTCOME_COMPILED_AND_CACHED : INGOT_OUTCOME_NATIVE));
+    CHECK_OK((pass == 0 ? ingot_model_save : ingot_model_add_to)(model, path));
+    ingot_model_free(model);
+  }
+  int entries = 0;
+  CHECK_OK(ingot_list_cache(folder, CountEntry, &entries));
+  CHECK_OK(ingot_clear_cache(folder));
+  CHECK_OK(ingot_list_cache(folder, CountEntry, &entries));
+  CHECK(entries == 1 && ingot_device_programs_compiled(device) > 0);
+
+  const char* const paths[] = {path, path};
+  CHECK_OK(ingot_merge_files(paths, 2, path));
+  CHECK_OK(ingot_load(device, path, NULL, &model));
+  CHECK(ingot_model_info(model)->max_batch == 2);
+  CheckRuns(model, 2);
+  CHECK_OK(ingot_model_save_to_memory(model, LoadAndRun, device));
+  ingot_model_free(model);
+
+  const IngotInputShape shape = {"absent", (const int64_t[]){3}, 1};
+  const IngotLoadOptions wish = {
+      .struct_size = sizeof(wish), .input_shapes = &shape, .input_shape_count = 1};
+  IngotError* error = ingot_load(device, path, &wish, &model);
+  CHECK(strstr(ingot_error_message(error), "absent"));
+  ingot_error_free(error);
+}
+
+static void TestSignatureAndSteps(const IngotModel* model) {
+  const IngotModelInfo* info = ingot_model_info(model);
+  const IngotTensorInfo* tensor = ingot_model_input(model, 0);
+  CHECK(info->input_count == 1 && info->output_count == 1 && !ingot_model_output(model, 1));
+  CHECK(strstr(tensor->name, "pixels") && tensor->scalar == INGOT_FLOAT32);
+  CHECK(tensor->rank == 4 && tensor->sizes[2] == 8 && tensor->bytes == sizeof(pixels[0]));
+
+  float scores[10];
+  IngotSession* session;
+  CHECK_OK(ingot_new_session(model, &session));
+  CHECK_OK(ingot_session_upload(session, &(IngotInput){pixels, tensor->bytes}, 1));
+  CHECK_OK(ingot_session_execute(session));
+  CHECK_OK(ingot_session_download(session, &(IngotOutput){scores, sizeof(scores)}, 1));
+  CHECK(AreExpected(scores) && ingot_session_activation_bytes(session) > 0);
+  int dispatches = 0;
+  CHECK_OK(ingot_session_profile(session, CountDispatch, &dispatches));
+  CHECK(dispatches == info->dispatches);
+
+  CHECK_FAILS(ingot_session_upload(session, &(IngotInput){pixels, 3}, 1), INGOT_INVALID_ARGUMENT,
+              "pixels");
+  CHECK_FAILS(ingot_session_upload(session, &(IngotInput){NULL, 256}, 1), INGOT_INVALID_ARGUMENT,
+              "NULL");
+  CHECK_FAILS(ingot_session_run(session, NULL, 1, NULL, 1), INGOT_INVALID_ARGUMENT, "`inputs`");
+  ingot_session_free(session);
+}
+
+static void TestDeviceMemory(const IngotDevice* device, const IngotModel* model) {
+  IngotPinnedMemory* pinned;
+  IngotMemory *input, *output;
+  IngotSession* session;
+  IngotFence* fence;
+  CHECK(ingot_can_bind(device, INGOT_ROUTE_HOST));
+  CHECK(!ingot_can_bind(device, INGOT_ROUTE_OPENCL_MEMORY) && !ingot_can_bind(device, 99));
+  CHECK_OK(ingot_allocate_pinned_memory(device, sizeof(expected), &pinned));
+  float* scores = ingot_pinned_memory_data(pinned);
+  CHECK_OK(ingot_wrap_host_memory(device, scores, sizeof(expected), &output));
+  CHECK_OK(ingot_allocate_memory(device, ingot_model_input(model, 0), 1, &input));
+  CHECK_OK(ingot_memory_write(input, pixels, sizeof(pixels[0])));
+  CHECK_OK(ingot_new_session(model, &session));
+  CHECK_OK(ingot_session_enqueue(session, &input, 1, &output, 1, 1, NULL));
+  CHECK_OK(ingot_session_enqueue(session, &input, 1, &output, 1, 1, &fence));
+  CHECK_OK(ingot_fence_wait(fence));
+  CHECK(ingot_fence_is_done(fence) && AreExpected(scores));
+
+  float copy[64];
+  CHECK_OK(ingot_memory_read(input, copy, sizeof(copy)));
+  CHECK(memcmp(copy, pixels, sizeof(copy)) == 0);
+  ingot_fence_free(fence);
+  ingot_session_free(session);
+  ingot_memory_free(input);
+  ingot_memory_free(output);
+  ingot_pinned_memory_free(pinned);
+}
+
+static void TestConversion(const IngotDevice* device) {
+  const IngotTensorFormat bytes = {.struct_size = sizeof(bytes),
+                                   .layout = INGOT_LAYOUT_NHWC,
+                                   .scalar = INGOT_UINT8,
+                                   .scales = (const float[]){1, 10},
+                                   .scale_count = 2};
+  const uint8_t stored[] = {1, 2, 3, 4};
+  float planes[4];
+  IngotModel* model;
+  IngotSession* session;
+  CHECK_OK(ingot_compile_conversion(device, (const int64_t[]){1, 2, 1, 2}, 4, &bytes, NULL, NULL,
+                                    &model));
+  CHECK_OK(ingot_new_session(model, &session));
+  ingot_model_free(model);  // The session keeps it alive.
+  CHECK_OK(ingot_session_run(session, &(IngotInput){stored, 4}, 1, &(IngotOutput){planes, 16}, 1));
+  CHECK(planes[0] == 1 && planes[1] == 3 && planes[2] == 20 && planes[3] == 40);
+  ingot_session_free(session);
+}
+
+static void TestOtherHeaders(const IngotDevice* device) {
+  IngotModel* model;
+  IngotLoadOptions older = {.struct_size = offsetof(IngotLoadOptions, input_shapes),
+                            .input_shape_count = 7};  // Past its end, and so not read.
+  CHECK_FAILS(ingot_load(device, "absent", &older, &model), INGOT_NOT_FOUND, "absent");
+  older.precision = 3;
+  CHECK_FAILS(ingot_load(device, "absent", &older, &model), INGOT_INVALID_ARGUMENT, "precision");
+  older.struct_size = 0;
+  CHECK_FAILS(ingot_load(device, "absent", &older, &model), INGOT_INVALID_ARGUMENT, "struct_size");
+
+  struct {
+    IngotLoadOptions known;
+    int64_t added;
+  } newer = {{.struct_size = sizeof(newer)}, 0};
+  CHECK_FAILS(ingot_load(device, "absent", &newer.known, &model), INGOT_NOT_FOUND, "absent");
+  newer.added = 1;
+  CHECK_FAILS(ingot_load(device, "absent", &newer.known, &model), INGOT_UNIMPLEMENTED, "newer");
+}
+
+static void TestNulls(const IngotDevice* device) {
+  IngotModel* model;
+  IngotMemory* memory;
+  CHECK_FAILS(ingot_open_device("gl", NULL), INGOT_INVALID_ARGUMENT, "NULL");
+  CHECK_FAILS(ingot_load(NULL, "a", NULL, &model), INGOT_INVALID_ARGUMENT, "`device`");
+  CHECK_FAILS(ingot_compile(device, NULL, NULL, &model), INGOT_INVALID_ARGUMENT, "`path`");
+  CHECK_FAILS(ingot_wrap_opengl_texture(NULL, 1, &memory), INGOT_INVALID_ARGUMENT, "`device`");
+  CHECK_FAILS(ingot_session_execute(NULL), INGOT_INVALID_ARGUMENT, "`session`");
+  CHECK(!ingot_model_info(NULL) && !ingot_model_input(NULL, 0) && !ingot_device_info(NULL));
+  ingot_model_free(NULL);
+}
+
+int main(void) {
+  snprintf(folder, sizeof(folder), "%s/cache", getenv("TEST_TMPDIR"));
+  ReadArray("testdata/digits_input.npy", pixels[0], sizeof(pixels[0]));
+  ReadArray("testdata/digits_input.npy", pixels[1], sizeof(pixels[1]));
+  ReadArray("testdata/digits_expected.npy", expected, sizeof(expected));
+  CHECK(strcmp(ingot_version(), INGOT_VERSION) == 0);
+  TestLayouts();
+
+  int devices = 0;
+  CHECK_OK(ingot_list_devices(CountDevice, NULL, &devices));
+  CHECK(devices >= 2);
+  IngotDevice* device;
+  CHECK_FAILS(ingot_open_device("gl:abacus", &device), INGOT_NOT_FOUND, "abacus");
+  CHECK_OK(ingot_open_device("gl", &device));
+  CHECK(ingot_device_info(device)->api == INGOT_API_OPENGL);
+  const IngotCompileOptions options = {.struct_size = sizeof(options), .no_cache = true};
+  IngotModel* model;
+  CHECK_OK(ingot_compile(device, kModel, &options, &model));
+
+  TestCacheAndFiles(device);
+  TestSignatureAndSteps(model);
+  TestDeviceMemory(device, model);
+  TestConversion(device);
+  TestOtherHeaders(device);
+  TestNulls(device);
+
+  ingot_device_free(device);  // The model keeps it alive.
+  CheckRuns(model, 1);
+  ingot_model_free(model);
+  return 0;
+}

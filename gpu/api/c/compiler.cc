@@ -1,0 +1,156 @@
+// The C API's compiler and cache.
+
+#include "gpu/api/compiler.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gpu/api/c/bridge.h"
+#include "gpu/api/ingot.h"
+#include "gpu/api/runtime.h"
+#include "gpu/api/tensor.h"
+#include "gpu/api/tensor_format.h"
+#include "gpu/common/base/status_macros.h"
+
+namespace ingot::c {
+namespace {
+
+constexpr Tuning kTunings[] = {Tuning::kOff, Tuning::kFast, Tuning::kFull};
+constexpr StorageChoice kStorages[] = {StorageChoice::kBuffer, StorageChoice::kTexture};
+constexpr Weights kWeights[] = {Weights::kInt8, Weights::kInt4};
+constexpr Layout kLayouts[] = {Layout::kNchw, Layout::kNhwc, Layout::kNhwc4, Layout::kNc4hw4,
+                               Layout::kNc16hw16};
+
+std::string TextOf(const char* text) { return text != nullptr ? text : ""; }
+
+absl::StatusOr<TensorFormat> FormatOf(const IngotTensorFormat* given) {
+  ASSIGN_OR_RETURN(const IngotTensorFormat known, ReadSized(given, "IngotTensorFormat"));
+  ASSIGN_OR_RETURN(const auto scales, SpanOf(known.scales, known.scale_count, "scales"));
+  ASSIGN_OR_RETURN(const auto offsets, SpanOf(known.offsets, known.offset_count, "offsets"));
+  TensorFormat format = {.scale = {scales.begin(), scales.end()},
+                         .offset = {offsets.begin(), offsets.end()},
+                         .row_bytes = known.row_bytes,
+                         .is_texture = known.is_texture,
+                         .padding = known.padding};
+  if (known.channel_axis != 0) format.channel_axis = known.channel_axis;
+  RETURN_IF_ERROR(Choose(known.layout, kLayouts, "layout", format.layout));
+  RETURN_IF_ERROR(Choose(known.scalar, kScalars, "scalar", format.scalar));
+  return format;
+}
+
+absl::StatusOr<std::map<std::string, TensorFormat>> FormatsOf(const IngotNamedFormat* formats,
+                                                              size_t count, const char* name) {
+  ASSIGN_OR_RETURN(const auto given, SpanOf(formats, count, name));
+  std::map<std::string, TensorFormat> by_name;
+  for (const IngotNamedFormat& format : given) {
+    INGOT_REQUIRE(format.name);
+    ASSIGN_OR_RETURN(by_name[format.name], FormatOf(format.format));
+  }
+  return by_name;
+}
+
+absl::StatusOr<CompileOptions> CompileOptionsOf(const IngotCompileOptions* given) {
+  ASSIGN_OR_RETURN(const IngotCompileOptions known, ReadSized(given, "IngotCompileOptions"));
+  CompileOptions options;
+  RETURN_IF_ERROR(Choose(known.precision, kPrecisions, "precision", options.precision));
+  RETURN_IF_ERROR(Choose(known.tuning, kTunings, "tuning", options.tuning));
+  RETURN_IF_ERROR(Choose(known.weights, kWeights, "weights", options.weights));
+  RETURN_IF_ERROR(Choose(known.storage, kStorages, "storage", options.storage));
+  RETURN_IF_ERROR(
+      Choose(known.weight_storage, kStorages, "weight_storage", options.weight_storage));
+  ASSIGN_OR_RETURN(options.input_shapes, ShapesOf(known.input_shapes, known.input_shape_count));
+  ASSIGN_OR_RETURN(options.input_formats,
+                   FormatsOf(known.input_formats, known.input_format_count, "input_formats"));
+  ASSIGN_OR_RETURN(options.output_formats,
+                   FormatsOf(known.output_formats, known.output_format_count, "output_formats"));
+  options.max_batch = known.max_batch;
+  options.fuse = !known.no_fuse;
+  options.fuse_into_reads = !known.no_fuse_into_reads;
+  options.chain = !known.no_chain;
+  options.in_place = !known.no_in_place;
+  options.inline_parameters = known.inline_parameters;
+  options.sampler_textures = known.sampler_textures;
+  options.cache.enabled = !known.no_cache;
+  options.cache.directory = TextOf(known.cache_directory);
+  if (known.cache_max_bytes != 0) options.cache.max_bytes = known.cache_max_bytes;
+  options.import_tuning = TextOf(known.import_tuning);
+  options.export_tuning = TextOf(known.export_tuning);
+  if (known.on_tuning_progress != nullptr) {
+    options.on_tuning_progress = [known](int done, int total) {
+      known.on_tuning_progress(known.context, done, total);
+    };
+  }
+  return options;
+}
+
+IngotError* CompileWith(decltype(&Compile) compile, const IngotDevice* device, const char* path,
+                        const IngotCompileOptions* options, IngotModel** model) {
+  return Make(model, [&]() -> absl::StatusOr<Model> {
+    INGOT_REQUIRE(device);
+    INGOT_REQUIRE(path);
+    ASSIGN_OR_RETURN(const CompileOptions known, CompileOptionsOf(options));
+    return compile(device->value, path, known);
+  });
+}
+
+}  // namespace
+}  // namespace ingot::c
+
+using ingot::c::Call;
+using ingot::c::CompileWith;
+using ingot::c::FormatOf;
+using ingot::c::TextOf;
+
+IngotError* ingot_compile(const IngotDevice* device, const char* path,
+                          const IngotCompileOptions* options, IngotModel** model) {
+  return CompileWith(ingot::Compile, device, path, options, model);
+}
+
+IngotError* ingot_compile_or_load(const IngotDevice* device, const char* path,
+                                  const IngotCompileOptions* options, IngotModel** model) {
+  return CompileWith(ingot::CompileOrLoad, device, path, options, model);
+}
+
+IngotError* ingot_compile_conversion(const IngotDevice* device, const int64_t* sizes, size_t rank,
+                                     const IngotTensorFormat* from, const IngotTensorFormat* to,
+                                     const IngotCompileOptions* options, IngotModel** model) {
+  return ingot::c::Make(model, [&]() -> absl::StatusOr<ingot::Model> {
+    INGOT_REQUIRE(device);
+    ASSIGN_OR_RETURN(const ingot::Shape shape, ingot::c::ShapeOf(sizes, rank));
+    ASSIGN_OR_RETURN(const ingot::TensorFormat source, FormatOf(from));
+    ASSIGN_OR_RETURN(const ingot::TensorFormat result, FormatOf(to));
+    ASSIGN_OR_RETURN(const ingot::CompileOptions known, ingot::c::CompileOptionsOf(options));
+    return ingot::CompileConversion(device->value, shape, source, result, known);
+  });
+}
+
+IngotError* ingot_merge_files(const char* const* paths, size_t count, const char* output_path) {
+  return Call([&]() -> absl::Status {
+    INGOT_REQUIRE(output_path);
+    ASSIGN_OR_RETURN(const auto given, ingot::c::SpanOf(paths, count, "paths"));
+    for (const char* path : given) INGOT_REQUIRE(path);
+    return ingot::MergeFiles(std::vector<std::string>(given.begin(), given.end()), output_path);
+  });
+}
+
+IngotError* ingot_list_cache(const char* directory,
+                             void (*on_entry)(void*, const char*, int64_t, int64_t),
+                             void* context) {
+  return Call([&]() -> absl::Status {
+    INGOT_REQUIRE(on_entry);
+    ASSIGN_OR_RETURN(const auto entries, ingot::ListCache({.directory = TextOf(directory)}));
+    for (const ingot::CacheEntry& entry : entries) {
+      on_entry(context, entry.path.c_str(), entry.bytes, entry.last_used);
+    }
+    return absl::OkStatus();
+  });
+}
+
+IngotError* ingot_clear_cache(const char* directory) {
+  return Call([&] { return ingot::ClearCache({.directory = TextOf(directory)}); });
+}

@@ -1,0 +1,358 @@
+// Ingot's C API, for C99 and for other languages. Each function does what its namesake in
+// runtime.h, interop.h or compiler.h does, on the same terms for threads.
+//
+// - A function that can fail returns NULL, or an error for ingot_error_free. After an error, the
+//   handle that it was to give is NULL.
+// - Free handles in any order: each keeps alive what it needs. Freeing NULL does nothing.
+// - A pointer that Ingot returns lasts as long as its handle, and one that it gives a callback as
+//   long as that call. Ingot keeps none that it is given, unless the function says so.
+// - A struct that starts with `struct_size` may grow at its end. Fill in yours from zeros, which
+// are
+//   the defaults, with `.struct_size = sizeof(...)`; NULL stands for all the defaults. Other
+//   structs, functions and constants never change, though constants may be added.
+
+#ifndef INGOT_GPU_API_INGOT_H_
+#define INGOT_GPU_API_INGOT_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define INGOT_VERSION "0.1.0"
+
+// The library's version, which may be newer than this header's.
+const char* ingot_version(void);
+
+// Errors ------------------------------------------------------------------------------------------
+
+typedef struct IngotError IngotError;
+
+// The numbers are those of absl::StatusCode, and any other of those may appear too.
+enum {
+  INGOT_OK = 0,
+  INGOT_INVALID_ARGUMENT = 3,
+  INGOT_NOT_FOUND = 5,
+  INGOT_RESOURCE_EXHAUSTED = 8,
+  INGOT_FAILED_PRECONDITION = 9,
+  INGOT_UNIMPLEMENTED = 12,
+  INGOT_INTERNAL = 13,
+  INGOT_DATA_LOSS = 15,
+};
+
+int32_t ingot_error_code(const IngotError* error);         // INGOT_OK for NULL.
+const char* ingot_error_message(const IngotError* error);  // Empty for NULL.
+void ingot_error_free(IngotError* error);
+
+// Devices -----------------------------------------------------------------------------------------
+
+typedef struct IngotDevice IngotDevice;
+
+enum { INGOT_API_OPENCL = 1, INGOT_API_OPENGL = 2 };
+
+typedef struct IngotDeviceInfo {
+  size_t struct_size;
+  const char* name;
+  const char* platform;
+  const char* driver;
+  int64_t memory_bytes;  // 0 where unknown.
+  int32_t api;           // INGOT_API_...
+  int32_t compute_units;
+  bool is_software;
+} IngotDeviceInfo;
+
+// Calls `on_device` for each device, the default first, and then `on_problem` for each API that has
+// none. Either may be NULL.
+IngotError* ingot_list_devices(void (*on_device)(void* context, const char* selector,
+                                                 const IngotDeviceInfo* info),
+                               void (*on_problem)(void* context, const char* problem),
+                               void* context);
+
+// `selector` is NULL for the best device, or as "cl", "gl:1", "cl:nvidia" or "gl:current".
+IngotError* ingot_open_device(const char* selector, IngotDevice** device);
+const IngotDeviceInfo* ingot_device_info(const IngotDevice* device);
+int32_t ingot_device_programs_compiled(const IngotDevice* device);
+void ingot_device_free(IngotDevice* device);
+
+// Models ------------------------------------------------------------------------------------------
+
+typedef struct IngotModel IngotModel;
+
+enum {
+  INGOT_FLOAT32 = 1,
+  INGOT_FLOAT16 = 2,
+  INGOT_INT8 = 3,
+  INGOT_UINT8 = 4,
+  INGOT_INT16 = 5,
+  INGOT_UINT16 = 6,
+  INGOT_INT32 = 7,
+  INGOT_INT64 = 8,
+  INGOT_BOOL = 9,
+};
+
+enum { INGOT_PRECISION_FP32 = 1, INGOT_PRECISION_FP16 = 2 };
+
+enum {
+  INGOT_OUTCOME_NATIVE = 1,
+  INGOT_OUTCOME_REBUILT = 2,
+  INGOT_OUTCOME_REBUILT_FOR_OTHER_DEVICE = 3,
+  INGOT_OUTCOME_COMPILED_AND_CACHED = 4,
+  INGOT_OUTCOME_COMPILED = 5,
+};
+
+typedef struct IngotInputShape {
+  const char* name;
+  const int64_t* sizes;
+  size_t rank;
+} IngotInputShape;
+
+// Chooses among the variants of a file.
+typedef struct IngotLoadOptions {
+  size_t struct_size;
+  int32_t precision;  // INGOT_PRECISION_...; 0 prefers fp32 and takes either.
+  const IngotInputShape* input_shapes;
+  size_t input_shape_count;
+} IngotLoadOptions;
+
+typedef struct IngotModelInfo {
+  size_t struct_size;
+  size_t input_count;
+  size_t output_count;
+  const char* reason;  // For people: which variant was taken and why, or why none is cached.
+  int64_t weight_bytes;
+  int32_t outcome;    // INGOT_OUTCOME_...
+  int32_t max_batch;  // 0 where the batch is fixed.
+  int32_t dispatches;
+  bool is_tuned;
+} IngotModelInfo;
+
+// With a dynamic batch, of a batch of one.
+typedef struct IngotTensorInfo {
+  size_t struct_size;
+  const char* name;
+  const int64_t* sizes;  // Outermost first.
+  size_t rank;
+  size_t bytes;
+  int32_t scalar;  // INGOT_FLOAT32, ...
+  float scale;     // real = scale * (raw - zero_point); 0 where it is not quantized.
+  int32_t zero_point;
+  int32_t texture_width;  // Both are 0 unless it lies in a texture.
+  int32_t texture_height;
+} IngotTensorInfo;
+
+// The file stays mapped, and `bytes` must last, as long as the model and its sessions.
+IngotError* ingot_load(const IngotDevice* device, const char* path, const IngotLoadOptions* options,
+                       IngotModel** model);
+IngotError* ingot_load_from_memory(const IngotDevice* device, const void* bytes, size_t size,
+                                   const IngotLoadOptions* options, IngotModel** model);
+
+const IngotModelInfo* ingot_model_info(const IngotModel* model);
+const IngotTensorInfo* ingot_model_input(const IngotModel* model,
+                                         size_t index);  // NULL past the end.
+const IngotTensorInfo* ingot_model_output(const IngotModel* model, size_t index);
+
+IngotError* ingot_model_save(const IngotModel* model, const char* path);
+IngotError* ingot_model_add_to(const IngotModel* model, const char* path);
+IngotError* ingot_model_save_to_memory(const IngotModel* model,
+                                       void (*on_file)(void* context, const void* bytes,
+                                                       size_t size),
+                                       void* context);
+void ingot_model_free(IngotModel* model);
+
+// Sessions ----------------------------------------------------------------------------------------
+
+typedef struct IngotSession IngotSession;
+
+typedef struct IngotInput {
+  const void* data;
+  size_t bytes;
+} IngotInput;
+
+typedef struct IngotOutput {
+  void* data;
+  size_t bytes;
+} IngotOutput;
+
+typedef struct IngotDispatchProfile {
+  size_t struct_size;
+  const char* kernel;
+  const char* const* operators;
+  size_t operator_count;
+  double seconds;
+  int64_t flops;
+  int64_t bytes_moved;
+} IngotDispatchProfile;
+
+IngotError* ingot_new_session(const IngotModel* model, IngotSession** session);
+
+// Tensors are row-major, in the model's order and types. Their sizes give a dynamic batch.
+IngotError* ingot_session_run(IngotSession* session, const IngotInput* inputs, size_t input_count,
+                              const IngotOutput* outputs, size_t output_count);
+
+// The same in three steps.
+IngotError* ingot_session_upload(IngotSession* session, const IngotInput* inputs, size_t count);
+IngotError* ingot_session_execute(IngotSession* session);
+IngotError* ingot_session_download(IngotSession* session, const IngotOutput* outputs, size_t count);
+
+IngotError* ingot_session_profile(IngotSession* session,
+                                  void (*on_dispatch)(void* context,
+                                                      const IngotDispatchProfile* dispatch),
+                                  void* context);
+int32_t ingot_session_batch(const IngotSession* session);
+int64_t ingot_session_activation_bytes(const IngotSession* session);
+void ingot_session_free(IngotSession* session);
+
+// Runs on device memory ---------------------------------------------------------------------------
+
+typedef struct IngotMemory IngotMemory;
+typedef struct IngotFence IngotFence;
+
+// `tensor` comes from ingot_model_input or ingot_model_output. `batch` is 1 unless it is dynamic.
+IngotError* ingot_allocate_memory(const IngotDevice* device, const IngotTensorInfo* tensor,
+                                  int32_t batch, IngotMemory** memory);
+IngotError* ingot_memory_write(const IngotMemory* memory, const void* data, size_t bytes);
+IngotError* ingot_memory_read(const IngotMemory* memory, void* data, size_t bytes);
+void ingot_memory_free(IngotMemory* memory);
+
+// Starts a run, and does not wait for it. `fence` may be NULL.
+IngotError* ingot_session_enqueue(IngotSession* session, IngotMemory* const* inputs,
+                                  size_t input_count, IngotMemory* const* outputs,
+                                  size_t output_count, int32_t batch, IngotFence** fence);
+IngotError* ingot_fence_wait(const IngotFence* fence);
+bool ingot_fence_is_done(const IngotFence* fence);
+void ingot_fence_free(IngotFence* fence);
+
+// The app's own objects, as in interop.h ----------------------------------------------------------
+
+struct _cl_command_queue;
+struct _cl_mem;
+struct AHardwareBuffer;
+
+enum {
+  INGOT_ROUTE_HOST = 1,
+  INGOT_ROUTE_OPENCL_MEMORY = 2,
+  INGOT_ROUTE_SHARED_VIRTUAL_MEMORY = 3,
+  INGOT_ROUTE_OPENGL_BUFFER = 4,
+  INGOT_ROUTE_OPENGL_TEXTURE = 5,
+  INGOT_ROUTE_OPAQUE_FD = 6,
+  INGOT_ROUTE_DMA_BUF = 7,
+  INGOT_ROUTE_HARDWARE_BUFFER = 8,
+};
+
+typedef struct IngotPinnedMemory IngotPinnedMemory;
+
+bool ingot_can_bind(const IngotDevice* device, int32_t route);
+IngotError* ingot_open_device_on_queue(struct _cl_command_queue* queue, IngotDevice** device);
+
+IngotError* ingot_allocate_pinned_memory(const IngotDevice* device, int64_t bytes,
+                                         IngotPinnedMemory** memory);
+void* ingot_pinned_memory_data(const IngotPinnedMemory* memory);
+void ingot_pinned_memory_free(IngotPinnedMemory* memory);
+
+IngotError* ingot_wrap_host_memory(const IngotDevice* device, void* data, int64_t bytes,
+                                   IngotMemory** memory);
+IngotError* ingot_wrap_opencl_memory(const IngotDevice* device, struct _cl_mem* object,
+                                     int64_t offset, IngotMemory** memory);
+IngotError* ingot_wrap_shared_virtual_memory(const IngotDevice* device, void* pointer,
+                                             int64_t bytes, int64_t offset, IngotMemory** memory);
+IngotError* ingot_wrap_opengl_buffer(const IngotDevice* device, uint32_t buffer, int64_t offset,
+                                     IngotMemory** memory);
+IngotError* ingot_wrap_opengl_texture(const IngotDevice* device, uint32_t texture,
+                                      IngotMemory** memory);
+IngotError* ingot_import_opaque_fd(const IngotDevice* device, int fd, int64_t bytes, int64_t offset,
+                                   IngotMemory** memory);
+IngotError* ingot_import_dma_buf(const IngotDevice* device, int fd, int64_t bytes, int64_t offset,
+                                 IngotMemory** memory);
+IngotError* ingot_import_hardware_buffer(const IngotDevice* device, struct AHardwareBuffer* buffer,
+                                         int64_t bytes, int64_t offset, IngotMemory** memory);
+
+// The compiler, which libingot_runtime lacks ------------------------------------------------------
+
+enum { INGOT_TUNING_OFF = 1, INGOT_TUNING_FAST = 2, INGOT_TUNING_FULL = 3 };
+enum { INGOT_STORAGE_BUFFER = 1, INGOT_STORAGE_TEXTURE = 2 };
+enum { INGOT_WEIGHTS_INT8 = 1, INGOT_WEIGHTS_INT4 = 2 };
+
+enum {
+  INGOT_LAYOUT_NCHW = 1,
+  INGOT_LAYOUT_NHWC = 2,
+  INGOT_LAYOUT_NHWC4 = 3,
+  INGOT_LAYOUT_NC4HW4 = 4,
+  INGOT_LAYOUT_NC16HW16 = 5,
+};
+
+// How an app stores a tensor, as in tensor_format.h.
+typedef struct IngotTensorFormat {
+  size_t struct_size;
+  int32_t layout;        // INGOT_LAYOUT_...; 0 for the model's own.
+  int32_t channel_axis;  // The model's: 1 for NCHW, -1 for NHWC.
+  int32_t scalar;        // INGOT_FLOAT32, ...; 0 for the model's own.
+  bool is_texture;
+  float padding;
+  const float* scales;
+  size_t scale_count;
+  const float* offsets;
+  size_t offset_count;
+  int64_t row_bytes;
+} IngotTensorFormat;
+
+typedef struct IngotNamedFormat {
+  const char* name;
+  const IngotTensorFormat* format;
+} IngotNamedFormat;
+
+// As CompileOptions in compiler.h.
+typedef struct IngotCompileOptions {
+  size_t struct_size;
+  int32_t precision;  // INGOT_PRECISION_...
+  int32_t tuning;     // INGOT_TUNING_...
+  int32_t weights;    // INGOT_WEIGHTS_...
+  int32_t max_batch;
+  int32_t storage;         // INGOT_STORAGE_...
+  int32_t weight_storage;  // INGOT_STORAGE_...
+  bool no_fuse;
+  bool no_fuse_into_reads;
+  bool no_chain;
+  bool no_in_place;
+  bool inline_parameters;
+  bool sampler_textures;
+  bool no_cache;
+  const IngotInputShape* input_shapes;
+  size_t input_shape_count;
+  const IngotNamedFormat* input_formats;
+  size_t input_format_count;
+  const IngotNamedFormat* output_formats;
+  size_t output_format_count;
+  const char* cache_directory;
+  int64_t cache_max_bytes;
+  const char* import_tuning;
+  const char* export_tuning;
+  void (*on_tuning_progress)(void* context, int32_t done, int32_t total);  // From any thread.
+  void* context;
+} IngotCompileOptions;
+
+// The first always compiles. The second loads from the automatic cache where it can.
+IngotError* ingot_compile(const IngotDevice* device, const char* path,
+                          const IngotCompileOptions* options, IngotModel** model);
+IngotError* ingot_compile_or_load(const IngotDevice* device, const char* path,
+                                  const IngotCompileOptions* options, IngotModel** model);
+IngotError* ingot_compile_conversion(const IngotDevice* device, const int64_t* sizes, size_t rank,
+                                     const IngotTensorFormat* from, const IngotTensorFormat* to,
+                                     const IngotCompileOptions* options, IngotModel** model);
+
+IngotError* ingot_merge_files(const char* const* paths, size_t count, const char* output_path);
+
+// `directory` is NULL for the default. `last_used` counts seconds since 1970.
+IngotError* ingot_list_cache(const char* directory,
+                             void (*on_entry)(void* context, const char* path, int64_t bytes,
+                                              int64_t last_used),
+                             void* context);
+IngotError* ingot_clear_cache(const char* directory);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif
+
+#endif  // INGOT_GPU_API_INGOT_H_
