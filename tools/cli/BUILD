@@ -22,7 +22,10 @@ cc_library(
     copts = ["-O0"],
     deps = [
         ":console",
+        ":format",
+        ":output_picture",
         ":picture",
+        "//gpu/api:c_header",
         "//gpu/api:compiler",
         "//gpu/api:runtime",
         "//gpu/common/base:tensor_type",
@@ -56,6 +59,7 @@ cc_library(
 cc_library(
     name = "commands",
     srcs = [
+        "devices.cc",
         "files.cc",
         "inspect.cc",
         "run.cc",
@@ -66,8 +70,11 @@ cc_library(
         ":arguments",
         ":batch",
         ":console",
+        ":drawing",
         ":inputs",
+        ":labels",
         ":npy",
+        ":output_picture",
         ":probes",
         ":process",
         ":reports",
@@ -75,6 +82,7 @@ cc_library(
         "//gpu/api:compiler",
         "//gpu/api:pipeline",
         "//gpu/api:runtime",
+        "//gpu/common/base:bytes",
         "//gpu/common/base:file",
         "//gpu/common/base:status_macros",
         "//gpu/common/import",
@@ -88,8 +96,10 @@ cc_library(
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:str_format",
+        "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/time:time",
+        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -106,6 +116,31 @@ cc_library(
         "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/synchronization:synchronization",
         "@abseil-cpp//absl/time:time",
+    ],
+)
+
+cc_library(
+    name = "drawing",
+    srcs = ["drawing.cc"],
+    hdrs = ["drawing.h"],
+    deps = [
+        ":console",
+        ":reports",
+        "//serialization:plan",
+        "@abseil-cpp//absl/strings:str_format",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "format",
+    hdrs = ["format.h"],
+    deps = [
+        "//gpu/api:tensor",
+        "//gpu/api:tensor_format",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
@@ -136,6 +171,26 @@ cc_library(
 )
 
 cc_library(
+    name = "labels",
+    srcs = ["labels.cc"],
+    hdrs = ["labels.h"],
+    deps = [
+        ":console",
+        "//gpu/api:runtime",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
     name = "npy",
     srcs = ["npy.cc"],
     hdrs = ["npy.h"],
@@ -151,6 +206,24 @@ cc_library(
         "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
         "@fp16",
+    ],
+)
+
+cc_library(
+    name = "output_picture",
+    srcs = ["output_picture.cc"],
+    hdrs = ["output_picture.h"],
+    deps = [
+        ":picture",
+        "//gpu/api:runtime",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:str_format",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+        "@stb",
     ],
 )
 
@@ -212,6 +285,7 @@ cc_library(
     # Optimizing this library's templates takes longer than they will ever run.
     copts = ["-O0"],
     deps = [
+        ":labels",
         "//gpu/api:compiler",
         "//gpu/api:runtime",
         "//gpu/common/base:tensor_type",

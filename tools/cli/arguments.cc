@@ -19,18 +19,67 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "gpu/api/compiler.h"
+#include "gpu/api/ingot.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/tensor_type.h"
 #include "tools/cli/console.h"
+#include "tools/cli/format.h"
+#include "tools/cli/output_picture.h"
+#include "tools/cli/picture.h"
 
 namespace ingot::cli {
 namespace {
 
-constexpr char kExamples[] = R"(Examples:
+struct Examples {
+  const char* command;
+  const char* text;
+};
+
+constexpr Examples kExamples[] = {
+    {"devices", R"(
+  ingot devices
+  RUSTICL_ENABLE=llvmpipe ingot devices --json)"},
+    {"compile", R"(
+  ingot compile face.tflite -o face.ingot
+  ingot compile face.tflite -o face.ingot --add --device gl --precision fp16
+  ingot compile model.onnx -o model.ingot --shape input=1x3x320x320 --tune full
+  ingot compile face.tflite -o face.ingot --input-format input=nhwc4,channel_axis:-1,uint8,scale:0.0039
+
+The words of a format:
+  nchw|nhwc|nhwc4|nc4hw4|nc16hw16   The app's layout
+  channel_axis:AXIS                 Where the model has its channels: 1 or -1
+  float32|float16|int8|uint8        The app's type
+  scale:X[:Y...], offset:X[:Y...]   The model's value is stored * scale + offset
+  row_bytes:N, padding:X, texture   Gaps between rows, an output's filling, a 2-D RGBA texture)"},
+    {"run", R"(
+  ingot run model.ingot -i input.npy -o results
+  ingot run mobilenet.tflite -i cat.jpg --resize crop --mean 0.5 --std 0.5 --labels labels.txt
+  ingot run selfie.tflite -i me.jpg --picture mask.png
+  ingot run encoder.onnx -i tokens=tokens.npy -i mask=mask.npy)"},
+    {"bench", R"(
+  ingot bench face.ingot
+  ingot bench model.onnx --precision fp16 --profile --trace trace.json)"},
+    {"verify", R"(
+  ingot verify face.tflite
+  ingot verify face.tflite -i photo.jpg --device gl --precision fp16)"},
+    {"inspect", R"(
+  ingot inspect face.ingot
+  ingot inspect face.ingot --graph plan.dot && dot -Tsvg plan.dot -o plan.svg
+  ingot inspect face.tflite --device gl:mali --kernels shaders)"},
+    {"merge", R"(
+  ingot merge face_mali.ingot face_adreno.ingot -o face.ingot)"},
+    {"cache", R"(
+  ingot cache list
+  ingot cache clear --cache-dir /var/cache/app)"},
+};
+constexpr char kFirstSteps[] = R"(Examples:
+  ingot devices
   ingot compile face.tflite -o face.ingot
   ingot run face.ingot -i photo.jpg -o results
-  ingot bench model.onnx --shape input=1x3x320x320 --precision fp16 --profile
-`ingot COMMAND --help` lists a command's options.)";
+  ingot bench face.ingot --profile
+
+`ingot COMMAND --help` gives a command's options and more examples.)";
+constexpr char kPictureGroup[] = "Picture options";
 constexpr char kCompilerGroup[] = "Compiler options";
 constexpr char kAnyFile[] = "A .tflite, .onnx or .ingot file";
 
@@ -106,6 +155,19 @@ bool ParseChannelValues(const std::string& word, std::vector<double>& values) {
   return true;
 }
 
+void AddFormats(CLI::App& app, CompileOptions& options) {
+  for (const auto& [flag, formats] : {std::pair("--input-format", &options.input_formats),
+                                      std::pair("--output-format", &options.output_formats)}) {
+    AddValue(app, flag, "NAME=WORD,...", "How the app stores this tensor; see below",
+             [formats = formats](const std::string& word) {
+               const size_t equals = word.rfind('=');
+               return equals != std::string::npos && equals > 0 &&
+                      ParseFormat(word.substr(equals + 1), (*formats)[word.substr(0, equals)]);
+             })
+        ->group(kCompilerGroup);
+  }
+}
+
 void AddCacheFolder(CLI::App& app, Arguments& arguments) {
   AddPath(app, "--cache-dir", "DIR", "The automatic cache [$XDG_CACHE_HOME/ingot]",
           arguments.compile.cache.directory);
@@ -115,7 +177,7 @@ void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
   const std::vector<std::string> storages = {"auto", "buffer", "texture"};
   for (CLI::Option* option : {
            AddChoice<Tuning>(app, "--tune",
-                             "How long to search for kernels [fast; off on a software device]",
+                             "How long to search for kernels [fast on a GPU, else off]",
                              {"off", "fast", "full"}, options.tuning),
            AddChoice<Weights>(app, "--weights", "Compress float weights [keep]",
                               {"keep", "int8", "int4"}, options.weights),
@@ -145,7 +207,7 @@ void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
 
 void AddModelOptions(CLI::App& app, Arguments& arguments) {
   AddValue(app, "--device", "cl|gl|cpu[:N|:TEXT]",
-           "As `ingot devices` lists them; cpu is the reference interpreter [the best]",
+           "See `ingot devices`; cpu is the interpreter [the best]",
            [&arguments](const std::string& word) {
              arguments.device = absl::AsciiStrToLower(word);
              const std::string api = arguments.device.substr(0, word.find(':'));
@@ -168,13 +230,39 @@ void AddInputs(CLI::App& app, Arguments& arguments) {
              arguments.inputs.push_back(word);
              return true;
            });
-  Normalization& scale = arguments.normalization;
-  AddValue(app, "--mean", "X[,Y,Z]", "A picture becomes (pixel / 255 - mean) / std [0]",
-           [&scale](const std::string& word) { return ParseChannelValues(word, scale.mean); });
-  AddValue(app, "--std", "X[,Y,Z]", "See --mean; not zero [1]", [&scale](const std::string& word) {
-    return ParseChannelValues(word, scale.deviation) &&
-           std::count(scale.deviation.begin(), scale.deviation.end(), 0.0) == 0;
-  });
+  PictureOptions& options = arguments.picture_options;
+  Normalization& scale = options.normalization;
+  for (CLI::Option* option : {
+           AddChoice<Resize>(app, "--resize", "How a picture comes to fit its input [stretch]",
+                             {"stretch", "crop", "pad"}, options.resize),
+           AddValue(
+               app, "--mean", "X[,Y,Z]", "A picture becomes (pixel / 255 - mean) / std [0]",
+               [&scale](const std::string& word) { return ParseChannelValues(word, scale.mean); }),
+           AddValue(app, "--std", "X[,Y,Z]", "See --mean; not zero [1]",
+                    [&scale](const std::string& word) {
+                      return ParseChannelValues(word, scale.deviation) &&
+                             std::count(scale.deviation.begin(), scale.deviation.end(), 0.0) == 0;
+                    }),
+           AddSwitch(app, "--bgr", "The model has blue first", options.is_bgr),
+       }) {
+    option->group(kPictureGroup);
+  }
+}
+
+void AddResults(CLI::App& app, Arguments& arguments) {
+  AddPath(app, "-o,--output", "DIR", "Write output_0.npy, ... instead of a summary",
+          arguments.output);
+  CLI::Option* labels = AddPath(app, "--labels", "FILE",
+                                "Name the top results; a label on each line", arguments.labels);
+  AddCount(app, "--top", "How many of them [5]", 100'000, arguments.top)->needs(labels);
+  AddValue(app, "--picture", "FILE.png|FILE.jpg", "Write the first output that is shaped like one",
+           [&arguments](const std::string& word) {
+             const std::string name = absl::AsciiStrToLower(word);
+             const bool is_jpeg = name.ends_with(".jpg") || name.ends_with(".jpeg");
+             arguments.picture = word;
+             arguments.picture_format = is_jpeg ? PictureFormat::kJpeg : PictureFormat::kPng;
+             return is_jpeg || name.ends_with(".png");
+           });
 }
 
 void DefineCommands(CLI::App& app, Arguments& arguments) {
@@ -188,11 +276,14 @@ void DefineCommands(CLI::App& app, Arguments& arguments) {
                            const char* file_help) -> CLI::App& {
     CLI::App& subcommand = add(app, command, name, help);
     subcommand.add_option("FILE", arguments.file, file_help)->type_name("")->required();
-    AddModelOptions(subcommand, arguments);
+    if (command == Command::kRun || command == Command::kBench || command == Command::kVerify) {
+      AddInputs(subcommand, arguments);
+    }
     return subcommand;
   };
 
-  CLI::App& devices = add(app, Command::kDevices, "devices", "List the devices");
+  CLI::App& devices =
+      add(app, Command::kDevices, "devices", "List the devices, and say why a driver is missing");
 
   CLI::App& compile =
       add_with_file(Command::kCompile, "compile", "Compile a model into an .ingot file",
@@ -200,8 +291,7 @@ void DefineCommands(CLI::App& app, Arguments& arguments) {
   AddSwitch(compile, "--add", "Keep the variants that the output already has", arguments.add);
 
   CLI::App& run = add_with_file(Command::kRun, "run", "Run a model once", kAnyFile);
-  AddPath(run, "-o,--output", "DIR", "Write output_0.npy, ... instead of a summary",
-          arguments.output);
+  AddResults(run, arguments);
 
   CLI::App& bench = add_with_file(Command::kBench, "bench", "Time a model", kAnyFile);
   AddSwitch(bench, "--profile", "Time each dispatch too", arguments.profile);
@@ -220,6 +310,7 @@ void DefineCommands(CLI::App& app, Arguments& arguments) {
   CLI::App& inspect =
       add_with_file(Command::kInspect, "inspect", "Describe a model or an .ingot file", kAnyFile);
   AddPath(inspect, "--kernels", "DIR", "Write the kernels' source", arguments.kernels_folder);
+  AddPath(inspect, "--graph", "FILE", "Draw the plan, for Graphviz", arguments.graph);
 
   CLI::App& merge = add(app, Command::kMerge, "merge", "Join the variants of .ingot files");
   merge.add_option("FILE", arguments.files_to_merge, ".ingot files")->type_name("")->required();
@@ -233,35 +324,62 @@ void DefineCommands(CLI::App& app, Arguments& arguments) {
   for (CLI::App* each : {&compile, &merge}) {
     AddPath(*each, "-o,--output", "FILE", "The .ingot file to write", arguments.output)->required();
   }
-  for (CLI::App* each : {&run, &bench, &verify}) AddInputs(*each, arguments);
   for (CLI::App* each : {&devices, &run, &bench, &inspect}) {
     AddSwitch(*each, "--json", "Print one JSON object", arguments.json);
   }
+  for (CLI::App* each : {&compile, &run, &bench, &verify, &inspect}) {
+    AddModelOptions(*each, arguments);
+  }
+  AddFormats(compile, arguments.compile);
+  for (const auto& [command, text] : kExamples) {
+    app.get_subcommand(command)->footer(absl::StrCat("Examples:", text));
+  }
+}
+
+std::string CommandList() {
+  return absl::StrJoin(kExamples, ", ",
+                       [](std::string* list, const Examples& each) { *list += each.command; });
 }
 
 }  // namespace
 
 absl::StatusOr<Arguments> ParseArguments(int count, const char* const* words) {
+  if (count > 1 && words[1] == absl::string_view("help")) {
+    const char* const asked[] = {words[0], count > 2 ? words[2] : "--help", "--help"};
+    if (asked[1] != absl::string_view("help")) return ParseArguments(3, asked);
+  }
   Arguments arguments;
   CLI::App app("Compiles neural networks for OpenCL and OpenGL ES, and runs them.", "ingot");
-  app.get_formatter()->column_width(32);
+  app.get_formatter()->column_width(33);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.get_formatter()->label("Positionals", "Arguments");
+  app.get_formatter()->label("REQUIRED", "(needed)");
+  app.get_formatter()->label("Needs", "with");
+  app.group("Commands");
+  app.set_help_flag("-h,--help", "Print this help");
   app.require_subcommand(0, 1);
   DefineCommands(app, arguments);
-  app.footer(kExamples);
+  app.footer(kFirstSteps);
+  app.set_version_flag("--version", absl::StrCat("ingot ", INGOT_VERSION), "Print the version");
 
   std::string fault;
   try {
     app.parse(count, words);
-    if (app.get_subcommands().empty()) fault = "a command is needed";
   } catch (const CLI::CallForHelp&) {
     return Arguments{.command = Command::kHelp, .help = app.help()};
+  } catch (const CLI::CallForVersion& version) {
+    return Arguments{.command = Command::kHelp, .help = absl::StrCat(version.what(), "\n")};
   } catch (const CLI::ParseError& error) {
     fault = error.what();
   }
   const std::vector<CLI::App*> chosen = app.get_subcommands();
+  if (chosen.empty()) {
+    return WrongCall(absl::StrCat(
+        count > 1 ? absl::StrCat("\"", words[1], "\" is not a command") : "a command is needed",
+        ". Choose one of ", CommandList(), ", or see `ingot --help`."));
+  }
   if (!fault.empty()) {
-    const std::string name = chosen.empty() ? "" : " " + chosen[0]->get_name();
-    return WrongCall(absl::StrCat(fault, ". See `ingot", name, " --help`."));
+    return WrongCall(absl::StrCat(fault, ". See `ingot ", chosen[0]->get_name(), " --help`."));
   }
   for (const CLI::Option* option : chosen[0]->get_options()) {
     if (option->get_group() == kCompilerGroup && option->count() > 0) {

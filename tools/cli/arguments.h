@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "gpu/api/compiler.h"
+#include "tools/cli/output_picture.h"
 #include "tools/cli/picture.h"
 
 namespace ingot::cli {
@@ -27,13 +28,17 @@ enum class Command {
 // docs/command.md describes each.
 struct Arguments {
   Command command = Command::kHelp;
-  std::string help;
+  std::string help;  // Or the version.
 
   std::string file;
   std::vector<std::string> files_to_merge;
   std::vector<std::string> inputs;
-  Normalization normalization;
+  PictureOptions picture_options;
   std::string output;
+  std::string labels;
+  int top = 5;
+  std::string picture;
+  PictureFormat picture_format = PictureFormat::kPng;
 
   std::string device;
   CompileOptions compile;
@@ -47,6 +52,7 @@ struct Arguments {
   int runs = 0;  // 0 for as many as fit the time.
   std::optional<double> tolerance;
   std::string kernels_folder;
+  std::string graph;
 
   bool uses_interpreter() const { return device.starts_with("cpu"); }
 };

@@ -138,9 +138,9 @@ absl::StatusOr<Tensor> FitShape(const Tensor& array, const Shape& pattern) {
 }
 
 absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredInput& input,
-                              const Normalization& normalization) {
+                              const PictureOptions& options) {
   if (IsPicture(file.span())) {
-    return DecodePicture(file.span(), {input.scalar, PatternOf(input)}, normalization);
+    return DecodePicture(file.span(), {input.scalar, PatternOf(input)}, options);
   }
   if (!IsNpy(file.span())) {
     return absl::InvalidArgumentError(ExplainWrongFile(file.span(), "a .npy, PNG or JPEG file",
@@ -178,7 +178,7 @@ absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, S
   for (int index = 0; index < paths.size(); ++index) {
     const DeclaredInput expected = Expected(subject.inputs[index], subject);
     ASSIGN_OR_RETURN(const SharedBytes file, MapFile(paths[index]));
-    absl::StatusOr<Tensor> tensor = Decode(file, expected, arguments.normalization);
+    absl::StatusOr<Tensor> tensor = Decode(file, expected, arguments.picture_options);
     RETURN_IF_ERROR(
         InFile(absl::StrCat(paths[index], ": for input ", Describe(expected)), tensor.status()));
     FixOpenDimensions(subject.inputs[index], tensor->shape(), subject);

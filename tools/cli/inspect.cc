@@ -1,4 +1,4 @@
-// The commands that describe: inspect and devices.
+// `ingot inspect`.
 
 #include <algorithm>
 #include <map>
@@ -10,7 +10,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/types/span.h"
 #include "gpu/api/compiler.h"
+#include "gpu/api/pipeline.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/import/import.h"
@@ -20,6 +22,7 @@
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
+#include "tools/cli/drawing.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/process.h"
 #include "tools/cli/reports.h"
@@ -68,23 +71,35 @@ std::string SourceName(GpuApi api, int program) {
   return absl::StrCat("program_", program, api == GpuApi::kOpenCl ? ".cl" : ".comp");
 }
 
-absl::Status InspectCompiled(const Arguments& arguments, const Subject& subject) {
+// What to write and print once all has gone well.
+struct Findings {
+  std::vector<FileContent> files;
   std::string text;
-  std::vector<NamedContent> files;
+  std::string json;
+};
+
+void AddDrawing(const std::string& path, absl::Span<const plan::Variant> variants,
+                Findings& findings) {
+  findings.files.push_back({path, DrawPlan(variants)});
+  absl::StrAppend(&findings.text, "Wrote ", path, ", which `dot -Tsvg` draws\n");
+}
+
+Findings InspectCompiled(const Arguments& arguments, const Subject& subject) {
+  Findings findings = {.json = Json(subject.variants)};
   for (int number = 0; number < subject.variants.size(); ++number) {
     const plan::Variant& variant = subject.variants[number];
-    absl::StrAppend(&text, VariantText(variant, number));
+    absl::StrAppend(&findings.text, VariantText(variant, number));
+    if (arguments.kernels_folder.empty()) continue;
     for (int program = 0; program < variant.programs.size(); ++program) {
-      files.push_back({absl::StrCat("variant_", number, "_", SourceName(variant.api, program)),
-                       variant.programs[program].source});
+      findings.files.push_back({absl::StrCat(arguments.kernels_folder, "/variant_", number, "_",
+                                             SourceName(variant.api, program)),
+                                variant.programs[program].source});
     }
-  }
-  if (!arguments.kernels_folder.empty()) {
-    RETURN_IF_ERROR(WriteAllOrNone(arguments.kernels_folder, files));
-    absl::StrAppend(&text, "Wrote ", Counted(files.size(), "program"), " to ",
+    absl::StrAppend(&findings.text, "Wrote ", Counted(variant.programs.size(), "program"), " to ",
                     arguments.kernels_folder, "\n");
   }
-  return Print(arguments.json ? Json(subject.variants) : text);
+  if (!arguments.graph.empty()) AddDrawing(arguments.graph, subject.variants, findings);
+  return findings;
 }
 
 // The chosen device if this machine has it. Otherwise one with the least limits that a GPU may
@@ -104,27 +119,39 @@ absl::StatusOr<GpuInfo> DescribeTarget(const Arguments& arguments) {
   return info;
 }
 
-absl::StatusOr<std::string> WriteKernels(const Arguments& arguments, const Subject& subject) {
-  ASSIGN_OR_RETURN(const GpuInfo target, DescribeTarget(arguments));
-  Progress::SetActivity("Generating kernels");
+absl::Status AddKernels(const std::string& folder, const Subject& subject, const GpuInfo& target,
+                        Findings& findings) {
   std::map<std::string, std::string> names_of_sources;
-  std::vector<NamedContent> files;
   KernelList list;
   RETURN_IF_ERROR(
       GenerateKernels(subject.path, target, subject.options, [&](const GeneratedKernel& kernel) {
         const auto [entry, is_new] = names_of_sources.try_emplace(
-            std::string(kernel.source), SourceName(target.api, files.size()));
-        if (is_new) files.push_back({entry->second, entry->first});
+            std::string(kernel.source), SourceName(target.api, names_of_sources.size()));
+        if (is_new) findings.files.push_back({folder + "/" + entry->second, entry->first});
         list.Add(kernel, entry->second);
         return absl::OkStatus();
       }));
-  files.push_back({"kernels.json", list.Json()});
-  RETURN_IF_ERROR(WriteAllOrNone(arguments.kernels_folder, files));
-  return absl::StrCat("Wrote ", Counted(names_of_sources.size(), "program"), " for ", target.name,
-                      " to ", arguments.kernels_folder, "\n");
+  findings.files.push_back({folder + "/kernels.json", list.Json()});
+  absl::StrAppend(&findings.text, "Wrote ", Counted(names_of_sources.size(), "program"), " for ",
+                  target.name, " to ", folder, "\n");
+  return absl::OkStatus();
 }
 
-absl::Status InspectModel(const Arguments& arguments, const Subject& subject) {
+absl::Status AddPlan(const Arguments& arguments, const Subject& subject, Findings& findings) {
+  ASSIGN_OR_RETURN(const GpuInfo target, DescribeTarget(arguments));
+  Progress::SetActivity("Generating kernels");
+  if (!arguments.kernels_folder.empty()) {
+    RETURN_IF_ERROR(AddKernels(arguments.kernels_folder, subject, target, findings));
+  }
+  if (!arguments.graph.empty()) {
+    ASSIGN_OR_RETURN(const plan::Variant variant,
+                     CompileWithoutDevice(subject.path, target, subject.options));
+    AddDrawing(arguments.graph, {variant}, findings);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject& subject) {
   ModelReport report = {.inputs = subject.inputs};
   auto lacks_shape = [&](const DeclaredInput& input) {
     return !subject.options.input_shapes.contains(input.name) &&
@@ -133,7 +160,7 @@ absl::Status InspectModel(const Arguments& arguments, const Subject& subject) {
   };
   Rows ports;
   Rows operators;
-  std::string closing;
+  std::string closing = "For memory and what is fused, compile it and inspect the .ingot file.\n";
   if (const absl::StatusOr<Graph> graph = ImportGraph(subject); graph.ok()) {
     report.outputs = InfoOf(*graph, graph->outputs);
     for (const Origin& origin : graph->origins) {
@@ -152,39 +179,28 @@ absl::Status InspectModel(const Arguments& arguments, const Subject& subject) {
   } else {
     return graph.status();
   }
-  if (!arguments.kernels_folder.empty()) {
-    ASSIGN_OR_RETURN(closing, WriteKernels(arguments, subject));
+  Findings findings = {
+      .text = absl::StrCat("Signature\n", Table("llll", ports),
+                           operators.empty() ? "" : "Operators\n", Table("rl", operators)),
+      .json = Json(report)};
+  if (arguments.kernels_folder.empty() && arguments.graph.empty()) {
+    findings.text += closing;
+  } else {
+    RETURN_IF_ERROR(AddPlan(arguments, subject, findings));
   }
-  return Print(arguments.json ? Json(report)
-                              : absl::StrCat("Signature\n", Table("llll", ports),
-                                             operators.empty() ? "" : "Operators\n",
-                                             Table("rl", operators), closing));
+  return findings;
 }
 
 }  // namespace
 
 absl::Status InspectCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Subject subject, OpenSubject(arguments));
-  return subject.is_compiled() ? InspectCompiled(arguments, subject)
-                               : InspectModel(arguments, subject);
-}
-
-absl::Status DevicesCommand(const Arguments& arguments) {
-  Progress::SetActivity("Looking for devices");
-  const DeviceList list = ListDevices();
-  if (list.devices.empty()) {
-    return absl::NotFoundError(
-        absl::StrCat("no device was found. ", absl::StrJoin(list.problems, " ")));
-  }
-  Rows rows;
-  for (const auto& [selector, info] : list.devices) {
-    rows.push_back({selector, info.name, info.platform, info.is_software ? "software" : "GPU",
-                    rows.empty() ? "default" : ""});
-  }
-  rows.push_back({"cpu", "reference interpreter"});
-  std::string text = Table("lllll", rows);
-  for (const std::string& problem : list.problems) absl::StrAppend(&text, problem, "\n");
-  return Print(arguments.json ? Json(list) : text);
+  RETURN_IF_ERROR(CheckDistinct(arguments.graph, subject.path));
+  ASSIGN_OR_RETURN(const Findings findings, subject.is_compiled()
+                                                ? InspectCompiled(arguments, subject)
+                                                : InspectModel(arguments, subject));
+  RETURN_IF_ERROR(WriteAllOrNone(findings.files));
+  return Print(arguments.json ? findings.json : findings.text);
 }
 
 }  // namespace ingot::cli

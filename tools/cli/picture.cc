@@ -76,26 +76,6 @@ absl::StatusOr<Pixels> ReadPixels(absl::Span<const uint8_t> file, int channels) 
   return pixels;
 }
 
-struct PictureAxes {
-  int row = 0;  // Columns follow rows.
-  int channel = 0;
-};
-
-absl::StatusOr<PictureAxes> FindAxes(const Shape& shape) {
-  const int first = static_cast<int>(shape.size()) - 3;
-  if (first == 0 || (first == 1 && shape[0] <= 1)) {
-    const PictureAxes channels_last = {first, first + 2};
-    const PictureAxes channels_first = {first + 1, first};
-    for (const int64_t channels : {3, 1, 4, -1}) {
-      for (const PictureAxes axes : {channels_last, channels_first}) {
-        if (shape[axes.channel] == channels) return axes;
-      }
-    }
-  }
-  return absl::InvalidArgumentError(
-      "a picture fits only 1xHxWxC or 1xCxHxW, with 1, 3 or 4 channels. Give a .npy file.");
-}
-
 // Resizes the middle axis of [any, from, inner] with a triangle filter, which widens when shrinking
 // so that every pixel counts.
 template <typename Pixel>
@@ -120,6 +100,46 @@ std::vector<float> ResizeAxis(absl::Span<const Pixel> pixels, int64_t from, int6
     for (int64_t i = 0; i < inner; ++i) sums[i] /= total;
   }
   return resized;
+}
+
+struct Size {
+  int64_t rows = 0;
+  int64_t columns = 0;
+};
+
+// The largest size within `frame` that has the proportions of `shape`.
+Size LargestWithin(Size frame, Size shape) {
+  const double scale = std::min(static_cast<double>(frame.rows) / shape.rows,
+                                static_cast<double>(frame.columns) / shape.columns);
+  return {std::max(1L, std::lround(shape.rows * scale)),
+          std::max(1L, std::lround(shape.columns * scale))};
+}
+
+// Cuts, or adds black, equally on opposite sides.
+template <typename Pixel>
+std::vector<Pixel> Reframe(std::vector<Pixel> pixels, Size from, Size to, int64_t channels) {
+  if (from.rows == to.rows && from.columns == to.columns) return pixels;
+  const Size kept = {std::min(from.rows, to.rows), std::min(from.columns, to.columns)};
+  const auto start = [&](Size size, int64_t row) {
+    return (((size.rows - kept.rows) / 2 + row) * size.columns +
+            (size.columns - kept.columns) / 2) *
+           channels;
+  };
+  std::vector<Pixel> framed(to.rows * to.columns * channels);
+  for (int64_t row = 0; row < kept.rows; ++row) {
+    std::copy_n(&pixels[start(from, row)], kept.columns * channels, &framed[start(to, row)]);
+  }
+  return framed;
+}
+
+std::vector<float> Resized(std::vector<uint16_t> pixels, Size own, Size wanted, int64_t channels,
+                           Resize resize) {
+  const Size from = resize == Resize::kCrop ? LargestWithin(own, wanted) : own;
+  const Size to = resize == Resize::kPad ? LargestWithin(wanted, own) : wanted;
+  pixels = Reframe(std::move(pixels), own, from, channels);
+  const std::vector<float> rows =
+      ResizeAxis<uint16_t>(pixels, from.rows, to.rows, from.columns * channels);
+  return Reframe(ResizeAxis<float>(rows, from.columns, to.columns, channels), to, wanted, channels);
 }
 
 absl::Status CheckNormalization(const Normalization& normalization, ScalarType scalar,
@@ -147,20 +167,36 @@ double ValueOfPixel(double pixel, int64_t channel, ScalarType scalar,
 
 }  // namespace
 
+absl::StatusOr<PictureAxes> FindPictureAxes(const Shape& shape) {
+  const int first = static_cast<int>(shape.size()) - 3;
+  if (first == 0 || (first == 1 && shape[0] <= 1)) {
+    const PictureAxes channels_last = {first, first + 2};
+    const PictureAxes channels_first = {first + 1, first};
+    for (const int64_t channels : {3, 1, 4, -1}) {
+      for (const PictureAxes axes : {channels_last, channels_first}) {
+        if (shape[axes.channel] == channels) return axes;
+      }
+    }
+  }
+  return absl::InvalidArgumentError(
+      "a picture fits only 1xHxWxC or 1xCxHxW, with 1, 3 or 4 channels. Give a .npy file.");
+}
+
 bool IsPicture(absl::Span<const uint8_t> file) {
   return absl::StartsWith(AsText(file), "\x89PNG") ||
          absl::StartsWith(AsText(file), "\xff\xd8\xff");
 }
 
 absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType type,
-                                     const Normalization& normalization) {
+                                     const PictureOptions& options) {
+  const Normalization& normalization = options.normalization;
   Shape& shape = type.shape;
-  ASSIGN_OR_RETURN(const PictureAxes axes, FindAxes(shape));
+  ASSIGN_OR_RETURN(const PictureAxes axes, FindPictureAxes(shape));
   if (shape[axes.channel] < 0) shape[axes.channel] = 3;
   const int64_t channels = shape[axes.channel];
   RETURN_IF_ERROR(CheckNormalization(normalization, type.scalar, channels));
 
-  ASSIGN_OR_RETURN(const Pixels picture, ReadPixels(file, channels));
+  ASSIGN_OR_RETURN(Pixels picture, ReadPixels(file, channels));
 
   if (shape.size() == 4) shape[0] = 1;
   int64_t& rows = shape[axes.row];
@@ -168,9 +204,9 @@ absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType 
   if (rows < 0) rows = picture.height;
   if (columns < 0) columns = picture.width;
   if (ElementCount(shape) == 0) return Tensor::OfDoubles(type, {});
-  const std::vector<float> pixels = ResizeAxis<float>(
-      ResizeAxis<uint16_t>(picture.values, picture.height, rows, picture.width * channels),
-      picture.width, columns, channels);
+  const std::vector<float> pixels =
+      Resized(std::move(picture.values), {picture.height, picture.width}, {rows, columns}, channels,
+              options.resize);
   // Models take 0 to 255 in wider integers too, so only this pair keeps all 16 bits.
   const bool keeps_depth = picture.has_16_bits && type.scalar == ScalarType::kUint16;
   const double step = keeps_depth ? 1 : 65535 / 255;
@@ -178,7 +214,7 @@ absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType 
   const Shape strides = RowMajorStrides(shape);
   std::vector<double> values(pixels.size());
   for (int64_t index = 0; index < pixels.size(); ++index) {
-    const int64_t channel = index % channels;
+    const int64_t channel = ModelChannel(index % channels, channels, options.is_bgr);
     values[index / channels * strides[axes.row + 1] + channel * strides[axes.channel]] =
         ValueOfPixel(pixels[index] / step, channel, type.scalar, normalization);
   }

@@ -19,14 +19,37 @@ struct Normalization {
   bool operator==(const Normalization&) const = default;
 };
 
+// What becomes of a picture whose proportions are not the input's. Both of the last keep its
+// centre.
+enum class Resize { kStretch, kCrop, kPad };
+
+struct PictureOptions {
+  Normalization normalization;  // In the model's order of channels.
+  Resize resize = Resize::kStretch;
+  bool is_bgr = false;  // Whether the model has blue first.
+};
+
+struct PictureAxes {
+  int row = 0;  // Columns follow rows.
+  int channel = 0;
+};
+
+// Of a shape [1x]HxWxC or [1x]CxHxW with 1, 3 or 4 channels.
+absl::StatusOr<PictureAxes> FindPictureAxes(const Shape& shape);
+
+// Where the model has a channel of an RGB or RGBA picture.
+inline int64_t ModelChannel(int64_t channel, int64_t channels, bool is_bgr) {
+  return is_bgr && channels >= 3 && channel < 3 ? 2 - channel : channel;
+}
+
 // Whether the bytes start as a PNG or JPEG file does.
 bool IsPicture(absl::Span<const uint8_t> file);
 
-// Turns the picture upright, and stretches it to `type`, whose shape is [1x]HxWxC or [1x]CxHxW with
-// 1, 3 or 4 channels. A negative size is open, and becomes the picture's own. Integer types take
+// Turns the picture upright, and resizes it to `type`.
+// A negative size is open, and becomes the picture's own. Integer types take
 // the pixels as they are, less 128 for int8. Errors do not name the file.
 absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType type,
-                                     const Normalization& normalization);
+                                     const PictureOptions& options);
 
 }  // namespace ingot::cli
 

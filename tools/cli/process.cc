@@ -67,8 +67,7 @@ void ExitInsteadOfDying() {
   std::set_terminate([] { OnCrash(SIGABRT); });
 }
 
-absl::Status WriteAllOrNone(const std::string& folder, const std::vector<NamedContent>& files) {
-  RETURN_IF_ERROR(CreateFolders(folder));
+absl::Status WriteAllOrNone(const std::vector<FileContent>& files) {
   const std::string suffix = absl::StrCat(kTemporaryMark, getpid());
   std::vector<std::string> paths;
   is_writing = true;
@@ -76,14 +75,26 @@ absl::Status WriteAllOrNone(const std::string& folder, const std::vector<NamedCo
     for (const std::string& path : paths) unlink((path + suffix).c_str());
     is_writing = false;
   };
-  for (const NamedContent& file : files) {
-    const std::string& path = paths.emplace_back(absl::StrCat(folder, "/", file.name));
+  for (const FileContent& file : files) {
+    const std::string& path = paths.emplace_back(file.path);
+    RETURN_IF_ERROR(CreateFolders(FolderOf(path)));
     RETURN_IF_ERROR(CheckWritable(path));
     RETURN_IF_ERROR(WriteFileAtomically(path + suffix, file.content));
     if (was_interrupted) return absl::CancelledError("interrupted");
   }
   for (const std::string& path : paths) {
     if (std::rename((path + suffix).c_str(), path.c_str()) != 0) return FileError(path, "replace");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckDistinct(const std::string& path, const std::string& source) {
+  struct stat target = {};
+  struct stat other = {};
+  if (stat(path.c_str(), &target) == 0 && stat(source.c_str(), &other) == 0 &&
+      other.st_dev == target.st_dev && other.st_ino == target.st_ino) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(path, ": writing it would replace a file that is read. Name another."));
   }
   return absl::OkStatus();
 }
@@ -96,13 +107,7 @@ absl::Status CheckWritable(const std::string& path, const std::string& source) {
     return absl::InvalidArgumentError(
         absl::StrCat(path, ": cannot write: it is a folder or a device. Name a regular file."));
   }
-  struct stat other = {};
-  if (stat(source.c_str(), &other) == 0 && other.st_dev == target.st_dev &&
-      other.st_ino == target.st_ino) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(path, ": writing it would replace the model. Name another file."));
-  }
-  return absl::OkStatus();
+  return CheckDistinct(path, source);
 }
 
 }  // namespace ingot::cli

@@ -13,13 +13,16 @@ namespace ingot::cli {
 // closed pipe or a file size limit an error of the write.
 void ExitInsteadOfDying();
 
-struct NamedContent {
-  std::string name;
+struct FileContent {
+  std::string path;
   std::string content;
 };
 
-// Creates the folder if need be. A failure or an interrupt replaces none of its files.
-absl::Status WriteAllOrNone(const std::string& folder, const std::vector<NamedContent>& files);
+// Creates their folders if need be. A failure or an interrupt replaces none of the files.
+absl::Status WriteAllOrNone(const std::vector<FileContent>& files);
+
+// Fails if `path` is the same file as `source`.
+absl::Status CheckDistinct(const std::string& path, const std::string& source);
 
 // Finds the common reasons why `path` cannot be written, before the work that would fill it. It may
 // not be the same file as `source`.

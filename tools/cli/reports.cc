@@ -14,6 +14,7 @@
 #include "gpu/common/import/import.h"
 #include "gpu/common/task/gpu_info.h"
 #include "serialization/plan.h"
+#include "tools/cli/labels.h"
 
 namespace ingot::cli {
 namespace {
@@ -171,6 +172,13 @@ std::string Json(const RunReport& report) {
                  {"dispatches", report.load.dispatches},
                  {"weight_bytes", report.load.weight_bytes},
                  {"activation_bytes", report.activation_bytes}};
+  for (const TopResult& result : report.top) {
+    value["top"].push_back({{"output", result.output},
+                            {"row", result.row},
+                            {"index", result.index},
+                            {"label", result.label},
+                            {"score", result.score}});
+  }
   if (report.runs > 0) {
     value["runs"] = report.runs;
     value["median_ms"] = report.median_ms;
@@ -211,6 +219,14 @@ std::string TraceJson(const RunReport& report) {
     microseconds += dispatch.seconds * 1e6;
   }
   return OneLine({{"traceEvents", events}}) + "\n";
+}
+
+std::string ValidUtf8(const std::string& text) { return Value::parse(OneLine(text)); }
+
+std::string EglLibraryIn(const std::string& json) {
+  const Value file = Value::parse(json, nullptr, /*allow_exceptions=*/false);
+  const Value::json_pointer library("/ICD/library_path");
+  return file.contains(library) && file[library].is_string() ? file[library] : "";
 }
 
 }  // namespace ingot::cli

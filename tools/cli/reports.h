@@ -11,6 +11,7 @@
 #include "gpu/common/import/import.h"
 #include "gpu/common/task/gpu_info.h"
 #include "serialization/plan.h"
+#include "tools/cli/labels.h"
 
 // What the commands find out, and its JSON form. docs/command.md promises every key.
 namespace ingot::cli {
@@ -22,6 +23,8 @@ struct RunReport {
   double open_ms = 0;
   double ready_ms = 0;
   int64_t activation_bytes = 0;
+
+  std::vector<TopResult> top;  // From `run --labels` only.
 
   // From `bench` only.
   int runs = 0;
@@ -63,6 +66,10 @@ std::string Json(const std::vector<plan::Variant>& variants);
 
 // Chrome's trace event format, with the dispatches end to end.
 std::string TraceJson(const RunReport& report);
+
+// These two are here because the JSON library is slow to compile.
+std::string ValidUtf8(const std::string& text);     // With U+FFFD for what is not.
+std::string EglLibraryIn(const std::string& json);  // Of a vendor's file. Empty if it names none.
 
 }  // namespace ingot::cli
 

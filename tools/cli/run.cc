@@ -25,7 +25,9 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
+#include "tools/cli/labels.h"
 #include "tools/cli/npy.h"
+#include "tools/cli/output_picture.h"
 #include "tools/cli/process.h"
 #include "tools/cli/reports.h"
 #include "tools/cli/subject.h"
@@ -153,6 +155,20 @@ std::string Summary(const Tensor& tensor) {
   return text;
 }
 
+std::string TopTable(const std::vector<TopResult>& results, int output) {
+  const bool has_rows = std::any_of(results.begin(), results.end(), [&](const TopResult& each) {
+    return each.output == output && each.row > 0;
+  });
+  Rows rows;
+  for (const TopResult& result : results) {
+    if (result.output != output) continue;
+    rows.push_back(
+        {absl::StrFormat("%.4f", result.score), absl::StrCat("#", result.index), result.label});
+    if (has_rows) rows.back().insert(rows.back().begin(), absl::StrCat("row ", result.row));
+  }
+  return Table(has_rows ? "lrrl" : "rrl", rows);
+}
+
 double Percentile(std::vector<double> values, int percent) {
   const auto chosen = values.begin() + ((values.size() - 1) * percent + 50) / 100;
   std::nth_element(values.begin(), chosen, values.end());
@@ -217,21 +233,43 @@ std::string ProfileTable(const std::vector<DispatchProfile>& profile) {
 }  // namespace
 
 absl::Status RunCommand(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const Started started, Start(arguments));
+  Labels labels;
+  if (!arguments.labels.empty()) {
+    ASSIGN_OR_RETURN(labels, ReadLabels(arguments.labels));
+  }
+  for (const std::string& input : arguments.inputs) {
+    RETURN_IF_ERROR(CheckDistinct(arguments.picture, input));
+    RETURN_IF_ERROR(CheckDistinct(arguments.picture, input.substr(input.find('=') + 1)));
+  }
+  ASSIGN_OR_RETURN(Started started, Start(arguments));
+  if (!arguments.labels.empty()) {
+    ASSIGN_OR_RETURN(started.report.top,
+                     FindTopResults(labels, arguments.top, started.output_infos, started.outputs));
+  }
+
   std::string text = StartText(started.report);
-  std::vector<NamedContent> files;
+  std::vector<FileContent> files;
   for (int index = 0; index < started.outputs.size(); ++index) {
     const Tensor& output = started.outputs[index];
+    const std::string top = TopTable(started.report.top, index);
     absl::StrAppend(&text, "Output ", index, " \"", started.output_infos[index].name, "\", ",
                     TypeText(output.type()));
-    if (arguments.output.empty()) {
-      absl::StrAppend(&text, "\n", Summary(output));
-    } else {
-      files.push_back({absl::StrCat("output_", index, ".npy"), EncodeNpy(output)});
-      absl::StrAppend(&text, ": ", arguments.output, "/", files.back().name, "\n");
+    if (!arguments.output.empty()) {
+      files.push_back(
+          {absl::StrCat(arguments.output, "/output_", index, ".npy"), EncodeNpy(output)});
+      absl::StrAppend(&text, ": ", files.back().path);
     }
+    absl::StrAppend(&text, "\n", top.empty() && arguments.output.empty() ? Summary(output) : top);
   }
-  if (!arguments.output.empty()) RETURN_IF_ERROR(WriteAllOrNone(arguments.output, files));
+  if (!arguments.picture.empty()) {
+    ASSIGN_OR_RETURN(OutputPicture picture,
+                     InFile(arguments.file, EncodePicture(started.output_infos, started.outputs,
+                                                          arguments.picture_format,
+                                                          arguments.picture_options.is_bgr)));
+    files.push_back({arguments.picture, std::move(picture.file)});
+    absl::StrAppend(&text, "Wrote ", arguments.picture, ": ", picture.description, "\n");
+  }
+  RETURN_IF_ERROR(WriteAllOrNone(files));
   return Print(arguments.json ? Json(started.report) : text);
 }
 

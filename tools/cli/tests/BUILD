@@ -9,6 +9,7 @@ load("//tools/bazel:pytest.bzl", "pytest_test")
         test,
     ],
     data = [
+        "//docs:command.md",
         "//testdata:digits",
         "//tools/cli:ingot",
     ],

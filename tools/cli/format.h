@@ -1,0 +1,63 @@
+#ifndef INGOT_TOOLS_CLI_FORMAT_H_
+#define INGOT_TOOLS_CLI_FORMAT_H_
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "gpu/api/tensor.h"
+#include "gpu/api/tensor_format.h"
+
+// The value of --input-format and --output-format, as "nhwc4,channel_axis:-1,uint8,scale:0.0039".
+namespace ingot::cli {
+
+inline bool ParseFloats(absl::string_view text, std::vector<float>& values) {
+  values.clear();
+  for (absl::string_view number : absl::StrSplit(text, ':')) {
+    if (!absl::SimpleAtof(number, &values.emplace_back())) return false;
+  }
+  return true;
+}
+
+inline bool ParseFormatWord(absl::string_view word, TensorFormat& format) {
+  constexpr std::pair<absl::string_view, Layout> kLayouts[] = {{"nchw", Layout::kNchw},
+                                                               {"nhwc", Layout::kNhwc},
+                                                               {"nhwc4", Layout::kNhwc4},
+                                                               {"nc4hw4", Layout::kNc4hw4},
+                                                               {"nc16hw16", Layout::kNc16hw16}};
+  for (const auto& [name, layout] : kLayouts) {
+    if (word != name) continue;
+    format.layout = layout;
+    return true;
+  }
+  for (const ScalarType scalar :
+       {ScalarType::kFloat32, ScalarType::kFloat16, ScalarType::kInt8, ScalarType::kUint8}) {
+    if (word != NameOf(scalar)) continue;
+    format.scalar = scalar;
+    return true;
+  }
+  if (word == "texture") return format.is_texture = true;
+
+  const std::pair<absl::string_view, absl::string_view> parts =
+      absl::StrSplit(word, absl::MaxSplits(':', 1));
+  const auto [key, value] = parts;
+  if (key == "channel_axis") return absl::SimpleAtoi(value, &format.channel_axis.emplace());
+  if (key == "scale") return ParseFloats(value, format.scale);
+  if (key == "offset") return ParseFloats(value, format.offset);
+  if (key == "row_bytes") return absl::SimpleAtoi(value, &format.row_bytes);
+  return key == "padding" && absl::SimpleAtof(value, &format.padding);
+}
+
+// Checks only the spelling. The compiler judges the rest.
+inline bool ParseFormat(absl::string_view text, TensorFormat& format) {
+  const std::vector<absl::string_view> words = absl::StrSplit(text, ',');
+  return std::all_of(words.begin(), words.end(),
+                     [&](absl::string_view word) { return ParseFormatWord(word, format); });
+}
+
+}  // namespace ingot::cli
+
+#endif  // INGOT_TOOLS_CLI_FORMAT_H_
