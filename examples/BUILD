@@ -59,13 +59,78 @@ cc_binary(
     ],
 )
 
+ingot_model(
+    name = "digits_textures",
+    src = "//testdata:digits.tflite",
+    device = "gl",
+    flags = [
+        "--input-format=serving_default_pixels:0=nhwc4,channel_axis:-1,uint8,scale:0.00392157,texture",
+        "--output-format=StatefulPartitionedCall_1:0=channel_axis:-1,texture",
+    ],
+    tags = ["no-cache"],
+)
+
+cc_binary(
+    name = "opengl_texture",
+    srcs = ["opengl_texture.cc"],
+    linkopts = [
+        "-lEGL",
+        "-lGLESv2",
+    ],
+    deps = [
+        ":drawings",
+        "//gpu/api:runtime",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@gles_headers",
+    ],
+)
+
+cc_binary(
+    name = "opencl_buffer",
+    srcs = ["opencl_buffer.cc"],
+    linkopts = ["-lOpenCL"],
+    deps = [
+        ":drawings",
+        "//gpu/api:runtime",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@opencl_headers",
+    ],
+)
+
+cc_binary(
+    name = "plain_c",
+    srcs = ["plain_c.c"],
+    deps = ["//gpu/api:c_runtime"],
+)
+
+cc_binary(
+    name = "detect_faces",
+    srcs = [
+        "detect_faces.cc",
+        "photo.h",
+    ],
+    deps = [
+        "//gpu/api:compiler",
+        "//gpu/api:runtime",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@stb",
+    ],
+)
+
 pytest_test(
     name = "examples_test",
-    size = "small",
     srcs = ["examples_test.py"],
     data = [
+        ":detect_faces",
         ":digits",
+        ":digits_textures",
         ":embedded",
         ":load_and_run",
+        ":opencl_buffer",
+        ":opengl_texture",
+        ":plain_c",
     ],
 )

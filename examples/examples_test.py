@@ -6,7 +6,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
+from onnx import helper, numpy_helper
+from PIL import Image
 
 MOST_APP_BYTES = 1_500_000
 
@@ -27,6 +31,57 @@ def test_a_file_from_the_build_needs_no_compiling(has_opencl: bool, tmp_path: Pa
 def test_an_embedded_model_needs_no_file(tmp_path: Path) -> None:
     program = shutil.copy("examples/embedded", tmp_path)
     assert digits_in(subprocess.check_output([program], text=True, cwd=tmp_path)) == ["2"]
+
+
+@pytest.mark.parametrize(
+    ("example", "model", "digit"),
+    [
+        ("opencl_buffer", "digits", "4"),
+        ("opengl_texture", "digits_textures", "7"),
+        ("plain_c", "digits", "1"),
+    ],
+)
+def test_an_example_reads_its_digit(example: str, model: str, digit: str) -> None:
+    command = [f"examples/{example}", f"examples/{model}.ingot"]
+    assert digits_in(subprocess.check_output(command, text=True)) == [digit]
+
+
+def save_stand_in_detector(path: Path) -> None:
+    """In a bright picture it sees one face twice, and in a dark one none."""
+    boxes = np.zeros((1, 896, 16), "f4")
+    logits = np.full((1, 896, 1), -9, "f4")
+    coarse, fine = 512 + 6 * (2 * 8 + 3), 2 * (4 * 16 + 6)  # At (56, 40) and (52, 36).
+    boxes[0, coarse, :4], logits[0, coarse] = (4, -2, 40, 20), 0.4
+    boxes[0, fine, :4], logits[0, fine] = (8, 0, 40, 20), 0.2
+    nodes = [
+        helper.make_node("ReduceMean", ["pixels"], ["mean"], keepdims=0),
+        helper.make_node("Add", ["boxes", "mean"], ["regressors"]),
+        helper.make_node("Add", ["logits", "mean"], ["classificators"]),
+    ]
+    shapes = {"pixels": (1, 128, 128, 3), "regressors": boxes.shape, "classificators": logits.shape}
+    pixels, *outputs = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+        for name, shape in shapes.items()
+    )
+    weights = [numpy_helper.from_array(boxes, "boxes"), numpy_helper.from_array(logits, "logits")]
+    graph = helper.make_graph(nodes, "detector", [pixels], outputs, weights)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)]), str(path))
+
+
+def test_a_box_is_drawn_around_a_face(tmp_path: Path) -> None:
+    model, photo, drawn = (tmp_path / name for name in ("model.onnx", "photo.png", "drawn.png"))
+    save_stand_in_detector(model)
+
+    def detect(colour: str) -> str:
+        Image.new("RGB", (256, 128), colour).save(photo)  # With its black bar, white averages 0.
+        env = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+        command = ["examples/detect_faces", model, photo, drawn]
+        return subprocess.check_output([str(word) for word in command], text=True, env=env)
+
+    assert detect("black") == "No face\n"
+    assert detect("white") == "A face from (80, 56) to (160, 96), 60% sure\n"
+    assert Image.open(drawn).getpixel((80, 70)) == (0, 255, 0)
+    assert Image.open(drawn).getpixel((90, 70)) == (255, 255, 255)
 
 
 def test_an_app_with_only_the_runtime_is_small(tmp_path: Path) -> None:
