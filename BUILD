@@ -1,1 +1,7 @@
-exports_files(["LICENSE"])
+exports_files(
+    [
+        ".clang-tidy",
+        "LICENSE",
+    ],
+    visibility = ["//tools:__subpackages__"],
+)

@@ -47,19 +47,24 @@ for_arm64() {
   unpack_arm64_packages "$libraries" libabsl-dev libgmock-dev
   unpack_arm64_packages "$drivers" libegl1 libgl1-mesa-dri libgles2 mesa-opencl-icd pocl-opencl-icd
   flags+=(--config=arm64 "--linkopt=-L$libraries/usr/lib/aarch64-linux-gnu"
-    "--run_under=qemu-aarch64 -L $drivers")
+    "--run_under=qemu-aarch64 -L $drivers -E LD_LIBRARY_PATH=$drivers/usr/lib/aarch64-linux-gnu")
+
+  # PoCL links each kernel with a program of this machine, which must be the cross-linker.
+  local gcc_libraries
+  gcc_libraries=$(dirname "$(aarch64-linux-gnu-gcc -print-libgcc-file-name)")
+  flags+=(--test_env=COMPILER_PATH=/usr/aarch64-linux-gnu/bin
+    "--test_env=LIBRARY_PATH=$gcc_libraries:/usr/aarch64-linux-gnu/lib")
 
   # Footprint starts programs of its own, which qemu-user does not follow.
   tools/test.sh "${flags[@]}" --test_timeout=1800 '--test_filter=-*Footprint*' \
     //gpu/api:runtime_test //serialization:serialization_test
 
   say "Running a file from this machine's compiler on the arm64 runtime"
-  use_software_devices
+  local file=$cache/arm64-digits.ingot
   bazel run --symlink_prefix=/ //tools/cli:ingot -- \
-    compile "$root/testdata/digits.tflite" -o "$cache/arm64-digits.ingot" --device cl:rusticl
-  bazel run "${flags[@]}" //examples:load_and_run -- "$cache/arm64-digits.ingot" |
-    tee /dev/stderr | grep -o 'is a .' | xargs | grep -qx 'is a 2 is a 4 is a 7' ||
-    die "the arm64 runtime misread the digits."
+    compile "$root/testdata/digits.tflite" -o "$file" --device gl:llvmpipe
+  OCL_ICD_VENDORS=/nonexistent bazel run "${flags[@]}" //examples:plain_c -- "$file" |
+    grep -x "The stroke is a 1." || die "the arm64 runtime misread the digit."
 }
 
 case ${1:-} in

@@ -1,0 +1,58 @@
+"""What the archive promises, apart from building apps: tools/test_downstream.sh does that."""
+
+import re
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+SYSTEM = re.compile(r"(libc|libdl|libgcc_s|libm|libpthread|librt|libstdc\+\+)\.so\.\d")
+
+
+def output_of(*words: object) -> str:
+    return subprocess.check_output([str(word) for word in words], text=True)
+
+
+@pytest.fixture(scope="module")
+def top(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("un packed")
+    with tarfile.open("tools/release/ingot.tar.gz") as archive:
+        archive.extractall(folder)
+    [only] = folder.iterdir()
+    return only
+
+
+def test_the_command_runs_a_model(top: Path) -> None:
+    assert output_of(top / "bin/ingot", "--version").split() == top.name.split("-")
+    model = ["testdata/digits.tflite", "-i", "testdata/digits_input.npy", "--device=gl"]
+    assert "max 0.8369" in output_of(top / "bin/ingot", "run", *model, "--no-cache")
+
+
+@pytest.mark.parametrize("name", ["bin/ingot", "lib/libingot.so", "lib/libingot_runtime.so"])
+def test_only_the_c_and_cpp_libraries_come_from_the_system(name: str, top: Path) -> None:
+    needed = re.findall(r"(\S+) => (.*) \(", output_of("ldd", top / name))
+    assert needed
+    for library, path in needed:
+        assert SYSTEM.fullmatch(library) or Path(path).is_relative_to(top), path
+
+
+@pytest.mark.parametrize("library", ["libingot.so", "libingot_runtime.so"])
+def test_a_library_exports_the_header_and_nothing_else(library: str, top: Path) -> None:
+    header = (top / "include/ingot/gpu/api/ingot.h").read_text()
+    if "runtime" in library:
+        header = header[: header.index("// The compiler, which libingot_runtime lacks")]
+    symbols = output_of(
+        "nm", "-D", "--defined-only", "--format=just-symbols", top / "lib" / library
+    )
+    exported = {symbol.split("@")[0] for symbol in symbols.split()} - {"INGOT_1"}
+    assert exported == set(re.findall(r"\b(ingot_\w+)\(", header))
+
+
+def test_the_headers_include_only_each_other_and_abseil(top: Path) -> None:
+    include = top / "include/ingot"
+    for header in include.glob("gpu/api/*.h"):
+        text = header.read_text()
+        assert not re.search(r"#include <(CL|EGL|GLES|flatbuffers)", text)
+        for name in re.findall(r'#include "(.*)"', text):
+            assert (include / name).exists() or (include / "abseil" / name).exists(), name

@@ -1,0 +1,153 @@
+#!/usr/bin/env bash
+# Builds and runs examples/app in a temporary folder, through each route by which an app gets Ingot.
+# Usage: tools/test_downstream.sh [--from-source] [archive|workspace|module]...
+# The app's ingot_model runs the archive's command, unless --from-source has it build its own.
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+cd "$root"
+
+from_source=false
+routes=()
+for word; do
+  case $word in
+    --from-source) from_source=true ;;
+    archive | workspace | module) routes+=("$word") ;;
+    *) die "usage: tools/test_downstream.sh [--from-source] [archive|workspace|module]..." ;;
+  esac
+done
+((${#routes[@]})) || routes=(archive workspace module)
+
+tools/setup.sh --test
+use_software_devices
+work=$(mktemp -d)
+clean_up() {
+  [[ ! -d $work/bazel ]] || (cd "$work/bazel" && bazel clean --expunge 2>/dev/null) || true
+  rm -rf "$work"
+}
+trap clean_up EXIT
+passed=0
+
+# Usage: expect_digit WHAT COMMAND...
+expect_digit() {
+  [[ $("${@:2}") == "The stroke is a 1." ]] || die "the app failed: $1"
+  say "The app works: $1"
+  passed=$((passed + 1))
+}
+
+say "Building the archive"
+bazel build --show_result=0 //tools/release:archive
+tar -xf bazel-bin/tools/release/ingot.tar.gz -C "$work"
+release=$(echo "$work"/ingot-*)
+external=$(bazel info output_base)/external
+platforms=$(bazel info install_base)/platforms
+
+# A repository of the working tree, so that changes count before they are committed.
+mkdir "$work/ingot"
+git ls-files -z --cached --others --exclude-standard |
+  tar --null --ignore-failed-read -T - -c | tar -x -C "$work/ingot"
+git -C "$work/ingot" init --quiet
+git -C "$work/ingot" add --all
+git -C "$work/ingot" -c user.name=test -c user.email= -c commit.gpgsign=false commit --quiet -m test
+by_git="remote = \"file://$work/ingot\", commit = \"$(git -C "$work/ingot" rev-parse HEAD)\""
+
+archive() {
+  cp -RL "$root/examples/app" "$work/cmake"
+  cd "$work/cmake"
+  cmake -S . -B build "-DCMAKE_PREFIX_PATH=$release" >/dev/null
+  cmake --build build --parallel >/dev/null
+  cd build
+  expect_digit "CMake, C++" ./app
+  expect_digit "CMake, C" ./plain_c digits.ingot
+
+  local flags package
+  for package in ingot ingot-runtime ingot-cpp; do
+    read -ra flags < <(PKG_CONFIG_PATH=$release/lib/pkgconfig pkg-config --cflags --libs "$package")
+    if [[ $package == *cpp ]]; then
+      c++ -std=c++20 ../main.cc "${flags[@]}" -o "$package"
+    else
+      cc -std=c99 -pedantic -Wall -Werror ../plain_c.c "${flags[@]}" -o "$package"
+    fi
+    expect_digit "pkg-config $package" "./$package" digits.ingot
+  done
+  # This machine has an Abseil that could hide a gap in the archive's.
+  ! ldd app plain_c ingot* | grep libabsl | grep -v "$release" || die "an app left the archive."
+}
+
+# Both of Bazel's routes use one folder, and so one server.
+new_bazel_app() {
+  mkdir -p "$work/bazel"
+  cp -RL "$root/examples/app/." "$work/bazel"
+  cd "$work/bazel"
+  sed -i "s|\.\./\.\.|$work/ingot|" WORKSPACE MODULE.bazel
+  cp -f "$release/bin/ingot" released_ingot
+}
+
+# Usage: run_bazel_app WHAT BAZEL_FLAG...
+run_bazel_app() {
+  if ! $from_source && ! grep -q released_ingot BUILD; then
+    bazel build --nobuild "${@:2}" //:app
+    sed -i 's|src = "digits.tflite",|& tool = "released_ingot",|' BUILD
+  fi
+  expect_digit "$1" bazel run --show_result=0 --host_compilation_mode=fastbuild "${@:2}" //:app
+}
+
+# Usage: copy_repository NAME FOLDER    With no registry to reach, the system's libraries stand in.
+copy_repository() {
+  rm -rf "$work/modules/$1"
+  mkdir -p "$work/modules/$1"
+  [[ -z ${2:-} ]] || cp -RL "$2/." "$work/modules/$1"
+  echo "module(name = '$1')" >"$work/modules/$1/MODULE.bazel"
+}
+
+workspace() {
+  new_bazel_app
+  run_bazel_app "WORKSPACE, local path" --noenable_bzlmod
+
+  copy_repository abseil-cpp "$external/abseil-cpp"
+  copy_repository flatbuffers "$external/flatbuffers"
+  cat >WORKSPACE <<END
+load("@bazel_tools//tools/build_defs/repo:git.bzl", "git_repository")
+local_repository(name = "abseil-cpp", path = "$work/modules/abseil-cpp")
+local_repository(name = "flatbuffers", path = "$work/modules/flatbuffers")
+git_repository(name = "ingot", $by_git)
+$(grep ingot_repositories "$root/examples/app/WORKSPACE")
+END
+  run_bazel_app "WORKSPACE, git URL, with the app's own Abseil and FlatBuffers" --noenable_bzlmod
+  local name
+  for name in abseil-cpp flatbuffers; do
+    [[ $(realpath "bazel-bazel/external/$name") == "$(realpath "$work/modules/$name")" ]] ||
+      die "Ingot did not take the app's $name."
+  done
+
+  sed -i 's|api:runtime"|api:runtime_cl"|' BUILD
+  run_bazel_app "OpenCL alone" --noenable_bzlmod
+  ! grep -q libEGL bazel-bin/app || die "runtime_cl has OpenGL in it."
+}
+
+module() {
+  local flags=(--noenable_workspace --lockfile_mode=off "--registry=file://$work/no-registry") name
+  for name in abseil-cpp flatbuffers rules_cc rules_python; do
+    copy_repository "$name" "$external/$name"
+  done
+  for name in apple_support buildozer protobuf rules_java rules_license rules_proto zlib; do
+    copy_repository "$name"
+  done
+  copy_repository platforms "$platforms"
+  echo 'use_repo(use_extension("//host:extension.bzl", "host_platform"), "host_platform")' \
+    >>"$work/modules/platforms/MODULE.bazel"
+  for name in abseil-cpp flatbuffers; do
+    echo 'bazel_dep(name = "rules_cc")' >>"$work/modules/$name/MODULE.bazel"
+  done
+  for name in "$work"/modules/*; do flags+=("--override_module=${name##*/}=$name"); done
+
+  new_bazel_app
+  sed -i 's|api:runtime"|api:runtime_gl"|; s|name = "digits",|& device = "gl",|' BUILD
+  run_bazel_app "MODULE.bazel, local path, OpenGL alone" "${flags[@]}"
+  ! grep -q libOpenCL bazel-bin/app || die "runtime_gl has OpenCL in it."
+
+  sed -i "s|local_path_override|git_override|; s|path = .*|$by_git,|" MODULE.bazel
+  run_bazel_app "MODULE.bazel, git URL" "${flags[@]}"
+}
+
+for route in "${routes[@]}"; do "$route"; done
+echo "$passed passed, 0 failed"
