@@ -54,3 +54,9 @@ use_software_devices() {
   export POCL_CACHE_DIR=$cache/drivers/pocl MESA_SHADER_CACHE_DIR=$cache/drivers/mesa
   mkdir -p "$POCL_CACHE_DIR" "$MESA_SHADER_CACHE_DIR"
 }
+
+# Builds the generated headers, and no more.
+generate_headers() {
+  bazel build --output_groups=compilation_prerequisites_INTERNAL_ --show_result=0 \
+    -- //... -//tools/release/...
+}

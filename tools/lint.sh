@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks format, lint, types, layering and dependencies.
+# Checks format, lint, types, layering, dependencies, and the manual's code and links.
 # Usage: tools/lint.sh [--fix] [FILE|FOLDER]...    --fix rewrites what the formatters can mend.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
@@ -24,7 +24,7 @@ failed=()
 check() {
   local file matches=()
   for file in "${files[@]}"; do
-    [[ ! -f $file || ! $file =~ $1 ]] || matches+=("$file")
+    [[ ! -f $file || -L $file || ! $file =~ $1 ]] || matches+=("$file")
   done
   ((${#matches[@]})) || return 0
   say "${2##*/} on ${#matches[@]} files"
@@ -35,17 +35,13 @@ check_targets() {
   bazel query --output=xml --noshow_progress //... | "$python" tools/checks/targets.py "$@"
 }
 
-clang_tidy() {
-  local packages=(//...)
-  ((${#names[@]} == 0)) || mapfile -t packages < <(dirname "$@" | sort -u | sed 's|.*|//&:all|')
-  # This output group is the generated headers.
-  bazel build --output_groups=compilation_prerequisites_INTERNAL_ --show_result=0 "${packages[@]}" &&
-    "$python" tools/checks/tidy.py "$cache/tidy" "$@"
-}
+clang_tidy() { generate_headers && "$python" tools/checks/tidy.py "$cache/tidy" "$@"; }
+
+check_manual() { "$python" tools/checks/manual.py "$@"; }
 
 mypy() { "$lint_venv/bin/mypy" "--cache-dir=$cache/mypy" "$@"; }
 
-formatted='\.(cc|h|cl)$'
+formatted='\.(c|cc|h|cl)$'
 starlark='(^|/)(BUILD|WORKSPACE)$|\.(bazel|bzl)$'
 if $fix; then
   check "$formatted" clang-format -i
@@ -59,7 +55,9 @@ check '\.py$' "$lint_venv/bin/ruff" format --no-cache --quiet --diff
 check '\.py$' "$lint_venv/bin/ruff" check --no-cache --quiet
 check '\.py$' mypy
 check '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path=SCRIPTDIR
-check '\.(cc|h)$|(^|/)BUILD$' check_targets
+check '\.yml$' actionlint
+check '\.md$' check_manual
+check '\.(c|cc|h)$|(^|/)BUILD$' check_targets
 check '\.(cc|h)$' clang_tidy
 
 ((${#failed[@]} == 0)) || die "failed: ${failed[*]}"

@@ -4,4 +4,5 @@ pytest_test(
     name = "checks_test",
     size = "small",
     srcs = glob(["*.py"]),
+    data = ["//:.clang-tidy"],
 )

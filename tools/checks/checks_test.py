@@ -1,13 +1,17 @@
 """Shows that each check fails when its rule is broken."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from count_tests import count
+from manual import faults_of_page
 from targets import Target, dependency_faults, layering_faults, parse
-from tidy import with_headers
+from tidy import complaints_about, in_batches, with_headers
+
+TIDY_CONFIG = Path(".clang-tidy").absolute()
 
 
 @pytest.fixture(autouse=True)
@@ -81,6 +85,44 @@ def test_the_tidy_cache_sees_indirect_headers() -> None:
     Path("b.h").write_text('#include "c.h"')
     Path("c.h").write_text('#include "b.h"')
     assert with_headers(Path("a.cc")) == [Path("a.cc"), Path("b.h"), Path("c.h")]
+
+
+def test_sources_with_one_private_name_are_in_different_batches() -> None:
+    Path("shared.h").write_text("int Shared();")
+    texts = {"a.cc": "int Own() {}", "b.cc": "struct Own {};", "c.cc": "int Shared() {}"}
+    for name, text in texts.items():
+        Path(name).write_text(f'#include "shared.h"\n{text}')
+    a, b, c = (Path(name) for name in texts)
+    assert in_batches([a, b, c]) == [[a, c], [b]]
+
+
+def test_a_complaint_in_a_batch_is_traced_to_its_source() -> None:
+    shutil.copy(TIDY_CONFIG, ".")
+    Path("gpu").mkdir()
+    sources = [Path(f"gpu/{name}.cc") for name in "abc"]
+    for source in sources:
+        source.write_text(f"int {source.stem}(int x) {{ return x; }}")
+    assert not complaints_about(sources)
+    sources[1].write_text("int b(int x) { return x == x; }")
+    [(source, complaint)] = complaints_about(sources).items()
+    assert source == sources[1]
+    assert "misc-redundant-expression" in complaint
+
+
+@pytest.mark.parametrize(
+    ("page", "faults"),
+    [
+        ("```cpp\nint a;  // A remark.\n  int c;\n```", 0),
+        ("```cpp\nint c;\nint a;\n```", 1),
+        ("```c\nint d;\n```", 1),
+        ("```sh\nint d;\n```", 0),
+        ("# The `Top`\n[a](page.md) [b](#the-top) [c](https://example.com)", 0),
+        ("[a](gone.md) [b](page.md#gone)", 2),
+    ],
+)
+def test_the_manual_has_only_compiled_code_and_live_links(page: str, faults: int) -> None:
+    Path("page.md").write_text(page)
+    assert len(list(faults_of_page(Path("page.md"), ["int a;\nint b;\nint c;\n"]))) == faults
 
 
 def result_event(status: str, cases: str) -> dict[str, Any]:

@@ -26,7 +26,11 @@ LAYERS = [
     ("the backends do not know each other", r"//gpu/cl\b", r"//gpu/gl\b|@gles_headers//"),
     ("the backends do not know each other", r"//gpu/gl\b", r"//gpu/cl\b|@opencl_headers//"),
     ("the backends know no operator", r"//gpu/(cl|gl)\b", OPERATORS),
-    ("the runtime links no compiler", RUNTIME + "$", OPERATORS + r"|//gpu/.*\bdialect\b"),
+    (
+        "the runtime links no compiler",
+        r"//gpu/api:(c_)?runtime(_cl|_gl)?$",
+        OPERATORS + r"|//gpu/.*\bdialect\b",
+    ),
 ]
 
 # The target that offers each header of a library. The first match counts.

@@ -1,13 +1,19 @@
 """Runs clang-tidy in parallel, and not again on content that it has found clean.
 
+Nearly all of its time goes into the libraries' headers, so it reads many sources as one. A batch
+with a complaint is halved, so that each complaint in the end comes from one source alone.
+
 Usage, in the project's root: tidy.py CACHE_FOLDER FILE...
 """
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from includes import includes_of
@@ -21,6 +27,13 @@ FLAGS = [
     f"-isystem{GENERATED}",
     "-fdelayed-template-parsing",  # Skips the libraries' unused templates.
 ]
+BATCH_SIZE = 16
+# The name that an unindented line declares, unless it has a class before it.
+DECLARED = re.compile(
+    r"^(?!namespace|template|static_assert|[A-Z_]+\()\w[^=({;\n]*?(?<![:\w])(\w+)"
+    r"(?:\(| =|\[| \{| final| : |;)",
+    re.MULTILINE,
+)
 
 
 def with_headers(source: Path) -> list[Path]:
@@ -33,19 +46,53 @@ def with_headers(source: Path) -> list[Path]:
     return found
 
 
-def complaints_about(source: Path, cache: Path, setup: bytes) -> str:
+@dataclass
+class Batch:
+    sources: list[Path] = field(default_factory=list)
+    private_names: set[str] = field(default_factory=set)
+    all_names: set[str] = field(default_factory=set)
+
+
+def in_batches(sources: list[Path]) -> list[list[Path]]:
+    """Keeps apart sources that declare one name, which would only make their batch be halved."""
+    batches: list[Batch] = []
+    for source in sources:
+        own, *included = (set(DECLARED.findall(path.read_text())) for path in with_headers(source))
+        private, names = own.difference(*included), own.union(*included)
+        fitting = (
+            batch
+            for batch in batches
+            if len(batch.sources) < BATCH_SIZE
+            and not (private & batch.all_names or names & batch.private_names)
+        )
+        if not (batch := next(fitting, None)):
+            batches.append(batch := Batch())
+        batch.sources.append(source)
+        batch.private_names |= private
+        batch.all_names |= names
+    return [batch.sources for batch in batches]
+
+
+def complaints_about(batch: list[Path]) -> dict[Path, str]:
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as joined:
+        joined.writelines(f'#include "{source}"\n' for source in batch)
+        joined.flush()
+        checked = str(batch[0]) if len(batch) == 1 else joined.name
+        command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", checked, "--", *FLAGS]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode == 0:
+        return {}
+    if len(batch) == 1:
+        return {batch[0]: done.stdout or f"{batch[0]}: clang-tidy failed\n{done.stderr}"}
+    half = len(batch) // 2
+    return complaints_about(batch[:half]) | complaints_about(batch[half:])
+
+
+def stamp_of(source: Path, cache: Path, setup: bytes) -> Path:
     digest = hashlib.sha256(setup)
     for path in with_headers(source):
         digest.update(bytes(path) + b"\0" + path.read_bytes() + b"\0")
-    stamp = cache / digest.hexdigest()
-    if stamp.exists():
-        return ""
-    command = ["clang-tidy", "--quiet", str(source), "--", *FLAGS]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        return done.stdout or f"{source}: clang-tidy failed\n{done.stderr}"
-    stamp.touch()
-    return ""
+    return cache / digest.hexdigest()
 
 
 def main() -> int:
@@ -58,12 +105,16 @@ def main() -> int:
     sources = [path for path in files if path.suffix == ".cc"]
     covered = {path for source in sources for path in with_headers(source)}
     sources += [path for path in files if path not in covered]
+    stamps = {source: stamp_of(source, cache, setup) for source in sources}
+    batches = in_batches([source for source in sources if not stamps[source].exists()])
 
     clean = True
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for text in pool.map(lambda source: complaints_about(source, cache, setup), sources):
-            print(text, end="", flush=True)
-            clean = clean and not text
+        for batch, complaints in zip(batches, pool.map(complaints_about, batches), strict=True):
+            print("".join(complaints.values()), end="", flush=True)
+            clean = clean and not complaints
+            for source in set(batch) - complaints.keys():
+                stamps[source].touch()
     return 0 if clean else 1
 
 
