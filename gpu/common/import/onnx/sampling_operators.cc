@@ -113,7 +113,8 @@ std::vector<Extent> ReadExtents(Node& node, const std::vector<double>& scales,
       extent.crop_start = static_cast<float>(crop[i]);
       extent.crop_end = static_cast<float>(crop[count + i]);
     }
-    if (!node.Require(extent.scale > 0 && extent.output < kMaxElements, "a scale is out of range"))
+    if (!node.Require(extent.scale > 0 && double{extent.output} < kMaxElements,
+                      "a scale is out of range"))
       return {};
     extents.push_back(extent);
   }
