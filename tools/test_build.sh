@@ -7,7 +7,7 @@
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 cd "$root"
-flags=(--compilation_mode=fastbuild --keep_going --symlink_prefix=/ "${@:2}")
+flags=(--compilation_mode=fastbuild --copt=-pipe --keep_going --symlink_prefix=/ "${@:2}")
 
 # Usage: build_everything BAZEL_FLAG...
 build_everything() {
