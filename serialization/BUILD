@@ -1,4 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/bazel:cc.bzl", "cc_library")
 load("//tools/bazel:flatbuffers.bzl", "flatbuffer_library")
 
 cc_library(

@@ -88,7 +88,8 @@ run_bazel_app() {
     bazel build --nobuild "${@:2}" //:app
     sed -i 's|src = "digits.tflite",|& tool = "released_ingot",|' BUILD
   fi
-  expect_digit "$1" bazel run --show_result=0 --host_compilation_mode=fastbuild "${@:2}" //:app
+  expect_digit "$1" bazel run --show_result=0 --host_compilation_mode=fastbuild \
+    --copt=-Werror --host_copt=-Werror "${@:2}" //:app
 }
 
 # Usage: copy_repository NAME FOLDER    With no registry to reach, the system's libraries stand in.

@@ -1,4 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
+load("//tools/bazel:cc.bzl", "cc_library")
 load(":source_hash.bzl", "source_hash")
 
 # The public types, which the rest of Ingot shares. //gpu/common/base:tensor_type has their code.

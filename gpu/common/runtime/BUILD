@@ -1,4 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//tools/bazel:cc.bzl", "cc_library")
 
 cc_library(
     name = "backend",

@@ -1,5 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//gpu/common/task:embed.bzl", "embedded_sources")
+load("//tools/bazel:cc.bzl", "cc_library")
 
 embedded_sources(
     name = "sources",
