@@ -34,6 +34,7 @@ struct TensorSpec {
   Ints open_shape;
   Offset<schema::Sparsity> sparsity;
   bool in_trailer = false;
+  Offset<schema::BlockwiseScheme> blocks;
 };
 
 // The first tensor is the model's input and the last is its output.
@@ -47,10 +48,13 @@ class Writer {
                                        : schema::CreateBufferDirect(out_, &data));
     const std::vector<int64_t> zeros(spec.scales.size(), spec.zero_point);
     const int index = static_cast<int>(tensors_.size());
+    const auto scheme = spec.blocks.IsNull() ? schema::QuantizationScheme::NONE
+                                             : schema::QuantizationScheme::BlockwiseScheme;
     tensors_.push_back(schema::CreateTensorDirect(
         out_, &spec.shape, spec.type, index, absl::StrCat("t", index).c_str(),
-        schema::CreateQuantizationDirect(out_, nullptr, nullptr, &spec.scales, &zeros), false,
-        spec.sparsity, &spec.open_shape));
+        schema::CreateQuantizationDirect(out_, nullptr, nullptr, &spec.scales, &zeros, scheme,
+                                         spec.blocks.Union()),
+        false, spec.sparsity, &spec.open_shape));
     return index;
   }
 
@@ -155,6 +159,23 @@ TEST(TfliteTest, QuantizedResultsRoundAndSaturate) {
   const ModelFile file = FileOf(QuantizedModel());
   EXPECT_EQ(RunModel(file), (Numbers{19, 5, 127}));  // From 4, 0.375 and 175.
   EXPECT_EQ(Import(file, {})->outputs[0].quantization, (Quantization{0.25, 3}));
+}
+
+TEST(TfliteTest, ReadsWeightsInBlocks) {
+  const auto model = [](int scales_tensor) {
+    Writer w;
+    const int x = w.Add({{1, 4}});
+    w.Add({{1, 2}, ElementType::FLOAT16, BytesOf<uint16_t>({0x3c00, 0x4900})});  // 1 and 10.
+    const int weights =
+        w.Add({.shape = {1, 4},
+               .type = ElementType::INT4,
+               .data = "\x21\xf3",
+               .blocks = schema::CreateBlockwiseScheme(w.out(), scales_tensor, -1, 2)});
+    w.Apply(Builtin::FULLY_CONNECTED, {x, weights});
+    return FileOf(w.Finish());
+  };
+  EXPECT_EQ(RunModel(model(1)), Numbers{1 * 1 + 2 * 2 + 3 * 30 - 4 * 10});
+  EXPECT_TRUE(FailsWith(Import(model(9), {}), "blockwise quantization is damaged"));
 }
 
 TEST(TfliteTest, RefusesToGuessAMissingScale) {

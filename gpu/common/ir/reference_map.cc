@@ -10,6 +10,7 @@
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/reference.h"
+#include "gpu/common/ir/scalar.h"
 #include "gpu/common/ir/tensor.h"
 
 namespace ingot::reference {
@@ -66,6 +67,13 @@ Tensor EvaluateTerm(const Term& term, const std::vector<Tensor>& earlier) {
   }
   return floats ? ApplyToBlock(term, x.ToDoubles(), y.ToDoubles())
                 : ApplyToBlock(term, x.ToInts(), y.ToInts());
+}
+
+// All of a model's weights may pass through this one, so it has a loop of its own.
+bool WidensHalves(const Expression& terms) {
+  return terms.size() == 2 && terms[0].op == MapOp::kOperand &&
+         terms[0].type == ScalarType::kFloat16 && terms[1].op == MapOp::kCast &&
+         terms[1].type == ScalarType::kFloat32;
 }
 
 template <typename Number>
@@ -154,6 +162,12 @@ int64_t Apply(MapOp op, int64_t x, int64_t y) {
 
 Tensor Run(const op::Map& map, Inputs inputs, const TensorType& type) {
   const int64_t count = ElementCount(type.shape);
+  if (WidensHalves(map.expression) && inputs.size() == 1) {
+    std::vector<float> floats(count);
+    const auto halves = inputs[0].values<Half>();
+    std::transform(halves.begin(), halves.end(), floats.begin(), ConvertScalar<float, Half>);
+    return Tensor::OfFloats(type.shape, std::move(floats));
+  }
   std::vector<Tensor> operands;
   for (const Tensor& input : inputs) {
     const bool repeats = input.size() == 1;

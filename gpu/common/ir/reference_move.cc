@@ -13,6 +13,7 @@ namespace ingot::reference {
 namespace {
 
 constexpr int64_t kFilled = -1;
+constexpr int64_t kTile = 16;
 
 // Moving elements needs only their size: calls `function` with an integer as wide as `type`.
 template <typename Function>
@@ -66,10 +67,30 @@ class ViewReader {
   }
 
  private:
+  int64_t StrideOf(const op::View::Axis& axis) const {
+    return axis.source == op::View::kNoSource ? 0 : axis.step * strides_[axis.source];
+  }
+
+  // Copies the last two axes in bands, so that each cache line is fetched once.
+  void Transpose(const Word* from) {
+    const op::View::Axis rows = axes_[axes_.size() - 2];
+    const int64_t width = axes_.back().size;
+    const int64_t row_stride = StrideOf(rows);
+    const int64_t column_stride = StrideOf(axes_.back());
+    Word* to = std::exchange(output_, output_ + rows.size * width);
+    for (int64_t first = 0; first < width; first += kTile) {
+      for (int64_t y = 0; y < rows.size; ++y) {
+        for (int64_t x = first; x < std::min(first + kTile, width); ++x) {
+          to[y * width + x] = from[y * row_stride + x * column_stride];
+        }
+      }
+    }
+  }
+
   void CopyStrided(int depth, const Word* from) {
     const op::View::Axis axis = axes_[depth];
-    const int64_t stride =
-        axis.source == op::View::kNoSource ? 0 : axis.step * strides_[axis.source];
+    const int64_t stride = StrideOf(axis);
+    if (depth + 2 == axes_.size() && StrideOf(axes_.back()) > kTile) return Transpose(from);
     if (depth + 1 < axes_.size()) {
       for (int64_t i = 0; i < axis.size; ++i) CopyStrided(depth + 1, from + i * stride);
       return;

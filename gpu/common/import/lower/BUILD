@@ -70,6 +70,7 @@ cc_library(
     srcs = ["formulas.cc"],
     hdrs = ["formulas.h"],
     deps = [
+        "//gpu/common/base:arithmetic",
         ":movement",
         ":value",
         "//gpu/common/base:tensor_type",

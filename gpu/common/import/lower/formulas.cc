@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/value.h"
@@ -118,5 +119,21 @@ Value MatMul(Value a, Value b) {
 }
 
 Value Dense(Value x, Value weights) { return MatMul(x, weights.Transpose({1, 0})); }
+
+// With an axis of their own for the blocks, the parameters broadcast and so stay small.
+Value DequantizeBlocks(Value codes, Value scales, std::optional<Value> zeros, int64_t axis,
+                       int64_t block) {
+  const int along = codes.Axis(axis);
+  const int64_t size = codes.size(along);
+  const int64_t length = std::max<int64_t>(std::min(size, block), 1);
+  const int64_t blocks = DivideRoundUp(size, length);
+  const Shape none(codes.rank(), 0);
+  const Value padded = codes.Pad(none, WithSize(none, along, blocks * length - size));
+  const Shape split = Join({codes.sizes(0, along), {blocks, length}, codes.sizes(along + 1)});
+  const Shape table = WithSize(split, along + 1, 1);
+  Value steps = padded.Reshape(split).Float();
+  if (zeros) steps = steps - zeros->Float().Reshape(table);
+  return (steps * scales.Float().Reshape(table)).Reshape(padded.shape()).Slice(along, 0, size);
+}
 
 }  // namespace ingot::lower

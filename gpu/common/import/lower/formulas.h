@@ -60,6 +60,10 @@ Value MatMul(Value a, Value b);
 // x times the transpose of `weights`, which has a row for each output.
 Value Dense(Value x, Value weights);
 
+// (codes - zeros) * scales, with one zero and one scale for each `block` elements along `axis`.
+Value DequantizeBlocks(Value codes, Value scales, std::optional<Value> zeros, int64_t axis,
+                       int64_t block);
+
 }  // namespace ingot::lower
 
 #endif  // INGOT_GPU_COMMON_IMPORT_LOWER_FORMULAS_H_

@@ -59,6 +59,7 @@ cc_library(
         ":proto",
         ":tensors",
         "//gpu/common/base:arithmetic",
+        "//gpu/common/base:bytes",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import/lower:einsum",
         "//gpu/common/import/lower:formulas",

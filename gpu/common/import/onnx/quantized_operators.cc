@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/bytes.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
@@ -16,6 +17,7 @@
 #include "gpu/common/import/onnx/tensors.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
 
 // Quantized operators, computed in float32 unless their result is an exact integer.
@@ -86,9 +88,8 @@ Results ImportDequantizeLinear(Node& node) {
   node.Ignore("output_dtype");  // Every float is float32 inside.
   const int64_t axis = node.Int("axis", 1);
   const int64_t block = node.Int("block_size", 0);
-  Value x = node[0].Float();
-  if (node.Has(2)) x = x - Spread(node[2].Float(), x, axis, block);
-  return x * Spread(node[1], x, axis, block);
+  if (block <= 0 || node[1].count() == 1) return Real(node, 0, axis);
+  return DequantizeBlocks(node[0], node[1], node.Optional(2), axis, block);
 }
 
 Results ImportDynamicQuantizeLinear(Node& node) {
@@ -165,6 +166,20 @@ Results ImportQLinearConcat(Node& node) {
 // Splits each byte of `rows` into values of `bits` bits, the lowest first, and keeps `count` a row.
 Value UnpackBits(Value packed, int64_t rows, int64_t bits, int64_t count) {
   const Value bytes = ReshapeInferring(packed, {rows, -1, 1});
+  const auto* stored = packed.graph().builder().node(bytes.id()).As<op::Constant>();
+  if (stored != nullptr && bytes.scalar() == ScalarType::kUint8) {
+    // Weights are many, and the interpreter is slow.
+    const TensorType type = {ScalarType::kUint8, {rows, bytes.size(1) * (8 / bits)}};
+    const Tensor values = stored->tensor.Derived(type, [bits](const Tensor& source) {
+      std::vector<uint8_t> result;
+      result.reserve(source.size() * (8 / bits));
+      for (const uint8_t byte : source.values<uint8_t>()) {
+        for (int64_t at = 0; at < 8; at += bits) result.push_back(byte >> at & ((1 << bits) - 1));
+      }
+      return SharedBytes::Own(std::move(result));
+    });
+    return packed.graph().Constant(values).Slice(1, 0, count).Float();
+  }
   const Value shifts =
       (packed.graph().Iota(8 / bits) * static_cast<double>(bits)).Cast(bytes.scalar());
   const Value values = Map(MapOp::kShiftRight, bytes, shifts) & ((1 << bits) - 1);

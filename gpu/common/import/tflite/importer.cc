@@ -149,7 +149,10 @@ class Frame {
   void Define(int64_t index, Value value, bool on_steps = false) {
     const ScalarType type = TypeOf(index);
     const Scales scales = ScalesAt(index);
-    if (scales.scales.empty()) {
+    const schema::Quantization* stored = tensor(index).quantization();
+    if (const auto* blocks = stored ? stored->scheme_as_BlockwiseScheme() : nullptr) {
+      slots_.insert_or_assign(index, Slot{value, Dequantize(value, *blocks)});
+    } else if (scales.scales.empty()) {
       graph_.Require(IsFloat(type) || !IsFloat(value.scalar()), "a quantized result has no scale");
       const Value raw = value.Cast(type);
       slots_.insert_or_assign(index, Slot{raw, IsFloat(type) ? value.Float() : raw});
@@ -198,6 +201,19 @@ class Frame {
     const bool symmetric = std::count(zeros.begin(), zeros.end(), 0) == zeros.size();
     const Value steps = symmetric ? raw.Float() : raw.Float() - PerChannel(zeros, raw, scales.axis);
     return steps * PerChannel(scales.scales, raw, scales.axis);
+  }
+
+  Value Dequantize(Value raw, const schema::BlockwiseScheme& blocks) {
+    const bool has_zeros = blocks.zero_points() != kAbsent;
+    if (!graph_.Require(!IsFloat(raw.scalar()) && blocks.block_size() > 0 &&
+                            Find(subgraph_.tensors(), blocks.scales()) &&
+                            (!has_zeros || Find(subgraph_.tensors(), blocks.zero_points())),
+                        "a tensor's blockwise quantization is damaged")) {
+      return raw;
+    }
+    const Value scales = Load(blocks.scales());
+    const auto zeros = has_zeros ? std::optional(Load(blocks.zero_points())) : std::nullopt;
+    return lower::DequantizeBlocks(raw, scales, zeros, -1, blocks.block_size());
   }
 
   Slot Quantize(Value real, ScalarType type, const Scales& scales) {

@@ -178,10 +178,10 @@ absl::StatusOr<Scales> ScalesOf(const schema::Tensor& tensor) {
   ASSIGN_OR_RETURN(const ScalarType scalar, ScalarTypeOf(tensor));
   const schema::Quantization* stored = tensor.quantization();
   if (!stored || IsFloat(scalar) || scalar == ScalarType::kBool) return Scales{};
+  if (stored->scheme_as_BlockwiseScheme() != nullptr) return Scales{};
   if (stored->scheme_type() != schema::QuantizationScheme::NONE) {
-    return absl::UnimplementedError(
-        absl::StrCat("the blockwise or custom quantization of tensor \"", NameOf(tensor),
-                     "\" is not supported"));
+    return absl::UnimplementedError(absl::StrCat("the custom quantization of tensor \"",
+                                                 NameOf(tensor), "\" is not supported"));
   }
   Scales result{ToVector(stored->scales()), ToVector(stored->zero_points()), stored->axis()};
   if (result.scales.empty() || result.scales == std::vector<float>{0}) return Scales{};

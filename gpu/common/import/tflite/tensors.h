@@ -40,7 +40,7 @@ absl::StatusOr<std::optional<Tensor>> ReadConstant(const SharedBytes& file,
 
 // real = scale * (raw - zero_point), with one pair for the tensor or one for each index on `axis`.
 struct Scales {
-  std::vector<float> scales;  // Empty if the tensor is not quantized.
+  std::vector<float> scales;  // Empty if the tensor is not quantized, or is so in blocks.
   std::vector<int64_t> zero_points;
   int axis = 0;
 
