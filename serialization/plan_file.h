@@ -24,6 +24,8 @@ absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file);
 
 // Equal variants give equal bytes. Equal weights are stored once.
 std::vector<uint8_t> Serialize(absl::Span<const Variant> variants);
+// The same, but lets go of each piece of the weights as soon as it is copied.
+std::vector<uint8_t> SerializeAndRelease(Variant variant);
 int64_t SerializedBytes(absl::Span<const Variant> variants);
 
 // The same through a mapped file, and an atomic write that copies no weights. Errors name the file.

@@ -171,6 +171,24 @@ std::vector<uint8_t> Serialize(absl::Span<const Variant> variants) {
   return file;
 }
 
+std::vector<uint8_t> SerializeAndRelease(Variant variant) {
+  const Writer writer({&variant, 1});
+  std::map<std::pair<const uint8_t*, size_t>, SharedBytes> weights;
+  for (Memory& memory : variant.memories) {
+    for (Piece& piece : memory.pieces) {
+      const std::pair place(piece.data.data(), piece.data.size());
+      weights[place] = std::move(piece.data);
+    }
+  }
+  std::vector<uint8_t> file;
+  file.reserve(writer.file_bytes());
+  for (const auto part : writer.parts()) {
+    file.insert(file.end(), part.begin(), part.end());
+    weights.erase({part.data(), part.size()});
+  }
+  return file;
+}
+
 int64_t SerializedBytes(absl::Span<const Variant> variants) {
   return static_cast<int64_t>(Writer(variants).file_bytes());
 }

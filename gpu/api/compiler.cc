@@ -89,12 +89,11 @@ class Job {
 
   absl::StatusOr<SharedBytes> CompileToBytes() const {
     plan::TuningResults tuning = KnownTuning();
-    const absl::StatusOr<plan::Variant> variant =
-        pipeline_.Run(&ApiAccess::Unwrap(device_), tuning);
+    absl::StatusOr<plan::Variant> variant = pipeline_.Run(&ApiAccess::Unwrap(device_), tuning);
     CacheTuning(tuning);
     RETURN_IF_ERROR(variant.status());
     RETURN_IF_ERROR(ExportTuning(&tuning));
-    return SharedBytes::Own(plan::Serialize({&*variant, 1}));
+    return SharedBytes::Own(plan::SerializeAndRelease(*std::move(variant)));
   }
 
   absl::StatusOr<Model> LoadEntry() const {

@@ -66,8 +66,11 @@ absl::StatusOr<Tensor> TensorFromBytes(TensorType type, const SharedBytes& bytes
   if (reinterpret_cast<uintptr_t>(bytes.data()) % SizeOf(type.scalar) == 0) {
     return Tensor(std::move(type), bytes);
   }
-  std::vector<uint8_t> copy(bytes.data(), bytes.data() + bytes.size());
-  return Tensor(std::move(type), SharedBytes::Own(std::move(copy)));
+  const Tensor unaligned({ScalarType::kUint8, {type.bytes()}}, bytes);
+  return unaligned.Derived(std::move(type), [](const Tensor& source) {
+    const absl::Span<const uint8_t> span = source.bytes().span();
+    return SharedBytes::Own(std::vector<uint8_t>(span.begin(), span.end()));
+  });
 }
 
 absl::StatusOr<Tensor> TensorFromNibbles(TensorType type, absl::Span<const uint8_t> bytes) {
