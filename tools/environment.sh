@@ -6,6 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${INGOT_DEV_CACHE:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/ingot-dev}
 bazel_version=$(<"$root/.bazelversion")
 conda_prefix=$cache/bazel
+subgroup_pocl=$cache/pocl-7.1
 lint_venv=$cache/lint-venv
 python=/usr/bin/python3 # The one that sees Debian's numpy and pytest.
 PATH=$PATH:$cache/bin:$conda_prefix/bin
@@ -52,6 +53,7 @@ bazel() {
 use_software_devices() {
   export RUSTICL_ENABLE=llvmpipe
   export POCL_CACHE_DIR=$cache/drivers/pocl MESA_SHADER_CACHE_DIR=$cache/drivers/mesa
+  [[ ! -d $subgroup_pocl ]] || export INGOT_SUBGROUP_DRIVERS=$subgroup_pocl/etc/OpenCL/vendors
   mkdir -p "$POCL_CACHE_DIR" "$MESA_SHADER_CACHE_DIR"
 }
 

@@ -80,10 +80,18 @@ install_linters() {
   echo "${lint_python_packages[*]}" >"$stamp"
 }
 
+# Debian's drivers have no subgroups. This one stays apart from them, and only one test uses it.
+install_subgroup_driver() {
+  [[ ! -f $subgroup_pocl/etc/OpenCL/vendors/pocl.icd ]] || return 0
+  conda_prefix=$subgroup_pocl install_from_conda pocl-cpu=7.1 ||
+    say "PoCL 7.1 needs micromamba. Without it, or an Intel GPU, //gpu/tests:subgroups_test fails."
+}
+
 wants_linters=false
+wants_tests=false
 for flag; do
   case $flag in
-    --test) packages+=("${test_packages[@]}") ;;
+    --test) packages+=("${test_packages[@]}") wants_tests=true ;;
     --lint) packages+=("${lint_packages[@]}") wants_linters=true ;;
     --arm64) packages+=(g++-aarch64-linux-gnu qemu-user) ;;
     *) die "usage: tools/setup.sh [--test] [--lint] [--arm64]" ;;
@@ -93,4 +101,5 @@ done
 mkdir -p "$cache/bin"
 install_packages "${packages[@]}"
 [[ -n ${BAZEL:-} ]] || find_bazel || install_from_conda "bazel=$bazel_version" || download_bazel
+if $wants_tests; then install_subgroup_driver; fi
 if $wants_linters; then install_linters; fi

@@ -133,6 +133,7 @@ cc_library(
         "//gpu/common/base:status_macros",
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler:options",
+        "//gpu/common/compiler:schedule",
         "//gpu/common/import",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:graph",

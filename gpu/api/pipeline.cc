@@ -12,6 +12,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/options.h"
+#include "gpu/common/compiler/schedule.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/gl/dialect/dialect.h"
 #include "serialization/plan_file.h"
@@ -186,6 +187,10 @@ absl::StatusOr<plan::Variant> PlanConversion(runtime::Device& device, const Shap
   variant.model = DigestOf("conversion", chosen);
   variant.compiler = kCompilerVersion;
   return variant;
+}
+
+absl::StatusOr<Graph> WithWeights(const Graph& graph, const CompileOptions& options) {
+  return compiler::WithWeights(graph, WeightsOf(options.weights));
 }
 
 absl::StatusOr<plan::Variant> CompileWithoutDevice(const std::string& model_path,

@@ -212,3 +212,36 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_test(
+    name = "subgroups_test",
+    size = "large",
+    srcs = ["subgroups_test.cc"],
+    deps = [
+        ":harness",
+        "//gpu/common/compiler:schedule",
+        "//gpu/common/ir:ops",
+        "//gpu/common/task:subgroups",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "weights_test",
+    size = "large",
+    srcs = ["weights_test.cc"],
+    deps = [
+        ":dice",
+        ":harness",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/compiler:schedule",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/passes",
+        "@abseil-cpp//absl/strings",
+        "@googletest//:gtest",
+        "@googletest//:gtest_main",
+    ],
+)

@@ -143,7 +143,28 @@ TEST(OtherGpus, SinglePrecisionNeverUsesTensorCores) {
   const auto variant = compiler::Compile(WideNetwork().Finished(),
                                          {MadeUpHopper(), &DialectOf(GpuApi::kOpenCl)}, {});
   ASSERT_TRUE(variant.ok()) << variant.status();
-  EXPECT_TRUE(variant->needed_extensions.empty());
+  for (const plan::Dispatch& dispatch : variant->dispatches) {
+    EXPECT_FALSE(absl::StrContains(dispatch.kernel, "tensor_core")) << dispatch.kernel;
+    EXPECT_FALSE(absl::StrContains(dispatch.kernel, "attention")) << dispatch.kernel;
+  }
+}
+
+TEST(OtherGpus, WarpReductionsAndQuantizedProductsAssemble) {
+  TestGraph g;
+  g.Check("norm", g.Add(op::Norm{{1}, 1e-5f}, {g.Packed({99, 768})}));
+  for (const int64_t rows : {1, 99}) {
+    g.Check("product", g.Add(op::MatMul{}, {g.Floats({rows, 256}), g.Weights({256, 64})}));
+  }
+  const auto variant =
+      compiler::Compile(g.Finished(), {MadeUpHopper(), &DialectOf(GpuApi::kOpenCl)},
+                        {.allow_precision_loss = true, .weights = compiler::Weights::kInt4});
+  ASSERT_TRUE(variant.ok()) << variant.status();
+  std::string kernels;
+  for (const plan::Dispatch& dispatch : variant->dispatches) kernels += dispatch.kernel + " ";
+  for (const char* wanted : {"_in_warps", "_tensor_core", " tensor_core"}) {
+    EXPECT_TRUE(absl::StrContains(kernels, wanted)) << kernels;
+  }
+  ExpectAssembles(*variant);
 }
 
 }  // namespace

@@ -306,6 +306,7 @@ cc_library(
         ":arguments",
         ":console",
         "//gpu/api:compiler",
+        "//gpu/api:pipeline",
         "//gpu/api:runtime",
         "//gpu/common/base:file",
         "//gpu/common/base:status_macros",

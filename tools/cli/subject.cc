@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "gpu/api/compiler.h"
+#include "gpu/api/pipeline.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
@@ -97,6 +98,7 @@ absl::StatusOr<Graph> ImportGraph(const Subject& subject) {
   absl::StatusOr<Graph> graph =
       Import(subject.model, {.input_shapes = subject.options.input_shapes,
                              .dynamic_batch = subject.options.max_batch > 0});
+  if (graph.ok()) graph = WithWeights(*graph, subject.options);
   RETURN_IF_ERROR(subject.Blame(graph.status()));
   return graph;
 }

@@ -13,6 +13,7 @@
 #include "gpu/common/task/dialect.h"
 #include "gpu/common/task/kernel.h"
 #include "gpu/common/task/kernel_writer.h"
+#include "gpu/common/task/subgroups.h"
 
 namespace ingot::cl {
 namespace {
@@ -163,14 +164,18 @@ class OpenClDialect : public Dialect {
 
     // The remainder changes nothing, but tells the compiler a thread number's range.
     const bool is_flat = kernel.groups[1] == 1;
+    const std::string subgroup_size =
+        kernel.Needs(kIntelRequiredSubgroupSize)
+            ? absl::StrCat(", intel_reqd_sub_group_size(", kIntelSubgroupSize, ")")
+            : "";
     return Scoped(
         kernel, interface, entry,
         absl::Substitute(
-            "kernel __attribute__((reqd_work_group_size($0, 1, 1)))\nvoid $1($2) {\n$3"
+            "kernel __attribute__((reqd_work_group_size($0, 1, 1)$6))\nvoid $1($2) {\n$3"
             "  int tile = $4;\n  $5Main(PASS_CONTEXT tile, MODULO(get_local_id(0), $0));\n}\n",
             kernel.threads, entry, interface.entry_parameters, interface.entry_statements,
             is_flat ? "get_group_id(0)" : "get_group_id(1) * get_num_groups(0) + get_group_id(0)",
-            is_flat ? "" : absl::StrCat("if (tile < ", kernel.tiles, ") ")));
+            is_flat ? "" : absl::StrCat("if (tile < ", kernel.tiles, ") "), subgroup_size));
   }
 
   std::optional<std::string> DefineChain(const Chain& chain, const GpuInfo& info,

@@ -23,6 +23,25 @@ typedef int4 ivec4;
 #define INOUT_ARRAY(type, name, size) type* name
 #define POINTER global const void*
 
+#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+#if defined(cl_khr_subgroups) || defined(cl_intel_subgroups)
+#define SUBGROUP ((int)get_sub_group_id())
+#define SUBGROUPS ((int)get_num_sub_groups())
+#define LEADS_SUBGROUP (get_sub_group_local_id() == 0)
+#define SUBGROUP_SUM(x) sub_group_reduce_add(x)
+#define SUBGROUP_MIN(x) sub_group_reduce_min(x)
+#define SUBGROUP_MAX(x) sub_group_reduce_max(x)
+#else
+#define SUBGROUP ((int)get_local_id(0))
+#define SUBGROUPS ((int)get_local_size(0))
+#define LEADS_SUBGROUP true
+#define SUBGROUP_SUM(x) (x)
+#define SUBGROUP_MIN(x) (x)
+#define SUBGROUP_MAX(x) (x)
+#endif
+
 #define TEXEL_SAMPLER (CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST)
 constant sampler_t texel_sampler = TEXEL_SAMPLER;
 
@@ -72,4 +91,5 @@ FUNCTION uint2 PackHalves(vec4 value) {
 }
 #endif
 
+#define HALVES(low, high) UnpackHalves(as_uint2((int2)(low, high)))
 #define RoundToHalf(x) UnpackHalves(PackHalves(VEC4_OF(x))).s0

@@ -1,20 +1,42 @@
 #include "gpu/common/compiler/packing.h"
 
+#include <sys/mman.h>
+
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/scalar.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/kernels/quantized_tensor.h"
 #include "gpu/common/task/index.h"
 #include "gpu/common/task/tensor_layout.h"
 
 namespace ingot::compiler {
 namespace {
+
+// The heap would keep what is freed. These pages go back to the system as soon as their weights are
+// in the file, so that the two are not held at once.
+template <typename T>
+SharedBytes InOwnPages(std::vector<T> values) {
+  constexpr size_t kLeastBytes = 64 << 10;
+  const size_t size = values.size() * sizeof(T);
+  void* pages = size < kLeastBytes ? MAP_FAILED
+                                   : mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return SharedBytes::Own(std::move(values));
+  std::memcpy(pages, values.data(), size);
+  return {std::shared_ptr<void>(pages, [size](void* start) { munmap(start, size); }),
+          {static_cast<const uint8_t*>(pages), size}};
+}
 
 // An element's offset is the sum of one entry for each axis.
 std::vector<Shape> OffsetTables(const TensorLayout& layout) {
@@ -42,32 +64,56 @@ void Scatter(const std::vector<Shape>& tables, int axis, const From*& next, To* 
 }
 
 template <typename To>
-SharedBytes Arranged(const Tensor& tensor, const TensorLayout& layout) {
-  std::vector<To> packed(layout.bytes() / sizeof(To));
+std::vector<To> Arranged(const Tensor& tensor, const TensorLayout& layout) {
+  std::vector<To> packed(RoundUp(layout.size(), kLanes));
   VisitScalar(tensor.type().scalar, [&](auto scalar) {
     const auto* next = tensor.values<decltype(scalar)>().data();
     Scatter(OffsetTables(layout), 0, next, packed.data());
   });
-  return SharedBytes::Own(std::move(packed));
+  return packed;
+}
+
+void WriteTable(const Tensor& entries, const QuantizedFormat::Table& table, uint8_t* buffer) {
+  // Floats are little-endian, so a bfloat16 is the end of one.
+  const uint8_t* end = entries.bytes().data();
+  for (int64_t i = 0; table.entry_bytes > 0 && i < entries.size(); ++i) {
+    end += sizeof(float);
+    std::copy(end - table.entry_bytes, end, buffer + table.offset + i * table.entry_bytes);
+  }
+}
+
+SharedBytes PackQuantized(const op::Quantized& weights, const TensorLayout& layout) {
+  const QuantizedFormat format(weights, layout);
+  const std::vector<uint8_t> codes = Arranged<uint8_t>(weights.codes.Loaded(), layout);
+  std::vector<uint8_t> buffer(format.bytes);
+  if (weights.bits == 8) {
+    std::copy(codes.begin(), codes.end(), buffer.begin());
+  } else {
+    for (size_t i = 0; i < codes.size(); i += 2) buffer[i / 2] = codes[i] | codes[i + 1] << 4;
+  }
+  WriteTable(weights.zeros, format.zeros, buffer.data());
+  WriteTable(weights.scales, format.scales, buffer.data());
+  return InOwnPages(std::move(buffer));
 }
 
 }  // namespace
 
 bool IsConstant(const Graph& graph, const Contents& contents) {
-  return contents.tensor == Contents::kNoTensor || graph[contents.tensor].Is<op::Constant>();
+  return contents.tensor == Contents::kNoTensor || graph[contents.tensor].IsConstant();
 }
 
 absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents) {
   if (contents.tensor == Contents::kNoTensor) return contents.data;
   const Node& node = graph[contents.tensor];
-  const Tensor& tensor = node.As<op::Constant>()->tensor;
   const TensorLayout& layout = contents.layout;
+  if (const auto* weights = node.As<op::Quantized>()) return PackQuantized(*weights, layout);
+  const Tensor tensor = node.As<op::Constant>()->tensor.Loaded();
   if (layout.scalar == node.type.scalar && layout.packed_axis == kNoAxis &&
       layout.bytes() == tensor.bytes().size()) {
     return tensor.bytes();
   }
-  if (layout.scalar == ScalarType::kFloat32) return Arranged<float>(tensor, layout);
-  if (layout.scalar == ScalarType::kFloat16) return Arranged<Half>(tensor, layout);
+  if (layout.scalar == ScalarType::kFloat32) return InOwnPages(Arranged<float>(tensor, layout));
+  if (layout.scalar == ScalarType::kFloat16) return InOwnPages(Arranged<Half>(tensor, layout));
   if (node.type.scalar == ScalarType::kInt64) {
     for (const int64_t value : tensor.values<int64_t>()) {
       if (value == static_cast<int32_t>(value)) continue;
@@ -75,13 +121,14 @@ absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents) {
           absl::StrCat("the constant ", value, " does not fit the device's 32-bit integers"));
     }
   }
-  return Arranged<int32_t>(tensor, layout);
+  return InOwnPages(Arranged<int32_t>(tensor, layout));
 }
 
 plan::Memory MemoryFor(const Contents& contents) {
   if (contents.tensor == Contents::kNoTensor) {
     return {.bytes = static_cast<int64_t>(contents.data.size())};
   }
+  if (contents.quantized_bytes > 0) return {.bytes = contents.quantized_bytes};
   const TensorLayout& layout = contents.layout;
   if (layout.storage != StorageKind::kTexture) return {.bytes = layout.bytes()};
   return {.kind = plan::MemoryKind::kTexture,

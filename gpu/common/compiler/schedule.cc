@@ -13,11 +13,17 @@
 
 namespace ingot::compiler {
 
+absl::StatusOr<Graph> WithWeights(const Graph& graph, Weights weights) {
+  if (weights == Weights::kKeep) return graph;
+  return CompressWeights(graph, weights == Weights::kInt8 ? 8 : 4);
+}
+
 absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, const GpuInfo& info,
                                       const Options& options) {
-  Schedule schedule = {info, options, graph};
+  Schedule schedule = {info, options};
   Graph& lowered = schedule.graph;
-  ASSIGN_OR_RETURN(lowered, ApplyFormats(graph, info, options));
+  ASSIGN_OR_RETURN(lowered, WithWeights(graph, options.weights));
+  ASSIGN_OR_RETURN(lowered, ApplyFormats(lowered, info, options));
   for (const auto pass : {FoldConstants, RemoveNoOps, RecognizeComposites, HoistScales,
                           MergePadding, AddBias, LowerToKernels, RemoveNoOps, FoldConstants}) {
     ASSIGN_OR_RETURN(lowered, pass(lowered));

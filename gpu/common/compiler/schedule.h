@@ -27,6 +27,9 @@ struct Schedule {
   }
 };
 
+// The graph that a schedule with this option computes, and so the one to compare it with.
+absl::StatusOr<Graph> WithWeights(const Graph& graph, Weights weights);
+
 absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, const GpuInfo& info,
                                       const Options& options);
 

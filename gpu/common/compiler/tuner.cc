@@ -13,6 +13,7 @@
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/trials.h"
+#include "gpu/common/task/subgroups.h"
 
 namespace ingot::compiler {
 namespace {
@@ -164,14 +165,17 @@ absl::StatusOr<Selection> SelectKernels(const Schedule& schedule, const Target& 
 
 absl::StatusOr<StorageChoice> SelectStorage(const Schedule& schedule, const Target& target) {
   const Options& options = schedule.options;
-  // Textures are a long shot where the vendor is not known to favour them.
-  const bool is_worth_trying =
-      options.tuning == Effort::kFull ||
-      (options.tuning == Effort::kFast && schedule.info.behaviour.prefers_textures);
-  if (options.storage != StorageChoice::kAuto || !is_worth_trying ||
-      schedule.info.limits.texture_size == 0) {
+  if (options.storage != StorageChoice::kAuto || options.tuning == Effort::kOff) {
     return options.storage;
   }
+  std::map<std::string, StorageChoice> rivals;
+  // Textures are a long shot where the vendor is not known to favour them.
+  if (schedule.info.limits.texture_size > 0 &&
+      (options.tuning == Effort::kFull || schedule.info.behaviour.prefers_textures)) {
+    rivals["texture"] = StorageChoice::kTexture;
+  }
+  if (HasIntelSubgroups(schedule.info)) rivals["sixteen_lanes"] = StorageChoice::kSixteenLanes;
+  if (rivals.empty()) return options.storage;
 
   ASSIGN_OR_RETURN(const std::vector<std::string> fingerprints,
                    Fingerprints(schedule, *target.dialect));
@@ -184,12 +188,15 @@ absl::StatusOr<StorageChoice> SelectStorage(const Schedule& schedule, const Targ
     if (target.device == nullptr) return options.storage;
     ASSIGN_OR_RETURN(const double buffers,
                      TimeBestGuesses(WithStorage(schedule, StorageChoice::kBuffer), target));
-    ASSIGN_OR_RETURN(const double textures,
-                     TimeBestGuesses(WithStorage(schedule, StorageChoice::kTexture), target));
-    // Buffers share memory more tightly, and suit more kernels.
-    results[key] = textures < 0.9 * buffers ? "texture" : "buffer";
+    // Plain buffers share memory more tightly, and suit more kernels.
+    std::pair<double, std::string> best = {0.9 * buffers, "buffer"};
+    for (const auto& [name, storage] : rivals) {
+      ASSIGN_OR_RETURN(const double time, TimeBestGuesses(WithStorage(schedule, storage), target));
+      best = std::min(best, {time, name});
+    }
+    results[key] = best.second;
   }
-  return results[key] == "texture" ? StorageChoice::kTexture : StorageChoice::kBuffer;
+  return rivals.contains(results[key]) ? rivals[results[key]] : StorageChoice::kBuffer;
 }
 
 int CandidateLimit(Effort effort, const GpuInfo& info) {

@@ -18,7 +18,9 @@ cc_library(
         "families.h",
         "matmul.cc",
         "matmul.h",
+        "matrix_vector.cc",
         "rows.cc",
+        "subgroup_product.cc",
     ],
     hdrs = ["candidate.h"],
     visibility = [
@@ -29,6 +31,7 @@ cc_library(
         ":coordinates",
         ":matmul_tiling",
         ":port_layout",
+        ":quantized_tensor",
         ":sources",
         ":task_context",
         "//gpu/common/base:arithmetic",
@@ -41,6 +44,7 @@ cc_library(
         "//gpu/common/task:buffer_descriptor",
         "//gpu/common/task:dialect",
         "//gpu/common/task:kernel",
+        "//gpu/common/task:subgroups",
         "//gpu/common/task:tensor_layout",
         "//gpu/common/task:work_group",
         "@abseil-cpp//absl/status",
@@ -119,6 +123,33 @@ cc_library(
 )
 
 cc_library(
+    name = "quantized_tensor",
+    srcs = ["quantized_tensor.cc"],
+    hdrs = ["quantized_tensor.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/task:accessor",
+        "//gpu/common/task:buffer_descriptor",
+        "//gpu/common/task:index",
+        "//gpu/common/task:kernel",
+        "//gpu/common/task:kernel_writer",
+        "//gpu/common/task:tensor_descriptor",
+        "//gpu/common/task:tensor_layout",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
     name = "task",
     hdrs = ["task.h"],
     visibility = [
@@ -142,6 +173,7 @@ cc_library(
     deps = [
         ":coordinates",
         ":expression_code",
+        ":quantized_tensor",
         ":task",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",

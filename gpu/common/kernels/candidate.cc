@@ -18,11 +18,25 @@
 namespace ingot {
 namespace {
 
+std::vector<Candidate> ProductCandidates(const TaskContext& context, int limit) {
+  std::vector<Candidate> general = MatMulCandidates(context, limit);
+  std::vector<Candidate> in_subgroups = SubgroupProductCandidates(context);
+  general = context.options.storage == compiler::StorageChoice::kSixteenLanes
+                ? Interleaved(std::move(in_subgroups), std::move(general), 1)
+                : Interleaved(std::move(general), std::move(in_subgroups), 2);
+  std::vector<Candidate> narrow = MatrixVectorCandidates(context, limit);
+  // With floats, only a GPU gains, and tensor cores catch up at a few rows.
+  const bool is_narrow_better = context.graph[context.root().inputs[1]].Is<op::Quantized>() ||
+                                (!context.info.is_software && context.root().type.shape[1] == 1);
+  return is_narrow_better ? Interleaved(std::move(narrow), std::move(general), 3)
+                          : Interleaved(std::move(general), std::move(narrow), 2);
+}
+
 std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
   const Node& root = context.root();
   if (context.task.is_element_wise) return MapCandidates(context);
   if (context.task.scores != kNoValue) return AttentionCandidates(context);
-  if (root.Is<op::MatMul>()) return MatMulCandidates(context, limit);
+  if (root.Is<op::MatMul>()) return ProductCandidates(context, limit);
   if (root.Is<op::Conv>()) return DepthwiseCandidates(context, limit);
   if (root.Is<op::Resample>()) return ResampleCandidates(context);
   if (root.Is<op::Scatter>()) return ScatterCandidates(context);
@@ -34,8 +48,11 @@ int LastLongAxisExcept(Shape shape, const std::vector<int>& excluded) {
   return LastLongAxis(shape);
 }
 
-bool FitsHalf(const Tensor& weights) {
+bool FitsHalf(const TaskContext& context, ValueId value) {
   constexpr float kLargestHalf = 65504;
+  const auto* constant = context.graph[value].As<op::Constant>();
+  if (!context.is_wide[value] || constant == nullptr) return !context.is_wide[value];
+  const Tensor weights = constant->tensor.Loaded();
   const auto values = weights.values<float>();
   return std::none_of(values.begin(), values.end(),
                       [](float value) { return std::abs(value) > kLargestHalf; });
@@ -81,6 +98,15 @@ absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& diale
   return kernel;
 }
 
+std::vector<Candidate> Interleaved(std::vector<Candidate> first, std::vector<Candidate> second,
+                                   size_t period) {
+  for (size_t i = 0; i < second.size(); ++i) {
+    const size_t place = std::min((i + 1) * period + i, first.size());
+    first.insert(first.begin() + static_cast<int>(place), std::move(second[i]));
+  }
+  return first;
+}
+
 std::vector<int> OtherAxes(int rank, const std::vector<int>& excluded, int innermost) {
   std::vector<int> axes;
   for (int axis = 0; axis < rank; ++axis) {
@@ -105,10 +131,10 @@ std::optional<TensorLayout> WeightPacking(const TaskContext& context, StorageKin
                                           int packed_axis, int outer_axes, int lanes) {
   const ValueId weights = context.root().inputs[1];
   const Node& node = context.graph[weights];
-  if (!node.Is<op::Constant>()) return std::nullopt;
+  if (!node.IsConstant()) return std::nullopt;
   ScalarType scalar = context.layouts[weights]->scalar;
   if (context.options.allow_precision_loss && node.type.scalar == ScalarType::kFloat32 &&
-      FitsHalf(node.As<op::Constant>()->tensor)) {
+      FitsHalf(context, weights)) {
     scalar = ScalarType::kFloat16;
   }
   if (storage == StorageKind::kTexture) {

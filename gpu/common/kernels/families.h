@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_KERNELS_FAMILIES_H_
 #define INGOT_GPU_COMMON_KERNELS_FAMILIES_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -20,6 +21,13 @@ std::vector<Candidate> RowCandidates(const TaskContext& context);
 std::vector<Candidate> DepthwiseCandidates(const TaskContext& context, int limit);
 std::vector<Candidate> AttentionCandidates(const TaskContext& context);
 std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit);
+// These two serve only some products, and give no candidate for the others.
+std::vector<Candidate> SubgroupProductCandidates(const TaskContext& context);
+std::vector<Candidate> MatrixVectorCandidates(const TaskContext& context, int limit);
+
+// Puts `period` of the first list before each of the second.
+std::vector<Candidate> Interleaved(std::vector<Candidate> first, std::vector<Candidate> second,
+                                   size_t period);
 
 // The axes below `rank` that are not excluded, in order, except that `innermost` comes last.
 std::vector<int> OtherAxes(int rank, const std::vector<int>& excluded, int innermost = kNoAxis);

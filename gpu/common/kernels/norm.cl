@@ -2,25 +2,25 @@
 void Main(int tile, int thread) {
   int row = RowOf(tile, thread);
   int member = MemberOf(thread);
+  vec4 kept[KEPT];
+  Keep(kept, row, member);
 
   vec4 mean = VEC4_OF(0);
 #if CENTERED
-  UNROLL_4 for (int step = 0; step < args.steps; ++step) {
-    mean += args.src.Read(row, step * TEAM + member);
-  }
+  UNROLL_STEPS for (int step = 0; step < Steps(thread); ++step) mean += At(kept, row, member, step);
   mean = CombineRow(SUM, mean, thread) / FLOAT(args.count);
 #endif
 
   vec4 squares = VEC4_OF(0);
-  UNROLL_4 for (int step = 0; step < args.steps; ++step) {
-    int i = step * TEAM + member;
-    vec4 deviation = (args.src.Read(row, i) - mean) * args.src.Mask(row, i);
+  UNROLL_STEPS for (int step = 0; step < Steps(thread); ++step) {
+    vec4 deviation =
+        (At(kept, row, member, step) - mean) * args.src.Mask(row, step * TEAM + member);
     squares += deviation * deviation;
   }
   vec4 scale = rsqrt(CombineRow(SUM, squares, thread) / FLOAT(args.count) + args.epsilon);
 
-  UNROLL_4 for (int step = 0; step < args.steps; ++step) {
-    int i = step * TEAM + member;
-    args.dst.Write((args.src.Read(row, i) - mean) * scale, row, i);
+  UNROLL_STEPS for (int step = 0; step < Steps(thread); ++step) {
+    Put(kept, (At(kept, row, member, step) - mean) * scale, row, member, step);
   }
+  Flush(kept, row, member);
 }

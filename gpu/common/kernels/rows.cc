@@ -17,6 +17,7 @@
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/kernels/sources.h"
 #include "gpu/common/task/buffer_descriptor.h"
+#include "gpu/common/task/subgroups.h"
 #include "gpu/common/task/work_group.h"
 
 namespace ingot {
@@ -24,6 +25,16 @@ namespace {
 
 constexpr int kMostLeaders = 16;
 constexpr int kLargestTeam = 512;
+constexpr int kMostKeptVectors = 12;
+constexpr int kWarp = 32;
+
+// How the members of a team come by each other's values.
+enum class Exchange { kLocalMemory, kWarps, kSubgroups };
+
+struct Team {
+  int size = 1;
+  Exchange exchange = Exchange::kLocalMemory;
+};
 
 // What sets one row kernel apart from the others.
 struct RowKernel {
@@ -33,6 +44,7 @@ struct RowKernel {
   op::Combine how = op::Combine::kSum;
   int64_t passes = 1;  // Over the row.
   bool writes_one_value = false;
+  bool may_keep_row = false;
   Arguments args;
 };
 
@@ -45,12 +57,13 @@ RowKernel Describe(const TaskContext& context) {
     return {"scan", sources::kScan, {scan->axis}, scan->combine, 2};
   }
   if (const auto* softmax = root.As<op::Softmax>()) {
-    RowKernel kernel = {"softmax", sources::kSoftmax, {softmax->axis}, op::Combine::kMax, 3};
+    RowKernel kernel = {"softmax", sources::kSoftmax, {softmax->axis}, op::Combine::kMax, 3, false,
+                        true};
     kernel.args.AddConstant("LOGARITHM", softmax->logarithm);
     return kernel;
   }
   if (const auto* norm = root.As<op::Norm>()) {
-    RowKernel kernel = {"norm", sources::kNorm, norm->axes, op::Combine::kSum, 3};
+    RowKernel kernel = {"norm", sources::kNorm, norm->axes, op::Combine::kSum, 3, false, true};
     kernel.args.AddConstant("CENTERED", norm->centered);
     kernel.args.AddFloat("epsilon", norm->epsilon);
     kernel.args.AddInt("count", Addressing{.axes = {norm->axes}}.Extent(root.type.shape, 0));
@@ -74,6 +87,9 @@ Addressing RowAddressing(const TaskContext& context, const RowKernel& kernel) {
           .fill = op::IdentityOf(kernel.how, context.root().type.scalar)};
 }
 
+// GLSL cannot ask for unrolling, and an array that a loop indexes leaves the registers.
+bool MayKeepRows(const GpuInfo& info) { return info.api == GpuApi::kOpenCl && !info.is_software; }
+
 int64_t LoopIterations(const RowKernel& kernel, int64_t length, int team) {
   return kernel.passes * (DivideRoundUp(length, team) + 1 + (team > 1 ? 4 * kMostLeaders : 0)) +
          team;
@@ -92,6 +108,9 @@ std::vector<int> TeamSizes(const TaskContext& context, const RowKernel& kernel, 
                static_cast<double>(length) / 3);
   // Without a team, neighbouring threads would read a whole row apart.
   if (lanes_in_row) ideal = std::max(ideal, std::min(static_cast<double>(length) / 4, 16.0));
+  if (kernel.may_keep_row && MayKeepRows(info) && lanes_in_row) {
+    ideal = std::max(ideal, static_cast<double>(length) / (kMostKeptVectors / 2.0));
+  }
   if (info.is_software || ideal < 1) ideal = 1;
 
   const int64_t loop_limit = info.behaviour.max_loop_iterations;
@@ -107,46 +126,86 @@ std::vector<int> TeamSizes(const TaskContext& context, const RowKernel& kernel, 
   return sizes;
 }
 
+// Registers are exchanged where a whole row ends up as one float.
+std::vector<Team> Teams(const TaskContext& context, const RowKernel& kernel, int64_t rows,
+                        int64_t length, bool lanes_in_row) {
+  const bool may_exchange = lanes_in_row && IsFloat(context.root().type.scalar) &&
+                            !context.root().Is<op::Scan>() && kernel.how != op::Combine::kProduct;
+  std::vector<Team> teams;
+  for (const int size : TeamSizes(context, kernel, rows, length, lanes_in_row)) {
+    const bool in_warps = may_exchange && size > 1 && context.info.extensions.contains(kInlinePtx);
+    teams.push_back({size, in_warps ? Exchange::kWarps : Exchange::kLocalMemory});
+    if (may_exchange && size >= kWarp / 2 && HasSubgroupReductions(context.info)) {
+      teams.push_back({size, Exchange::kSubgroups});
+    }
+  }
+  return teams;
+}
+
+Candidate MakeCandidate(const TaskContext& context, const RowKernel& kernel, Addressing addressing,
+                        bool lanes_in_row, Team team) {
+  const int64_t rows = addressing.Extent(context.input_shape(0), 0);
+  const int64_t length = addressing.Extent(context.input_shape(0), 1);
+  const bool in_warps = team.exchange == Exchange::kWarps;
+  const bool in_subgroups = team.exchange == Exchange::kSubgroups;
+  const int teams = in_subgroups ? 1 : std::max(DefaultWorkGroupSize(context.info) / team.size, 1);
+  const int64_t steps = DivideRoundUp(length, team.size);
+  Candidate candidate = {
+      .name = absl::StrCat(kernel.name, "_", team.size,
+                           in_warps       ? "_in_warps"
+                           : in_subgroups ? "_in_subgroups"
+                                          : ""),
+      .source = absl::StrCat(in_warps ? sources::kPtx : "", sources::kCombine, sources::kTeam,
+                             kernel.may_keep_row ? sources::kKeptRow : "", kernel.source),
+      .args = kernel.args,
+      .threads = team.size * teams,
+      .tiles = DivideRoundUp(rows, teams),
+      .loop_iterations = LoopIterations(kernel, length, team.size),
+      .flops = kernel.passes * ElementCount(context.input_shape(0))};
+  if (in_warps) candidate.extensions = {kInlinePtx};
+
+  const ScalarType scalar = context.root().type.scalar;
+  Arguments& args = candidate.args;
+  AddCombineConstants(args, scalar, kernel.how);
+  args.AddConstant("TEAM", team.size);
+  args.AddConstant("TEAMS", teams);
+  args.AddConstant("LEADERS", std::min(team.size, kMostLeaders));
+  args.AddConstant("HAS_LEADERS", team.size > kMostLeaders);
+  args.AddConstant("SHARES_ROWS", team.size > 1);
+  args.AddConstant("LANES_IN_ROW", lanes_in_row);
+  args.AddConstant("IN_WARPS", in_warps);
+  args.AddConstant("SPANS_WARPS", team.size > kWarp);
+  args.AddConstant("IN_SUBGROUPS", in_subgroups);
+  args.AddConstant("IN_LOCAL_MEMORY", team.size > 1 && team.exchange == Exchange::kLocalMemory);
+  if (kernel.may_keep_row) {
+    const bool keeps_row = steps <= kMostKeptVectors && MayKeepRows(context.info);
+    args.AddConstant("KEEPS_ROW", keeps_row);
+    args.AddConstant("KEPT", keeps_row ? steps : 1);
+    args.AddConstant("UNROLL_STEPS", keeps_row ? "UNROLL" : "UNROLL_4");
+  }
+  args.AddInt("steps", steps);
+  args.AddObject("slots", BufferDescriptor::Local(scalar, candidate.threads));
+
+  addressing.reach = {candidate.tiles * teams, steps * team.size};
+  args.AddObject("src", context.Input(0, addressing));
+  if (kernel.writes_one_value) addressing.axes.pop_back();
+  if (context.root().Is<op::TopK>()) addressing.reach.pop_back();
+  args.AddObject("dst", context.Destination(std::move(addressing)));
+  return candidate;
+}
+
 }  // namespace
 
 std::vector<Candidate> RowCandidates(const TaskContext& context) {
   const RowKernel kernel = Describe(context);
-  Addressing addressing = RowAddressing(context, kernel);
+  const Addressing addressing = RowAddressing(context, kernel);
   const int64_t rows = addressing.Extent(context.input_shape(0), 0);
   const int64_t length = addressing.Extent(context.input_shape(0), 1);
   const bool lanes_in_row =
       std::count(kernel.axes.begin(), kernel.axes.end(), addressing.lane_axis) > 0;
-  const ScalarType scalar = context.root().type.scalar;
-
   std::vector<Candidate> candidates;
-  for (const int team : TeamSizes(context, kernel, rows, length, lanes_in_row)) {
-    const int teams = std::max(DefaultWorkGroupSize(context.info) / team, 1);
-    const int64_t steps = DivideRoundUp(length, team);
-    Candidate candidate = {.name = absl::StrCat(kernel.name, "_", team),
-                           .source = absl::StrCat(sources::kCombine, sources::kTeam, kernel.source),
-                           .args = kernel.args,
-                           .threads = team * teams,
-                           .tiles = DivideRoundUp(rows, teams),
-                           .loop_iterations = LoopIterations(kernel, length, team),
-                           .flops = kernel.passes * ElementCount(context.input_shape(0))};
-    Arguments& args = candidate.args;
-    AddCombineConstants(args, scalar, kernel.how);
-    args.AddConstant("TEAM", team);
-    args.AddConstant("TEAMS", teams);
-    args.AddConstant("LEADERS", std::min(team, kMostLeaders));
-    args.AddConstant("HAS_LEADERS", team > kMostLeaders);
-    args.AddConstant("SHARES_ROWS", team > 1);
-    args.AddConstant("LANES_IN_ROW", lanes_in_row);
-    args.AddInt("steps", steps);
-    args.AddObject("slots", BufferDescriptor::Local(scalar, candidate.threads));
-
-    addressing.reach = {candidate.tiles * teams, steps * team};
-    args.AddObject("src", context.Input(0, addressing));
-    Addressing written = addressing;
-    if (kernel.writes_one_value) written.axes.pop_back();
-    if (context.root().Is<op::TopK>()) written.reach.pop_back();
-    args.AddObject("dst", context.Destination(std::move(written)));
-    candidates.push_back(std::move(candidate));
+  for (const Team team : Teams(context, kernel, rows, length, lanes_in_row)) {
+    candidates.push_back(MakeCandidate(context, kernel, addressing, lanes_in_row, team));
   }
   return candidates;
 }

@@ -17,6 +17,7 @@
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/coordinates.h"
 #include "gpu/common/kernels/expression_code.h"
+#include "gpu/common/kernels/quantized_tensor.h"
 #include "gpu/common/task/accessor.h"
 #include "gpu/common/task/index.h"
 #include "gpu/common/task/stored_tensor.h"
@@ -63,7 +64,8 @@ class FusedTensor : public TensorContents {
 
   bool CanLocateHalves(Position position) const {
     const ValueId stored = FollowViews(position);
-    return stored != kNoValue && LayoutOf(stored).scalar == ScalarType::kFloat16 &&
+    return stored != kNoValue && !graph()[stored].Is<op::Quantized>() &&
+           LayoutOf(stored).scalar == ScalarType::kFloat16 &&
            InMemory(stored, Access::kRead).CanLocate(position);
   }
 
@@ -124,7 +126,11 @@ class FusedTensor : public TensorContents {
   absl::StatusOr<Vector> Read(Accessor& accessor, ValueId value, const Position& position) const {
     const Node& node = graph()[value];
     if (context_.IsStored(value)) {
-      ASSIGN_OR_RETURN(std::string name, InMemory(value, Access::kRead).Load(accessor, position));
+      const auto* quantized = node.As<op::Quantized>();
+      ASSIGN_OR_RETURN(
+          std::string name,
+          quantized ? QuantizedTensor(value, *quantized, LayoutOf(value)).Load(accessor, position)
+                    : InMemory(value, Access::kRead).Load(accessor, position));
       return Vector{std::move(name), true};
     }
     // In attention the kernel supplies the first product, and applies the softmax itself.
@@ -203,9 +209,11 @@ int ReshapedAxis(const Shape& from, int axis, const Shape& to) {
   return LastLongAxis(to);
 }
 
-// The padding of packed weights holds zeros, so it can be read like the rest, without a mask.
-TensorType PaddedType(TensorType type, const std::optional<TensorLayout>& packing) {
-  if (packing)
+// The padding of packed weights holds zeros, so it can be read like the rest, without a mask. That
+// of quantized ones has no scale.
+TensorType PaddedType(const Node& node, const std::optional<TensorLayout>& packing) {
+  TensorType type = node.type;
+  if (packing && !node.Is<op::Quantized>())
     type.shape[packing->packed_axis] = RoundUp(type.shape[packing->packed_axis], packing->lanes);
   return type;
 }
@@ -214,7 +222,7 @@ TensorType PaddedType(TensorType type, const std::optional<TensorLayout>& packin
 
 TensorDescriptor TaskContext::Source(ValueId value, Addressing addressing,
                                      std::optional<TensorLayout> packing) const {
-  const TensorType type = PaddedType(graph[value].type, packing);
+  const TensorType type = PaddedType(graph[value], packing);
   return {type, std::move(addressing),
           std::make_shared<FusedTensor>(*this, value, std::move(packing))};
 }
@@ -222,7 +230,7 @@ TensorDescriptor TaskContext::Source(ValueId value, Addressing addressing,
 bool TaskContext::HasPointersToHalves(ValueId value, const Addressing& addressing,
                                       const std::optional<TensorLayout>& packing) const {
   return FusedTensor(*this, value, packing)
-      .CanLocateHalves(addressing.Decode(PaddedType(graph[value].type, packing).shape));
+      .CanLocateHalves(addressing.Decode(PaddedType(graph[value], packing).shape));
 }
 
 TensorDescriptor TaskContext::Destination(Addressing addressing) const {

@@ -9,13 +9,41 @@ int SlotOf(int thread, int member) {
   return LANES_IN_ROW != 0 ? TeamOf(thread) * TEAM + member : member * TEAMS + TeamOf(thread);
 }
 
-// Gives every member the combination of all their values. The whole work-group calls it together.
-VECTOR CombineRow(int how, VECTOR value, int thread) {
-#if LANES_IN_ROW
-  value = Combine(how, value, value.yxwz);
-  value = Combine(how, value, value.zwxy);
+#if IN_WARPS
+// A team is a part of one warp, or several whole ones.
+vec4 CombineMembers(int how, vec4 value, int thread) {
+  UNROLL for (int mask = 1; mask < TEAM && mask < 32; mask *= 2) {
+    value = Combine(how, value, VEC4_OF(Exchange(value.x, mask)));
+  }
+#if SPANS_WARPS
+  BARRIER();
+  if (thread % 32 == 0) args.slots.Write(value, thread / 32);
+  BARRIER();
+  int first = TeamOf(thread) * TEAM / 32;
+  value = args.slots.Read(first);
+  UNROLL for (int i = 1; i < TEAM / 32; ++i) value =
+      Combine(how, value, args.slots.Read(first + i));
 #endif
-#if SHARES_ROWS
+  return value;
+}
+#endif
+
+#if IN_SUBGROUPS
+// The driver chooses the subgroups, so the team is the whole work-group.
+vec4 CombineMembers(int how, vec4 value, int thread) {
+  value = VEC4_OF(how == SUM ? SUBGROUP_SUM(value.x)
+                             : (how == LEAST ? SUBGROUP_MIN(value.x) : SUBGROUP_MAX(value.x)));
+  BARRIER();
+  if (LEADS_SUBGROUP) args.slots.Write(value, SUBGROUP);
+  BARRIER();
+  value = args.slots.Read(0);
+  for (int i = 1; i < SUBGROUPS; ++i) value = Combine(how, value, args.slots.Read(i));
+  return value;
+}
+#endif
+
+#if IN_LOCAL_MEMORY
+VECTOR CombineMembers(int how, VECTOR value, int thread) {
   int member = MemberOf(thread);
   BARRIER();
   args.slots.Write(value, thread);
@@ -31,6 +59,18 @@ VECTOR CombineRow(int how, VECTOR value, int thread) {
 #endif
   value = args.slots.Read(SlotOf(thread, 0));
   for (int i = 1; i < LEADERS; ++i) value = Combine(how, value, args.slots.Read(SlotOf(thread, i)));
+  return value;
+}
+#endif
+
+// Gives every member the combination of all their values. The whole work-group calls it together.
+VECTOR CombineRow(int how, VECTOR value, int thread) {
+#if LANES_IN_ROW
+  value = Combine(how, value, value.yxwz);
+  value = Combine(how, value, value.zwxy);
+#endif
+#if SHARES_ROWS
+  value = CombineMembers(how, value, thread);
 #endif
   return value;
 }

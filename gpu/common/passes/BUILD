@@ -4,6 +4,7 @@ cc_library(
     name = "passes",
     srcs = [
         "add_bias.cc",
+        "compress_weights.cc",
         "fold_constants.cc",
         "fuse_element_wise.cc",
         "hoist_scales.cc",
@@ -19,13 +20,21 @@ cc_library(
         "//tools:__subpackages__",
     ],
     deps = [
+        ":fold_quantized",
         ":lower_windows",
         ":patterns",
         ":rewrite",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:parallel",
+        "//gpu/common/base:status_macros",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:scalar",
+        "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -87,6 +96,23 @@ cc_library(
     deps = [
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
+    ],
+)
+
+cc_library(
+    name = "fold_quantized",
+    srcs = ["fold_quantized.cc"],
+    hdrs = ["fold_quantized.h"],
+    deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/types:span",
     ],
 )
 

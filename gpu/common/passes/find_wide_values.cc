@@ -18,8 +18,19 @@ bool IsWide(double number) {
 
 bool IsWide(const Tensor& tensor) {
   if (tensor.type().scalar != ScalarType::kFloat32) return false;
-  const auto values = tensor.values<float>();
+  const Tensor loaded = tensor.Loaded();
+  const auto values = loaded.values<float>();
   return std::any_of(values.begin(), values.end(), [](float value) { return IsWide(value); });
+}
+
+bool IsWide(const op::Quantized& weights) {
+  const auto highest_code = static_cast<float>((1 << weights.bits) - 1);
+  const auto zeros = weights.zeros.values<float>();
+  const auto scales = weights.scales.values<float>();
+  for (size_t i = 0; i < scales.size(); ++i) {
+    if (IsWide(std::max(zeros[i], highest_code - zeros[i]) * scales[i])) return true;
+  }
+  return false;
 }
 
 bool IsWide(const Expression& terms, const Term& term, const std::vector<bool>& is_wide) {
@@ -82,6 +93,7 @@ bool IsWideMap(const Node& node, const std::vector<bool>& is_wide) {
 
 bool IsWideNode(const Node& node, const std::vector<bool>& is_wide) {
   if (const auto* constant = node.As<op::Constant>()) return IsWide(constant->tensor);
+  if (const auto* weights = node.As<op::Quantized>()) return IsWide(*weights);
   if (node.Is<op::Map>()) return IsWideMap(node, is_wide);
   if (node.Is<op::MatMul>() || node.Is<op::Conv>() || node.Is<op::Norm>()) return false;
   if (node.Is<op::Gather>()) return is_wide[node.inputs[0]];

@@ -7,8 +7,13 @@
 // The passes from graph to graph, each in the file of its name. They keep what a graph computes.
 namespace ingot {
 
-// Evaluates what depends on constants alone, unless that would blow a small constant up.
+// Evaluates what depends on constants alone, unless that would blow a small constant up. What is
+// made from 8-bit integers stays quantized where it can.
 absl::StatusOr<Graph> FoldConstants(const Graph& graph);
+
+// Quantizes the float weights of convolutions, products and lookups to 8 or 4 bits. This is the one
+// pass that changes what a graph computes; running it again changes nothing more.
+absl::StatusOr<Graph> CompressWeights(const Graph& graph, int bits);
 
 // Drops nodes that change nothing, and joins runs of Reshapes and of Views.
 absl::StatusOr<Graph> RemoveNoOps(const Graph& graph);

@@ -171,6 +171,16 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "subgroups",
+    hdrs = ["subgroups.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [":gpu_info"],
+)
+
 cc_test(
     name = "task_test",
     srcs = ["task_test.cc"],

@@ -1,5 +1,22 @@
 #version 310 es
 // The kernel language in GLSL ES.
+#if defined(GL_KHR_shader_subgroup_arithmetic)
+#extension GL_KHR_shader_subgroup_basic : enable
+#extension GL_KHR_shader_subgroup_arithmetic : enable
+#define SUBGROUP int(gl_SubgroupID)
+#define SUBGROUPS int(gl_NumSubgroups)
+#define LEADS_SUBGROUP subgroupElect()
+#define SUBGROUP_SUM(x) subgroupAdd(x)
+#define SUBGROUP_MIN(x) subgroupMin(x)
+#define SUBGROUP_MAX(x) subgroupMax(x)
+#else
+#define SUBGROUP int(gl_LocalInvocationID.x)
+#define SUBGROUPS int(gl_WorkGroupSize.x)
+#define LEADS_SUBGROUP true
+#define SUBGROUP_SUM(x) (x)
+#define SUBGROUP_MIN(x) (x)
+#define SUBGROUP_MAX(x) (x)
+#endif
 precision highp float;
 precision highp int;
 
@@ -27,6 +44,7 @@ precision highp int;
 
 vec4 UnpackHalves(uvec2 bits) { return vec4(unpackHalf2x16(bits.x), unpackHalf2x16(bits.y)); }
 uvec2 PackHalves(vec4 value) { return uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw)); }
+#define HALVES(low, high) UnpackHalves(uvec2(low, high))
 float RoundToHalf(float x) { return unpackHalf2x16(packHalf2x16(vec2(x))).x; }
 
 // Integers of 8 and 16 bits. A single one shares its word with what other threads write.

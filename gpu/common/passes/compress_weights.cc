@@ -1,0 +1,194 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/parallel.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/ir/interpreter.h"
+#include "gpu/common/ir/scalar.h"
+#include "gpu/common/passes/passes.h"
+#include "gpu/common/passes/rewrite.h"
+
+namespace ingot {
+namespace {
+
+// Smaller tensors save little, and are often a model's most sensitive.
+constexpr int64_t kLeastElements = 1024;
+constexpr int64_t kLeastChannelElements = 8;
+constexpr int64_t kInt4Block = 32;
+constexpr int64_t kBlocksForThread = 1024;
+
+// How an operator uses its weights.
+struct Use {
+  int input = 1;
+  std::vector<int> shared_axes;  // One output channel, or one row of a table, spans these.
+  int depth_axis = 0;            // Blocks of int4 run along this one of them.
+};
+
+std::optional<Use> UseOf(const Builder& builder, const Node& node) {
+  const int rank = node.type.rank();
+  if (node.Is<op::MatMul>()) {
+    const bool is_left = builder.node(node.inputs[0]).Is<op::Constant>();
+    const int depth_axis = is_left ? rank - 1 : rank - 2;
+    return Use{is_left ? 0 : 1, {depth_axis}, depth_axis};
+  }
+  if (const auto* gather = node.As<op::Gather>()) {
+    // Only a lookup of whole rows is an embedding.
+    if (gather->axis == rank - 1 || builder.shape(node.inputs[1]).back() != 1) return std::nullopt;
+    return Use{0, {rank - 1}, rank - 1};
+  }
+  const auto* conv = node.As<op::Conv>();
+  const auto* transposed = node.As<op::ConvTranspose>();
+  if (conv == nullptr && transposed == nullptr) return std::nullopt;
+  Use use = {1, std::vector<int>(rank - 1), conv ? conv->channel_axis : transposed->channel_axis};
+  std::iota(use.shared_axes.begin(), use.shared_axes.end(), 1);
+  return use;
+}
+
+// Adding 1.5 * 2^23 leaves a float no digits for a fraction.
+float StepsOf(float value, float inverse_scale, float lowest, float highest) {
+  constexpr float kRounder = 12582912;
+  return std::min(std::max(value * inverse_scale, lowest), highest) + kRounder - kRounder;
+}
+
+// Sixteen levels are few, so it pays to search: the extreme weight goes near the level -8, which
+// has no opposite, and the scale is then fitted to the levels that the weights have got.
+float Int4Scale(absl::Span<const float> weights, float extreme) {
+  constexpr std::array<float, 8> kLevels = {-7, -7.3f, -7.6f, -7.9f, -8.2f, -8.5f, -8.8f, -9.2f};
+  std::array<float, kLevels.size()> products = {};
+  std::array<float, kLevels.size()> squares = {};
+  for (const float weight : weights) {
+    const float share = weight / extreme;
+    for (int i = 0; i < kLevels.size(); ++i) {
+      const float steps = StepsOf(share, kLevels[i], -8, 7);
+      products[i] += steps * share;
+      squares[i] += steps * steps;
+    }
+  }
+  int best = 0;
+  for (int i = 1; i < kLevels.size(); ++i) {
+    if (products[i] * products[i] * squares[best] > products[best] * products[best] * squares[i]) {
+      best = i;
+    }
+  }
+  return extreme * (products[best] / squares[best]);
+}
+
+// Gives the scale, which is a bfloat16 so that it takes two bytes on the device.
+float QuantizeBlock(absl::Span<const float> weights, int bits, uint8_t* codes) {
+  const float extreme = *std::max_element(
+      weights.begin(), weights.end(), [](float a, float b) { return std::abs(a) < std::abs(b); });
+  const auto zero = static_cast<float>(1 << (bits - 1));
+  float scale = 0;
+  if (std::isnormal(extreme / 256)) {
+    scale = RoundedToBfloat16(bits == 4 ? Int4Scale(weights, extreme) : std::abs(extreme) / 126.5f);
+  }
+  const float inverse = scale == 0 ? 0 : 1 / scale;
+  for (const float weight : weights) {
+    *codes++ = static_cast<uint8_t>(StepsOf(weight, inverse, -zero, zero - 1) + zero);
+  }
+  return scale;
+}
+
+Tensor Transposed(const Tensor& tensor, const std::vector<int>& order) {
+  if (std::is_sorted(order.begin(), order.end())) return tensor;
+  return ViewLater(op::TransposingView(tensor.shape(), order), tensor);
+}
+
+// A block spans whole axes, or a part of one.
+std::optional<op::Quantized> Quantize(const Tensor& weights, const Shape& block, int bits) {
+  std::vector<int> order(block.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_partition(order.begin(), order.end(), [&](int axis) { return block[axis] == 1; });
+  std::vector<int> back(order.size());
+  Shape counts;
+  int64_t row = 1;
+  for (int i = 0; i < order.size(); ++i) {
+    back[order[i]] = i;
+    counts.push_back(DivideRoundUp(weights.shape()[order[i]], block[order[i]]));
+    if (block[order[i]] > 1) row *= weights.shape()[order[i]];
+  }
+  const Tensor rows = Transposed(weights, order).Loaded();
+  const absl::Span<const float> values = rows.values<float>();
+  if (!std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) {
+    return std::nullopt;
+  }
+
+  const int64_t length = ElementCount(block);
+  const int64_t blocks_in_row = DivideRoundUp(row, length);
+  const int64_t blocks = ElementCount(counts);
+  std::vector<uint8_t> codes(values.size());
+  std::vector<float> scales(blocks);
+  const auto parts = static_cast<int>(DivideRoundUp(blocks, kBlocksForThread));
+  ParallelFor(parts, ProcessorCount(), [&](int part) {
+    const int64_t first = part * kBlocksForThread;
+    for (int64_t i = first; i < std::min(first + kBlocksForThread, blocks); ++i) {
+      const int64_t in_row = i % blocks_in_row * length;
+      const int64_t start = i / blocks_in_row * row + in_row;
+      scales[i] =
+          QuantizeBlock(values.subspan(start, std::min(length, row - in_row)), bits, &codes[start]);
+    }
+    return absl::OkStatus();
+  }).IgnoreError();
+
+  const Tensor zeros =
+      Tensor::OfFloats(counts, std::vector<float>(blocks, static_cast<float>(1 << (bits - 1))));
+  return op::Quantized{
+      .bits = bits,
+      .codes = Transposed({{ScalarType::kUint8, rows.shape()}, SharedBytes::Own(std::move(codes))},
+                          back),
+      .block = block,
+      .zeros = Transposed(zeros, back).Loaded(),
+      .scales = Transposed(Tensor::OfFloats(counts, std::move(scales)), back).Loaded()};
+}
+
+std::optional<op::Quantized> Compressed(const Tensor& weights, const Use& use, int bits) {
+  const Shape& shape = weights.shape();
+  Shape channel(shape.size(), 1);
+  for (const int axis : use.shared_axes) channel[axis] = shape[axis];
+  if (weights.type().scalar != ScalarType::kFloat32 || weights.size() < kLeastElements ||
+      ElementCount(channel) < kLeastChannelElements) {
+    return std::nullopt;
+  }
+  // The blocks of a convolution must not straddle its taps.
+  const int64_t depth = shape[use.depth_axis];
+  const int64_t length =
+      ElementCount(channel) == depth ? std::min(depth, kInt4Block) : std::gcd(depth, kInt4Block);
+  if (bits == 8 || length < kInt4Block / 2) return Quantize(weights, channel, 8);
+  Shape block(shape.size(), 1);
+  block[use.depth_axis] = length;
+  return Quantize(weights, block, 4);
+}
+
+}  // namespace
+
+absl::StatusOr<Graph> CompressWeights(const Graph& graph, int bits) {
+  ASSIGN_OR_RETURN(const Graph folded, FoldConstants(graph));
+  std::map<std::pair<ValueId, std::vector<int>>, ValueId> replacements;
+  return Rewrite(folded, [&](Builder& builder, Node node, ValueId /*old*/) {
+    const std::optional<Use> use = UseOf(builder, node);
+    if (!use || !builder.node(node.inputs[use->input]).Is<op::Constant>()) {
+      return Keep(builder, node);
+    }
+    ValueId& weights = node.inputs[use->input];
+    const auto [replacement, is_new] = replacements.insert({{weights, use->shared_axes}, weights});
+    if (is_new) {
+      auto compressed = Compressed(builder.node(weights).As<op::Constant>()->tensor, *use, bits);
+      if (compressed) replacement->second = builder.Add(*std::move(compressed), {});
+    }
+    weights = replacement->second;
+    return Keep(builder, node);
+  });
+}
+
+}  // namespace ingot
