@@ -56,6 +56,7 @@ cc_library(
         "//gpu/common/base:status_macros",
         "//gpu/common/runtime:device",
         "//gpu/common/task:gpu_info",
+        "//gpu/common/task:hopper",
         "//serialization:plan",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",

@@ -1,5 +1,7 @@
 #include "gpu/cl/device.h"
 
+#include <algorithm>
+#include <climits>
 #include <memory>
 #include <string>
 #include <utility>
@@ -162,7 +164,10 @@ class Device : public runtime::Device {
   explicit Device(Context context) : context_(std::move(context)) {}
 
   const GpuInfo& info() const override { return context_.info; }
-  int build_threads() const override { return ProcessorCount(); }
+  // NVIDIA's compiler and its assembler each take one program at a time.
+  int build_threads() const override {
+    return std::min(ProcessorCount(), info().vendor == GpuVendor::kNvidia ? 3 : INT_MAX);
+  }
 
   absl::StatusOr<std::unique_ptr<runtime::Queue>> NewQueue() override {
     if (cl_command_queue shared = context_.app_queue.get()) {

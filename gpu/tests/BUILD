@@ -91,6 +91,10 @@ cc_library(
     name = "made_up_gpus",
     testonly = True,
     hdrs = ["made_up_gpus.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
     deps = ["//gpu/common/task:gpu_info"],
 )
 
@@ -131,11 +135,13 @@ cc_test(
         ":harness",
         ":made_up_gpus",
         ":networks",
+        "//gpu/common/base:file",
         "//gpu/common/compiler:assemble",
         "//gpu/common/compiler:chaining",
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler:schedule",
         "//gpu/common/kernels:candidate",
+        "//gpu/common/task:hopper",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",

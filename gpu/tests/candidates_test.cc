@@ -72,9 +72,59 @@ TEST_P(Candidates, BatchedProductWithTransposedRightSide) {
   EXPECT_FALSE(ExpectAllRight(op::MatMul{}, {graph.Floats({3, 13, 22}), keys}).empty());
 }
 
-// One kernel where there are tensor cores, and three elsewhere.
+// On Hopper these reach the warp groups: with a residual, and with windows that cross the border.
+TEST_P(Candidates, DeepProductWithResidualInHalfPrecision) {
+  const int64_t rows = device().info().is_software ? 21 : 1543;
+  const ValueId left = graph.Packed({rows, 520});
+  const ValueId right = graph.Weights({520, 301});
+  const ValueId residual = graph.Packed({rows, 301});
+  const auto names = ExpectEveryCandidateRight(
+      graph,
+      [&](Builder& builder) {
+        return builder.Map(MapOp::kAdd, {builder.Add(op::MatMul{}, {left, right}), residual});
+      },
+      {.allow_precision_loss = true});
+  EXPECT_EQ(AnyContains(names, "hopper"), device().info().extensions.contains(kHopperPtx));
+  EXPECT_TRUE(AnyContains(names, "_half") || device().info().api != GpuApi::kOpenGl);
+}
+
+TEST_P(Candidates, LargeConvolutionInHalfPrecision) {
+  const int64_t height = device().info().is_software ? 3 : 131;
+  const op::Conv conv = {3, {{3, 1, 1, 1, 1}, {3, 2, 1, 1, 1}}};
+  const auto names =
+      ExpectAllRight(conv, {graph.Packed({3, height, 69, 24}), graph.Weights({77, 3, 3, 24})},
+                     {.allow_precision_loss = true});
+  EXPECT_EQ(AnyContains(names, "hopper"), device().info().extensions.contains(kHopperPtx));
+}
+
+TEST_P(Candidates, DepthwiseInsidePointwise) {
+  const ValueId image = graph.Packed({1, 3, 5, 17});
+  const ValueId filters = graph.Weights({17, 3, 3, 1});
+  const ValueId mixing = graph.Weights({5, 1, 1, 17});
+  const auto separable = [&](Builder& builder) {
+    const ValueId filtered =
+        builder.Add(op::Conv{3, {{3, 1, 2, 2, 2}, {3, 2, 1, 1, 1}}, 17}, {image, filters});
+    return builder.Add(op::Conv{3, {{1}, {1}}}, {builder.Map(MapOp::kExp, {filtered}), mixing});
+  };
+  EXPECT_FALSE(AnyContains(ExpectEveryCandidateRight(graph, separable), "depthwise"));
+}
+
+TEST_P(Candidates, WinogradConvolution) {
+  // So few compute units make it pay at this size.
+  GpuInfo info = device().info();
+  info.compute_units = 2;
+  graph.Check("channels last", graph.Add(op::Conv{3, {{3, 1, 1, 1, 1}, {3, 1, 1, 0, 2}}},
+                                         {graph.Floats({2, 15, 19, 49}),
+                                          graph.Weights({51, 3, 3, 49}), graph.Weights({51})}));
+  graph.Check("channels first",
+              graph.Add(op::Conv{1, {{3}, {3, 1, 1, 2, 0}}},
+                        {graph.Floats({1, 49, 25, 23}), graph.Weights({51, 49, 3, 3})}));
+  EXPECT_EQ(ExpectRight(graph, {}, &info).dispatches[0].kernel, "resample");
+  ExpectRight(graph, {.allow_precision_loss = true}, &info);
+}
+
 TEST_P(Candidates, MaskedAttention) {
-  const ValueId queries = graph.Packed({3, 45, 40});
+  const ValueId queries = graph.Packed({3, device().info().is_software ? 45 : 1501, 40});
   const ValueId keys = graph.Transpose(graph.Floats({3, 77, 40}), {0, 2, 1});
   const ValueId values = graph.Packed({3, 77, 72});
   // A whole first block of keys is masked.
@@ -85,12 +135,11 @@ TEST_P(Candidates, MaskedAttention) {
         builder.Map(MapOp::kAdd, {builder.Add(op::MatMul{}, {queries, keys}), mask});
     return builder.Add(op::MatMul{}, {builder.Add(op::Softmax{2}, {scores}), values});
   };
+  EXPECT_TRUE(AnyContains(ExpectEveryCandidateRight(graph, attend), "attention"));
   if (device().info().extensions.contains(kInlinePtx)) {
-    EXPECT_TRUE(AnyContains(
-        ExpectEveryCandidateRight(graph, attend, {.allow_precision_loss = true}), "attention"));
-  } else {
-    graph.Check("attention", attend(graph));
-    ExpectRight(graph);
+    EXPECT_TRUE(
+        AnyContains(ExpectEveryCandidateRight(graph, attend, {.allow_precision_loss = true}),
+                    "tensor_core_attention"));
   }
 }
 

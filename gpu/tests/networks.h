@@ -21,8 +21,8 @@ inline TestGraph SmallNetwork(int64_t batch = 1) {
   g.BeginOrigin({"Relu"});
   const ValueId skip = g.Map(MapOp::kMax, {x, scalar(0)});
   g.BeginOrigin({"Depthwise"});
-  const op::Window same = {3, 1, 1, 1, 1};
-  x = g.Add(op::Conv{3, {same, same}, 17}, {skip, g.Weights({17, 3, 3, 1})});
+  // Too many taps to join the next read, which would leave nothing to be written in place.
+  x = g.Add(op::Conv{3, {{5, 1, 1, 2, 2}, {3, 1, 1, 1, 1}}, 17}, {skip, g.Weights({17, 5, 3, 1})});
   g.BeginOrigin({"Pointwise"});
   x = g.Add(op::Conv{3, {{}, {}}}, {x, g.Weights({17, 1, 1, 17}), g.Weights({17})});
   g.BeginOrigin({"Residual"});

@@ -121,7 +121,9 @@ TEST_P(CompilerOptions, ChainsAreRightBesideOtherWork) {
   const TestGraph test = SmallNetwork(64);
   const GpuInfo& info = device().info();
   const auto schedule = compiler::MakeSchedule(test.Finished(), info, {.inline_parameters = true});
-  const auto selection = compiler::SelectKernels(*schedule, {info, &DialectOf(info.api)});
+  compiler::TuningResults results;
+  const auto selection =
+      compiler::SelectKernels(*schedule, {info, &DialectOf(info.api), nullptr, &results});
   const auto variant = compiler::Assemble(*schedule, selection->candidates, DialectOf(info.api));
   const auto chained =
       compiler::Chained(*variant, selection->candidates, info, DialectOf(info.api));

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "gpu/common/base/file.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/chaining.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/schedule.h"
 #include "gpu/common/kernels/candidate.h"
+#include "gpu/common/task/hopper.h"
 #include "gpu/tests/harness.h"
 #include "gpu/tests/made_up_gpus.h"
 #include "gpu/tests/networks.h"
@@ -103,22 +105,28 @@ TEST(OtherGpus, ATensorBeyondTheLargestBufferIsRefusedByName) {
 void ExpectAssembles(const plan::Variant& variant) {
   static const bool has_ptxas = std::system("command -v ptxas >/dev/null") == 0;
   for (const plan::Program& program : variant.programs) {
-    EXPECT_TRUE(Accepts(
-        absl::StrCat("clang -x cl -cl-std=CL1.2 -target nvptx64 -march=sm_80 -O1 -Werror -S "
-                     "-Xclang -target-feature -Xclang +ptx70 -D__NV_CL_C_VERSION=120 \"$FILE\" -o "
-                     "\"$FILE.ptx\"",
-                     has_ptxas ? " && ptxas -c -arch=sm_90 \"$FILE.ptx\" -o /dev/null" : ""),
-        "program.cl", program.source));
+    ASSERT_TRUE(
+        Accepts("clang -x cl -cl-std=CL1.2 -target nvptx64 -march=sm_80 -O1 -Werror -S "
+                "-Xclang -target-feature -Xclang +ptx70 -D__NV_CL_C_VERSION=120 \"$FILE\" "
+                "-o \"$FILE.ptx\"",
+                "program.cl", program.source));
+    const auto ptx = MapFile(testing::TempDir() + "/program.cl.ptx");
+    ASSERT_TRUE(ptx.ok()) << ptx.status();
+    const std::string covered = absl::StrReplaceAll(
+        AsText(ptx->span()), {{"sm_80", "sm_90"}, {".version 7.0", ".version 8.0"}});
+    EXPECT_FALSE(absl::StrContains(UncoverHopper(covered), kHopperCover));
+    if (!has_ptxas) continue;
+    EXPECT_TRUE(Accepts("ptxas -O1 -c -arch=sm_90a \"$FILE\" -o /dev/null", "program.ptx",
+                        UncoverHopper(covered)));
   }
 }
 
-TEST(OtherGpus, TensorCoreKernelsAndChainsAssemble) {
+void ExpectTensorCoresAndChains(const GpuInfo& gpu, const std::string& instruction) {
   TestGraph g = SmallNetwork();
-  g.Check("product", g.Add(op::MatMul{}, {g.Packed({4000, 512}), g.Weights({512, 500})}));
+  g.Check("product", g.Add(op::MatMul{}, {g.Packed({2000, 512}), g.Weights({512, 500})}));
   const ValueId x = g.Packed({2, 50, 64});
   const ValueId scores = g.Add(op::MatMul{}, {x, g.Transpose(x, {0, 2, 1})});
   g.Check("attention", g.Add(op::MatMul{}, {g.Add(op::Softmax{2}, {scores}), x}));
-  const GpuInfo gpu = MadeUpHopper();
   const auto schedule = compiler::MakeSchedule(
       g.Finished(), gpu, {.allow_precision_loss = true, .inline_parameters = true});
   ASSERT_TRUE(schedule.ok()) << schedule.status();
@@ -127,16 +135,40 @@ TEST(OtherGpus, TensorCoreKernelsAndChainsAssemble) {
     chosen.push_back(Candidates(schedule->context(task), 1)[0]);
   const auto variant = compiler::Assemble(*schedule, chosen, DialectOf(gpu.api));
   ASSERT_TRUE(variant.ok()) << variant.status();
-  EXPECT_TRUE(absl::StrContains(variant->programs[0].source, "mma.sync"));
-  EXPECT_TRUE(absl::StrContains(variant->programs[0].source, "cp.async.wait_group"));
-  EXPECT_TRUE(absl::StartsWith(variant->dispatches.back().kernel, "attention"));
-  EXPECT_EQ(variant->needed_extensions, std::vector<std::string>{kInlinePtx});
+  EXPECT_TRUE(absl::StrContains(variant->programs[0].source, instruction));
+  EXPECT_TRUE(absl::StartsWith(variant->dispatches.back().kernel, "tensor_core_attention"));
+  EXPECT_EQ(variant->needed_extensions, std::vector(gpu.extensions.begin(), gpu.extensions.end()));
+  ExpectWithin(variant->needed_limits, gpu.limits);
   ExpectAssembles(*variant);
 
   const auto chained = compiler::Chained(*variant, chosen, gpu, DialectOf(gpu.api));
   ASSERT_TRUE(chained.ok() && chained->has_value());
   EXPECT_LT((*chained)->dispatches.size(), variant->dispatches.size());
   ExpectAssembles(**chained);
+}
+
+TEST(OtherGpus, TensorCoreKernelsAndChainsAssemble) {
+  GpuInfo gpu = MadeUpHopper();
+  ExpectTensorCoresAndChains(gpu, "wgmma.mma_async");
+  gpu.extensions.erase(kHopperPtx);
+  ExpectTensorCoresAndChains(gpu, "Swizzled");
+}
+
+TEST(OtherGpus, HalfArithmeticIsOfferedWhereTheDeviceHasIt) {
+  TestGraph g;
+  g.Check("product", g.Add(op::MatMul{}, {g.Floats({99, 75}), g.Weights({75, 50})}));
+  GpuInfo gpu = MadeUpGpu(GpuApi::kOpenCl, "Mali-G76");
+  const auto second_guess = [&] {
+    const auto schedule = compiler::MakeSchedule(g.Finished(), gpu, {.allow_precision_loss = true});
+    return *compiler::Assemble(*schedule, {Candidates(schedule->context(0), 2)[1]},
+                               DialectOf(gpu.api));
+  };
+  EXPECT_TRUE(second_guess().needed_extensions.empty());
+  gpu.extensions.insert("cl_khr_fp16");
+  const plan::Variant variant = second_guess();
+  EXPECT_EQ(variant.needed_extensions, std::vector<std::string>{"cl_khr_fp16"});
+  EXPECT_TRUE(Accepts("clang -x cl -cl-std=CL1.2 -target spir64 -Werror -fsyntax-only \"$FILE\"",
+                      "program.cl", variant.programs[0].source));
 }
 
 TEST(OtherGpus, SinglePrecisionNeverUsesTensorCores) {

@@ -126,6 +126,45 @@ TEST_F(Passes, ScalesMoveOutOfAProduct) {
             "View MatMul Map");
 }
 
+TEST_F(Passes, SiblingsMergeWithTheWorkThatFollowsThem) {
+  const ValueId x = g.Floats({2, 5, 6});
+  const auto project = [&](int64_t columns) {
+    return Plus(g.Add(op::MatMul{}, {x, g.Weights({1, 6, columns})}), g.Weights({columns}));
+  };
+  const ValueId queries = project(8);
+  const ValueId scores = g.Add(op::MatMul{}, {queries, g.Transpose(project(8), {0, 2, 1})});
+  EXPECT_EQ(After({FoldConstants, MergeSiblings, FoldConstants},
+                  g.Add(op::MatMul{}, {scores, project(16)})),
+            "MatMul Map View View View View MatMul MatMul");
+
+  const ValueId image = g.Floats({1, 3, 7, 7});
+  const auto swish = [&](double slope) {
+    const ValueId y = Conv(image, 1);
+    return Conv(Times(y, g.Map(MapOp::kSigmoid, {Times(y, Number(slope))})), 1);
+  };
+  EXPECT_EQ(Launches(Plus(swish(2), swish(2))), 3);
+  EXPECT_EQ(Launches(Plus(swish(2), swish(3))), 4);
+  EXPECT_EQ(After({FoldConstants, MergeSiblings, FoldConstants}, Plus(swish(2), swish(2))),
+            "Conv Map Map Map View View Conv Conv Map");
+}
+
+TEST_F(Passes, ADepthwiseConvolutionJoinsOnlyAPointwiseOne) {
+  const ValueId filtered =
+      g.Add(op::Conv{3, {{3}, {3}}, 8}, {g.Floats({1, 9, 9, 8}), g.Weights({8, 3, 3, 1})});
+  EXPECT_EQ(Launches(g.Add(op::Conv{3, {{1}, {1}}}, {filtered, g.Weights({4, 1, 1, 8})})), 1);
+  EXPECT_EQ(Launches(Conv(filtered)), 2);
+}
+
+TEST_F(Passes, ASumIsTooWideForHalvesButAMeanIsNot) {
+  const ValueId x = g.Floats({3, 5});
+  g.Check("mean", Mean(x));
+  g.Check("scaled sum", Mean(x, 2));
+  const auto schedule =
+      compiler::MakeSchedule(g.Finished(), MadeUpHopper(), {.allow_precision_loss = true});
+  EXPECT_FALSE(schedule->is_wide[schedule->graph.outputs[0].value]);
+  EXPECT_TRUE(schedule->is_wide[schedule->graph.outputs[1].value]);
+}
+
 TEST_F(Passes, ElementWiseWorkViewsAndConcatenationsCostNoLaunch) {
   const ValueId x = g.Floats({1, 3, 9, 9});
   const ValueId y = Conv(x, 1);

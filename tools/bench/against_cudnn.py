@@ -7,8 +7,9 @@ the processor. Needs torch, torchvision, onnx and a CUDA GPU.
 """
 
 import argparse
-import copy
 import json
+import multiprocessing
+import os
 import statistics
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +78,7 @@ def export(network: torch.nn.Module, case: Case) -> float:
             torch.onnx.export(
                 network, (images,), case.folder / "model.onnx", opset_version=17, dynamo=False
             )
+            torch.save(network, case.folder / "network.pt")
             np.save(case.folder / "input.npy", images.numpy())
             np.save(case.folder / "expected.npy", network(images).detach().numpy())
         with FlopCounterMode(display=False) as counter:
@@ -93,17 +96,48 @@ def median_ms(run: Callable[[], object], runs: int = 200) -> float:
     return statistics.median(samples[-runs:])
 
 
-def time_torch(network: torch.nn.Module, case: Case, compiled: bool) -> float:
+def time_torch(case: Case, compiled: bool, when_ready: Callable[[], object]) -> float:
     """As a CUDA graph, with channels last."""
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
     placement = {"dtype": TYPES[case.precision], "memory_format": torch.channels_last}
-    on_gpu = copy.deepcopy(network).to("cuda", **placement)
-    run = torch.compile(on_gpu, options={"freezing": True}) if compiled else on_gpu
+    network = torch.load(case.folder / "network.pt", weights_only=False).to("cuda", **placement)
     images = torch.from_numpy(np.load(case.folder / "input.npy")).to("cuda", **placement)
+    run = torch.compile(network, options={"freezing": True}) if compiled else network
     median_ms(lambda: run(images), runs=3)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         run(images)
+    when_ready()
     return median_ms(graph.replay)
+
+
+@torch.no_grad()
+def serve_compiled(case: Case, pipe: Connection) -> None:
+    torch.set_num_threads(1)
+
+    def wait_for_turn() -> None:
+        pipe.send("ready")
+        pipe.recv()
+
+    pipe.send(time_torch(case, compiled=True, when_ready=wait_for_turn))
+
+
+class Compiled:
+    """torch.compile, which takes about a minute, at work in a process of its own."""
+
+    def __init__(self, case: Case) -> None:
+        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        context.Process(target=serve_compiled, args=(case, theirs), daemon=True).start()
+
+    def wait(self) -> None:
+        self.pipe.recv()
+
+    def time(self) -> float:
+        self.pipe.send("time")
+        return float(self.pipe.recv())
 
 
 def measure_ceilings() -> tuple[dict[str, float], float]:
@@ -161,25 +195,29 @@ def compare(arguments: argparse.Namespace, folder: Path) -> bool:
         cases.append(Case(model, precision, int(batch), folder / f"{model}_{batch}"))
     networks = {model: make_network(model) for model in {case.model for case in cases}}
     ingot = Ingot(arguments.ingot, arguments.tune)
+    started = []
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        started = [(export(networks[c.model], c), pool.submit(ingot.compile, c)) for c in cases]
+        for case in cases:
+            operations = export(networks[case.model], case)
+            peer = Compiled(case) if arguments.torch_compile else None
+            started.append((operations, pool.submit(ingot.compile, case), peer))
+    for _, _, peer in started:
+        if peer:
+            peer.wait()
 
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False
     rates, bandwidth = measure_ceilings()
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}; times in ms\n")
     print("| Case | Ingot | cuDNN | Ratio | torch.compile | Floor | Error | Launches | Compile s |")
     print("|---" * 9 + "|")
     all_right = True
-    for case, (operations, compiling) in zip(cases, started, strict=True):
+    for case, (operations, compiling, peer) in zip(cases, started, strict=True):
         compile_seconds = compiling.result()
         error = ingot.error(case)
         all_right &= error < LARGEST_ERRORS[case.precision]
         report = json.loads(ingot.call("bench", case.plan, "--json"))
-        ours, cudnn = report["median_ms"], time_torch(networks[case.model], case, compiled=False)
-        compiled = "-"
-        if arguments.torch_compile:
-            compiled = f"{time_torch(networks[case.model], case, compiled=True):.3f}"
+        ours = report["median_ms"]
+        cudnn = time_torch(case, compiled=False, when_ready=torch.cuda.synchronize)
+        compiled = f"{peer.time():.3f}" if peer else "-"
         least_bytes = report["weight_bytes"] + (case.folder / "input.npy").stat().st_size
         floor = max(operations / rates[case.precision], least_bytes / bandwidth)
         print(

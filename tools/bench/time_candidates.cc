@@ -13,6 +13,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/time/time.h"
 #include "gpu/backends/backends.h"
 #include "gpu/cl/dialect/dialect.h"
 #include "gpu/common/base/file.h"
@@ -65,8 +66,8 @@ absl::Status Run(const Request& request) {
       ASSIGN_OR_RETURN(trials.back().emplace_back(), Generate(candidate, dialect, true));
     }
   }
-  ASSIGN_OR_RETURN(const auto seconds,
-                   compiler::RunTrials(trials, schedule.graph, dialect, *device, 1, nullptr));
+  ASSIGN_OR_RETURN(const auto seconds, compiler::RunTrials(trials, schedule.graph, dialect, *device,
+                                                           1, absl::InfiniteDuration(), nullptr));
   auto label = labels.begin();
   for (const std::vector<double>& trial : seconds) {
     for (const double time : trial) absl::PrintF("%s %.2f us\n", *label++, time * 1e6);

@@ -33,16 +33,29 @@ FUNCTION int NextTicket(global ulong* counter, local int* announced, ulong finis
   return *announced;
 }
 
-#define BEGIN_CHAIN(buffer)                      \
-  local int announced;                           \
-  global ulong* counter = (global ulong*)buffer; \
-  int ticket = NextTicket(counter, &announced, 0);
+// Hides the number's origin, or every link's addresses would be worked out before the loop.
+FUNCTION int LocalId(void) {
+  int id;
+  __asm__ volatile("mov.u32 %0, %%tid.x;" : "=r"(id));
+  return MODULO(id, GROUP_SIZE);
+}
 
-#define RUN_LINK(index, call)                    \
-  while (ticket < (index + 1) * GROUPS) {        \
-    call;                                        \
-    ticket = NextTicket(counter, &announced, 1); \
+#define FOR_EACH_TICKET(buffer)                                                             \
+  local int announced;                                                                      \
+  global ulong* counter = (global ulong*)buffer;                                            \
+  for (int ticket = NextTicket(counter, &announced, 0), link, share, member;                \
+       link = QUOTIENT(ticket, GROUPS), share = MODULO(ticket, GROUPS), member = LocalId(), \
+           link < LINKS;                                                                    \
+       ticket = NextTicket(counter, &announced, 1))                                         \
+    switch (link)
+
+// Sends this share of the bytes on their way to the second-level cache.
+FUNCTION void Prefetch(global char* start, int bytes, int share, int member) {
+  _Pragma("unroll 1") for (int i = 64 * (member / 32 * GROUPS * 32 + share * 32 + member % 32);
+                           i < bytes; i += 64 * GROUPS * GROUP_SIZE) {
+    __asm__ volatile("prefetch.global.L2 [%0];" : : "l"(start + i));
   }
+}
 
 // A work-group divides into crews, each the size of the link's own work-group and with a barrier of
 // its own.
@@ -55,7 +68,7 @@ FUNCTION int NextTicket(global ulong* counter, local int* announced, ulong finis
   if (CREW < crews) {                                                        \
     _Pragma("unroll 1") for (int tile = CREW * GROUPS + share; tile < tiles; \
                              tile += crews * GROUPS) {                       \
-      Main(PASS_CONTEXT tile, MODULO(get_local_id(0), LINK_THREADS));        \
+      Main(PASS_CONTEXT tile, MODULO(member, LINK_THREADS));                 \
       if (has_local_memory && tiles > crews * GROUPS) BARRIER();             \
     }                                                                        \
   }

@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/substitute.h"
 #include "gpu/cl/dialect/sources.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/task/dialect.h"
+#include "gpu/common/task/hopper.h"
 #include "gpu/common/task/kernel.h"
 #include "gpu/common/task/kernel_writer.h"
 #include "gpu/common/task/subgroups.h"
@@ -67,6 +71,19 @@ std::string TypeOf(const Resource& resource) {
   return absl::StrCat(AddressSpace(resource), " ", ElementType(resource), "*");
 }
 
+// Hopper's larger memory can only be declared in PTX. Its matrix instructions need the alignment.
+std::string DeclareLocal(const Resource& buffer, bool on_hopper) {
+  if (!on_hopper) {
+    return absl::Substitute("  local $0 $1[$2];\n", ElementType(buffer), buffer.name, buffer.count);
+  }
+  return absl::Substitute(
+      "  uint $1_address;\n"
+      "  __asm__ volatile(\"$3{ .shared .align 1024 .b8 bytes[$2]; mov.u32 %0, bytes; }\"\n"
+      "                   : \"=r\"($1_address));\n"
+      "  $0 $1 = ($0)(size_t)$1_address;\n",
+      TypeOf(buffer), buffer.name, buffer.bytes(), kHopperCover);
+}
+
 // How the entry point comes by the resources and parameters, and hands them on.
 struct Interface {
   std::string entry_parameters;
@@ -82,11 +99,10 @@ struct Interface {
     absl::StrAppend(&passed_context, " ", name, ",");
   }
 
-  void Add(const Resource& resource) {
+  void Add(const Resource& resource, bool on_hopper = false) {
     AddToContext(TypeOf(resource), resource.name);
     if (resource.kind == Resource::Kind::kLocalBuffer) {
-      absl::SubstituteAndAppend(&entry_statements, "  local $0 $1[$2];\n", ElementType(resource),
-                                resource.name, resource.count);
+      entry_statements += DeclareLocal(resource, on_hopper);
     } else if (resource.kind == Resource::Kind::kGlobalBuffer) {
       // An offset into the arena launches faster than a sub-buffer does.
       const bool is_alone = resource.access == Access::kRead || resource.access == Access::kWrite;
@@ -119,32 +135,87 @@ std::string Scoped(const Kernel& kernel, const Interface& interface, absl::strin
 }
 
 // A function that runs one work-group's share of the link's tiles: see chain.cl.
-std::string DefineLink(const Chain::Link& link, const Interface& launch, const std::string& name) {
+std::string DefineLink(const Chain::Link& link, const std::string& name) {
   Kernel kernel = *link.kernel;
   kernel.constants["LINK_THREADS"] = absl::StrCat(kernel.threads);
   Interface interface;
+  std::string parameters;
   std::string statements;
-  auto place = link.places.begin();
   int64_t local_offset = 0;
   for (const Resource& resource : kernel.resources) {
     interface.AddToContext(TypeOf(resource), resource.name);
-    std::string address;
+    std::string address = resource.name + "_address";
     if (resource.kind == Resource::Kind::kLocalBuffer) {
       address = absl::Substitute("(local char*)pool + CREW * $0 + $1", kernel.local_bytes(),
                                  local_offset);
       local_offset += resource.bytes();
     } else {
-      address = absl::Substitute("(global char*)buffer_$0 + $1", place->buffer, place->offset);
-      ++place;
+      absl::StrAppend(&parameters, "global char* ", address, ", ");
     }
     absl::SubstituteAndAppend(&statements, "  $0 $1 = ($0)($2);\n", TypeOf(resource), resource.name,
                               address);
   }
   return Scoped(kernel, interface, name,
-                absl::Substitute("FUNCTION void $0($1 local vec4* pool, int share) {\n$2"
+                absl::Substitute("FUNCTION void $0($1local vec4* pool, int share, int member) {\n$2"
                                  "  RUN_TILES($3, $4, $5)\n}\n",
-                                 name, launch.context, statements, kernel.tiles, link.tiles_at_once,
+                                 name, parameters, statements, kernel.tiles, link.tiles_at_once,
                                  local_offset > 0 ? 1 : 0));
+}
+
+// Runs any of these links, which differ only in their addresses.
+std::string LinkCase(const Chain& chain, const std::vector<int>& links, const std::string& name) {
+  const auto for_each_link = [&](absl::FunctionRef<std::string(int)> value) {
+    std::string choice = value(links[0]);
+    for (int i = 1; i < links.size(); ++i) {
+      choice = absl::Substitute("link == $0 ? $1 : $2", links[i], value(links[i]), choice);
+    }
+    return choice;
+  };
+  const auto address = [](const Chain::Place& place) {
+    return absl::Substitute("(global char*)buffer_$0 + $1", place.buffer, place.offset);
+  };
+  const auto next = [&](int link) { return chain.links[(link + 1) % chain.links.size()]; };
+
+  std::string text;
+  for (const int link : links) absl::StrAppend(&text, "  case ", link, ":\n");
+  absl::SubstituteAndAppend(
+      &text, "    Prefetch($0, $1, share, member);\n    $2(",
+      for_each_link([&](int link) { return address(next(link).weights); }),
+      for_each_link([&](int link) { return absl::StrCat(next(link).weight_bytes); }), name);
+  for (int i = 0; i < chain.links[links[0]].places.size(); ++i) {
+    text += for_each_link([&](int link) { return address(chain.links[link].places[i]); }) + ", ";
+  }
+  return text + "pool, share, member);\n    break;\n";
+}
+
+std::string ChainCode(const Chain& chain, bool on_hopper, absl::string_view entry) {
+  std::map<std::string, std::vector<int>> equal_links;
+  Resource pool = {.kind = Resource::Kind::kLocalBuffer, .count = 1, .name = "pool"};
+  for (int i = 0; i < chain.links.size(); ++i) {
+    const Chain::Link& link = chain.links[i];
+    equal_links[DefineLink(link, "any")].push_back(i);
+    pool.count = std::max<int64_t>(
+        pool.count, link.kernel->local_bytes() * link.tiles_at_once / sizeof(float[kLanes]));
+  }
+  Interface interface;
+  for (int i = 0; i < chain.buffers.size(); ++i) {
+    interface.Add({.access = chain.buffers[i], .name = absl::StrCat("buffer_", i)});
+  }
+  interface.Add(pool, on_hopper);
+
+  std::string text =
+      absl::Substitute("#define GROUPS $0\n#define GROUP_SIZE $1\n#define LINKS $2\n$3",
+                       chain.groups, chain.threads, chain.links.size(), sources::kChain);
+  std::string cases;
+  for (const auto& [definition, links] : equal_links) {
+    const std::string name = absl::StrCat("link_", links[0]);
+    text += DefineLink(chain.links[links[0]], name);
+    cases += LinkCase(chain, links, name);
+  }
+  return absl::Substitute(
+      "$0kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))\nvoid $1($2) {\n$3"
+      "  FOR_EACH_TICKET(buffer_0) {\n$4  }\n}\n",
+      text, entry, interface.entry_parameters, interface.entry_statements, cases);
 }
 
 class OpenClDialect : public Dialect {
@@ -156,10 +227,18 @@ class OpenClDialect : public Dialect {
 
   std::string Define(const Kernel& kernel, absl::string_view entry) const override {
     Interface interface;
-    for (const Resource& resource : kernel.resources) interface.Add(resource);
+    for (const Resource& resource : kernel.resources) {
+      interface.Add(resource, kernel.Needs(kHopperPtx));
+    }
     for (int i = 0; i < kernel.parameters.size(); ++i) {
       interface.AddToContext("int", Parameter(i));
       interface.AddEntryParameter("int " + Parameter(i));
+    }
+
+    if (kernel.Needs(kHopperPtx)) {
+      absl::SubstituteAndAppend(&interface.entry_statements,
+                                "  __asm__ volatile(\"$0$1%0\" : : \"n\"(RESIDENT));\n",
+                                kHopperCover, kResidentDirective);
     }
 
     // The remainder changes nothing, but tells the compiler a thread number's range.
@@ -181,28 +260,7 @@ class OpenClDialect : public Dialect {
   std::optional<std::string> DefineChain(const Chain& chain, const GpuInfo& info,
                                          absl::string_view entry) const override {
     if (!info.extensions.contains(kInlinePtx)) return std::nullopt;
-    Interface interface;
-    for (int i = 0; i < chain.buffers.size(); ++i) {
-      interface.Add({.access = chain.buffers[i], .name = absl::StrCat("buffer_", i)});
-    }
-    std::string text = absl::StrCat("#define GROUPS ", chain.groups, "\n#define LINKS ",
-                                    chain.links.size(), "\n", sources::kChain);
-    std::string body;
-    int64_t local_bytes = sizeof(float[kLanes]);
-    for (int i = 0; i < chain.links.size(); ++i) {
-      const Chain::Link& link = chain.links[i];
-      text += DefineLink(link, interface, absl::StrCat("link_", i));
-      absl::SubstituteAndAppend(&body, "  RUN_LINK($0, link_$0($1 pool, ticket % GROUPS))\n", i,
-                                interface.passed_context);
-      local_bytes = std::max(local_bytes, link.kernel->local_bytes() * link.tiles_at_once);
-    }
-    absl::SubstituteAndAppend(
-        &text,
-        "kernel __attribute__((reqd_work_group_size($0, 1, 1)))\nvoid $1($2) {\n$3"
-        "  local vec4 pool[$4];\n  BEGIN_CHAIN(buffer_0)\n$5}\n",
-        chain.threads, entry, interface.entry_parameters, interface.entry_statements,
-        local_bytes / sizeof(float[kLanes]), body);
-    return text;
+    return ChainCode(chain, info.extensions.contains(kHopperPtx), entry);
   }
 
   std::string Parameter(int index) const override { return absl::StrCat("p", index); }

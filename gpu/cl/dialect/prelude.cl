@@ -81,6 +81,14 @@ FUNCTION vec4 UnpackHalves(uint2 bits) {
 FUNCTION uint2 PackHalves(vec4 value) {
   return (uint2)(PackHalfPair(value.x, value.y), PackHalfPair(value.z, value.w));
 }
+#elif defined(cl_khr_fp16)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define HALF4 half4
+#define TO_HALF4(x) convert_half4(x)
+#define FROM_HALF4(x) convert_float4(x)
+// Written so, a conversion there and back costs nothing.
+FUNCTION vec4 UnpackHalves(uint2 bits) { return FROM_HALF4(as_half4(bits)); }
+FUNCTION uint2 PackHalves(vec4 value) { return as_uint2(TO_HALF4(value)); }
 #else
 FUNCTION vec4 UnpackHalves(uint2 bits) { return vloada_half4(0, (const half*)&bits); }
 

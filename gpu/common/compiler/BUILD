@@ -43,6 +43,7 @@ cc_library(
         "//gpu/common/base:hash",
         "//gpu/common/base:status_macros",
         "//gpu/common/kernels:candidate",
+        "//gpu/common/passes:form_tasks",
         "//gpu/common/task:dialect",
         "//gpu/common/task:gpu_info",
         "//gpu/common/task:kernel",
@@ -221,5 +222,6 @@ cc_library(
         "//gpu/common/task:subgroups",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/time",
     ],
 )

@@ -15,6 +15,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/programs.h"
 #include "gpu/common/compiler/trials.h"
+#include "gpu/common/passes/form_tasks.h"
 #include "gpu/common/task/kernel.h"
 
 namespace ingot::compiler {
@@ -24,27 +25,33 @@ namespace {
 constexpr int kThreads = 512;
 constexpr int kMostCrews = 15;  // Each needs a barrier, and the work-group keeps one of sixteen.
 constexpr int64_t kReservedLocalBytes = 256;
+// Hopper has more, but what local memory leaves is the first-level cache.
+constexpr int64_t kHopperPoolBytes = 98 << 10;
 
 // Beyond these a task outlasts its launch, and runs faster with a grid of its own.
-constexpr int64_t kMostFlops = 600'000'000;
+constexpr int64_t kMostFlops = 100'000'000;
+constexpr int64_t kMostTensorCoreFlops = 1'200'000'000;
 constexpr int64_t kMostBytes = 16 << 20;
 
 constexpr int kFewestLinks = 4;
-// A driver's compiler slows down on a longer kernel.
-constexpr int kMostLinks = 64;
+constexpr int kMostLinks = 256;
 
 constexpr int64_t kCounterBytes = 256;  // Of which eight count; the rest aligns the next.
 
 int CrewCount(const Kernel& kernel, const GpuInfo& info) {
-  const int64_t by_memory = (info.limits.local_memory_bytes - kReservedLocalBytes) /
-                            std::max<int64_t>(kernel.local_bytes(), 1);
+  const int64_t room = kernel.Needs(kHopperPtx)               ? kHopperLocalBytes
+                       : info.extensions.contains(kHopperPtx) ? kHopperPoolBytes
+                                                              : info.limits.local_memory_bytes;
+  const int64_t by_memory =
+      (room - kReservedLocalBytes) / std::max<int64_t>(kernel.local_bytes(), 1);
   return static_cast<int>(std::min<int64_t>({kThreads / kernel.threads, kMostCrews, by_memory,
                                              DivideRoundUp(kernel.tiles, info.compute_units)}));
 }
 
 bool IsLink(const plan::Dispatch& dispatch, const Kernel& kernel, const GpuInfo& info) {
-  return dispatch.flops <= kMostFlops && dispatch.bytes_moved <= kMostBytes &&
-         kernel.threads % 32 == 0 && CrewCount(kernel, info) > 0 &&
+  return dispatch.flops <= (kernel.Needs(kInlinePtx) ? kMostTensorCoreFlops : kMostFlops) &&
+         dispatch.bytes_moved <= kMostBytes && kernel.threads % 32 == 0 &&
+         CrewCount(kernel, info) > 0 &&
          std::all_of(dispatch.bindings.begin(), dispatch.bindings.end(),
                      [](const plan::Binding& b) { return b.kind == plan::BindingKind::kBuffer; });
 }
@@ -75,11 +82,15 @@ void AddLink(const plan::Variant& variant, const plan::Dispatch& dispatch, const
         std::find_if(launch.bindings.begin(), launch.bindings.end(),
                      [&](const plan::Binding& b) { return b.memory == binding.memory; });
     link.places.push_back({static_cast<int>(bound - launch.bindings.begin()), binding.offset});
+    const plan::Memory& memory = variant.memories[binding.memory];
+    if (!memory.pieces.empty() && binding.bytes > link.weight_bytes) {
+      link.weights = link.places.back();
+      link.weight_bytes = binding.bytes;
+    }
     if (bound != launch.bindings.end()) {
       bound->is_written |= binding.is_written;
       continue;
     }
-    const plan::Memory& memory = variant.memories[binding.memory];
     launch.bindings.push_back(
         {.memory = binding.memory, .bytes = memory.bytes, .is_written = binding.is_written});
     chain.buffers.push_back(memory.pieces.empty() ? Access::kAliasedWrite : Access::kRead);
@@ -137,16 +148,17 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   }
   if (chained.needed_limits.buffers > info.limits.buffers) return std::nullopt;
   chained.programs = programs.programs();
-  std::erase(chained.needed_extensions, kInlinePtx);
-  chained.needed_extensions.emplace_back(kInlinePtx);
+  for (const char* extension : {kInlinePtx, kHopperPtx}) {
+    std::erase(chained.needed_extensions, extension);
+    if (info.extensions.contains(extension)) chained.needed_extensions.emplace_back(extension);
+  }
   return chained;
 }
 
 absl::StatusOr<plan::Variant> ChainWhereFaster(plan::Variant variant, const Schedule& schedule,
                                                const std::vector<Candidate>& chosen,
                                                const Target& target) {
-  if (schedule.options.tuning == Effort::kOff || !schedule.options.fuse || !schedule.options.chain)
-    return variant;
+  if (!MayChain(schedule.options, schedule.info)) return variant;
   ASSIGN_OR_RETURN(std::optional<plan::Variant> chained,
                    Chained(variant, chosen, schedule.info, *target.dialect));
   if (!chained) return variant;
@@ -157,8 +169,7 @@ absl::StatusOr<plan::Variant> ChainWhereFaster(plan::Variant variant, const Sche
                     dispatch.bytes_moved);
   }
   const std::string key = HashOf(fingerprint).Hex();
-  TuningResults unsaved;
-  TuningResults& results = target.tuning_results != nullptr ? *target.tuning_results : unsaved;
+  TuningResults& results = *target.tuning_results;
   if (!results.contains(key)) {
     if (target.device == nullptr) return variant;
     ASSIGN_OR_RETURN(const bool is_better, IsRightAndFaster(*chained, variant, *target.device));

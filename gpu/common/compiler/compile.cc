@@ -11,8 +11,9 @@
 
 namespace ingot::compiler {
 
-absl::StatusOr<plan::Variant> Compile(const Graph& graph, const Target& target,
-                                      const Options& options) {
+absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options) {
+  TuningResults unsaved;
+  if (target.tuning_results == nullptr) target.tuning_results = &unsaved;
   ASSIGN_OR_RETURN(Schedule schedule, MakeSchedule(graph, target.info, options));
   ASSIGN_OR_RETURN(const StorageChoice storage, SelectStorage(schedule, target));
   if (storage != options.storage) schedule = WithStorage(std::move(schedule), storage);

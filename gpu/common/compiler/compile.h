@@ -11,8 +11,7 @@ namespace ingot::compiler {
 
 // The variant's programs have source only. Unless something had to be timed, equal arguments give
 // an equal variant.
-absl::StatusOr<plan::Variant> Compile(const Graph& graph, const Target& target,
-                                      const Options& options);
+absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options);
 
 }  // namespace ingot::compiler
 

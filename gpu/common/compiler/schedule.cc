@@ -24,8 +24,17 @@ absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, const GpuInfo& info,
   Graph& lowered = schedule.graph;
   ASSIGN_OR_RETURN(lowered, WithWeights(graph, options.weights));
   ASSIGN_OR_RETURN(lowered, ApplyFormats(lowered, info, options));
-  for (const auto pass : {FoldConstants, RemoveNoOps, RecognizeComposites, HoistScales,
-                          MergePadding, AddBias, LowerToKernels, RemoveNoOps, FoldConstants}) {
+  for (const auto pass :
+       {FoldConstants, RemoveNoOps, RecognizeComposites, HoistScales, MergePadding}) {
+    ASSIGN_OR_RETURN(lowered, pass(lowered));
+  }
+  if (options.fuse) {
+    ASSIGN_OR_RETURN(lowered, MergeSiblings(lowered));
+    ASSIGN_OR_RETURN(lowered, FoldConstants(lowered));
+  }
+  ASSIGN_OR_RETURN(lowered, AddBias(lowered));
+  ASSIGN_OR_RETURN(lowered, UseWinograd(lowered, info, options.allow_precision_loss));
+  for (const auto pass : {LowerToKernels, RemoveNoOps, FoldConstants}) {
     ASSIGN_OR_RETURN(lowered, pass(lowered));
   }
   ASSIGN_OR_RETURN(lowered, FuseElementWise(lowered, MostTensorsInTask(info) - 1, options.fuse));

@@ -238,15 +238,22 @@ absl::StatusOr<bool> IsRightAndFaster(const plan::Variant& rival, const plan::Va
 
 absl::StatusOr<std::vector<std::vector<double>>> RunTrials(
     const std::vector<Trial>& trials, const Graph& graph, const Dialect& dialect,
-    runtime::Device& device, int batch,
+    runtime::Device& device, int batch, absl::Duration patience,
     const std::function<void(int done, int total)>& on_progress) {
+  // The better guesses of all trials are built first.
   ProgramSet sources(dialect, std::min(kKernelsPerProgram, dialect.kernels_per_program()));
-  std::vector<std::vector<plan::Dispatch>> dispatches;
-  for (const Trial& trial : trials) {
-    dispatches.emplace_back();
-    for (const Kernel& kernel : trial) dispatches.back().push_back(sources.Add(kernel));
+  std::vector<std::vector<plan::Dispatch>> dispatches(trials.size());
+  size_t most_rivals = 0;
+  for (const Trial& trial : trials) most_rivals = std::max(most_rivals, trial.size());
+  size_t needed_programs = 0;
+  for (size_t k = 0; k < most_rivals; ++k) {
+    for (int i = 0; i < trials.size(); ++i) {
+      if (k < trials[i].size()) dispatches[i].push_back(sources.Add(trials[i][k]));
+    }
+    if (k == 0) needed_programs = sources.programs().size();
   }
 
+  const absl::Time deadline = absl::Now() + patience;
   std::vector<std::unique_ptr<runtime::Program>> programs(sources.programs().size());
   std::mutex progress_mutex;
   int done = 0;
@@ -256,8 +263,10 @@ absl::StatusOr<std::vector<std::vector<double>>> RunTrials(
   };
   RETURN_IF_ERROR(
       ParallelFor(static_cast<int>(programs.size()), device.build_threads(), [&](int i) {
-        auto program = device.Build(sources.programs()[i].source);
-        if (program.ok()) programs[i] = *std::move(program);
+        if (i < needed_programs || absl::Now() < deadline) {
+          auto program = device.Build(sources.programs()[i].source);
+          if (program.ok()) programs[i] = *std::move(program);
+        }
         report_step();
         return absl::OkStatus();
       }));

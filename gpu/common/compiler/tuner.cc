@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/trials.h"
@@ -18,9 +19,11 @@
 namespace ingot::compiler {
 namespace {
 
-// Building a kernel takes far longer than timing it, and some drivers build one at a time. A fast
-// search shares this many among a model's tasks.
+// Building a kernel takes far longer than timing it, and some drivers build one at a time. A search
+// shares this many among a model's tasks.
 constexpr int kFastSearchKernels = 96;
+constexpr int kFullSearchKernels = 480;
+constexpr absl::Duration kFastSearchTime = absl::Seconds(25);  // Of building.
 
 // The best guess's code and sizes stand for the task. Numbers that training changes are left out.
 absl::StatusOr<std::string> Fingerprint(const Schedule& schedule, int task,
@@ -68,8 +71,11 @@ absl::StatusOr<std::vector<std::vector<double>>> Time(
       ASSIGN_OR_RETURN(trial.emplace_back(), Generate(candidate, *target.dialect, true));
     }
   }
-  return RunTrials(trials, schedule.graph, *target.dialect, *target.device,
-                   std::max(schedule.options.max_batch, 1), target.on_tuning_progress);
+  return RunTrials(
+      trials, schedule.graph, *target.dialect, *target.device,
+      std::max(schedule.options.max_batch, 1),
+      schedule.options.tuning == Effort::kFast ? kFastSearchTime : absl::InfiniteDuration(),
+      target.on_tuning_progress);
 }
 
 // How much a better kernel for these equal tasks might save. A small task has little to gain, but
@@ -96,11 +102,9 @@ absl::Status AddMissingResults(const Schedule& schedule, const Target& target,
     const TaskContext context = schedule.context(tasks[0]);
     if (CandidateNamed(context, Find(results, fingerprint, effort))) continue;
     results.erase(KeyOf(fingerprint, Effort::kFull));
-    int limit = CandidateLimit(effort, schedule.info);
-    if (effort == Effort::kFast) {
-      limit = std::min(
-          limit, 1 + static_cast<int>(kFastSearchKernels * Weight(schedule, tasks) / all_weights));
-    }
+    const double share = (effort == Effort::kFast ? kFastSearchKernels : kFullSearchKernels) *
+                         Weight(schedule, tasks) / all_weights;
+    const int limit = std::min(CandidateLimit(effort, schedule.info), 1 + static_cast<int>(share));
     std::vector<Candidate> candidates = Candidates(context, limit);
     if (candidates.size() == 1) {
       results[KeyOf(fingerprint, effort)] = candidates[0].name;
@@ -142,8 +146,7 @@ absl::StatusOr<double> TimeBestGuesses(const Schedule& schedule, const Target& t
 
 absl::StatusOr<Selection> SelectKernels(const Schedule& schedule, const Target& target) {
   const Effort effort = schedule.options.tuning;
-  TuningResults unsaved;
-  TuningResults& results = target.tuning_results != nullptr ? *target.tuning_results : unsaved;
+  TuningResults& results = *target.tuning_results;
   std::vector<std::string> fingerprints;
   if (effort != Effort::kOff) {
     ASSIGN_OR_RETURN(fingerprints, Fingerprints(schedule, *target.dialect));
@@ -182,8 +185,7 @@ absl::StatusOr<StorageChoice> SelectStorage(const Schedule& schedule, const Targ
   std::string all;
   for (const std::string& fingerprint : fingerprints) all += fingerprint;
   const std::string key = HashOf(all).Hex();
-  TuningResults unsaved;
-  TuningResults& results = target.tuning_results != nullptr ? *target.tuning_results : unsaved;
+  TuningResults& results = *target.tuning_results;
   if (!results.contains(key)) {
     if (target.device == nullptr) return options.storage;
     ASSIGN_OR_RETURN(const double buffers,

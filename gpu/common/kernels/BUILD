@@ -34,6 +34,7 @@ cc_library(
         ":quantized_tensor",
         ":sources",
         ":task_context",
+        ":tensor_core_tiling",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:bytes",
         "//gpu/common/base:tensor_type",
@@ -43,6 +44,7 @@ cc_library(
         "//gpu/common/task:arguments",
         "//gpu/common/task:buffer_descriptor",
         "//gpu/common/task:dialect",
+        "//gpu/common/task:hopper",
         "//gpu/common/task:kernel",
         "//gpu/common/task:subgroups",
         "//gpu/common/task:tensor_layout",
@@ -190,5 +192,16 @@ cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "tensor_core_tiling",
+    srcs = ["tensor_core_tiling.cc"],
+    hdrs = ["tensor_core_tiling.h"],
+    deps = [
+        ":matmul_tiling",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/task:gpu_info",
     ],
 )

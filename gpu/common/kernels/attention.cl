@@ -1,113 +1,115 @@
-// softmax(scores) times values, where the scores are made from queries times keys, on tensor cores.
-// A warp takes 8 * ROWS queries through all keys, 32 at a time. The scores never leave its
-// registers: it keeps each row's greatest score so far, and rescales the sums when that grows.
+// softmax(scores) times values, where the scores are made from queries times keys and never reach
+// memory. THREADS_N threads share four queries, and take them through 4 * THREADS_N keys at a time.
+// They keep each row's greatest score so far, and rescale the sums when that grows.
 //
-// The same thread arrangement and octets as in tensor_core.cl; SLICES is 2 slices of keys.
+// What belongs to the four rows lies in the lanes of one vector.
+int QuerySlot(int row, int k) { return row * (DEPTH + 1) + k; }
+int KeySlot(int depth, int column) { return depth * THREADS_N + column; }
+int WeightSlot(int thread, int key) { return ThreadRow(thread) * (4 * THREADS_N + 1) + key; }
 
-uint4 ValueOctet(int matrix, int key, int octet) {
-#if VALUES_ARE_HALF
-  return OctetAt(args.values.GetPtr(matrix, key, octet), args.values.Contains(matrix, key, octet));
-#else
-  return OctetOf(args.values.Read(matrix, key, 2 * octet),
-                 args.values.Read(matrix, key, 2 * octet + 1));
-#endif
-}
-
-// Element `i` of each of four octets.
-uint2 ColumnOf(uint4* octets, int i) {
-  uint words[4];
-  UNROLL for (int k = 0; k < 4; ++k) {
-    uint2 pair = i < 4 ? octets[k].lo : octets[k].hi;
-    words[k] = i % 4 < 2 ? pair.x : pair.y;
+void StageKeys(int step, int tile, int thread) {
+  for (int item = thread; item < DEPTH * THREADS_N; item += THREADS) {
+    vec4 square[4];
+    ReadRight(square, TileMatrix(tile), item / THREADS_N,
+              min(step * THREADS_N + item % THREADS_N, args.last_slice));
+    UNROLL for (int i = 0; i < 4; ++i) {
+      args.keys.Write(square[i], KeySlot(item / THREADS_N * 4 + i, item % THREADS_N));
+    }
   }
-  return (uint2)(PickHalves(words[0], words[1], i % 2), PickHalves(words[2], words[3], i % 2));
 }
 
-// Turns one row's scores into weights, and gives the factor for what was summed before.
-float Weigh(vec4* scores, float* greatest, float* total) {
-  vec4 larger = fmax(scores[0], scores[1]);
-  float best = fmax(fmax(fmax(larger.x, larger.y), fmax(larger.z, larger.w)), *greatest);
-  best = fmax(best, Exchange(best, 1));
-  best = fmax(best, Exchange(best, 2));
-  // While every score is minus infinity, the weights are zero and not NaN.
-  float shift = best == -INFINITY ? 0.0f : best;
-  float rescale = native_exp(*greatest - shift);
-  scores[0] = native_exp(scores[0] - shift);
-  scores[1] = native_exp(scores[1] - shift);
-  *total = *total * rescale + dot(scores[0] + scores[1], VEC4_OF(1));
-  *greatest = best;
-  return rescale;
+void StageQueries(int tile, int thread) {
+  for (int item = thread; item < 4 * THREADS_M * DEPTH; item += THREADS) {
+    int row = min(TileRow(tile) + item / DEPTH, args.last_row);
+    args.queries.Write(args.lhs.Read(TileMatrix(tile), row, item % DEPTH),
+                       QuerySlot(item / DEPTH, item % DEPTH));
+  }
+}
+
+void StageValues(int step, int tile, int thread) {
+  UNROLL_4 for (int item = thread; item < 4 * THREADS_N * SLICES * THREADS_N; item += THREADS) {
+    int key = step * 4 * THREADS_N + item / (SLICES * THREADS_N);
+    args.staged_values.Write(args.values.Read(TileMatrix(tile), key, item % (SLICES * THREADS_N)),
+                             item);
+  }
+}
+
+// Gives this thread's four keys, one vector for each.
+void Score(INOUT_ARRAY(vec4, by_key, 4), int step, int tile, int thread) {
+  int matrix = TileMatrix(tile);
+  int rows[4];
+  vec4 by_row[4];
+  UNROLL for (int r = 0; r < 4; ++r) {
+    rows[r] = min(TileRow(tile) + r * THREADS_M + ThreadRow(thread), args.last_row);
+    by_row[r] = VEC4_OF(0);
+  }
+  UNROLL_4 for (int k = 0; k < DEPTH; ++k) {
+    vec4 square[4];
+    UNROLL for (int i = 0; i < 4; ++i) square[i] =
+        args.keys.Read(KeySlot(4 * k + i, ThreadColumn(thread)));
+    UNROLL for (int r = 0; r < 4; ++r) {
+      by_row[r] = MultiplyAdd(
+          by_row[r], args.queries.Read(QuerySlot(r * THREADS_M + ThreadRow(thread), k)), square);
+    }
+  }
+  UNROLL for (int r = 0; r < 4; ++r) {
+    by_row[r] =
+        args.scores.ReadGiven(by_row[r], matrix, rows[r], step * THREADS_N + ThreadColumn(thread));
+  }
+  Transpose(by_key, by_row[0], by_row[1], by_row[2], by_row[3]);
 }
 
 void Main(int tile, int thread) {
   int matrix = TileMatrix(tile);
-  int first_row = TileRow(tile) + ThreadRow(thread);
-  int quarter = thread % 4;
+  int column = ThreadColumn(thread);
+  // While every score is minus infinity, the weights are zero and not NaN.
+  vec4 greatest = VEC4_OF(-3.40282347e38f);
+  vec4 totals = VEC4_OF(0);
+  vec4 sums[SLICES * 4];
+  UNROLL for (int i = 0; i < SLICES * 4; ++i) sums[i] = VEC4_OF(0);
 
-  uint4 queries[DEPTH_SHEETS][ROWS];
-  float greatest[ROWS];
-  float totals[ROWS];
-  // Each holds two rows of two elements, eight apart: 16 * quarter + i in its block of 64.
-  vec4 sums[ROWS / 2][8 * VALUE_BLOCKS];
-  UNROLL for (int r = 0; r < ROWS; ++r) {
-    int row = min(first_row + r * THREADS_M, args.last_row);
-    UNROLL for (int d = 0; d < DEPTH_SHEETS; ++d) queries[d][r] =
-        LeftOctet(matrix, row, 4 * d + quarter);
-    greatest[r] = -INFINITY;
-    totals[r] = 0;
-    UNROLL for (int i = 0; i < 8 * VALUE_BLOCKS; ++i) sums[r / 2][i] = VEC4_OF(0);
-  }
-
+  StageQueries(tile, thread);
+  StageKeys(0, tile, thread);
+  BARRIER();
   for (int step = 0; step < args.steps; ++step) {
-    uint4 values[VALUE_BLOCKS][SLICES][4];
-    UNROLL for (int i = 0; i < VALUE_BLOCKS * 8; ++i) {
-      int key = 32 * step + i / 4 % 2 * 16 + 4 * quarter + i % 4;
-      values[i / 8][i / 4 % 2][i % 4] = ValueOctet(matrix, key, i / 8 * 8 + thread % 32 / 4);
-    }
+    vec4 scores[4];
+    Score(scores, step, tile, thread);
+    args.maxima.Write(fmax(fmax(scores[0], scores[1]), fmax(scores[2], scores[3])), thread);
+    BARRIER();
 
-    vec4 scores[ROWS * SLICES];
-    UNROLL for (int i = 0; i < ROWS * SLICES; ++i) scores[i] = VEC4_OF(0);
-    UNROLL for (int d = 0; d < DEPTH_SHEETS; ++d) {
-      uint4 keys[2 * SLICES];
-      UNROLL for (int i = 0; i < 2 * SLICES; ++i) {
-        int key = min(32 * step + SuppliedColumn(thread, i / 2, i % 2), args.last_column);
-        keys[i] = RightOctet(matrix, key, 4 * d + quarter);
-      }
-      MultiplyOctets(scores, queries[d], keys);
+    vec4 before = greatest;
+    UNROLL for (int i = 0; i < THREADS_N; ++i) greatest =
+        fmax(greatest, args.maxima.Read(thread - column + i));
+    UNROLL for (int i = 0; i < 4; ++i) {
+      args.weights.Write(exp(scores[i] - greatest), WeightSlot(thread, 4 * column + i));
     }
+    StageValues(step, tile, thread);
+    if (step + 1 < args.steps) StageKeys(step + 1, tile, thread);
+    BARRIER();
 
-    UNROLL for (int r = 0; r < ROWS; r += 2) {
-      UNROLL for (int i = r * SLICES; i < (r + 2) * SLICES; ++i) {
-        int row = min(first_row + i / SLICES * THREADS_M, args.last_row);
-        scores[i] =
-            args.scores.ReadGiven(scores[i], matrix, row, 8 * step + i % SLICES * 4 + quarter);
-      }
-      float upper = Weigh(&scores[r * SLICES], &greatest[r], &totals[r]);
-      float lower = Weigh(&scores[(r + 1) * SLICES], &greatest[r + 1], &totals[r + 1]);
-      UNROLL for (int i = 0; i < 8 * VALUE_BLOCKS; ++i) {
-        vec4 sum = sums[r / 2][i] * VEC4(upper, upper, lower, lower);
-        UNROLL for (int s = 0; s < SLICES; ++s) {
-          sum = WarpProduct(sum, PackHalves(scores[r * SLICES + s]),
-                            PackHalves(scores[(r + 1) * SLICES + s]),
-                            ColumnOf(values[i / 8][s], i % 8));
-        }
-        sums[r / 2][i] = sum;
+    vec4 rescale = exp(before - greatest);
+    totals *= rescale;
+    UNROLL for (int i = 0; i < SLICES * 4; ++i) sums[i] *= rescale;
+    UNROLL_4 for (int key = 0; key < 4 * THREADS_N; ++key) {
+      vec4 weights = args.weights.Read(WeightSlot(thread, key));
+      totals += weights;
+      UNROLL for (int s = 0; s < SLICES; ++s) {
+        vec4 value = args.staged_values.Read((key * SLICES + s) * THREADS_N + column);
+        sums[4 * s] += weights * value.x;
+        sums[4 * s + 1] += weights * value.y;
+        sums[4 * s + 2] += weights * value.z;
+        sums[4 * s + 3] += weights * value.w;
       }
     }
   }
 
-  UNROLL for (int r = 0; r < ROWS; ++r) {
-    float total = totals[r] + Exchange(totals[r], 1);
-    float scale = 1.0f / (total + Exchange(total, 2));
-    UNROLL for (int i = 0; i < 4 * VALUE_BLOCKS; ++i) {
-      float result[4];
-      UNROLL for (int lane = 0; lane < 4; ++lane) {
-        vec4 sum = sums[r / 2][i / 4 * 8 + i % 2 * 4 + lane];
-        float2 pair = r % 2 == 0 ? sum.lo : sum.hi;
-        result[lane] = scale * (i % 4 < 2 ? pair.x : pair.y);
-      }
-      args.dst.Write(VEC4(result[0], result[1], result[2], result[3]), matrix,
-                     first_row + r * THREADS_M, i / 4 * 16 + 4 * quarter + i % 4);
+  UNROLL for (int s = 0; s < SLICES; ++s) {
+    vec4 by_row[4];
+    Transpose(by_row, sums[4 * s] / totals, sums[4 * s + 1] / totals, sums[4 * s + 2] / totals,
+              sums[4 * s + 3] / totals);
+    UNROLL for (int r = 0; r < 4; ++r) {
+      args.dst.Write(by_row[r], matrix, TileRow(tile) + r * THREADS_M + ThreadRow(thread),
+                     s * THREADS_N + column);
     }
   }
 }

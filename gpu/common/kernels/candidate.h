@@ -33,9 +33,9 @@ int LaneAxis(const TaskContext& context);
 // At most `limit`, best guess first. A smaller limit gives the start of the same list.
 std::vector<Candidate> Candidates(const TaskContext& context, int limit);
 
-// Whether there is a kernel for a task with `scores`, given the depth of its queries and values.
-bool HasAttentionKernel(const GpuInfo& info, const compiler::Options& options, int64_t query_depth,
-                        int64_t value_depth);
+// Whether a task with `scores` has a kernel that beats separate launches.
+bool HasAttentionKernel(const Graph& graph, const Task& task, const std::vector<bool>& is_wide,
+                        const GpuInfo& info);
 
 // Zeroes a buffer of `vectors` vectors. It belongs to no task.
 Candidate ClearingCandidate(int64_t vectors);

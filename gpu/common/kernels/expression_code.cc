@@ -116,7 +116,11 @@ std::string PatternOf(const Expression& expression, const Term& term, bool is_ex
       std::any_of(expression.begin(), expression.end(), Truncates)) {
     return "ExactQuotient($0, $1)";
   }
-  if (term.op == MapOp::kDivide && IsFloat(term.type) && !is_exact) return "$0 / $1";
+  if (IsFloat(term.type) && !is_exact) {
+    if (term.op == MapOp::kErf) return "QuickErf($0)";
+    if (term.op == MapOp::kTanh) return "QuickTanh($0)";
+    if (term.op == MapOp::kDivide) return "$0 / $1";
+  }
   if (term.op == MapOp::kPower && IsFloat(term.type)) {
     const Term& exponent = expression[term.arguments[1]];
     if (exponent.op == MapOp::kLiteral && exponent.literal == 2) return "$0 * $0";
@@ -135,8 +139,8 @@ std::string TermCode(KernelWriter& writer, const Expression& expression, const T
                               : LiteralText(term.type, term.literal);
   }
   const std::string pattern = PatternOf(expression, term, is_exact);
-  if (pattern.rfind("Integer", 0) == 0 || pattern.rfind("Exact", 0) == 0) {
-    writer.Include(sources::kMath);
+  for (const char* own : {"Exact", "Integer", "Quick"}) {
+    if (pattern.starts_with(own)) writer.Include(sources::kMath);
   }
   std::array<std::string, 3> arguments;
   for (int i = 0; i < term.arguments.size(); ++i) {

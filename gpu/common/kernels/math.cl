@@ -21,6 +21,22 @@ float ExactTanh(float x) {
   return x < 0.0f ? -magnitude : magnitude;
 }
 
+// For half precision, these two are within 3e-6. The polynomial is fitted to log2(1 - erf(x)).
+float QuickErf(float x) {
+  float a = fabs(x);
+  float magnitude =
+      1.0f -
+      exp2(a * (-1.6278751f +
+                a * (-0.91879024f + a * (-0.14777773f + a * (0.028684729f - a * 0.0026600787f)))));
+  return x < 0.0f ? -magnitude : magnitude;
+}
+
+float QuickTanh(float x) {
+  float small = exp2(-2.8853901f * fabs(x));
+  float magnitude = (1.0f - small) / (1.0f + small);
+  return x < 0.0f ? -magnitude : magnitude;
+}
+
 // GLSL leaves negative operands undefined, and a processor traps on some.
 int IntegerQuotient(int a, int b) {
   if (b == 0) return 0;

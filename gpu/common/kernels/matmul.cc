@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/ops.h"
@@ -14,7 +15,9 @@
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/kernels/matmul_tiling.h"
 #include "gpu/common/kernels/sources.h"
+#include "gpu/common/kernels/tensor_core_tiling.h"
 #include "gpu/common/task/buffer_descriptor.h"
+#include "gpu/common/task/hopper.h"
 
 // Lowering leaves every product as [matrices, M, K] times [matrices, K, N].
 namespace ingot {
@@ -24,14 +27,18 @@ namespace {
 constexpr int kMostPackedLanes = 32;
 
 // Where the runner-up storage for weights stands in the list, so that a quick search meets it.
-constexpr int kOtherStoragePlace = 7;
+constexpr int kOtherStoragePlace = 4;
+// Half arithmetic is never the first guess, as only a measurement shows that a device gains by it.
+constexpr int kHalfArithmeticTries = 2;
+constexpr char kHalfArithmetic[] = "cl_khr_fp16";
 
 std::string NameOf(const Tiling& tiling, StorageKind storage) {
-  return absl::StrCat(tiling.on_tensor_cores ? "tensor_core_" : "matmul_", tiling.rows, "x",
-                      tiling.slices, "_by_", tiling.threads_m, "x", tiling.threads_n, "x",
-                      tiling.split,
-                      tiling.stage_depth > 0 ? absl::StrCat("_staged_", tiling.stage_depth) : "",
-                      storage == StorageKind::kTexture ? "_texture" : "");
+  return absl::StrCat(
+      tiling.on_tensor_cores ? "tensor_core_" : "matmul_", tiling.rows, "x", tiling.slices, "_by_",
+      tiling.threads_m, "x", tiling.threads_n, "x", tiling.split,
+      tiling.stage_depth > 0 ? absl::StrCat("_staged_", tiling.stage_depth) : "",
+      tiling.in_warp_groups ? absl::StrCat("x", tiling.stages, "_hopper") : "",
+      tiling.in_halves ? "_half" : "", storage == StorageKind::kTexture ? "_texture" : "");
 }
 
 void AddStaging(Arguments& args, const Tiling& tiling, bool may_unroll) {
@@ -50,35 +57,64 @@ void AddStaging(Arguments& args, const Tiling& tiling, bool may_unroll) {
   args.AddConstant("RIGHT_LOADS", DivideRoundUp(depth * tiling.tile_slices(), tiling.threads()));
 }
 
-void AddRightSide(Arguments& args, const TaskContext& context, const ProductSize& size,
-                  const Tiling& tiling, StorageKind storage) {
-  const ValueId right = context.root().inputs[1];
-  const int64_t depth = RoundUp(size.depth, tiling.step_depth());
-  const bool is_transposed =
-      !context.graph[right].Is<op::Constant>() && context.ContiguousAxis(right) == 1;
-  args.AddConstant("RIGHT_IS_TRANSPOSED", is_transposed);
-  if (is_transposed) {
-    args.AddObject(
-        "rhs", context.Input(1, {{{0}, {1}, {2}}, 1, kLanes, {0, depth, size.slices * kLanes}}));
-    return;
-  }
-  // Each tile then streams through one unbroken run of weights.
+// Each tile then streams through one unbroken run of weights.
+std::optional<TensorLayout> SquarePacking(const TaskContext& context, const ProductSize& size,
+                                          const Tiling& tiling, StorageKind storage) {
   int lanes = std::min(tiling.tile_slices() * kLanes, kMostPackedLanes);
   while (RoundUp(size.slices * kLanes, lanes) * 8 > size.slices * kLanes * 9) lanes /= 2;
-  args.AddObject("rhs", context.Source(right, {{{0}, {1}, {2}}, 2, kLanes, {0, depth * kLanes}},
-                                       WeightPacking(context, storage, 2, 1, lanes)));
+  return WeightPacking(context, storage, 2, 1, lanes);
 }
 
-bool SuitsTensorCores(const TaskContext& context) {
+// The taps of a depthwise convolution that is computed as `value` is read, if there is one.
+int64_t FusedTaps(const TaskContext& context, ValueId value) {
+  if (context.IsStored(value)) return 0;
+  const Node& node = context.graph[value];
+  if (const auto* conv = node.As<op::Conv>()) return conv->windows[0].size * conv->windows[1].size;
+  int64_t taps = 0;
+  for (const ValueId input : node.inputs) taps += FusedTaps(context, input);
+  return taps;
+}
+
+bool HasHalfOperands(const TaskContext& context) {
   const auto is_narrow = [&](int side) {
     const ValueId value = context.root().inputs[side];
     if (!context.graph[value].Is<op::Constant>() || side == 0) return !context.is_wide[value];
     return WeightPacking(context, StorageKind::kBuffer, 1, 1, kLanes)->scalar ==
            ScalarType::kFloat16;
   };
-  return context.options.allow_precision_loss && context.info.extensions.contains(kInlinePtx) &&
-         IsFloat(context.root().type.scalar) &&
-         WeightStorages(context)[0] == StorageKind::kBuffer && is_narrow(0) && is_narrow(1);
+  return context.options.allow_precision_loss && IsFloat(context.root().type.scalar) &&
+         is_narrow(0) && is_narrow(1);
+}
+
+// Whether a few products may be added up in half precision, before they join the whole sum.
+bool SuitsHalfArithmetic(const TaskContext& context) {
+  const GpuInfo& info = context.info;
+  return HasHalfOperands(context) && !context.is_wide[context.task.output()] &&
+         (info.api == GpuApi::kOpenGl || info.extensions.contains(kHalfArithmetic));
+}
+
+bool SuitsTensorCores(const TaskContext& context) {
+  return HasHalfOperands(context) && context.info.extensions.contains(kInlinePtx) &&
+         WeightStorages(context)[0] == StorageKind::kBuffer;
+}
+
+// The instruction names each of a thread's sums.
+void AddWarpGroups(Candidate& candidate, const ProductSize& size, const Tiling& tiling) {
+  std::vector<std::string> registers;
+  std::vector<std::string> operands;
+  for (int i = 0; i < 8 * tiling.slices; ++i) {
+    registers.push_back(absl::StrCat("%", i + 2));
+    operands.push_back(absl::StrCat("\"+f\"(sums[", i, "])"));
+  }
+  Arguments& args = candidate.args;
+  args.AddConstant("SHAPE", absl::StrCat("\"m64n", 16 * tiling.slices, "k16\""));
+  args.AddConstant("SUM_REGISTERS", absl::StrCat("\"{", absl::StrJoin(registers, ", "), "}\""));
+  args.AddConstant("SUM_OPERANDS", absl::StrJoin(operands, ", "));
+  args.AddConstant("ON_HOPPER", absl::StrCat("\"", kHopperCover, "\""));
+  args.AddConstant("RESIDENT", ResidentGroups(tiling));
+  args.AddConstant("AHEAD", StepsAhead(size, tiling));
+  args.AddConstant("UNFINISHED", tiling.stages - StepsAhead(size, tiling) != 1);
+  candidate.extensions.emplace_back(kHopperPtx);
 }
 
 std::string SourceOf(const Tiling& tiling) {
@@ -86,10 +122,15 @@ std::string SourceOf(const Tiling& tiling) {
   if (tiling.on_tensor_cores) {
     return absl::StrCat(sources::kPtx, sources::kMatmulTile, sources::kMatmulBlock,
                         sources::kTensorCore,
-                        is_staged ? sources::kTensorCoreStaged : sources::kTensorCoreDirect);
+                        is_staged ? sources::kTensorCoreStage : sources::kTensorCoreDirect,
+                        tiling.in_warp_groups ? sources::kTensorCoreGroups
+                        : is_staged           ? sources::kTensorCoreStaged
+                                              : "");
   }
   return absl::StrCat(sources::kMatmulTile, sources::kMatmulBlock, sources::kMatmulSquare,
-                      is_staged ? sources::kMatmulStaged : sources::kMatmulDirect);
+                      is_staged          ? sources::kMatmulStaged
+                      : tiling.in_halves ? sources::kMatmulHalves
+                                         : sources::kMatmulDirect);
 }
 
 Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, const Tiling& tiling,
@@ -98,12 +139,13 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
   const int64_t tiles_m = DivideRoundUp(size.rows, tiling.tile_rows());
   const int64_t tiles_n = DivideRoundUp(size.slices, tiling.tile_slices());
   const int64_t steps = DivideRoundUp(size.depth, tiling.step_depth());
-  Candidate candidate = {.name = NameOf(tiling, storage),
-                         .source = SourceOf(tiling),
-                         .threads = tiling.threads(),
-                         .tiles = size.matrices * tiles_m * tiles_n,
-                         .loop_iterations = tiling.LoopIterations(size),
-                         .flops = 2 * ElementCount(type.shape) * context.input_shape(0)[2]};
+  Candidate candidate = {
+      .name = NameOf(tiling, storage),
+      .source = SourceOf(tiling),
+      .threads = tiling.threads(),
+      .tiles = size.matrices * tiles_m * tiles_n,
+      .loop_iterations = tiling.LoopIterations(size),
+      .flops = 2 * ElementCount(context.input_shape(0)) * (type.shape[2] + size.left_taps)};
 
   Arguments& args = candidate.args;
   args.SetElementType(type.scalar);
@@ -123,17 +165,24 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
   if (tiling.on_tensor_cores) {
     candidate.extensions = {kInlinePtx};
     // About twenty octets in flight fill the registers that the sums leave.
-    args.AddConstant("AHEAD",
-                     std::clamp<int64_t>(20 / (tiling.rows + 2 * tiling.slices), 1, steps));
+    args.AddConstant("AHEAD", std::clamp<int64_t>(20 / (tiling.rows * (1 + size.left_taps) +
+                                                        int64_t{2} * tiling.slices),
+                                                  1, steps));
+    if (tiling.in_warp_groups) AddWarpGroups(candidate, size, tiling);
+    args.AddObject("inside", context.Destination({axes, 2}));
     args.AddInt("last_column", type.shape[2] - 1);
     const std::vector<ValueId>& sides = context.root().inputs;
     AddOctets(args, context, "lhs", "LEFT_IS_HALF", sides[0], {axes, 2, kLanes, {0, 0, depth}});
     AddOctets(args, context, "rhs", "RIGHT_IS_HALF", sides[1],
               {{{0}, {2}, {1}}, 1, kLanes, {0, 0, depth}},
-              WeightPacking(context, StorageKind::kBuffer, 1, 1, kTensorCoreDepth * kLanes));
+              WeightPacking(context, StorageKind::kBuffer, 1, 1,
+                            (tiling.in_warp_groups ? 2 : 1) * kTensorCoreDepth * kLanes));
   } else {
     args.AddObject("lhs", context.Input(0, {axes, 2, kLanes, {0, 0, depth}}));
-    AddRightSide(args, context, size, tiling, storage);
+    AddSquares(args, context, context.root().inputs[1], depth,
+               SquarePacking(context, size, tiling, storage));
+    if (tiling.in_halves && context.info.api == GpuApi::kOpenCl)
+      candidate.extensions = {kHalfArithmetic};
   }
   return candidate;
 }
@@ -150,6 +199,18 @@ void AddTiling(Arguments& args, const Tiling& tiling) {
   args.AddConstant("IS_SPLIT", tiling.split > 1);
   args.AddConstant("IN_WARPS", tiling.on_tensor_cores);
   args.AddConstant("PART_STRIDE", tiling.on_tensor_cores ? 32 : tiling.threads_n);
+}
+
+void AddSquares(Arguments& args, const TaskContext& context, ValueId value, int64_t depth,
+                const std::optional<TensorLayout>& packing) {
+  const bool is_transposed = !packing && context.ContiguousAxis(value) == 1;
+  const int64_t columns = RoundUp(context.graph[value].type.shape[2], kLanes);
+  const std::vector<std::vector<int>> axes = {{0}, {1}, {2}};
+  args.AddConstant("RIGHT_IS_TRANSPOSED", is_transposed);
+  args.AddObject("rhs",
+                 is_transposed
+                     ? context.Source(value, {axes, 1, kLanes, {0, depth, columns}})
+                     : context.Source(value, {axes, 2, kLanes, {0, depth * kLanes}}, packing));
 }
 
 void AddOctets(Arguments& args, const TaskContext& context, const std::string& name,
@@ -169,7 +230,8 @@ std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {
                             .rows = shape[1],
                             .depth = DivideRoundUp(context.input_shape(0)[2], kLanes),
                             .slices = DivideRoundUp(shape[2], kLanes),
-                            .is_half_precision = context.options.allow_precision_loss};
+                            .is_half_precision = context.options.allow_precision_loss,
+                            .left_taps = FusedTaps(context, context.root().inputs[0])};
   const std::vector<Tiling> tilings = SuitsTensorCores(context)
                                           ? RankTensorCoreTilings(size, context.info)
                                           : RankTilings(size, context.info);
@@ -181,6 +243,9 @@ std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {
       candidates.push_back(MakeCandidate(context, size, tilings[0], storages[1]));
     }
     candidates.push_back(MakeCandidate(context, size, tilings[i], storages[0]));
+    if (i < kHalfArithmeticTries && !tilings[i].on_tensor_cores && SuitsHalfArithmetic(context)) {
+      candidates.push_back(MakeCandidate(context, size, InHalves(tilings[i]), storages[0]));
+    }
   }
   return candidates;
 }

@@ -14,6 +14,10 @@ namespace ingot {
 // The constants of matmul_tile.cl.
 void AddTiling(Arguments& args, const Tiling& tiling);
 
+// The right side of matmul_square.cl, which is read to `depth` slices.
+void AddSquares(Arguments& args, const TaskContext& context, ValueId value, int64_t depth,
+                const std::optional<TensorLayout>& packing = std::nullopt);
+
 // Tensor cores take eight halves at a time: through a pointer where they lie so in memory, and else
 // through two reads of `slices`. The constant `is_half_name` tells the kernel which.
 void AddOctets(Arguments& args, const TaskContext& context, const std::string& name,

@@ -7,6 +7,17 @@ int BlockSlice(int i, int tile, int thread) {
   return TileSlice(tile) + i % SLICES * THREADS_N + ThreadColumn(thread);
 }
 
+VECTOR Finished(VECTOR sum, int matrix, int row, int slice) {
+#if IN_WARPS
+  // Reads that need no check can be shared between rows.
+  return args.inside.Prepare(
+      sum, matrix, min(row, args.last_row),
+      (args.last_slice + 1) % (THREADS_N * SLICES) == 0 ? slice : min(slice, args.last_slice));
+#else
+  return args.dst.Prepare(sum, matrix, row, slice);
+#endif
+}
+
 void WriteBlock(INOUT_ARRAY(VECTOR, sums, ROWS* SLICES), int tile, int thread) {
   int matrix = TileMatrix(tile);
 #if IS_SPLIT
@@ -24,12 +35,19 @@ void WriteBlock(INOUT_ARRAY(VECTOR, sums, ROWS* SLICES), int tile, int thread) {
     }
   }
 #else
-  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) {
-    sums[i] =
-        args.dst.Prepare(sums[i], matrix, BlockRow(i, tile, thread), BlockSlice(i, tile, thread));
-  }
-  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) {
-    args.dst.WritePrepared(sums[i], matrix, BlockRow(i, tile, thread), BlockSlice(i, tile, thread));
+  // The reads for eight vectors are in flight together; more would not fit the registers.
+  UNROLL for (int first = 0; first < ROWS * SLICES; first += 8) {
+    UNROLL for (int j = first; j < first + 8; ++j) {
+      int i = j % ROWS * SLICES + j / ROWS;
+      if (j < ROWS * SLICES)
+        sums[i] = Finished(sums[i], matrix, BlockRow(i, tile, thread), BlockSlice(i, tile, thread));
+    }
+    UNROLL for (int j = first; j < first + 8; ++j) {
+      int i = j % ROWS * SLICES + j / ROWS;
+      if (j >= ROWS * SLICES) continue;
+      args.dst.WritePrepared(sums[i], matrix, BlockRow(i, tile, thread),
+                             BlockSlice(i, tile, thread));
+    }
   }
 #endif
 }

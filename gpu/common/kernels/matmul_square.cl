@@ -1,16 +1,17 @@
 // The portable products multiply by squares of 4 x 4 elements.
 
-// One slice of four rows of the right-hand side, from row 4 * k.
-void ReadRight(INOUT_ARRAY(VECTOR, square, 4), int matrix, int k, int slice) {
-#if RIGHT_IS_TRANSPOSED
-  VECTOR a = args.rhs.Read(matrix, k, 4 * slice);
-  VECTOR b = args.rhs.Read(matrix, k, 4 * slice + 1);
-  VECTOR c = args.rhs.Read(matrix, k, 4 * slice + 2);
-  VECTOR d = args.rhs.Read(matrix, k, 4 * slice + 3);
+void Transpose(INOUT_ARRAY(VECTOR, square, 4), VECTOR a, VECTOR b, VECTOR c, VECTOR d) {
   square[0] = VECTOR_FROM(a.x, b.x, c.x, d.x);
   square[1] = VECTOR_FROM(a.y, b.y, c.y, d.y);
   square[2] = VECTOR_FROM(a.z, b.z, c.z, d.z);
   square[3] = VECTOR_FROM(a.w, b.w, c.w, d.w);
+}
+
+// One slice of four rows of the right-hand side, from row 4 * k.
+void ReadRight(INOUT_ARRAY(VECTOR, square, 4), int matrix, int k, int slice) {
+#if RIGHT_IS_TRANSPOSED
+  Transpose(square, args.rhs.Read(matrix, k, 4 * slice), args.rhs.Read(matrix, k, 4 * slice + 1),
+            args.rhs.Read(matrix, k, 4 * slice + 2), args.rhs.Read(matrix, k, 4 * slice + 3));
 #else
   UNROLL for (int i = 0; i < 4; ++i) square[i] = args.rhs.Read(matrix, 4 * k + i, slice);
 #endif

@@ -12,22 +12,22 @@
 namespace ingot {
 namespace {
 
-constexpr int kVectorBytes = 16;
-constexpr int kWarp = 32;
-constexpr int kStagingBytes = 48 << 10;
-
-double Ceiling(int64_t value, int64_t divisor) {
-  return static_cast<double>(DivideRoundUp(value, divisor));
-}
-
-double TileCount(const ProductSize& size, const Tiling& tiling) {
-  return static_cast<double>(size.matrices) * Ceiling(size.rows, tiling.tile_rows()) *
-         Ceiling(size.slices, tiling.tile_slices());
+// What it adds to compute a depthwise convolution as the left side is read.
+double CostOfTaps(const ProductSize& size, const Tiling& tiling, const GpuInfo& info) {
+  const double vectors_in_step =
+      tiling.stage_depth > 0
+          ? Ceiling(int64_t{tiling.stage_depth} * tiling.tile_rows(), tiling.threads())
+          : tiling.rows * (tiling.on_tensor_cores ? 2 : 1);
+  const double taps = Ceiling(size.depth, tiling.step_depth()) * vectors_in_step *
+                      static_cast<double>(size.left_taps);
+  const double tiles =
+      std::ceil(TileCount(size, tiling) * 256 / static_cast<double>(ThreadsToFill(info)));
+  return taps * std::max(40.0, 6 * Ceiling(tiling.threads(), kWarp) * tiles);
 }
 
 // A processor runs a work-group's threads one after another: only the instructions count, and a
 // barrier makes it save every thread's registers.
-double CostOnProcessor(const ProductSize& size, const Tiling& tiling) {
+double CostOnProcessor(const ProductSize& size, const Tiling& tiling, const GpuInfo& /*info*/) {
   const double step = 4.0 * tiling.rows * tiling.slices + 2 * tiling.rows + 4 * tiling.slices + 4;
   const double finish = tiling.split > 1 ? 20.0 * tiling.rows * tiling.slices : 0;
   const double thread = Ceiling(size.depth, tiling.split) * step + finish + 20;
@@ -90,8 +90,9 @@ std::vector<Tiling> AllTilings(const ProductSize& size, const GpuInfo& info) {
           for (int split = 1; split * threads_n <= threads; split *= 2) {
             const Tiling direct = {rows, slices, threads / threads_n / split, threads_n, split};
             tilings.push_back(direct);
-            for (const int depth : {4, 8, 16}) {
-              if (depth < split || rows * slices < 2 || depth >= 2 * size.depth) continue;
+            for (const int depth : {4, 8, 16, 32, 64}) {
+              if (depth < split || depth >= 2 * size.depth) continue;
+              if (size.left_taps == 0 && (depth > 16 || rows * slices < 2)) continue;
               tilings.push_back(direct);
               tilings.back().stage_depth = depth;
             }
@@ -100,93 +101,6 @@ std::vector<Tiling> AllTilings(const ProductSize& size, const GpuInfo& info) {
       }
     }
   }
-  return tilings;
-}
-
-double CostOnTensorCores(const ProductSize& size, const Tiling& tiling, const GpuInfo& info) {
-  const bool is_staged = tiling.stage_depth > 0;
-  const double tiles = std::ceil(TileCount(size, tiling) / info.compute_units);
-  const double warps = Ceiling(tiling.threads(), kWarp);
-  const double steps = Ceiling(size.depth, tiling.step_depth());
-  const double products = steps * tiling.step_depth() / (tiling.split * kTensorCoreDepth);
-  const int block = tiling.rows * tiling.slices;
-  const double fetched =
-      steps * tiling.step_depth() / 2 * (tiling.tile_rows() + 4 * tiling.tile_slices());
-
-  const double finish = block * (tiling.split > 1 ? 14.0 : 8.0) + 15;
-  const double arithmetic =
-      warps * (products * (7.0 * block + 8 * tiling.rows + 8 * tiling.slices + 6) + 4 * finish) /
-      std::min(4.0, warps * tiles);
-  const double cache =
-      warps * (products * (tiling.rows * (is_staged ? 4 : 8) + 8 * tiling.slices) + finish) +
-      (is_staged ? fetched / 6 : 0);
-  const double memory = fetched * 0.4;
-
-  const double registers = 4.0 * block + 8 * tiling.rows + 16 * tiling.slices + 32;
-  const double resident =
-      std::max(std::floor(std::min(65536 / registers, 2048.0) / tiling.threads()), 1.0);
-  const double waiting =
-      std::ceil(tiles / resident) * (900 +
-                                     steps * (is_staged    ? 250.0 / (tiling.stages - 1)
-                                              : block <= 8 ? 150
-                                                           : 400) +
-                                     (tiling.split > 1 ? 100 + 10 * tiling.split : 0));
-  const double busy = tiles * std::sqrt(arithmetic * arithmetic + cache * cache + memory * memory);
-  // With one tile at a time, nothing hides a tile's first loads and its epilogue.
-  const double overlap = resident == 1 && tiles > 1 ? 1.15 : 1;
-  return overlap * (std::max(busy, waiting) + 0.5 * std::min(busy, waiting));
-}
-
-std::vector<Tiling> AllTensorCoreTilings(const ProductSize& size) {
-  std::vector<Tiling> tilings;
-  for (const int rows : {2, 4, 8}) {
-    for (const int slices : {1, 2, 3, 4}) {
-      // Sixteen warps leave each thread 128 registers.
-      for (int warps = 2; warps <= (rows * slices > 8 ? 8 : 16); warps *= 2) {
-        for (int warps_n = 1; warps_n <= warps; warps_n *= 2) {
-          for (int split = 1; split * warps_n <= warps; split *= 2) {
-            const Tiling direct = {rows, slices, 8 * warps / warps_n / split, 4 * warps_n, split,
-                                   0,    true};
-            tilings.push_back(direct);
-            if (split > 1 || size.depth <= kTensorCoreDepth) continue;
-            for (const int depth : {kTensorCoreDepth, 2 * kTensorCoreDepth}) {
-              Tiling staged = direct;
-              staged.stage_depth = depth;
-              // As many stages as fit, or as are of use.
-              staged.stages = static_cast<int>(
-                  std::min<int64_t>({kStagingBytes / (staged.local_vectors() * kVectorBytes), 4,
-                                     DivideRoundUp(size.depth, depth) + 1}));
-              if (staged.stages > 1) tilings.push_back(staged);
-            }
-          }
-        }
-      }
-    }
-  }
-  return tilings;
-}
-
-std::vector<Tiling> Ranked(const std::vector<Tiling>& all, const ProductSize& size,
-                           const GpuInfo& info) {
-  const int64_t loop_limit = info.behaviour.max_loop_iterations;
-  std::vector<std::pair<double, Tiling>> ranked;
-  for (const Tiling& tiling : all) {
-    if (tiling.threads() > info.limits.work_group_size ||
-        int64_t{tiling.local_vectors()} * kVectorBytes > info.limits.local_memory_bytes ||
-        (loop_limit > 0 && tiling.LoopIterations(size) > loop_limit)) {
-      continue;
-    }
-    ranked.emplace_back(tiling.on_tensor_cores ? CostOnTensorCores(size, tiling, info)
-                        : info.is_software     ? CostOnProcessor(size, tiling)
-                                               : CostOnGpu(size, tiling, info),
-                        tiling);
-  }
-  if (ranked.empty()) return {{.split = DefaultWorkGroupSize(info)}};
-  std::stable_sort(ranked.begin(), ranked.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
-  std::vector<Tiling> tilings;
-  tilings.reserve(ranked.size());
-  for (const auto& [cost, tiling] : ranked) tilings.push_back(tiling);
   return tilings;
 }
 
@@ -207,12 +121,29 @@ int64_t Tiling::LoopIterations(const ProductSize& size) const {
          int64_t{rows} * slices * (split + 3);
 }
 
-std::vector<Tiling> RankTilings(const ProductSize& size, const GpuInfo& info) {
-  return Ranked(AllTilings(size, info), size, info);
+std::vector<Tiling> Ranked(const std::vector<Tiling>& all, const ProductSize& size,
+                           const GpuInfo& info, CostModel cost) {
+  const int64_t loop_limit = info.behaviour.max_loop_iterations;
+  std::vector<std::pair<double, Tiling>> ranked;
+  for (const Tiling& tiling : all) {
+    const int64_t room = tiling.in_warp_groups ? kHopperLocalBytes : info.limits.local_memory_bytes;
+    if (tiling.threads() > info.limits.work_group_size || tiling.local_bytes() > room ||
+        (loop_limit > 0 && tiling.LoopIterations(size) > loop_limit)) {
+      continue;
+    }
+    ranked.emplace_back(cost(size, tiling, info) + CostOfTaps(size, tiling, info), tiling);
+  }
+  if (ranked.empty()) return {{.split = DefaultWorkGroupSize(info)}};
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<Tiling> tilings;
+  tilings.reserve(ranked.size());
+  for (const auto& entry : ranked) tilings.push_back(entry.second);
+  return tilings;
 }
 
-std::vector<Tiling> RankTensorCoreTilings(const ProductSize& size, const GpuInfo& info) {
-  return Ranked(AllTensorCoreTilings(size), size, info);
+std::vector<Tiling> RankTilings(const ProductSize& size, const GpuInfo& info) {
+  return Ranked(AllTilings(size, info), size, info, info.is_software ? CostOnProcessor : CostOnGpu);
 }
 
 }  // namespace ingot

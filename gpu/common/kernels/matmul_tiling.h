@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/task/gpu_info.h"
 
 namespace ingot {
@@ -15,10 +16,16 @@ struct ProductSize {
   int64_t depth = 1;
   int64_t slices = 1;
   bool is_half_precision = false;
+  int64_t left_taps = 0;  // Of a depthwise convolution that is computed as the left side is read.
 };
+
+inline constexpr int kWarp = 32;
 
 // The slices of depth that a warp multiplies at a time on tensor cores.
 inline constexpr int kTensorCoreDepth = 8;
+
+// The slices of depth whose products may be summed in half precision.
+inline constexpr int kHalfSumDepth = 4;
 
 // How a matrix product divides its work: see matmul_tile.cl.
 struct Tiling {
@@ -29,21 +36,47 @@ struct Tiling {
   int split = 1;
   int stage_depth = 0;  // Slices staged in local memory at a time; 0 to read directly.
   bool on_tensor_cores = false;
-  int stages = 1;  // In local memory at once.
+  int stages = 1;               // In local memory at once.
+  bool in_warp_groups = false;  // Whether it takes Hopper's instructions, for four warps each.
+
+  bool in_halves = false;  // Whether each step is summed in half precision.
 
   int threads() const { return threads_m * threads_n * split; }
   int tile_rows() const { return rows * threads_m; }
   int tile_slices() const { return slices * threads_n; }
   int step_depth() const {
-    return stage_depth > 0 ? stage_depth : split * (on_tensor_cores ? kTensorCoreDepth : 1);
+    return stage_depth > 0 ? stage_depth
+                           : split * (on_tensor_cores ? kTensorCoreDepth
+                                      : in_halves     ? kHalfSumDepth
+                                                      : 1);
   }
   int local_vectors() const;
+  int64_t local_bytes() const { return int64_t{16} * local_vectors(); }
   int64_t LoopIterations(const ProductSize& size) const;
 };
 
-// The tilings that the device can run, by estimated time. Neither list is ever empty.
+inline Tiling InHalves(Tiling tiling) {
+  tiling.stage_depth = 0;
+  tiling.in_halves = true;
+  return tiling;
+}
+
+inline double Ceiling(int64_t value, int64_t divisor) {
+  return static_cast<double>(DivideRoundUp(value, divisor));
+}
+
+inline double TileCount(const ProductSize& size, const Tiling& tiling) {
+  return static_cast<double>(size.matrices) * Ceiling(size.rows, tiling.tile_rows()) *
+         Ceiling(size.slices, tiling.tile_slices());
+}
+
+// Those of `all` that the device can run, by estimated time. The list is never empty.
+using CostModel = double (*)(const ProductSize&, const Tiling&, const GpuInfo&);
+std::vector<Tiling> Ranked(const std::vector<Tiling>& all, const ProductSize& size,
+                           const GpuInfo& info, CostModel cost);
+
+// The portable tilings, ranked.
 std::vector<Tiling> RankTilings(const ProductSize& size, const GpuInfo& info);
-std::vector<Tiling> RankTensorCoreTilings(const ProductSize& size, const GpuInfo& info);
 
 }  // namespace ingot
 

@@ -6,13 +6,10 @@ uint4 OctetAt(POINTER from, bool is_there) {
   return is_there ? *(global const uint4*)from : (uint4)(0);
 }
 
-// The low halves of two words as one word, or their high halves.
-uint PickHalves(uint first, uint second, int high) {
-  uint picked;
-  __asm__("prmt.b32 %0, %1, %2, %3;"
-          : "=r"(picked)
-          : "r"(first), "r"(second), "r"(high ? 0x7632 : 0x5410));
-  return picked;
+// Flushes the tiniest results to zero, which saves three instructions.
+float QuickExp(float x) {
+  __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * M_LOG2E_F));
+  return x;
 }
 
 // The value of the thread in this warp whose number differs in the bits of `mask`.
@@ -34,6 +31,15 @@ void StartCopy(local vec4* to, POINTER from, bool is_there) {
 uint4 LoadFragments(local vec4* octet) {
   uint a, b, c, d;
   __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
+                   : "r"((uint)(size_t)octet)
+                   : "memory");
+  return (uint4)(a, b, c, d);
+}
+
+uint4 LoadTransposedFragments(local vec4* octet) {
+  uint a, b, c, d;
+  __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                    : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
                    : "r"((uint)(size_t)octet)
                    : "memory");

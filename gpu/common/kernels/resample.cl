@@ -1,20 +1,33 @@
-// A separable filter over two axes. One thread makes one slice of one pixel. The table holds a
-// position and a weight for each tap: first those of the rows, then those of the columns.
+// A separable filter over two axes. One thread makes one slice of a run of RUN pixels in a row,
+// which differ only in their weights. The table holds two vectors for each tap, with a position
+// and then a weight for each pixel of a run: first for the rows, then for the runs.
 void Main(int tile, int thread) {
   int item = tile * THREADS + thread;
   int slice = MODULO(item, args.slices);
-  int pixel = QUOTIENT(item, args.slices);
-  int x = MODULO(pixel, args.width);
-  int y = MODULO(QUOTIENT(pixel, args.width), args.height);
-  int image = QUOTIENT(pixel, args.width * args.height);
+  int place = QUOTIENT(item, args.slices);
+  int run = MODULO(place, args.runs);
+  int y = MODULO(QUOTIENT(place, args.runs), args.height);
+  int image = QUOTIENT(place, args.runs * args.height);
 
-  vec4 sum = VEC4_OF(0);
-  for (int i = 0; i < TAPS_Y; ++i) {
-    vec4 row = args.taps.Read(y * TAPS_Y + i);
-    for (int j = 0; j < TAPS_X; ++j) {
-      vec4 column = args.taps.Read(args.height * TAPS_Y + x * TAPS_X + j);
-      sum += args.src.Read(image, INT(row.x), INT(column.x), slice) * (row.y * column.y);
+  vec4 sums[RUN];
+  UNROLL for (int p = 0; p < RUN; ++p) sums[p] = VEC4_OF(0);
+  UNROLL_TAPS for (int j = 0; j < TAPS_X; ++j) {
+    int tap = args.height * TAPS_Y + run * TAPS_X + j;
+    vec4 first = args.taps.Read(2 * tap);
+    vec4 second = args.taps.Read(2 * tap + 1);
+    vec4 column = VEC4_OF(0);
+    UNROLL_TAPS for (int i = 0; i < TAPS_Y; ++i) {
+      vec4 row = args.taps.Read(2 * (y * TAPS_Y + i));
+      column += args.src.Read(image, INT(row.x), INT(first.x), slice) * row.y;
+    }
+    UNROLL for (int p = 0; p < RUN; ++p) {
+      vec4 weights = p < 3 ? first.yzww : second;
+      int lane = p < 3 ? p : p - 3;
+      sums[p] += column * (lane == 0   ? weights.x
+                           : lane == 1 ? weights.y
+                           : lane == 2 ? weights.z
+                                       : weights.w);
     }
   }
-  args.dst.Write(sum, image, y, x, slice);
+  UNROLL for (int p = 0; p < RUN; ++p) args.dst.Write(sums[p], image, y, run * RUN + p, slice);
 }

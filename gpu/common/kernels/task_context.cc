@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/status_macros.h"
@@ -136,6 +137,7 @@ class FusedTensor : public TensorContents {
     // In attention the kernel supplies the first product, and applies the softmax itself.
     if (node.Is<op::MatMul>()) return Vector{kGivenVector, false};
     if (node.Is<op::Softmax>()) return Read(accessor, node.inputs[0], position);
+    if (node.Is<op::Conv>()) return Depthwise(accessor, node, position);
     if (node.Is<op::Gather>()) return Gather(accessor, node, position);
     if (node.Is<op::Map>()) {
       ASSIGN_OR_RETURN(std::string name, Map(accessor, node, position));
@@ -164,6 +166,33 @@ class FusedTensor : public TensorContents {
       inputs[i] = input.name;
     }
     return ApplyMap(accessor, graph(), map, inputs, !context_.options.allow_precision_loss);
+  }
+
+  // Lowering leaves it [N, H, W, C], with no padding.
+  absl::StatusOr<Vector> Depthwise(Accessor& accessor, const Node& node,
+                                   const Position& position) const {
+    const op::Window& rows = node.As<op::Conv>()->windows[0];
+    const op::Window& columns = node.As<op::Conv>()->windows[1];
+    const Node& filters = graph()[node.inputs[1]];
+    std::optional<TensorLayout> packing;
+    if (filters.Is<op::Constant>()) {
+      packing = TensorLayout::SlicesOutermost(filters.type.shape, ScalarType::kFloat32, 0, 3);
+    }
+    const FusedTensor weights(context_, node.inputs[1], packing);
+
+    std::string sum;
+    for (int64_t y = 0; y < rows.size; ++y) {
+      for (int64_t x = 0; x < columns.size; ++x) {
+        Position tap = position;
+        tap.coordinates[1] = position.coordinates[1] * rows.stride + y * rows.dilation;
+        tap.coordinates[2] = position.coordinates[2] * columns.stride + x * columns.dilation;
+        ASSIGN_OR_RETURN(const Vector input, Read(accessor, node.inputs[0], tap));
+        tap.coordinates = {position.coordinates[3], y, x, 0};
+        ASSIGN_OR_RETURN(const std::string weight, weights.Load(accessor, tap));
+        absl::StrAppend(&sum, sum.empty() ? "" : " + ", input.name, " * ", weight);
+      }
+    }
+    return Vector{accessor.Let("vec4", sum), false};
   }
 
   absl::StatusOr<Vector> Gather(Accessor& accessor, const Node& node,

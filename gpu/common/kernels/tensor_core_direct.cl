@@ -1,5 +1,31 @@
 // Loads octets from memory into the registers that the tensor cores read. With no barrier to wait
 // at, this suits small products, whose time is mostly latency.
+
+// The column of the tile that this thread supplies for the lower or upper half of slice `s`. They
+// are dealt so that every thread ends up with whole slices.
+int SuppliedColumn(int thread, int s, int is_upper) {
+  int slice = s * THREADS_N + ThreadColumn(thread) / 4 * 4 + thread % 32 / 8;
+  return 4 * slice + 2 * is_upper + thread / 4 % 2;
+}
+
+// Multiplies 32 elements of depth, of which each thread supplies one octet for each of its rows and
+// columns. The instruction expects them interleaved, but the order of a sum does not matter while
+// both sides agree: so an octet can be eight neighbours, loaded at once.
+void MultiplyOctets(vec4* sums, uint4* left, uint4* right) {
+  UNROLL for (int r = 0; r < ROWS; r += 2) {
+    UNROLL for (int i = 0; i < 2 * SLICES; ++i) {
+      int s = i % SLICES;
+      vec4* upper = &sums[r * SLICES + s];
+      vec4* lower = upper + SLICES;
+      if (i < SLICES) {
+        AddToSlices(upper, lower, left[r].lo, left[r + 1].lo, right[2 * s].lo, right[2 * s + 1].lo);
+      } else {
+        AddToSlices(upper, lower, left[r].hi, left[r + 1].hi, right[2 * s].hi, right[2 * s + 1].hi);
+      }
+    }
+  }
+}
+
 void Load(uint4* left, uint4* right, int step, int tile, int thread) {
   int matrix = TileMatrix(tile);
   int octet = (step * SPLIT + ThreadPart(thread)) * 4 + thread % 4;

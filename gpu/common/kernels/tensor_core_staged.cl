@@ -8,42 +8,26 @@ int OctetSlot(int stage, int sheet, int line, int octet) {
 }
 int Swizzled(int octet, int line) { return octet ^ (line >> 1 & 3); }
 
-// Columns are dealt to lines so that every thread ends up with whole slices.
-int ColumnOfLine(int line) {
-  return (line & ~15) + (line & 6) * 2 + (line >> 3 & 1) * 2 + (line & 1);
-}
-
-// After the last step it copies nothing, but still has no branch to keep it from the multiplying.
 void StartStage(int stage, int step, int tile, int thread) {
   int matrix = TileMatrix(tile);
   int line = thread / 4;
-  bool is_wanted = step < args.steps;
   UNROLL for (int sheet = 0; sheet < DEPTH / 8; ++sheet) {
     int octet = step * (DEPTH / 2) + sheet * 4 + thread % 4;
     int slot = OctetSlot(stage, sheet, line, Swizzled(thread % 4, line));
     UNROLL for (int first = 0; first < TILE_ROWS; first += THREADS / 4) {
       if (first + line >= TILE_ROWS) continue;
-      int row = min(TileRow(tile) + first + line, args.last_row);
-#if LEFT_IS_HALF
-      StartCopy(args.scratch.GetPtr(slot + 4 * first), args.lhs.GetPtr(matrix, row, octet),
-                BOTH(is_wanted, args.lhs.Contains(matrix, row, octet)));
-#else
-      if (is_wanted) args.scratch.Write(as_float4(LeftOctet(matrix, row, octet)), slot + 4 * first);
-#endif
+      StageLeft(slot + 4 * first, matrix, TileRow(tile) + first + line, octet);
     }
-    slot += 4 * TILE_ROWS;
     UNROLL for (int first = 0; first < 4 * TILE_SLICES; first += THREADS / 4) {
       if (first + line >= 4 * TILE_SLICES) continue;
-      int column = min(4 * TileSlice(tile) + first + ColumnOfLine(line), args.last_column);
-#if RIGHT_IS_HALF
-      StartCopy(args.scratch.GetPtr(slot + 4 * first), args.rhs.GetPtr(matrix, column, octet),
-                BOTH(is_wanted, args.rhs.Contains(matrix, column, octet)));
-#else
-      if (is_wanted)
-        args.scratch.Write(as_float4(RightOctet(matrix, column, octet)), slot + 4 * first);
-#endif
+      StageRight(slot + 4 * (TILE_ROWS + first), matrix,
+                 4 * TileSlice(tile) + first + ColumnOfLine(line), octet);
     }
   }
+}
+
+void StartStageIfAny(int stage, int step, int tile, int thread) {
+  if (step < args.steps) StartStage(stage, step, tile, thread);
   __asm__ volatile("cp.async.commit_group;");
 }
 
@@ -76,7 +60,7 @@ void Main(int tile, int thread) {
   vec4 sums[ROWS * SLICES];
   UNROLL for (int i = 0; i < ROWS * SLICES; ++i) sums[i] = VEC4_OF(0);
 
-  UNROLL for (int step = 0; step < STAGES - 1; ++step) StartStage(step, step, tile, thread);
+  UNROLL for (int step = 0; step < STAGES - 1; ++step) StartStageIfAny(step, step, tile, thread);
   int stage = 0;
   int free_stage = STAGES - 1;
   _Pragma("unroll 1") for (int step = 0; step < args.steps; ++step) {
@@ -84,12 +68,11 @@ void Main(int tile, int thread) {
     BARRIER();
     UNROLL for (int i = 0; i < DEPTH / 4; ++i) {
       // With more stages the copies can wait until the tensor cores have something to do.
-      if (i == (STAGES > 2 ? 1 : 0)) StartStage(free_stage, step + STAGES - 1, tile, thread);
+      if (i == (STAGES > 2 ? 1 : 0)) StartStageIfAny(free_stage, step + STAGES - 1, tile, thread);
       MultiplyHalfSheet(sums, stage, i / 2, i % 2, thread);
     }
     free_stage = stage;
     stage = stage == STAGES - 1 ? 0 : stage + 1;
   }
-  __asm__ volatile("cp.async.wait_group 0;" : : : "memory");
   WriteBlock(sums, tile, thread);
 }

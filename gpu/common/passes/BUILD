@@ -10,9 +10,11 @@ cc_library(
         "hoist_scales.cc",
         "lower_to_kernels.cc",
         "merge_padding.cc",
+        "merge_siblings.cc",
         "recognize_composites.cc",
         "remove_no_ops.cc",
         "separate_outputs.cc",
+        "use_winograd.cc",
     ],
     hdrs = ["passes.h"],
     visibility = [
@@ -31,9 +33,12 @@ cc_library(
         "//gpu/common/ir:graph",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:scalar",
+        "//gpu/common/task:gpu_info",
+        "//gpu/common/task:work_group",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
         "@abseil-cpp//absl/types:span",
     ],
 )
@@ -133,6 +138,7 @@ cc_library(
         "//gpu/common/kernels:coordinates",
         "//gpu/common/kernels:task",
         "//gpu/common/task:gpu_info",
+        "//gpu/common/task:work_group",
         "@abseil-cpp//absl/functional:function_ref",
     ],
 )

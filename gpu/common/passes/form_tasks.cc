@@ -11,6 +11,7 @@
 #include "gpu/common/kernels/candidate.h"
 #include "gpu/common/kernels/coordinates.h"
 #include "gpu/common/passes/rewrite.h"
+#include "gpu/common/task/work_group.h"
 
 namespace ingot {
 namespace {
@@ -31,6 +32,12 @@ constexpr int64_t kLargestConstantBuffer = 4096;
 constexpr int kMostCheapOperations = 4;
 // Above this, a product's reads cost more than one more launch does.
 constexpr int64_t kLaunchBoundMultiplies = 50'000'000;
+
+// A depthwise convolution inside a read loads more than one on its own does, so it pays only where
+// a launch is the larger cost: not in a chain, and not for large tensors. The elements are for each
+// thread that the device runs at once.
+constexpr int64_t kMostFusedTaps = 9;
+constexpr int64_t kMostFusedElements = 16;
 
 bool MovesData(const Node& node) { return node.Is<op::View>() || node.Is<op::Reshape>(); }
 
@@ -144,6 +151,7 @@ class TaskFormer {
     if (!has_joined) Start({value, node.Is<op::Map>() || node.Is<op::Gather>()}, value);
     if (options_.fuse && node.Is<op::MatMul>() && FuseAttention(value)) return;
     if (!options_.fuse || !options_.fuse_into_reads) return;
+    if (node.Is<op::MatMul>() && !MayChain(options_, info_)) FuseDepthwise(value);
     for (int input = 0; input < node.inputs.size(); ++input) DissolveWriter(value, input);
   }
 
@@ -184,15 +192,20 @@ class TaskFormer {
     return true;
   }
 
+  // Goes back through the views that nothing else uses.
+  ValueId BehindViews(ValueId value) const {
+    while (!IsStored(value) && MovesData(graph_[value]) && users_[value].size() == 1) {
+      value = graph_[value].inputs[0];
+    }
+    return value;
+  }
+
   // Tries to compute an input as it is read, instead of in an element-wise task of its own.
   void DissolveWriter(ValueId reader, int input) {
     const Node& node = graph_[reader];
-    ValueId source = node.inputs[input];
     const int64_t reads =
-        ElementCount(node.Is<op::Map>() ? node.type.shape : graph_[source].type.shape);
-    while (!IsStored(source) && MovesData(graph_[source]) && users_[source].size() == 1) {
-      source = graph_[source].inputs[0];
-    }
+        ElementCount(node.Is<op::Map>() ? node.type.shape : graph_[node.inputs[input]].type.shape);
+    const ValueId source = BehindViews(node.inputs[input]);
     if (users_[source].size() != 1 || writers_[source].size() != 1) return;
     OpenTask& writer = open_[writers_[source][0]];
     if (!writer.task.is_element_wise) return;
@@ -207,10 +220,7 @@ class TaskFormer {
     if (!reads_once && cost > kMostCheapOperations) return;
     if (node.Is<op::MatMul>() && reads * node.type.shape.back() > kLaunchBoundMultiplies) return;
 
-    const std::vector<int> writers = std::exchange(writers_[source], {});
-    writer.is_dissolved = std::all_of(writers_[reader].begin(), writers_[reader].end(),
-                                      [&](int task) { return Fits(open_[task].task); });
-    if (!writer.is_dissolved) writers_[source] = writers;
+    Dissolve({&writer}, reader);
   }
 
   // The one task that writes `value`, or what it is a Reshape of, if nothing else uses that and the
@@ -245,19 +255,54 @@ class TaskFormer {
     OpenTask* scores_task = OrderedWriter(normalized.inputs[0]);
     if (scores_task == nullptr) return false;
     const Node& scores = graph_[scores_task->task.root];
-    if (!scores.Is<op::MatMul>() || !IsFloat(scores.type.scalar) || scores.type.shape != weights ||
-        is_wide_[scores.inputs[0]] || is_wide_[scores.inputs[1]] || is_wide_[node.inputs[1]] ||
-        !HasAttentionKernel(info_, options_, graph_[scores.inputs[0]].type.shape[2],
-                            node.type.shape[2])) {
+    if (!scores.Is<op::MatMul>() || !IsFloat(scores.type.scalar) || scores.type.shape != weights) {
       return false;
     }
-
-    for (OpenTask* inner : {softmax_task, scores_task}) {
-      writers_[inner->task.output()].clear();
-      inner->is_dissolved = true;
+    Task& task = open_.back().task;
+    task.scores = scores_task->task.root;
+    if (HasAttentionKernel(graph_, task, is_wide_, info_) &&
+        Dissolve({softmax_task, scores_task}, product)) {
+      return true;
     }
-    open_.back().task.scores = scores_task->task.root;
-    return true;
+    task.scores = kNoValue;
+    return false;
+  }
+
+  // Tries to compute a depthwise convolution as the pointwise one after it reads it.
+  bool FuseDepthwise(ValueId product) {
+    const Node& node = graph_[product];
+    const ValueId source = BehindViews(node.inputs[0]);
+    if (users_[source].size() != 1 || writers_[source].size() != 1) return false;
+    OpenTask& writer = open_[writers_[source][0]];
+    const Node& depthwise = graph_[writer.task.root];
+    const auto is_concat = [&](const Task::Step& step) {
+      return graph_[step.node].Is<op::Concat>();
+    };
+    if (writer.task.is_element_wise || !depthwise.Is<op::Conv>() ||
+        std::any_of(writer.task.epilogue.begin(), writer.task.epilogue.end(), is_concat)) {
+      return false;
+    }
+    const Shape& left = graph_[node.inputs[0]].type.shape;
+    const Shape& filters = graph_[depthwise.inputs[1]].type.shape;
+    const int64_t elements = ElementCount(depthwise.type.shape);
+    return ElementCount(left) == elements && left.back() == filters[0] &&
+           filters[1] * filters[2] <= kMostFusedTaps && MostTensorsInTask(info_) >= 8 &&
+           elements <= kMostFusedElements * ThreadsToFill(info_) && Dissolve({&writer}, product);
+  }
+
+  // Makes these tasks part of the reads of the tasks that write `reader`, if they fit.
+  bool Dissolve(const std::vector<OpenTask*>& inner, ValueId reader) {
+    std::vector<std::vector<int>> writers;
+    writers.reserve(inner.size());
+    for (const OpenTask* open : inner)
+      writers.push_back(std::exchange(writers_[open->task.output()], {}));
+    const bool fits = std::all_of(writers_[reader].begin(), writers_[reader].end(),
+                                  [&](int task) { return Fits(open_[task].task); });
+    for (int i = 0; i < inner.size(); ++i) {
+      inner[i]->is_dissolved = fits;
+      if (!fits) writers_[inner[i]->task.output()] = writers[i];
+    }
+    return fits;
   }
 
   bool Fits(const Task& task) const {
@@ -296,6 +341,11 @@ class TaskFormer {
 std::vector<Task> FormTasks(const Graph& graph, const std::vector<bool>& is_wide,
                             const GpuInfo& info, const compiler::Options& options) {
   return TaskFormer(graph, is_wide, info, options).Run();
+}
+
+bool MayChain(const compiler::Options& options, const GpuInfo& info) {
+  return options.fuse && options.chain && options.tuning != compiler::Effort::kOff &&
+         options.max_batch == 0 && info.extensions.contains(kInlinePtx);
 }
 
 int MostTensorsInTask(const GpuInfo& info) {

@@ -16,6 +16,9 @@ namespace ingot {
 std::vector<Task> FormTasks(const Graph& graph, const std::vector<bool>& is_wide,
                             const GpuInfo& info, const compiler::Options& options);
 
+// Whether short tasks may later share a launch.
+bool MayChain(const compiler::Options& options, const GpuInfo& info);
+
 // How many tensors one kernel may use, its output included.
 int MostTensorsInTask(const GpuInfo& info);
 

@@ -3,6 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/task/gpu_info.h"
 
 // The passes from graph to graph, each in the file of its name. They keep what a graph computes.
 namespace ingot {
@@ -27,8 +28,15 @@ absl::StatusOr<Graph> HoistScales(const Graph& graph);
 // Makes zero padding part of the convolution that reads it.
 absl::StatusOr<Graph> MergePadding(const Graph& graph);
 
+// Makes one of the convolutions or products that share an input, such as those for queries, keys
+// and values, where the same element-wise work follows each.
+absl::StatusOr<Graph> MergeSiblings(const Graph& graph);
+
 // Makes a constant that is added to each channel of a convolution its bias.
 absl::StatusOr<Graph> AddBias(const Graph& graph);
+
+// Rewrites the 3x3 convolutions that are faster so on this device. It changes their rounding.
+absl::StatusOr<Graph> UseWinograd(const Graph& graph, const GpuInfo& info, bool is_half_precision);
 
 // Leaves only the forms that have a kernel. Pooling becomes a Reduce, and a convolution a MatMul,
 // over a View of the windows; only depthwise convolutions stay.

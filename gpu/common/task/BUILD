@@ -87,6 +87,19 @@ cc_library(
 )
 
 cc_library(
+    name = "hopper",
+    hdrs = ["hopper.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
     name = "index",
     srcs = ["index.cc"],
     hdrs = ["index.h"],

@@ -24,6 +24,9 @@ precision highp int;
 #define IVEC4(x, y, z, w) ivec4(x, y, z, w)
 #define VEC4_OF(x) vec4(x)
 #define IVEC4_OF(x) ivec4(x)
+#define HALF4 mediump vec4
+#define TO_HALF4(x) (x)
+#define FROM_HALF4(x) (x)
 #define FLOAT(x) float(x)
 #define INT(x) int(x)
 #define UINT(x) uint(x)

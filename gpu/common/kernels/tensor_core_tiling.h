@@ -1,0 +1,24 @@
+#ifndef INGOT____WT_LEAD_GPU_COMMON_KERNELS_TENSOR_CORE_TILING_H_
+#define INGOT____WT_LEAD_GPU_COMMON_KERNELS_TENSOR_CORE_TILING_H_
+
+#include <vector>
+
+#include "gpu/common/kernels/matmul_tiling.h"
+#include "gpu/common/task/gpu_info.h"
+
+namespace ingot {
+
+// The tilings for NVIDIA's tensor cores, best guess first. The list is never empty.
+std::vector<Tiling> RankTensorCoreTilings(const ProductSize& size, const GpuInfo& info);
+
+// For a tiling in warp groups: the work-groups that share a compute unit, and so hide each other's
+// start and end.
+int ResidentGroups(const Tiling& tiling);
+
+// Likewise: how many steps ahead the copies are. Where that leaves two stages, one step's products
+// run on while the next starts.
+int StepsAhead(const ProductSize& size, const Tiling& tiling);
+
+}  // namespace ingot
+
+#endif  // INGOT____WT_LEAD_GPU_COMMON_KERNELS_TENSOR_CORE_TILING_H_

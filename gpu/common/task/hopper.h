@@ -1,0 +1,35 @@
+#ifndef INGOT____WT_LEAD_GPU_COMMON_TASK_HOPPER_H_
+#define INGOT____WT_LEAD_GPU_COMMON_TASK_HOPPER_H_
+
+#include <algorithm>
+#include <string>
+
+#include "absl/strings/str_replace.h"
+#include "absl/strings/string_view.h"
+
+// NVIDIA's OpenCL compiles for sm_90, which lacks Hopper's matrix instructions and most of its
+// local memory, but it also loads PTX for sm_90a. So such an instruction passes through the
+// compiler as a comment, and the OpenCL backend then uncovers it in the PTX and loads that.
+namespace ingot {
+
+// Starts each line of that kind. The trap ends a kernel that was not uncovered.
+inline constexpr char kHopperCover[] = "trap; // sm_90a ";
+
+// A covered line with this directive moves to the head of its kernel, where it bounds the
+// registers.
+inline constexpr char kResidentDirective[] = ".minnctapersm ";
+
+inline std::string UncoverHopper(absl::string_view covered) {
+  std::string ptx =
+      absl::StrReplaceAll(covered, {{kHopperCover, ""}, {".target sm_90", ".target sm_90a"}});
+  for (size_t at = ptx.find(kResidentDirective); at != std::string::npos;) {
+    const size_t end = ptx.find('\n', at) + 1;
+    std::rotate(&ptx[ptx.find('{', ptx.rfind(".entry", at))], &ptx[at], &ptx[end]);
+    at = ptx.find(kResidentDirective, end);
+  }
+  return ptx;
+}
+
+}  // namespace ingot
+
+#endif  // INGOT____WT_LEAD_GPU_COMMON_TASK_HOPPER_H_
