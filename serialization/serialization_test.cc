@@ -112,6 +112,13 @@ TEST(PlanFile, NamesWhatIsWrongWithAPlan) {
        [](Variant& v) {
          v.outputs[0].type.shape = {1, 9};
        }},
+      {"does not fit",
+       [](Variant& v) {
+         v.outputs[0] = {.type = {ScalarType::kInt32, {1, 8}}, .memory = 3};
+       }},
+      {"impossible gap", [](Variant& v) { v.outputs[0].gap = 8; }},
+      {"impossible gap", [](Variant& v) { v.inputs[0].gap = -1; }},
+      {"unknown texels", [](Variant& v) { v.memories[3].texel = ScalarType::kInt16; }},
       {"cannot grow", [](Variant& v) { v.outputs[0].type.shape = {}; }},
   };
   for (const auto& [message, damage] : faults) {

@@ -19,6 +19,7 @@
 #include <functional>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -183,6 +184,35 @@ TEST_F(CacheTest, LaterStartsCompileNothingAndNeverRewriteTheEntry) {
   const std::string before = identity();
   for (int start = 0; start < 3; ++start) ExpectHit();
   EXPECT_EQ(identity(), before);
+}
+
+TEST_F(CacheTest, EachFormatHasItsOwnEntryAndFile) {
+  const Device device = OpenDevice(kDevice).value();
+  CompileOptions options = {.cache = {.directory = cache_}};
+  const Model plain = CompileOrLoad(device, kDigits, options).value();
+  const std::string path = NewTestFolder() + "/digits.ingot";
+  ASSERT_OK(plain.Save(path));
+  const TensorInfo& input = plain.inputs()[0];
+  options.input_shapes[input.name] = input.type.shape;
+  for (const auto& [white, outcome] : {std::pair(16.0F, LoadOutcome::kCompiledAndCached),
+                                       {32.0F, LoadOutcome::kCompiledAndCached},
+                                       {16.0F, LoadOutcome::kNative}}) {
+    options.input_formats[input.name] = {.layout = Layout::kNhwc4,
+                                         .channel_axis = -1,
+                                         .scalar = ScalarType::kUint8,
+                                         .scale = {1 / white}};
+    const Model model = CompileOrLoad(device, kDigits, options).value();
+    EXPECT_EQ(model.report().outcome, outcome);
+    EXPECT_EQ(model.report().dispatches, plain.report().dispatches);
+    std::vector<uint8_t> rgba;
+    for (const float ink : FloatsOf("testdata/digits_input.npy")) {
+      rgba.insert(rgba.end(), {static_cast<uint8_t>(ink * white), 1, 2, 255});
+    }
+    std::vector<float> scores(10);
+    EXPECT_OK(model.NewSession().value().Run({rgba}, {scores}));
+    EXPECT_TRUE(IsRight(scores));
+    EXPECT_FALSE(model.AddTo(path).ok());
+  }
 }
 
 TEST_F(CacheTest, AReadOnlyFolderWorks) {

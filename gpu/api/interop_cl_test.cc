@@ -37,6 +37,7 @@ class OpenClInterop : public testing::TestWithParam<std::string> {
 };
 
 INSTANTIATE_TEST_SUITE_P(, OpenClInterop, testing::ValuesIn(DevicesWith("cl:")));
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(OpenClInterop);
 
 TEST_P(OpenClInterop, BuffersAreOrderedByTheAppsQueueAlone) {
   Session session = Affine(device_).NewSession().value();

@@ -53,6 +53,7 @@ class OpenGlInterop : public testing::TestWithParam<std::string> {
 };
 
 INSTANTIATE_TEST_SUITE_P(, OpenGlInterop, testing::ValuesIn(DevicesWith("gl:")));
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(OpenGlInterop);
 
 TEST_P(OpenGlInterop, BuffersNeedNeitherFenceNorBarrier) {
   InApp([](const Device& device) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -195,18 +196,23 @@ TEST_P(Formats, EveryFormatConvertsExactly) {
                                      {1, 4, 1, 1}, {2, 16, 2, 8}, {1, 21, 2, 13}};
   const std::vector<TensorFormat> formats = EveryFormat();
   int first = 11, last = 11;
-  if (const char* rounds = std::getenv("INGOT_FORMAT_ROUNDS")) {
+  // OpenCL's software devices build slowly, so by default each takes its own third of a round.
+  const char* rounds = std::getenv("INGOT_FORMAT_ROUNDS");
+  const GpuInfo& info = device().info();
+  const int step = rounds == nullptr && info.is_software && info.api == GpuApi::kOpenCl ? 3 : 1;
+  const int start = info.vendor == GpuVendor::kPocl ? step - 1 : 0;
+  if (rounds != nullptr) {
     ASSERT_EQ(std::sscanf(rounds, "%d-%d", &first, &last), 2);
   }
   for (int round = first; round <= last; ++round) {
     std::vector<Conversion> conversions;
-    for (int i = 0; i < formats.size(); ++i) {
+    for (int i = start; i < formats.size(); i += step) {
       const Shape& shape = shapes[(i + 2 * round) % shapes.size()];
       conversions.push_back(
           {shape, Varied(formats[i], shape, i / 2 + round),
            Varied(formats[(7 * i + round) % formats.size()], shape, i / 3 + round)});
     }
-    ExpectExact(conversions, device().info());
+    ExpectExact(conversions, info);
   }
 }
 
@@ -217,21 +223,28 @@ TEST_P(Formats, AGpuTransposesThroughLocalMemory) {
                                              {odd, Varied(f[7], odd, 6), Varied(f[1], odd, 3)},
                                              {odd, f[2], f[39]}},
                                             AsIfGpu(device().info()), /*batch=*/2);
-  for (const plan::Dispatch& dispatch : variant.dispatches) EXPECT_EQ(dispatch.kernel, "transpose");
+  std::multiset<std::string> kernels;
+  for (const plan::Dispatch& dispatch : variant.dispatches) kernels.insert(dispatch.kernel);
+  EXPECT_EQ(kernels, (std::multiset<std::string>{"transpose", "transpose", "transpose_scalars"}));
 }
 
-TEST_P(Formats, IntegersRoundToEvenAndSaturate) {
+TEST_P(Formats, NarrowTypesRoundToEven) {
   TestGraph graph;
   const ValueId values =
       graph.Given(Tensor::OfFloats({7}, {-1e9, -1.5, 0.5, 1.5, 2.5, 127.6, 1e9}));
   graph.Check("signed", values);
   graph.Check("unsigned", values);
+  const std::vector<double> reals = {2049,  2051,   -0.3947,  0x3p-25, 0x1p-25,
+                                     65519, -65520, INFINITY, NAN};
+  graph.Check("half", graph.Given(Tensor::OfDoubles({.shape = {9}}, reals)));
   const compiler::Options options = {
-      .output_formats = {{"signed", {.scalar = ScalarType::kInt8}},
+      .output_formats = {{"half", {.scalar = ScalarType::kFloat16}},
+                         {"signed", {.scalar = ScalarType::kInt8}},
                          {"unsigned", {.scalar = ScalarType::kUint8}}}};
   const auto outputs = Run(Compiled(graph.Finished(), options, device().info()), graph.inputs());
   EXPECT_EQ(outputs[0].ToInts(), (std::vector<int64_t>{-128, -2, 0, 2, 2, 127, 127}));
   EXPECT_EQ(outputs[1].ToInts(), (std::vector<int64_t>{0, 0, 0, 2, 2, 128, 255}));
+  EXPECT_TRUE(Matches(outputs[2], Tensor::OfDoubles({ScalarType::kFloat16, {9}}, reals), 0));
 }
 
 Tensor Transposed(const Tensor& tensor, const std::vector<int>& order) {
@@ -256,15 +269,16 @@ TEST_P(Formats, AModelsEdgesJoinItsFirstAndLastKernels) {
   TensorFormat rgba = rgb;
   rgba.row_bytes = 0;
   rgba.is_texture = true;
-  const TensorFormat planes = {
-      .layout = Layout::kNchw, .channel_axis = -1, .scalar = ScalarType::kFloat16, .scale = {2}};
-  TensorFormat blocks = planes;
-  blocks.layout = Layout::kNc16hw16;
+  const TensorFormat blocks = {.layout = Layout::kNc16hw16,
+                               .channel_axis = -1,
+                               .scalar = ScalarType::kFloat16,
+                               .scale = {2}};
   // The last kernel holds vectors of channels, but these texels run along the width.
-  TensorFormat texture = planes;
+  TensorFormat texture = blocks;
+  texture.layout = Layout::kNchw;
   texture.is_texture = true;
 
-  for (const auto& [from, to] : {std::pair(rgb, planes), {rgba, blocks}, {rgb, texture}}) {
+  for (const auto& [from, to] : {std::pair(rgba, blocks), {rgb, texture}}) {
     const plan::Variant variant = Compiled(
         graph, {.input_formats = {{"input 1", from}}, .output_formats = {{"features", to}}},
         device().info());

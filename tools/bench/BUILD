@@ -30,5 +30,9 @@ cc_binary(
         "//gpu/api:test_app",
         "//gpu/cl:driver",
         "//gpu/gl:driver",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:str_format",
     ],
 )

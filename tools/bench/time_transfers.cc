@@ -1,4 +1,4 @@
-// Times conversions beside the driver's own copy, and the ways of feeding a model from the host.
+// Times conversions beside plain copies, and the ways of feeding a model from the host.
 //
 //   time_transfers DEVICE [MEBIBYTES]
 
@@ -13,6 +13,10 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/interop.h"
 #include "gpu/api/test_app.h"
@@ -49,26 +53,46 @@ void Require(const absl::Status& status) {
 void TimeConversions(const Device& device, const DeviceMemory& from, const DeviceMemory& to,
                      int64_t bytes, const std::function<void()>& copy,
                      const std::function<void()>& wait) {
-  const double copy_ms = Milliseconds(copy, wait);
-  std::printf("%s: the driver copies %.0f MB in %.3f ms\n", device.info().name.c_str(),
-              static_cast<double>(bytes) / 1e6, copy_ms);
+  const auto time = [&](const Shape& shape, Layout source, Layout target, std::string& kernel) {
+    const Model model =
+        CompileConversion(device, shape, {.layout = source}, {.layout = target}).value();
+    Session session = model.NewSession().value();
+    Require(session.Upload({std::vector<float>(ElementCount(shape))}));
+    const DispatchProfile profile = session.Profile().value()[0];
+    kernel = absl::StrFormat("%s, %.3f ms alone", profile.kernel, profile.seconds * 1e3);
+    return Milliseconds([&] { Require(session.Enqueue({from}, {to}).status()); }, wait);
+  };
+  std::string kernel;
+  const double kernel_ms = time({1, bytes / 4}, Layout::kNchw, Layout::kNchw, kernel);
+  const double driver_ms = Milliseconds(copy, wait);
+  absl::PrintF("%s copies %d MiB: the driver in %.3f ms, a kernel in %.3f ms (%s)\n",
+               device.info().name, bytes >> 20, driver_ms, kernel_ms, kernel);
   for (Shape shape :
        {Shape{1, 64, 128, 128}, {1, 256, 56, 56}, {1, 3, 224, 224}, {1, 67, 75, 75}}) {
     shape[0] = std::max<int64_t>(bytes / (ElementCount(shape) * 4), 1);
     const double share = static_cast<double>(ElementCount(shape) * 4) / static_cast<double>(bytes);
     for (const auto& [source, target] :
          {std::pair(Layout::kNchw, Layout::kNhwc), {Layout::kNhwc, Layout::kNchw}}) {
-      Session session = CompileConversion(device, shape, {.layout = source}, {.layout = target})
-                            .value()
-                            .NewSession()
-                            .value();
-      const double ms =
-          Milliseconds([&] { Require(session.Enqueue({from}, {to}).status()); }, wait);
-      std::printf("  %4ldx%3ldx%3ldx%3ld to %s: %.3f ms, %.0f%% of the copy's speed\n", shape[0],
-                  shape[1], shape[2], shape[3], target == Layout::kNhwc ? "NHWC" : "NCHW", ms,
-                  100 * share * copy_ms / ms);
+      const double ms = time(shape, source, target, kernel);
+      absl::PrintF("  %s to %s: %.3f ms, %.0f%% of the faster copy's speed (%s)\n",
+                   absl::StrJoin(shape, "x"), target == Layout::kNhwc ? "NHWC" : "NCHW", ms,
+                   100 * share * std::min(driver_ms, kernel_ms) / ms, kernel);
     }
   }
+}
+
+// What binding and a fence add to a run that does next to nothing.
+void TimeBinding(const Device& device) {
+  const Model model = CompileConversion(device, {4}, {}, {}).value();
+  Session session = model.NewSession().value();
+  const DeviceMemory from = AllocateMemory(device, model.inputs()[0]).value();
+  const DeviceMemory to = AllocateMemory(device, model.outputs()[0]).value();
+  Require(session.Upload({std::vector<float>(4)}));
+  const double execute = Milliseconds([&] { Require(session.Execute()); }, [] {});
+  const double enqueue =
+      Milliseconds([&] { Require(session.Enqueue({from}, {to}).value().Wait()); }, [] {});
+  absl::PrintF("  one launch and a wait: Execute %.0f us, Enqueue %.0f us\n", execute * 1e3,
+               enqueue * 1e3);
 }
 
 // Each frame is 4K RGBA bytes, and the model converts it so many times.
@@ -85,6 +109,7 @@ void TimeFrames(const Device& device) {
   const DeviceMemory output = AllocateMemory(device, model.outputs()[0]).value();
   const std::vector<uint8_t> ordinary(bytes, 1);
   const std::shared_ptr<void> pinned = AllocatePinnedMemory(device, bytes).value();
+  std::copy(ordinary.begin(), ordinary.end(), static_cast<uint8_t*>(pinned.get()));
   for (const void* host :
        {static_cast<const void*>(ordinary.data()), static_cast<const void*>(pinned.get())}) {
     absl::StatusOr<Fence> fence;
@@ -96,8 +121,8 @@ void TimeFrames(const Device& device) {
       for (int i = 0; i < kPasses; ++i) fence = session.Enqueue({input}, {output});
     };
     const double in_turn = Milliseconds([&] { start(), wait(); }, wait);
-    std::printf("  a frame from %s memory: %.3f ms in turn, %.3f ms overlapped\n",
-                host == pinned.get() ? "pinned" : "ordinary", in_turn, Milliseconds(start, wait));
+    absl::PrintF("  a frame from %s memory: %.3f ms in turn, %.3f ms overlapped\n",
+                 host == pinned.get() ? "pinned" : "ordinary", in_turn, Milliseconds(start, wait));
   }
 }
 
@@ -141,5 +166,6 @@ int main(int argc, char** argv) {
   ingot::Require(device.status());
   (device->info().api == ingot::GpuApi::kOpenCl ? ingot::TimeOpenCl : ingot::TimeOpenGl)(
       argv[1], mebibytes << 20);
+  ingot::TimeBinding(*device);
   if (!device->info().is_software) ingot::TimeFrames(*device);
 }

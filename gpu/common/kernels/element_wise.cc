@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -60,54 +59,75 @@ std::vector<int> WritingOrder(const TaskContext& context) {
   return axes;
 }
 
-// Absent unless the task reads along one long axis and writes along another.
-std::optional<Candidate> TransposingCandidate(const TaskContext& context) {
-  constexpr int64_t kShortestAxis = 8;
-  constexpr int kMostThreads = 256;
+// What both transposing kernels need. A tile is `readers` x `writers` blocks of `side` x `side`
+// elements, and the other axes extend the one that is read.
+Candidate Transposing(const TaskContext& context, int side, int readers, int writers) {
   const TensorType& type = context.root().type;
   const int read = context.ContiguousAxis(context.task.root);
   const int written = LaneAxis(context);
-  if (read == written || read == kNoAxis ||
-      std::min(type.shape[read], type.shape[written]) < kShortestAxis) {
-    return std::nullopt;
-  }
   Addressing source = {.axes = {OtherAxes(type.rank(), {read, written}), {read}, {written}},
-                       .lane_axis = read};
-  Addressing destination = {.axes = source.axes, .lane_axis = written};
-  const int64_t read_slices = source.Extent(type.shape, 1);
-  const int64_t write_slices = destination.Extent(type.shape, 2);
+                       .lane_axis = side == 1 ? kNoAxis : read};
+  Addressing destination = {.axes = source.axes, .lane_axis = side == 1 ? kNoAxis : written};
+  const int64_t read_size = source.Extent(type.shape, 1);
+  const int64_t read_tiles = DivideRoundUp(source.Extent(type.shape, 0) * read_size, readers);
+  const int64_t write_tiles = DivideRoundUp(destination.Extent(type.shape, 2), writers);
+  const int64_t outer = DivideRoundUp(read_tiles * readers, read_size);
+  source.reach = {outer, read_size, write_tiles * writers * side};
+  destination.reach = {outer, read_size * side, write_tiles * writers};
 
-  // Each thread takes four vectors of local memory, and padding at most half as much again.
-  const GpuLimits& limits = context.info.limits;
-  const auto threads = static_cast<int>(std::bit_floor<uint64_t>(
-      std::min<int64_t>({kMostThreads, limits.work_group_size, limits.local_memory_bytes / 96})));
-  const auto writers = static_cast<int>(
-      std::min<uint64_t>(std::bit_ceil<uint64_t>(write_slices), threads < kMostThreads ? 8 : 16));
-  const int readers = threads / writers;
-  if (readers < 2) return std::nullopt;
-  const int64_t read_tiles = DivideRoundUp(source.Extent(type.shape, 0) * read_slices, readers);
-  const int64_t write_tiles = DivideRoundUp(write_slices, writers);
-  const int64_t outer = DivideRoundUp(read_tiles * readers, read_slices);
-  source.reach = {outer, read_slices, write_tiles * writers * kLanes};
-  destination.reach = {outer, read_slices * kLanes, write_tiles * writers};
-
-  Candidate candidate = {.name = "transpose",
-                         .source = sources::kTranspose,
-                         .threads = threads,
-                         .tiles = read_tiles * write_tiles};
-  const int plane = (readers + 1) * writers;
+  Candidate candidate = {.tiles = read_tiles * write_tiles};
+  const int64_t plane = int64_t{readers + 1} * writers;
   Arguments& args = candidate.args;
   args.SetElementType(type.scalar);
   args.AddConstant("READERS", readers);
   args.AddConstant("WRITERS", writers);
   args.AddConstant("PLANE", plane);
-  args.AddConstant("READ_SLICES", read_slices);
+  args.AddConstant("READ_SIZE", read_size);
   args.AddConstant("WRITE_TILES", write_tiles);
-  args.AddObject("blocks",
-                 BufferDescriptor::Local(ComputedType(type.scalar), int64_t{kLanes} * plane));
+  args.AddObject("exchange", BufferDescriptor(MemorySpace::kLocal, Access::kWrite,
+                                              ComputedType(type.scalar), side, plane * side));
   args.AddObject("src", context.Source(context.task.root, source));
   args.AddObject("dst", context.Destination(destination));
   return candidate;
+}
+
+// None unless the task reads along one long axis and writes along another.
+std::vector<Candidate> TransposingCandidates(const TaskContext& context) {
+  constexpr int64_t kShortestAxis = 8;
+  constexpr int kMostThreads = 256;
+  constexpr int kItems = kLanes * kLanes;  // For each thread, in both kernels.
+  constexpr int kScalarWriters = 32;
+  const Shape& shape = context.root().type.shape;
+  const int read = context.ContiguousAxis(context.task.root);
+  const int written = LaneAxis(context);
+  // Padding takes at most half as much local memory again.
+  const GpuLimits& limits = context.info.limits;
+  const auto threads = static_cast<int>(std::bit_floor<uint64_t>(std::min<int64_t>(
+      {kMostThreads, limits.work_group_size, limits.local_memory_bytes / (int64_t{kItems} * 6)})));
+  if (read == written || read == kNoAxis || std::min(shape[read], shape[written]) < kShortestAxis ||
+      threads < kScalarWriters) {
+    return {};
+  }
+
+  const auto writers = static_cast<int>(
+      std::min<uint64_t>(std::bit_ceil<uint64_t>(DivideRoundUp(shape[written], kLanes)),
+                         threads < kMostThreads ? 8 : 16));
+  Candidate vectors = Transposing(context, kLanes, threads / writers, writers);
+  vectors.name = "transpose";
+  vectors.source = sources::kTranspose;
+  vectors.threads = threads;
+  const bool writes_vectors = shape[written] % kLanes == 0;
+  if ((writes_vectors && shape[read] % kLanes == 0) ||
+      context.layouts[context.task.output()]->packed_axis != kNoAxis) {
+    return {vectors};
+  }
+
+  Candidate scalars = Transposing(context, 1, threads * kItems / kScalarWriters, kScalarWriters);
+  scalars.name = "transpose_scalars";
+  scalars.source = sources::kTransposeScalars;
+  scalars.threads = threads;
+  scalars.args.AddConstant("ITEMS", kItems);
+  return writes_vectors ? std::vector{vectors, scalars} : std::vector{scalars, vectors};
 }
 
 // The most outputs in a row, up to seven, that always have the same inputs.
@@ -180,11 +200,10 @@ std::vector<Candidate> MapCandidates(const TaskContext& context) {
     candidate.args.AddObject("dst", context.Destination(addressing));
     candidates.push_back(std::move(candidate));
   }
-  if (std::optional<Candidate> transposing = TransposingCandidate(context)) {
-    // A processor's caches do the same without barriers.
-    candidates.insert(context.info.is_software ? candidates.end() : candidates.begin(),
-                      *std::move(transposing));
-  }
+  // A processor's caches do the same without barriers.
+  const std::vector<Candidate> transposing = TransposingCandidates(context);
+  candidates.insert(context.info.is_software ? candidates.end() : candidates.begin(),
+                    transposing.begin(), transposing.end());
   return candidates;
 }
 

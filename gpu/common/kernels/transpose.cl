@@ -8,19 +8,21 @@ void Main(int tile, int thread) {
 
   int i = MODULO(thread, READERS);
   int j = QUOTIENT(thread, READERS);
-  int outer = QUOTIENT(first_read + i, READ_SLICES);
-  int slice = MODULO(first_read + i, READ_SLICES);
+  int outer = QUOTIENT(first_read + i, READ_SIZE);
+  int slice = MODULO(first_read + i, READ_SIZE);
   VECTOR rows[4];
   UNROLL for (int k = 0; k < 4; ++k) rows[k] =
       args.src.Read(outer, slice, (first_write + j) * 4 + k);
-  UNROLL for (int k = 0; k < 4; ++k) args.blocks.Write(rows[k], k * PLANE + j * (READERS + 1) + i);
+  UNROLL for (int k = 0; k < 4; ++k)
+      args.exchange.Write(rows[k], k * PLANE + j * (READERS + 1) + i);
   BARRIER();
 
   i = QUOTIENT(thread, WRITERS);
   j = MODULO(thread, WRITERS);
-  outer = QUOTIENT(first_read + i, READ_SLICES);
-  int first = MODULO(first_read + i, READ_SLICES) * 4;
-  UNROLL for (int k = 0; k < 4; ++k) rows[k] = args.blocks.Read(k * PLANE + j * (READERS + 1) + i);
+  outer = QUOTIENT(first_read + i, READ_SIZE);
+  int first = MODULO(first_read + i, READ_SIZE) * 4;
+  UNROLL for (int k = 0; k < 4; ++k) rows[k] =
+      args.exchange.Read(k * PLANE + j * (READERS + 1) + i);
   VECTOR columns[4];
   columns[0] = VECTOR_FROM(rows[0].x, rows[1].x, rows[2].x, rows[3].x);
   columns[1] = VECTOR_FROM(rows[0].y, rows[1].y, rows[2].y, rows[3].y);

@@ -45,7 +45,7 @@ TensorLayout PackedLayout(const Shape& shape, ScalarType scalar, int axis, const
                                          std::max(options.max_batch, 1));
     if (texture) return *std::move(texture);
   }
-  // Kernels write whole slices only, so a part of sixteen lanes would be left undefined.
+  // A part of sixteen lanes would cost memory, and writes of padding.
   if (options.storage == compiler::StorageChoice::kSixteenLanes && shape[axis] % 16 == 0) {
     return TensorLayout::SlicesOutermost(shape, scalar, axis, 0, 16);
   }

@@ -48,7 +48,16 @@ precision highp int;
 vec4 UnpackHalves(uvec2 bits) { return vec4(unpackHalf2x16(bits.x), unpackHalf2x16(bits.y)); }
 uvec2 PackHalves(vec4 value) { return uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw)); }
 #define HALVES(low, high) UnpackHalves(uvec2(low, high))
-float RoundToHalf(float x) { return unpackHalf2x16(packHalf2x16(vec2(x))).x; }
+
+// To the nearest, halves to even. GLSL leaves packHalf2x16's rounding to the driver.
+float RoundToHalf(float x) {
+  uint bits = floatBitsToUint(x);
+  uint magnitude = bits & 0x7fffffffu;
+  uint rounded = (magnitude + 0xfffu + ((magnitude >> 13) & 1u)) & ~0x1fffu;
+  if (rounded > 0x477fe000u) rounded = max(magnitude, 0x7f800000u);
+  if (magnitude < 0x38800000u) rounded = floatBitsToUint(roundEven(abs(x) * 16777216.0) / 16777216.0);
+  return uintBitsToFloat(rounded | (bits & 0x80000000u));
+}
 
 // Integers of 8 and 16 bits. A single one shares its word with what other threads write.
 ivec4 UnpackFields(uint bytes) { return ivec4((uvec4(bytes) >> uvec4(0, 8, 16, 24)) & 255u); }
