@@ -212,7 +212,10 @@ cc_test(
 
 cc_test(
     name = "compiler_test",
-    srcs = ["compiler_test.cc"],
+    srcs = [
+        "compiler_test.cc",
+        "tiny_onnx.h",
+    ],
     data = ["//testdata:digits"],
     deps = [
         ":compiler",
@@ -250,6 +253,7 @@ cc_test(
         "interop_gl_test.cc",
         "interop_test.cc",
         "interop_testing.h",
+        "tiny_onnx.h",
     ],
     data = ["//testdata:digits"],
     deps = [
@@ -257,6 +261,7 @@ cc_test(
         ":runtime",
         ":test_app",
         "//gpu/cl:driver",
+        "//gpu/common/base:file",
         "//gpu/common/base:shared_library",
         "//gpu/common/base:testing",
         "//gpu/gl:driver",

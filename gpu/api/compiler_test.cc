@@ -24,6 +24,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gpu/api/runtime.h"
+#include "gpu/api/tiny_onnx.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/testing.h"
@@ -258,19 +259,13 @@ TEST_F(CacheTest, ARetrainedModelWithTheSameSizeAndTimeIsNoticed) {
 }
 
 TEST_F(CacheTest, NewWeightsInAnExternalFileAreNoticed) {
-  // Protobuf fields, all below 128, of an ONNX model whose output is its one weight.
-  const auto number = [](int tag, int value) {
-    return std::string{static_cast<char>(tag << 3), static_cast<char>(value)};
-  };
-  const auto text = [](int tag, const std::string& value) {
-    return std::string{static_cast<char>(tag << 3 | 2), static_cast<char>(value.size())} + value;
-  };
-  const std::string weight = number(1, 1) + number(2, 1) + text(8, "w") + number(14, 1) +
-                             text(13, text(1, "location") + text(2, "weights"));
+  // An ONNX model whose output is its one weight.
+  using tiny_onnx::Number, tiny_onnx::Text;
+  const std::string weight = Number(1, 1) + Number(2, 1) + Text(8, "w") + Number(14, 1) +
+                             Text(13, Text(1, "location") + Text(2, "weights"));
   const std::string folder = NewTestFolder();
-  ASSERT_OK(WriteFileAtomically(
-      folder + "/model.onnx",
-      number(1, 8) + text(8, number(2, 13)) + text(7, text(5, weight) + text(12, text(1, "w")))));
+  ASSERT_OK(WriteFileAtomically(folder + "/model.onnx",
+                                tiny_onnx::ModelOf(Text(5, weight) + Text(12, Text(1, "w")))));
   const Device device = OpenDevice(kDevice).value();
   for (const float value : {1.0F, 2.0F}) {
     const absl::string_view bytes(reinterpret_cast<const char*>(&value), sizeof(value));

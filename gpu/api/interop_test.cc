@@ -15,6 +15,8 @@
 #include "gpu/api/compiler.h"
 #include "gpu/api/interop_testing.h"
 #include "gpu/api/runtime.h"
+#include "gpu/api/tiny_onnx.h"
+#include "gpu/common/base/file.h"
 #include "gpu/common/base/shared_library.h"
 #include "gpu/common/base/testing.h"
 #include "gtest/gtest.h"
@@ -180,6 +182,45 @@ TEST_P(Enqueue, RefusesUnsuitableMemoryBeforeAnythingRuns) {
   EXPECT_TRUE(absl::IsUnimplemented(ImportHardwareBuffer(device_, nullptr, kBytes).status()));
   EXPECT_OK(session_.Enqueue({wrap(0)}, {wrap(kCount)}).value().Wait());
   EXPECT_EQ(host.back(), 1);
+}
+
+// An ONNX model that adds two vectors of kCount floats.
+std::string WriteAdder() {
+  using tiny_onnx::Number, tiny_onnx::Text;
+  const std::string type = Text(2, Text(1, Number(1, 1) + Text(2, Text(1, Number(1, kCount)))));
+  const std::string graph = Text(1, Text(1, "x") + Text(1, "sum") + Text(2, "y") + Text(4, "Add")) +
+                            Text(11, Text(1, "x") + type) + Text(11, Text(1, "sum") + type) +
+                            Text(12, Text(1, "y"));
+  std::string path = NewTestFolder() + "/adder.onnx";
+  EXPECT_OK(WriteFileAtomically(path, tiny_onnx::ModelOf(graph)));
+  return path;
+}
+
+TEST_P(Enqueue, OneModelFeedsARecurrentOne) {
+  const Device& device = device_;
+  const Model& detector = model_;
+  const Model tracker = Compile(device, WriteAdder(), {.cache = {.enabled = false}}).value();
+  Session& detecting = session_;
+  Session tracking = tracker.NewSession().value();
+  const std::vector<std::vector<float>> video = {Ramp(0, -1), Ramp(0, 1), Ramp(0, -2), Ramp(0, 2)};
+  std::vector<float> tracks(kCount);
+  absl::Status status;
+
+  const DeviceMemory frames[] = {*AllocateMemory(device, detector.inputs()[0]),
+                                 *AllocateMemory(device, detector.inputs()[0])};
+  const DeviceMemory found = *AllocateMemory(device, detector.outputs()[0]);
+  DeviceMemory state = *AllocateMemory(device, tracker.inputs()[1]);  // Zeros.
+  DeviceMemory next_state = *AllocateMemory(device, tracker.outputs()[0]);
+  for (int i = 0; i < video.size(); ++i) {
+    status.Update(frames[i % 2].Write(video[i]));
+    status.Update(detecting.Enqueue({frames[i % 2]}, {found}).status());
+    status.Update(tracking.Enqueue({found, state}, {next_state}).status());
+    std::swap(state, next_state);
+  }
+  status.Update(state.Read(tracks));
+  EXPECT_OK(status);
+  for (float& sum : tracks) sum /= 4;
+  EXPECT_EQ(tracks, Ramp(1));
 }
 
 // No software driver exports memory, so only NVIDIA's devices have this test.
