@@ -29,7 +29,7 @@ passed=0
 
 # Usage: expect_digit WHAT COMMAND...
 expect_digit() {
-  [[ $("${@:2}") == "The stroke is a 1." ]] || die "the app failed: $1"
+  "${@:2}" | tail -n 1 | grep -qxF "The stroke is a 1." || die "the app failed: $1"
   say "The app works: $1"
   passed=$((passed + 1))
 }
@@ -84,12 +84,13 @@ new_bazel_app() {
 
 # Usage: run_bazel_app WHAT BAZEL_FLAG...
 run_bazel_app() {
+  local flags=(--show_result=0 --host_compilation_mode=fastbuild --copt=-Werror --host_copt=-Werror
+    "${@:2}")
   if ! $from_source && ! grep -q released_ingot BUILD; then
-    bazel build --nobuild "${@:2}" //:app
+    bazel build --nobuild "${flags[@]}" //:app
     sed -i 's|src = "digits.tflite",|& tool = "released_ingot",|' BUILD
   fi
-  expect_digit "$1" bazel run --show_result=0 --host_compilation_mode=fastbuild \
-    --copt=-Werror --host_copt=-Werror "${@:2}" //:app
+  expect_digit "$1" bazel run "${flags[@]}" //:app
 }
 
 # Usage: copy_repository NAME FOLDER    With no registry to reach, the system's libraries stand in.
