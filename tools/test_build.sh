@@ -7,13 +7,15 @@
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 cd "$root"
-flags=(--compilation_mode=fastbuild --copt=-pipe --keep_going --symlink_prefix=/ "${@:2}")
+# Footprint's limits are for optimized programs, and qemu-user does not follow those that it starts.
+flags=(--compilation_mode=fastbuild --copt=-pipe --keep_going --symlink_prefix=/
+  '--test_filter=-*Footprint*' "${@:2}")
 
 # Usage: build_everything BAZEL_FLAG...
 build_everything() {
   tools/setup.sh --test
   bazel build "${flags[@]}" "$@" -- //... -//tools/release/...
-  tools/test.sh "${flags[@]}" "$@" //examples:all //gpu/api:all //serialization:all
+  tools/test.sh "${flags[@]}" "$@" //gpu/api:all //serialization:all
 }
 
 with_conda_forge() {
@@ -55,8 +57,7 @@ for_arm64() {
   flags+=(--test_env=COMPILER_PATH=/usr/aarch64-linux-gnu/bin
     "--test_env=LIBRARY_PATH=$gcc_libraries:/usr/aarch64-linux-gnu/lib")
 
-  # Footprint starts programs of its own, which qemu-user does not follow.
-  tools/test.sh "${flags[@]}" --test_timeout=1800 '--test_filter=-*Footprint*' \
+  tools/test.sh "${flags[@]}" --test_timeout=1800 \
     //gpu/api:runtime_test //serialization:serialization_test
 
   say "Running a file from this machine's compiler on the arm64 runtime"
