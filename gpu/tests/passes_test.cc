@@ -155,14 +155,12 @@ TEST_F(Passes, ADepthwiseConvolutionJoinsOnlyAPointwiseOne) {
   EXPECT_EQ(Launches(Conv(filtered)), 2);
 }
 
-TEST_F(Passes, ASumIsTooWideForHalvesButAMeanIsNot) {
-  const ValueId x = g.Floats({3, 5});
-  g.Check("mean", Mean(x));
-  g.Check("scaled sum", Mean(x, 2));
+// A variance written as mean(x * x) - mean(x) * mean(x) would magnify its rounding.
+TEST_F(Passes, AMeanIsNotStoredInHalves) {
+  g.Check("mean", Mean(g.Floats({3, 5})));
   const auto schedule =
       compiler::MakeSchedule(g.Finished(), MadeUpHopper(), {.allow_precision_loss = true});
-  EXPECT_FALSE(schedule->is_wide[schedule->graph.outputs[0].value]);
-  EXPECT_TRUE(schedule->is_wide[schedule->graph.outputs[1].value]);
+  EXPECT_TRUE(schedule->is_wide[schedule->graph.outputs[0].value]);
 }
 
 TEST_F(Passes, ElementWiseWorkViewsAndConcatenationsCostNoLaunch) {

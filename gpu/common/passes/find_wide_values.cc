@@ -80,42 +80,21 @@ bool IsWide(const Expression& terms, const Term& term, const std::vector<bool>& 
                      [&](int argument) { return is_wide[argument]; });
 }
 
-// Whether the term divides a sum of narrow values by their number.
-bool IsNarrowMean(const Graph& graph, const Node& map, const Term& term,
-                  const std::vector<bool>& is_wide) {
-  if (term.op != MapOp::kDivide && term.op != MapOp::kMultiply) return false;
-  const Expression& terms = map.As<op::Map>()->expression;
-  const Term& operand = terms[term.arguments[0]];
-  const Term& factor = terms[term.arguments[1]];
-  if (operand.op != MapOp::kOperand || factor.op != MapOp::kLiteral) return false;
-  const Node* sum = &graph[map.inputs[operand.operand]];
-  while (sum->Is<op::Reshape>()) sum = &graph[sum->inputs[0]];
-  const auto* reduce = sum->As<op::Reduce>();
-  if (reduce == nullptr || reduce->combine != op::Combine::kSum || is_wide[sum->inputs[0]])
-    return false;
-  const int64_t count =
-      ElementCount(graph[sum->inputs[0]].type.shape) / ElementCount(sum->type.shape);
-  const double divisor = term.op == MapOp::kDivide ? factor.literal : 1 / factor.literal;
-  return std::abs(divisor / static_cast<double>(count) - 1) < 1e-6;
-}
-
-bool IsWideMap(const Graph& graph, const Node& node, const std::vector<bool>& is_wide) {
+bool IsWideMap(const Node& node, const std::vector<bool>& is_wide) {
   const Expression& terms = node.As<op::Map>()->expression;
   std::vector<bool> is_wide_term;
   for (const Term& term : terms) {
-    const bool is_float_and_wide =
-        term.op == MapOp::kOperand
-            ? is_wide[node.inputs[term.operand]]
-            : IsWide(terms, term, is_wide_term) && !IsNarrowMean(graph, node, term, is_wide);
+    const bool is_float_and_wide = term.op == MapOp::kOperand ? is_wide[node.inputs[term.operand]]
+                                                              : IsWide(terms, term, is_wide_term);
     is_wide_term.push_back(IsFloat(term.type) ? is_float_and_wide : SizeOf(term.type) > 1);
   }
   return is_wide_term.back();
 }
 
-bool IsWideNode(const Graph& graph, const Node& node, const std::vector<bool>& is_wide) {
+bool IsWideNode(const Node& node, const std::vector<bool>& is_wide) {
   if (const auto* constant = node.As<op::Constant>()) return IsWide(constant->tensor);
   if (const auto* weights = node.As<op::Quantized>()) return IsWide(*weights);
-  if (node.Is<op::Map>()) return IsWideMap(graph, node, is_wide);
+  if (node.Is<op::Map>()) return IsWideMap(node, is_wide);
   if (node.Is<op::MatMul>() || node.Is<op::Conv>() || node.Is<op::Norm>()) return false;
   if (node.Is<op::Gather>()) return is_wide[node.inputs[0]];
   if (const auto* softmax = node.As<op::Softmax>(); softmax && !softmax->logarithm) return false;
@@ -134,7 +113,7 @@ bool IsWideNode(const Graph& graph, const Node& node, const std::vector<bool>& i
 std::vector<bool> FindWideValues(const Graph& graph) {
   std::vector<bool> is_wide;
   is_wide.reserve(graph.size());
-  for (const Node& node : graph.nodes) is_wide.push_back(IsWideNode(graph, node, is_wide));
+  for (const Node& node : graph.nodes) is_wide.push_back(IsWideNode(node, is_wide));
   return is_wide;
 }
 
