@@ -29,10 +29,22 @@ cc_library(
 )
 
 cc_library(
+    name = "limits",
+    hdrs = ["limits.h"],
+    visibility = [":__subpackages__"],
+    deps = [
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
     name = "batch",
     srcs = ["batch.cc"],
     hdrs = ["batch.h"],
     deps = [
+        ":limits",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import/lower:folder",

@@ -14,6 +14,7 @@
 #include "absl/strings/string_view.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/limits.h"
 #include "gpu/common/import/lower/folder.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
@@ -23,6 +24,9 @@ namespace ingot {
 namespace {
 
 constexpr int kMixed = -1;
+
+// Masks and position tables are compared row by row, and are far larger than shapes.
+constexpr Limit kComparingLimit = {int64_t{1} << 30, "steps to compare the rows of constants"};
 
 // Coordinate i on `axis` belongs to row `i / run % rows`.
 struct Place {
@@ -81,7 +85,7 @@ class Tracker {
   Tracker(const Graph& graph, int64_t rows)
       : graph_(graph),
         rows_(rows),
-        folder_(&graph),
+        folder_(&graph, kComparingLimit),
         places_(graph.size()),
         moved_by_(graph.size()) {}
 
@@ -193,7 +197,7 @@ class Tracker {
 
 // The first element of each constant that meets a run-time value, or is an output.
 std::vector<std::pair<ValueId, double>> SampleConstants(const Graph& graph) {
-  lower::Folder folder(&graph);
+  lower::Folder folder(&graph, kComparingLimit);
   std::vector<std::pair<ValueId, double>> samples;
   const auto sample = [&](ValueId user, ValueId value) {
     if (!folder.IsConstant(value) || ElementCount(graph[value].type.shape) == 0) return;

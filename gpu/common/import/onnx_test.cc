@@ -172,6 +172,26 @@ TEST(OnnxTest, ShapesDecideBranches) {
   EXPECT_EQ(RunModel(FileOf(Model(BranchGraph())), {{{"x", {2, 2}}}}), (Numbers{1, 2, 3, 4}));
 }
 
+TEST(OnnxTest, TheTurnsOfALoopShareItsWeights) {
+  const std::string body = Input("i", {}) + Input("c", {}) + Input("s", {}) +
+                           Weights("w", {2}, {10, 20}) + Op("Add", {"s", "w"}, "t") + Output("c") +
+                           Output("t");
+  const ModelFile file = FileOf(Model(Input("x", {2}) + List("n", {3}) +
+                                      Op("Loop", {"n", "", "x"}, "y", Body("body", body))));
+  EXPECT_EQ(RunModel(file), (Numbers{31, 62}));
+  EXPECT_EQ(Import(file, {})->size(), 5);  // The input, the weights and three sums.
+}
+
+TEST(OnnxTest, ExtremeSettingsKeepTheirMeaningAndConstantsTheirBits) {
+  const std::string reversed = Input("x", {3}) + List("a", {INT64_MAX}) + List("b", {INT64_MIN}) +
+                               List("axis", {0}) + List("step", {-1}) +
+                               Op("Slice", {"x", "a", "b", "axis", "step"}, "y");
+  EXPECT_EQ(RunModel(FileOf(Model(reversed))), (Numbers{3, 2, 1}));
+  for (const std::string& value : {Int("value_int", 5e9), Ints("value_ints", {5'000'000'000})}) {
+    EXPECT_EQ(RunModel(FileOf(Model(Op("Constant", {}, "y", value)))), Numbers{5e9});
+  }
+}
+
 TEST(OnnxTest, RefusesByName) {
   const std::string x = Input("x", {2}) + List("pads", {1, 1});
   EXPECT_TRUE(
@@ -188,7 +208,7 @@ TEST(OnnxTest, RefusesByName) {
   EXPECT_TRUE(
       FailsWith(Refusal(x + Op("Loop", {"", ""}, "y",
                                Body("body", Input("i", {}) + Input("c", {}) + Output("c")))),
-                "unrolls"));
+                "limit of 100000 operators"));
   EXPECT_TRUE(
       FailsWith(Import(FileOf(Model(x + Op("Relu", {"x"}, "y"), 99)), {}), "operator set 99"));
 }

@@ -28,9 +28,6 @@ class SourceModel {
   virtual absl::StatusOr<std::vector<std::string>> ExternalFiles() const = 0;
 };
 
-// Branches, loops and functions may nest this deep.
-inline constexpr int kMaxNesting = 32;
-
 // A row of the list of supported operators.
 struct OperatorSummary {
   std::string name;

@@ -1,5 +1,6 @@
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -220,6 +221,26 @@ TEST(TfliteTest, NamesAnUnsupportedType) {
   Writer w;
   w.Apply(Builtin::CAST, {w.Add({{2}})}, {}, {.type = ElementType::FLOAT64});
   EXPECT_TRUE(FailsWith(Import(FileOf(w.Finish()), {}), "CAST (node \"t1\"): the type float64"));
+}
+
+TEST(TfliteTest, RefusesTooManyOperatorsAndVastSparseWeights) {
+  Writer chain;
+  int x = chain.Add({{1}});
+  for (int i = 0; i <= 100'000; ++i) x = chain.Apply(Builtin::ABS, {x});
+  EXPECT_TRUE(FailsWith(ReadInputs(FileOf(chain.Finish())), "limit of 100000 operators"));
+
+  for (const auto& [rows, cause] : {std::pair(1 << 20, "bytes of expanded sparse weights"),
+                                    std::pair(1 << 17, "damaged sparse layout")}) {
+    Writer w;
+    w.Add({{1}});
+    const std::vector levels = {schema::CreateSparseLevel(w.out(), false, rows),
+                                schema::CreateSparseLevel(w.out(), false, 1024)};
+    const Ints order = {0, 1};
+    w.Apply(Builtin::DENSIFY,
+            {w.Add({.shape = {rows, 1024},
+                    .sparsity = schema::CreateSparsityDirect(w.out(), &order, nullptr, &levels)})});
+    EXPECT_TRUE(FailsWith(Import(FileOf(w.Finish()), {}), cause));
+  }
 }
 
 TEST(TfliteTest, SurvivesDamage) {

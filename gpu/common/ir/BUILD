@@ -149,3 +149,13 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "cost",
+    hdrs = ["cost.h"],
+    deps = [
+        ":graph",
+        ":ops",
+        "//gpu/common/base:tensor_type",
+    ],
+)

@@ -324,7 +324,8 @@ Result Infer(const op::Norm& norm, Inputs inputs) { return SameFloats(inputs, no
 
 absl::Status CheckShape(const Shape& shape) {
   if (shape.size() > kMaxRank) {
-    return absl::InvalidArgumentError(absl::StrCat("a rank of ", shape.size(), " is too high"));
+    return absl::InvalidArgumentError(
+        absl::StrCat("a rank of ", shape.size(), " passes the limit of ", kMaxRank));
   }
   int64_t count = 1;
   for (int64_t size : shape) {

@@ -14,6 +14,8 @@ namespace {
 // A broadcast is free while it is a View, but fills the file and the device once it is folded.
 constexpr int64_t kAlwaysFoldedElements = 1 << 16;
 constexpr int64_t kLargestGrowth = 8;
+// Growth compounds, so a result above this must also be in proportion to all the constants.
+constexpr int64_t kLargeElements = 1 << 22;
 
 ValueId AddConstant(Builder& builder, Tensor tensor) {
   if (auto quantized = AsQuantized(tensor)) return builder.Add(*std::move(quantized), {});
@@ -27,7 +29,7 @@ bool OnlyCopies(const Node& node) {
          (map != nullptr && map->expression.size() == 2 && map->expression[1].op == MapOp::kCast);
 }
 
-ValueId Fold(Builder& builder, const Node& node, ValueId /*old*/) {
+ValueId Fold(Builder& builder, const Node& node, int64_t most_elements) {
   if (const auto* constant = node.As<op::Constant>()) return AddConstant(builder, constant->tensor);
   std::vector<const Node*> inputs;
   int64_t input_elements = 0;
@@ -36,7 +38,8 @@ ValueId Fold(Builder& builder, const Node& node, ValueId /*old*/) {
     if (!inputs.back()->IsConstant()) return Keep(builder, node);
     input_elements += ElementCount(inputs.back()->type.shape);
   }
-  const int64_t limit = std::max(kAlwaysFoldedElements, kLargestGrowth * input_elements);
+  const int64_t limit =
+      std::clamp(kLargestGrowth * input_elements, kAlwaysFoldedElements, most_elements);
   if (inputs.empty() || ElementCount(node.type.shape) > limit) return Keep(builder, node);
   if (auto quantized = FoldQuantized(node, inputs)) return builder.Add(*std::move(quantized), {});
 
@@ -52,6 +55,14 @@ ValueId Fold(Builder& builder, const Node& node, ValueId /*old*/) {
 
 }  // namespace
 
-absl::StatusOr<Graph> FoldConstants(const Graph& graph) { return Rewrite(graph, Fold); }
+absl::StatusOr<Graph> FoldConstants(const Graph& graph) {
+  int64_t stored = 0;
+  for (const Node& node : graph.nodes)
+    stored += node.IsConstant() ? ElementCount(node.type.shape) : 0;
+  const int64_t most_elements = std::max(kLargeElements, kLargestGrowth * stored);
+  return Rewrite(graph, [&](Builder& builder, const Node& node, ValueId /*old*/) {
+    return Fold(builder, node, most_elements);
+  });
+}
 
 }  // namespace ingot

@@ -13,4 +13,5 @@ load("//tools/bazel:pytest.bzl", "pytest_test")
         "//testdata:digits",
         "//tools/cli:ingot",
     ],
+    tags = ["no_sanitizer"] if test == "limits_test.py" else [],
 ) for test in glob(["*_test.py"])]

@@ -25,7 +25,9 @@ def pixels_of(path: str, channels: int = 3, dtype: str = "uint8") -> np.ndarray:
     return run(model_of("Identity", [1, "rows", "columns", channels], dtype), "-i", path, CPU)[0]
 
 
-@pytest.mark.parametrize("name", "1.png L.png LA.png P.png RGBA.png L.jpg CMYK.jpg".split())
+@pytest.mark.parametrize(
+    "name", ["1.png", "L.png", "LA.png", "P.png", "RGBA.png", "L.jpg", "CMYK.jpg"]
+)
 @pytest.mark.parametrize("wanted", ["L", "RGB", "RGBA"])
 def test_every_kind_of_pixel(name: str, wanted: str) -> None:
     Image.fromarray(PIXELS).convert(Path(name).stem).save(name, progressive=True)

@@ -7,6 +7,9 @@ cc_library(
     srcs = ["folder.cc"],
     hdrs = ["folder.h"],
     deps = [
+        "//gpu/common/base:status_macros",
+        "//gpu/common/import:limits",
+        "//gpu/common/ir:cost",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
@@ -14,7 +17,6 @@ cc_library(
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
     ],
 )
 
@@ -25,6 +27,7 @@ cc_library(
     deps = [
         ":folder",
         "//gpu/common/base:tensor_type",
+        "//gpu/common/import:limits",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
@@ -70,9 +73,9 @@ cc_library(
     srcs = ["formulas.cc"],
     hdrs = ["formulas.h"],
     deps = [
-        "//gpu/common/base:arithmetic",
         ":movement",
         ":value",
+        "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:ops",

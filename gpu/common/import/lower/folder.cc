@@ -1,24 +1,18 @@
 #include "gpu/common/import/lower/folder.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/str_cat.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/ir/cost.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
 
 namespace ingot::lower {
-namespace {
-
-// Shapes, axes and scales are small. A damaged file must not exhaust the memory.
-constexpr int64_t kMaxFoldedElements = 1 << 24;
-
-}  // namespace
 
 bool Folder::IsConstant(ValueId value) {
   while (is_constant_.size() <= value) {
@@ -38,12 +32,11 @@ absl::StatusOr<Tensor> Folder::Fold(ValueId value) {
   std::vector<ValueId> pending = {value};
   while (!pending.empty()) {
     const ValueId next = pending.back();
-    const Node& node = graph_[next];
-    if (ElementCount(node.type.shape) > kMaxFoldedElements) {
-      return absl::UnimplementedError(absl::StrCat("a shape, axis or setting that comes from ",
-                                                   ShapeText(node.type.shape),
-                                                   " values is not supported"));
+    if (folded_.contains(next)) {
+      pending.pop_back();
+      continue;
     }
+    const Node& node = graph_[next];
     std::vector<Tensor> arguments;
     for (ValueId input : node.inputs) {
       if (const auto found = folded_.find(input); found != folded_.end()) {
@@ -53,8 +46,8 @@ absl::StatusOr<Tensor> Folder::Fold(ValueId value) {
       }
     }
     if (arguments.size() < node.inputs.size()) continue;
-    if (!folded_.contains(next)) folded_[next] = Evaluate(node, arguments);
-    pending.pop_back();
+    RETURN_IF_ERROR(steps_.Spend(CostToEvaluate(graph_, node)));
+    folded_[next] = Evaluate(node, arguments);
   }
   return folded_[value];
 }

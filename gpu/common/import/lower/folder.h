@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
+#include "gpu/common/import/limits.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
 
@@ -13,15 +14,17 @@ namespace ingot::lower {
 // Computes, on demand and once, the values of a graph that depend on no input. The graph may grow.
 class Folder {
  public:
-  explicit Folder(const Graph* graph) : graph_(*graph) {}
+  Folder(const Graph* graph, Limit steps) : graph_(*graph), steps_(steps) {}
 
+  Budget& steps() { return steps_; }
   bool IsConstant(ValueId value);
 
-  // Fails for a value that depends on an input, or that would take much memory to compute.
+  // Fails for a value that depends on an input, or that would pass the limit on all calls' steps.
   absl::StatusOr<Tensor> Fold(ValueId value);
 
  private:
   const Graph& graph_;
+  Budget steps_;
   std::vector<bool> is_constant_;
   absl::flat_hash_map<ValueId, Tensor> folded_;
 };

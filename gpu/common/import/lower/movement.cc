@@ -77,7 +77,8 @@ std::vector<Value> Split(Value x, int64_t axis, const Shape& sizes) {
   int64_t start = 0;
   for (int64_t size : sizes) {
     parts.push_back(x.Slice(axis, start, size));
-    if (x.graph().ok()) start += size;
+    if (!x.graph().ok()) return parts;
+    start += size;
   }
   x.graph().Require(start == x.size(axis), "the parts do not add up to the whole");
   return parts;

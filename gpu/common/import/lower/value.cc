@@ -20,9 +20,6 @@
 namespace ingot::lower {
 namespace {
 
-constexpr int kMaxOperators = 250'000;
-constexpr int kMaxNodes = 16 * kMaxOperators;
-
 ValueId Materialize(Lowering& graph, const Operand& operand, const Operand& other) {
   if (operand.value) return operand.value->id();
   return graph.builder().Scalar(other.value ? other.value->scalar() : ScalarType::kFloat32,
@@ -31,16 +28,24 @@ ValueId Materialize(Lowering& graph, const Operand& operand, const Operand& othe
 
 }  // namespace
 
-void Lowering::BeginOperator(Origin origin) {
-  builder_.BeginOrigin(std::move(origin));
-  CountStep();
+bool Lowering::Spend(Budget& budget, int64_t amount) {
+  if (const absl::Status spent = budget.Spend(amount); !spent.ok()) Fail(spent);
+  return ok();
 }
 
-void Lowering::CountStep(int64_t weight) {
-  steps_ += weight;
-  if (steps_ > kMaxOperators || builder_.size() > kMaxNodes) {
-    Refuse(absl::StrCat("a model that unrolls to more than ", kMaxOperators, " operators"));
-  }
+void Lowering::BeginOperator(Origin origin, int64_t bytes) {
+  bytes += std::ssize(origin.kind) + std::ssize(origin.name);
+  if (ok()) builder_.BeginOrigin(std::move(origin));
+  CountStep(bytes);
+}
+
+void Lowering::CountStep(int64_t bytes) {
+  Spend(operators_, 1 + bytes / kBytesPerOperator);
+  CountPrimitives();
+}
+
+void Lowering::CountPrimitives() {
+  if (builder_.size() > kPrimitiveLimit.most) Fail(kPrimitiveLimit.Passed());
 }
 
 Value Lowering::Constant(Tensor tensor) { return {this, builder_.Constant(std::move(tensor))}; }
@@ -76,6 +81,11 @@ bool Lowering::Require(bool condition, absl::string_view problem) {
   return ok();
 }
 
+Value Value::With(ValueId id) const {
+  graph_->CountPrimitives();
+  return {graph_, id};
+}
+
 int Value::Axis(int64_t axis) const {
   if (axis >= -rank() && axis < rank()) return static_cast<int>(axis < 0 ? axis + rank() : axis);
   graph_->Invalid(absl::StrCat("a tensor of shape ", ShapeText(shape()), " has no axis ", axis));
@@ -108,19 +118,20 @@ bool Value::RequireRank(int expected) const {
 }
 
 Tensor Value::Fold() const {
-  if (!graph_->ok()) return {};
+  // Reading the result takes steps too, each time.
+  if (!graph_->Spend(graph_->folder().steps(), IsConstant() ? count() : 0)) return {};
   absl::StatusOr<Tensor> tensor = graph_->folder().Fold(id_);
   if (tensor.ok()) return *std::move(tensor);
   graph_->Fail(tensor.status());
   return {};
 }
 
-std::vector<int64_t> Value::Ints() const { return Fold().ToInts(); }
+std::vector<int64_t> Value::Ints() const { return AsSettings(Fold().ToInts()); }
 std::vector<double> Value::Doubles() const { return Fold().ToDoubles(); }
 
 int64_t Value::Int() const {
   const Tensor tensor = Reshape({}).Fold();
-  return graph_->ok() ? tensor.IntAt(0) : 0;
+  return graph_->ok() ? AsSetting(tensor.IntAt(0)) : 0;
 }
 
 double Value::Double() const {
@@ -175,6 +186,7 @@ Value Map(MapOp op, Value x) { return {&x.graph(), x.graph().builder().Map(op, {
 
 Value Map(MapOp op, Operand x, Operand y) {
   Lowering& graph = (x.value ? x : y).value->graph();
+  graph.CountPrimitives();
   return {&graph, graph.builder().Map(op, {Materialize(graph, x, y), Materialize(graph, y, x)})};
 }
 

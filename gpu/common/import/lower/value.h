@@ -11,6 +11,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/limits.h"
 #include "gpu/common/import/lower/folder.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/expression.h"
@@ -29,7 +30,7 @@ class Value;
 // The graph that an importer is making.
 class Lowering {
  public:
-  Lowering() : folder_(&builder_.graph()) {}
+  Lowering() : folder_(&builder_.graph(), kFoldingLimit) {}
   Lowering(const Lowering&) = delete;
   Lowering& operator=(const Lowering&) = delete;
 
@@ -37,9 +38,14 @@ class Lowering {
   Folder& folder() { return folder_; }
   bool ok() const { return builder_.status().ok(); }
 
-  // Counts an operator or a call. Fails once loops have unrolled to more than any real model needs.
-  void CountStep(int64_t weight = 1);
-  void BeginOperator(Origin origin);
+  // Each of these fails once its limit is passed. `bytes` is the size of an operator's or a call's
+  // names, inputs and settings.
+  void BeginOperator(Origin origin, int64_t bytes = 0);
+  void CountStep(int64_t bytes = 0);
+  void CountPrimitives();
+  // These give whether the work may be done, and nothing has failed.
+  bool Spend(Budget& budget, int64_t amount);
+  bool ReserveTable(int64_t bytes) { return Spend(tables_, bytes); }
 
   Value Constant(Tensor tensor);
   Value Constant(const absl::StatusOr<Tensor>& tensor);
@@ -59,7 +65,8 @@ class Lowering {
  private:
   Builder builder_;
   Folder folder_;
-  int64_t steps_ = 0;
+  Budget operators_{kOperatorLimit};
+  Budget tables_{kTableLimit};
 };
 
 // Axes may count from the end.
@@ -86,6 +93,7 @@ class Value {
   bool RequireRank(int expected) const;
 
   // The rest of this group fail unless the value is constant. Int and Double want one element.
+  // Integers are clamped, by AsSetting.
   bool IsConstant() const { return graph_->folder().IsConstant(id_); }
   std::vector<int64_t> Ints() const;
   std::vector<double> Doubles() const;
@@ -113,7 +121,7 @@ class Value {
 
  private:
   Builder& builder() const { return graph_->builder(); }
-  Value With(ValueId id) const { return {graph_, id}; }
+  Value With(ValueId id) const;
   Tensor Fold() const;
 
   Lowering* graph_;

@@ -110,6 +110,7 @@ Value Resize(Value x, const std::vector<Resizing>& axes) {
       return x;
     }
     if (IsIdentity(resizing, size)) continue;
+    if (!graph.ReserveTable(8 * static_cast<int64_t>(entries))) return x;
     op::Resample::Axis table = MakeTable(resizing, size);
     if (IsFloat(x.scalar())) {
       resample.axes.push_back(std::move(table));

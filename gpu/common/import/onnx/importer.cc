@@ -20,6 +20,7 @@
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/limits.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/model_file.h"
 #include "gpu/common/import/onnx/node.h"
@@ -50,6 +51,28 @@ Origin OriginOf(const NodeProto& node) {
           std::string(unnamed ? node.outputs[0] : node.name)};
 }
 
+int64_t BytesOfName(absl::string_view name) { return kBytesPerListEntry + std::ssize(name); }
+
+int64_t BytesToLower(const NodeProto& node) {
+  int64_t bytes = 0;
+  for (absl::string_view name : node.inputs) bytes += BytesOfName(name);
+  for (absl::string_view name : node.outputs) bytes += BytesOfName(name);
+  for (const AttributeProto& attribute : node.attributes) {
+    const size_t entries =
+        attribute.ints.size() + attribute.floats.size() + attribute.strings.size();
+    bytes += BytesOfName(attribute.name) + static_cast<int64_t>(entries * sizeof(int64_t));
+  }
+  return bytes;
+}
+
+int64_t BytesToEnter(const GraphProto& graph) {
+  int64_t bytes = 0;
+  for (const TensorProto& tensor : graph.initializers) bytes += BytesOfName(tensor.name);
+  for (const ValueInfoProto& info : graph.inputs) bytes += BytesOfName(info.name);
+  for (const ValueInfoProto& info : graph.outputs) bytes += BytesOfName(info.name);
+  return bytes;
+}
+
 // What each kind of node means in one model.
 struct Definitions {
   absl::flat_hash_map<std::string, const Operator*> operators;
@@ -61,6 +84,7 @@ struct Context {
   const Definitions& definitions;
   TensorReader reader;
   Lowering graph;
+  absl::flat_hash_map<const TensorProto*, Value> constants;
   absl::flat_hash_set<ValueId> four_bit_constants;
   absl::flat_hash_map<ValueId, std::vector<Value>> sequences;  // By token.
 };
@@ -83,7 +107,8 @@ class Frame final : public Scope {
         outer_(outer) {
     for (const TensorProto& tensor : body->initializers) initializers_[tensor.name] = &tensor;
     if (body->has_sparse_initializers) graph_.Refuse("a sparse initializer");
-    graph_.Require(setting_.depth <= kMaxNesting, "subgraphs or functions nest too deeply");
+    if (setting_.depth > kNestingLimit.most) graph_.Fail(kNestingLimit.Passed());
+    graph_.CountStep(BytesToEnter(*body) + kBytesPerListEntry * std::ssize(setting_.arguments));
   }
 
   void Define(absl::string_view name, std::optional<Value> value) {
@@ -109,7 +134,10 @@ class Frame final : public Scope {
   int64_t opset() const override { return setting_.opset; }
 
   Value Load(const TensorProto& tensor) override {
+    // Every turn of a loop, and every call of a function, shares the weights.
+    if (context_.constants.contains(&tensor)) return context_.constants.at(&tensor);
     const Value value = graph_.Constant(context_.reader.Read(tensor));
+    context_.constants.emplace(&tensor, value);
     if (IsFourBits(tensor.data_type)) context_.four_bit_constants.insert(value.id());
     return value;
   }
@@ -121,7 +149,6 @@ class Frame final : public Scope {
   std::vector<Value> Call(const GraphProto& body, const std::vector<Value>& arguments) override {
     if (!graph_.Require(arguments.size() == body.inputs.size(), "a subgraph takes other inputs"))
       return {};
-    graph_.CountStep();
     Frame frame(&context_, &body, {setting_.opset, setting_.arguments, setting_.depth + 1}, this);
     for (size_t i = 0; i < arguments.size(); ++i) frame.Define(body.inputs[i].name, arguments[i]);
     return frame.Run();
@@ -129,7 +156,7 @@ class Frame final : public Scope {
 
   Value MakeSequence(std::vector<Value> elements) override {
     // Every version of a growing sequence is kept.
-    graph_.CountStep(static_cast<int64_t>(elements.size()) / 64);
+    graph_.CountStep(static_cast<int64_t>(elements.size() * sizeof(Value)));
     const Value token = graph_.Integers({});
     context_.sequences.emplace(token.id(), std::move(elements));
     return token;
@@ -201,7 +228,7 @@ class Frame final : public Scope {
 
   void Lower(const NodeProto& node) {
     const Origin origin = OriginOf(node);
-    graph_.BeginOperator(origin);
+    graph_.BeginOperator(origin, BytesToLower(node));
     std::vector<std::optional<Value>> values;
     for (absl::string_view name : node.inputs) values.push_back(Find(name));
     const lower::Operands inputs(&graph_, std::move(values));

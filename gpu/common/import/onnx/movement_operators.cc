@@ -31,8 +31,9 @@ Value FloatList(Lowering& graph, std::vector<float> values) {
 
 Results ImportConstant(Node& node) {
   Lowering& graph = node.graph();
-  if (node.HasAttribute("value_int")) return graph.Integers({node.Int("value_int")}).Reshape({});
-  if (node.HasAttribute("value_ints")) return graph.Integers(node.Ints("value_ints"));
+  if (node.HasAttribute("value_int")) return node.IntegerValue("value_int", AttributeProto::kInt);
+  if (node.HasAttribute("value_ints"))
+    return node.IntegerValue("value_ints", AttributeProto::kInts);
   if (node.HasAttribute("value_float")) return graph.Filled({}, node.Float("value_float", 0));
   if (node.HasAttribute("value_floats")) return FloatList(graph, node.Floats("value_floats"));
   if (!node.HasAttribute("value")) node.RefuseUnread();
@@ -182,8 +183,9 @@ Results ImportCenterCropPad(Node& node) {
 
 int64_t BlockSize(Node& node) {
   const int64_t block = node.Int("blocksize");
-  return node.Require(block > 0 && block <= kMaxElements, "the block size is out of range") ? block
-                                                                                            : 1;
+  return node.Require(block > 0 && block * block <= kMaxElements, "the block size is out of range")
+             ? block
+             : 1;
 }
 
 Results ImportDepthToSpace(Node& node) {

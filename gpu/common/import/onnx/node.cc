@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/limits.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/onnx/proto.h"
 #include "gpu/common/import/onnx/tensors.h"
@@ -34,7 +35,7 @@ const AttributeProto& Node::Read(absl::string_view name, AttributeProto::Type ty
 int64_t Node::Int(absl::string_view name, std::optional<int64_t> absent) {
   const std::vector<int64_t>& ints = Read(name, AttributeProto::kInt, !absent).ints;
   // Some writers leave out a value that is zero.
-  return !ints.empty() ? ints.back() : HasAttribute(name) ? 0 : absent.value_or(0);
+  return !ints.empty() ? AsSetting(ints.back()) : HasAttribute(name) ? 0 : absent.value_or(0);
 }
 
 float Node::Float(absl::string_view name, float absent) {
@@ -58,7 +59,13 @@ int Node::Choice(absl::string_view name, std::initializer_list<absl::string_view
 std::vector<int64_t> Node::Ints(absl::string_view name, std::vector<int64_t> absent) {
   const std::vector<int64_t>& ints = Read(name, AttributeProto::kInts).ints;
   if (ints.empty()) return absent;
-  return ints;
+  return AsSettings(ints);
+}
+
+lower::Value Node::IntegerValue(absl::string_view name, AttributeProto::Type type) {
+  const std::vector<int64_t>& ints = Read(name, type).ints;
+  if (type == AttributeProto::kInts) return graph().Integers(ints);
+  return graph().Integers({ints.empty() ? 0 : ints.back()}).Reshape({});
 }
 
 std::vector<float> Node::Floats(absl::string_view name) {

@@ -72,6 +72,8 @@ class Node : public lower::Operands {
   std::vector<int64_t> IntsOrInput(absl::string_view name, int input);
   // From an attribute that holds a data type.
   ScalarType Type(absl::string_view name, std::optional<ScalarType> absent = std::nullopt);
+  // Unlike Int and Ints, which give settings, this keeps all 64 bits.
+  Value IntegerValue(absl::string_view name, AttributeProto::Type type);
   Value TensorValue(absl::string_view name);
   const GraphProto& Body(absl::string_view name);
   // For attributes that make no difference to inference.

@@ -2,18 +2,19 @@
 
 #include <cstdint>
 #include <map>
+#include <type_traits>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "gpu/common/import/source_model.h"
+#include "gpu/common/import/limits.h"
 #include "protozero/exception.hpp"
 #include "protozero/pbf_reader.hpp"
 
-// The numbers here are the field numbers of onnx.proto. protozero reports damage by throwing;
-// nothing gets past Parse.
+// The numbers here are the field numbers of onnx.proto. protozero reports damage by throwing, and a
+// limit that is passed is thrown too; nothing gets past Parse.
 namespace ingot::onnx {
 namespace {
 
@@ -49,6 +50,24 @@ void AppendFloats(pbf_reader& in, std::vector<float>& list) {
   Expect(in, Wire::length_delimited);
   for (float value : in.get_packed_float()) list.push_back(value);
 }
+
+// Bounds what a small file can unfold into.
+class Census {
+ public:
+  template <typename Entry>
+  Entry& Add(std::vector<Entry>& list) {
+    if (++entries_ > kEntryLimit.most) throw Limit(kEntryLimit);
+    if (std::is_same_v<Entry, NodeProto> && ++nodes_ > kOperatorLimit.most)
+      throw Limit(kOperatorLimit);
+    return list.emplace_back();
+  }
+
+  int depth = 0;  // Of the graph being read.
+
+ private:
+  int64_t entries_ = 0;
+  int64_t nodes_ = 0;
+};
 
 // clang-format off
 void ReadEntry(pbf_reader in, std::map<absl::string_view, absl::string_view>& entries) {
@@ -90,34 +109,35 @@ void Read(pbf_reader in, ValueInfoProto::Dim& dim) {
   }
 }
 
-void ReadTensorType(pbf_reader in, ValueInfoProto& info) {
+void ReadTensorType(pbf_reader in, ValueInfoProto& info, Census& census) {
   while (in.next()) {
     if (in.tag() == 1) {
       info.data_type = Int(in);
     } else if (in.tag() == 2) {
       std::vector<ValueInfoProto::Dim>& dims = info.shape.emplace();
-      for (pbf_reader shape = Message(in); shape.next(1);) Read(Message(shape), dims.emplace_back());
+      for (pbf_reader shape = Message(in); shape.next(1);) Read(Message(shape), census.Add(dims));
     } else {
       in.skip();
     }
   }
 }
 
-void Read(pbf_reader in, ValueInfoProto& info) {
+void Read(pbf_reader in, ValueInfoProto& info, Census& census) {
   while (in.next()) {
     if (in.tag() == 1) {
       info.name = Text(in);
     } else if (in.tag() == 2) {
-      for (pbf_reader type = Message(in); type.next(1);) ReadTensorType(Message(type), info);
+      pbf_reader type = Message(in);
+      while (type.next(1)) ReadTensorType(Message(type), info, census);
     } else {
       in.skip();
     }
   }
 }
 
-void Read(pbf_reader in, GraphProto& graph, int depth);
+void Read(pbf_reader in, GraphProto& graph, Census& census);
 
-void Read(pbf_reader in, AttributeProto& attribute, int depth) {
+void Read(pbf_reader in, AttributeProto& attribute, Census& census) {
   while (in.next()) {
     switch (in.tag()) {
       case 1: attribute.name = Text(in); break;
@@ -127,8 +147,8 @@ void Read(pbf_reader in, AttributeProto& attribute, int depth) {
       case 8: AppendInts(in, attribute.ints); break;
       case 4:
       case 9: attribute.strings.push_back(Text(in)); break;
-      case 5: Read(Message(in), attribute.tensors.emplace_back()); break;
-      case 6: Read(Message(in), attribute.graphs.emplace_back(), depth + 1); break;
+      case 5: Read(Message(in), census.Add(attribute.tensors)); break;
+      case 6: Read(Message(in), census.Add(attribute.graphs), census); break;
       case 20: attribute.type = Int(in); break;
       case 21: attribute.reference = Text(in); break;
       default: in.skip();
@@ -136,14 +156,14 @@ void Read(pbf_reader in, AttributeProto& attribute, int depth) {
   }
 }
 
-void Read(pbf_reader in, NodeProto& node, int depth) {
+void Read(pbf_reader in, NodeProto& node, Census& census) {
   while (in.next()) {
     switch (in.tag()) {
       case 1: node.inputs.push_back(Text(in)); break;
       case 2: node.outputs.push_back(Text(in)); break;
       case 3: node.name = Text(in); break;
       case 4: node.op_type = Text(in); break;
-      case 5: Read(Message(in), node.attributes.emplace_back(), depth); break;
+      case 5: Read(Message(in), census.Add(node.attributes), census); break;
       case 7: node.domain = Text(in); break;
       case 8: node.overload = Text(in); break;
       default: in.skip();
@@ -151,18 +171,19 @@ void Read(pbf_reader in, NodeProto& node, int depth) {
   }
 }
 
-void Read(pbf_reader in, GraphProto& graph, int depth) {
-  if (depth > kMaxNesting) throw protozero::exception();
+void Read(pbf_reader in, GraphProto& graph, Census& census) {
+  if (census.depth++ > kNestingLimit.most) throw Limit(kNestingLimit);
   while (in.next()) {
     switch (in.tag()) {
-      case 1: Read(Message(in), graph.nodes.emplace_back(), depth); break;
-      case 5: Read(Message(in), graph.initializers.emplace_back()); break;
-      case 11: Read(Message(in), graph.inputs.emplace_back()); break;
-      case 12: Read(Message(in), graph.outputs.emplace_back()); break;
+      case 1: Read(Message(in), census.Add(graph.nodes), census); break;
+      case 5: Read(Message(in), census.Add(graph.initializers)); break;
+      case 11: Read(Message(in), census.Add(graph.inputs), census); break;
+      case 12: Read(Message(in), census.Add(graph.outputs), census); break;
       case 15: graph.has_sparse_initializers = true; [[fallthrough]];
       default: in.skip();
     }
   }
+  --census.depth;
 }
 
 void ReadOpset(pbf_reader in, int64_t& standard_version) {
@@ -178,49 +199,51 @@ void ReadOpset(pbf_reader in, int64_t& standard_version) {
   if (IsStandardDomain(domain)) standard_version = version;
 }
 
-void Read(pbf_reader in, FunctionProto& function) {
+void Read(pbf_reader in, FunctionProto& function, Census& census) {
   while (in.next()) {
     switch (in.tag()) {
       case 1: function.name = Text(in); break;
-      case 4: function.body.inputs.push_back({Text(in)}); break;
-      case 5: function.body.outputs.push_back({Text(in)}); break;
-      case 7: Read(Message(in), function.body.nodes.emplace_back(), 0); break;
+      case 4: census.Add(function.body.inputs).name = Text(in); break;
+      case 5: census.Add(function.body.outputs).name = Text(in); break;
+      case 7: Read(Message(in), census.Add(function.body.nodes), census); break;
       case 9: ReadOpset(Message(in), function.opset); break;
       case 10: function.domain = Text(in); break;
-      case 11: Read(Message(in), function.defaults.emplace_back(), 0); break;
+      case 11: Read(Message(in), census.Add(function.defaults), census); break;
       case 13: function.overload = Text(in); break;
       default: in.skip();
     }
   }
 }
 
-void Read(pbf_reader in, ModelProto& model) {
+void Read(pbf_reader in, ModelProto& model, Census& census) {
   while (in.next()) {
     switch (in.tag()) {
-      case 7: Read(Message(in), model.graph, 0); break;
+      case 7: Read(Message(in), model.graph, census); break;
       case 8: ReadOpset(Message(in), model.opset); break;
-      case 25: Read(Message(in), model.functions.emplace_back()); break;
+      case 25: Read(Message(in), census.Add(model.functions), census); break;
       default: in.skip();
     }
   }
 }
 // clang-format on
 
-template <typename Proto>
-absl::StatusOr<Proto> Parse(absl::Span<const uint8_t> bytes) {
+template <typename Proto, typename... Context>
+absl::StatusOr<Proto> Parse(absl::Span<const uint8_t> bytes, Context... context) {
   try {
     Proto proto;
-    Read(pbf_reader(reinterpret_cast<const char*>(bytes.data()), bytes.size()), proto);
+    Read(pbf_reader(reinterpret_cast<const char*>(bytes.data()), bytes.size()), proto, context...);
     return proto;
   } catch (const protozero::exception&) {
     return absl::InvalidArgumentError("the ONNX model is damaged or cut short");
+  } catch (const Limit& limit) {
+    return limit.Passed();
   }
 }
 
 }  // namespace
 
 absl::StatusOr<ModelProto> ParseModel(absl::Span<const uint8_t> bytes) {
-  return Parse<ModelProto>(bytes);
+  return Parse<ModelProto>(bytes, Census());
 }
 
 absl::StatusOr<TensorProto> ParseTensor(absl::Span<const uint8_t> bytes) {

@@ -199,6 +199,7 @@ Value Fourier(Value x, bool onesided, bool inverse) {
   const int64_t bins = onesided ? length / 2 + 1 : length;
   const double turn = (inverse ? 2 : -2) * std::numbers::pi / static_cast<double>(length);
   const double scale = inverse ? 1 / static_cast<double>(length) : 1;
+  if (!x.graph().ReserveTable(length * parts * bins * 8)) return x;
   std::vector<float> matrix;
   for (int64_t row = 0; row < length * parts; ++row) {
     for (int64_t bin = 0; bin < bins; ++bin) {

@@ -19,6 +19,7 @@
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/limits.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/operands.h"
 #include "gpu/common/import/lower/value.h"
@@ -31,6 +32,7 @@
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/type_check.h"
 
 namespace ingot::tflite {
 namespace {
@@ -81,8 +83,17 @@ struct File {
   }
 };
 
-absl::Status CheckSubgraph(const File& file, const schema::Subgraph& subgraph,
+// Of an operator's or a subgraph's inputs and outputs.
+template <typename Table>
+int64_t BytesOfLists(const Table& table) {
+  return kBytesPerListEntry * static_cast<int64_t>(flatbuffers::VectorLength(table.inputs()) +
+                                                   flatbuffers::VectorLength(table.outputs()));
+}
+
+absl::Status CheckSubgraph(const File& file, const schema::Subgraph& subgraph, Budget& operators,
                            UnsupportedOperators& unsupported) {
+  // Any number of tables can share one long list or name.
+  const auto count = [&](int64_t bytes) { return operators.Spend(bytes / kBytesPerOperator); };
   const auto exist = [&](const flatbuffers::Vector<int32_t>* list, bool optional) {
     const std::vector<int64_t> indices = ToVector(list);
     return std::all_of(indices.begin(), indices.end(), [&](int64_t index) {
@@ -91,8 +102,10 @@ absl::Status CheckSubgraph(const File& file, const schema::Subgraph& subgraph,
   };
   const absl::Status damaged = absl::InvalidArgumentError(
       "the TFLite model is damaged: it names a tensor or an operator code that does not exist");
+  RETURN_IF_ERROR(count(BytesOfLists(subgraph)));
   if (!exist(subgraph.inputs(), false) || !exist(subgraph.outputs(), false)) return damaged;
   for (const schema::Operator* op : ToVector(subgraph.operators())) {
+    RETURN_IF_ERROR(count(kBytesPerOperator + BytesOfLists(*op)));
     if (op->code() >= file.kinds.size() || !exist(op->inputs(), true) ||
         !exist(op->outputs(), false)) {
       return damaged;
@@ -100,8 +113,10 @@ absl::Status CheckSubgraph(const File& file, const schema::Subgraph& subgraph,
     const bool has_output = op->outputs() && op->outputs()->size() > 0;
     const Kind& kind = file.kinds[op->code()];
     if (kind.supported && !has_output) return damaged;
-    if (!kind.supported)
-      unsupported.Add(has_output ? file.OriginOf(subgraph, *op) : Origin{kind.name});
+    if (kind.supported) continue;
+    Origin origin = has_output ? file.OriginOf(subgraph, *op) : Origin{kind.name};
+    RETURN_IF_ERROR(count(std::ssize(origin.kind) + std::ssize(origin.name)));
+    unsupported.Add(std::move(origin));
   }
   return absl::OkStatus();
 }
@@ -225,6 +240,11 @@ class Frame {
   }
 
   Value Load(int64_t index) {
+    if (tensor(index).sparsity()) {
+      const TensorType dense = {TypeOf(index), ToVector(tensor(index).shape())};
+      if (CheckShape(dense.shape).ok()) graph_.ReserveTable(dense.bytes());
+    }
+    if (!graph_.ok()) return graph_.Filled({}, 0);
     const std::optional<Tensor> constant = OrDefault(ReadConstant(file_.bytes, tensor(index)));
     if (constant) return graph_.Constant(*constant);
     if (tensor(index).is_variable()) {
@@ -260,14 +280,15 @@ class FrameNode final : public Node {
 };
 
 void Frame::Lower(const schema::Operator& stored) {
-  graph_.BeginOperator(file_.OriginOf(subgraph_, stored));
+  graph_.BeginOperator(file_.OriginOf(subgraph_, stored), BytesOfLists(stored));
   const std::vector<int64_t> outputs = ToVector(stored.outputs());
   std::vector<std::optional<Value>> inputs;
-  bool same_scales = true;
+  const Scales scales = ScalesAt(outputs[0]);
+  bool same_scales = std::all_of(outputs.begin(), outputs.end(),
+                                 [&](int64_t output) { return ScalesAt(output) == scales; });
   for (int64_t index : ToVector(stored.inputs())) {
     inputs.push_back(index == kAbsent ? std::nullopt : std::optional(Get(index).real));
-    if (!inputs.back() || !IsFloat(inputs.back()->scalar())) continue;
-    for (int64_t output : outputs) same_scales &= ScalesAt(index) == ScalesAt(output);
+    if (inputs.back() && IsFloat(inputs.back()->scalar())) same_scales &= ScalesAt(index) == scales;
   }
   const ValueId first = graph_.builder().size();
   FrameNode node({&graph_, std::move(inputs)}, &stored, this);
@@ -286,11 +307,11 @@ void Frame::Run() {
 std::vector<Value> Frame::Call(int index, const std::vector<Value>& arguments) {
   const schema::Subgraph* callee = Find(file_.model().subgraphs(), index);
   if (!graph_.Require(callee && ToVector(callee->inputs()).size() == arguments.size(),
-                      "a subgraph is missing or takes other inputs") ||
-      !graph_.Require(depth_ < kMaxNesting, "subgraphs nest too deeply")) {
+                      "a subgraph is missing or takes other inputs")) {
     return {};
   }
-  graph_.CountStep();
+  if (depth_ >= kNestingLimit.most) return {graph_.Fail(kNestingLimit.Passed())};
+  graph_.CountStep(BytesOfLists(*callee));
   const int caller = graph_.builder().origin();
   Frame frame(&file_, &graph_, callee, depth_ + 1);
   for (int i = 0; i < arguments.size(); ++i) frame.Define(callee->inputs()->Get(i), arguments[i]);
@@ -368,9 +389,10 @@ absl::StatusOr<std::unique_ptr<SourceModel>> Open(const SharedBytes& bytes) {
   for (const schema::OperatorCode* code : ToVector(file.model().codes())) {
     file.kinds.push_back(Resolve(*code));
   }
+  Budget operators(kOperatorLimit);
   UnsupportedOperators unsupported;
   for (const schema::Subgraph* subgraph : ToVector(file.model().subgraphs())) {
-    RETURN_IF_ERROR(CheckSubgraph(file, *subgraph, unsupported));
+    RETURN_IF_ERROR(CheckSubgraph(file, *subgraph, operators, unsupported));
   }
   RETURN_IF_ERROR(unsupported.status());
   return std::make_unique<Model>(std::move(file));

@@ -173,7 +173,8 @@ Results ImportMirrorPad(Node& node) {
 
 Results ImportSpaceToDepth(Node& node) {
   const int64_t block = node.Options<schema::SpaceToDepthOptions>().block();
-  if (!node.Require(block > 0, "the block is empty")) return node.Failed();
+  if (!node.Require(block > 0 && block * block <= kMaxElements, "the block size is out of range"))
+    return node.Failed();
   const Value x = node[0];
   const int64_t height = x.size(1) / block;
   const int64_t width = x.size(2) / block;
@@ -183,7 +184,8 @@ Results ImportSpaceToDepth(Node& node) {
 
 Results ImportDepthToSpace(Node& node) {
   const int64_t block = node.Options<schema::DepthToSpaceOptions>().block();
-  if (!node.Require(block > 0, "the block is empty")) return node.Failed();
+  if (!node.Require(block > 0 && block * block <= kMaxElements, "the block size is out of range"))
+    return node.Failed();
   const Value x = node[0];
   const int64_t depth = x.size(3) / (block * block);
   return Shuffle(x, Join({x.sizes(0, 3), {block, block, depth}}), {0, 1, 3, 2, 4, 5},

@@ -24,8 +24,6 @@
 namespace ingot::tflite {
 namespace {
 
-constexpr int64_t kMaxDensifiedBytes = int64_t{1} << 30;
-
 absl::Status Damaged(const schema::Tensor& tensor, absl::string_view problem) {
   return absl::InvalidArgumentError(absl::StrCat("tensor \"", NameOf(tensor), "\" ", problem));
 }
@@ -98,18 +96,20 @@ std::optional<std::vector<int64_t>> Descend(const std::vector<int64_t>& parents,
 }
 
 absl::StatusOr<Tensor> Densify(const schema::Tensor& tensor, const TensorType& type,
-                               const SharedBytes& values) {
+                               const SharedBytes& values, size_t file_bytes) {
   const absl::Status damaged = Damaged(tensor, "has a damaged sparse layout");
   RETURN_IF_ERROR(CheckShape(type.shape));
   const schema::Sparsity& sparsity = *tensor.sparsity();
   const std::optional<TreeAxes> axes = SplitIntoBlocks(sparsity, type.shape);
-  if (!axes || type.bytes() > kMaxDensifiedBytes) return damaged;
+  if (!axes) return damaged;
   std::optional<std::vector<int64_t>> positions = std::vector<int64_t>{0};
   for (int depth = 0; depth < axes->sizes.size(); ++depth) {
     const schema::SparseLevel* level = Find(sparsity.levels(), depth);
     const int axis = sparsity.order()->Get(depth);
     if (!level || (!level->compressed() && level->dense_size() != axes->sizes[axis]))
       return damaged;
+    // Each child of a dense level has a value or a segment in the file.
+    if (!level->compressed() && positions->size() * axes->sizes[axis] > file_bytes) return damaged;
     positions = Descend(*positions, *level, axes->sizes[axis], axes->strides[axis]);
     if (!positions) return damaged;
   }
@@ -168,7 +168,7 @@ absl::StatusOr<std::optional<Tensor>> ReadConstant(const SharedBytes& file,
   ASSIGN_OR_RETURN(const SharedBytes bytes, BytesOf(file, tensor));
   const TensorType type{scalar, ToVector(tensor.shape())};
   RETURN_IF_ERROR(CheckShape(type.shape));
-  if (tensor.sparsity()) return Densify(tensor, type, bytes);
+  if (tensor.sparsity()) return Densify(tensor, type, bytes, file.size());
   if (bytes.empty() && type.bytes() > 0) return std::nullopt;
   if (tensor.type() == schema::ElementType::INT4) return TensorFromNibbles(type, bytes.span());
   return TensorFromBytes(type, bytes);

@@ -1,0 +1,69 @@
+#ifndef INGOT____WT_GUARD_GPU_COMMON_IMPORT_LIMITS_H_
+#define INGOT____WT_GUARD_GPU_COMMON_IMPORT_LIMITS_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+
+// Bounds on the time and memory that a model's file can ask of the importers, as
+// docs/reliability.md states them. Those on one tensor are in gpu/common/ir/type_check.h.
+namespace ingot {
+
+struct Limit {
+  int64_t most = 0;
+  absl::string_view unit;
+
+  absl::Status Passed() const {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the model passes the limit of ", most, " ", unit));
+  }
+};
+
+inline constexpr Limit kOperatorLimit = {100'000, "operators, with loops and functions unrolled"};
+inline constexpr Limit kPrimitiveLimit = {250'000, "primitives, of which operators are made"};
+inline constexpr Limit kEntryLimit = {500'000, "nodes, attributes, tensors and dimensions"};
+inline constexpr Limit kNestingLimit = {32, "levels of branches, loops and functions"};
+inline constexpr Limit kFoldingLimit = {1 << 23, "steps to compute shapes, axes and settings"};
+inline constexpr Limit kTableLimit = {
+    1 << 30, "bytes of expanded sparse weights and of tables for resizing and transforms"};
+
+// An operator counts once more for each so many bytes of names, inputs and settings.
+inline constexpr int64_t kBytesPerOperator = 512;
+inline constexpr int64_t kBytesPerListEntry = 48;
+
+// A size, axis or count from a model, brought to just beyond what any tensor allows. It means the
+// same there, and the product of two cannot overflow.
+inline int64_t AsSetting(int64_t number) {
+  constexpr int64_t kBeyondAnySize = int64_t{1} << 31;
+  return std::clamp(number, -kBeyondAnySize, kBeyondAnySize);
+}
+
+inline std::vector<int64_t> AsSettings(std::vector<int64_t> numbers) {
+  for (int64_t& number : numbers) number = AsSetting(number);
+  return numbers;
+}
+
+// What has been used of a limit.
+class Budget {
+ public:
+  explicit Budget(Limit limit) : limit_(limit), left_(limit.most) {}
+
+  // Call it before the work. Takes nothing if there is too little left.
+  absl::Status Spend(int64_t amount) {
+    if (amount > left_) return limit_.Passed();
+    left_ -= amount;
+    return absl::OkStatus();
+  }
+
+ private:
+  Limit limit_;
+  int64_t left_;
+};
+
+}  // namespace ingot
+
+#endif  // INGOT____WT_GUARD_GPU_COMMON_IMPORT_LIMITS_H_
