@@ -313,6 +313,13 @@ TEST_P(Primitives, HalfPrecisionKeepsTheRangeThatSumsMasksAndIndicesNeed) {
   ExpectRight(g, {.allow_precision_loss = true});
 }
 
+TEST_P(Primitives, HalfPrecisionKeepsAMaskThatIsAnInput) {
+  // As -infinity, the second row would give NaN.
+  const ValueId mask = g.Given(Tensor::OfFloats({2, 3}, {0, -1e9, 0, -1e9, -1e9, -1e9}));
+  g.Check("weights", g.Add(op::Softmax{1}, {g.Map(MapOp::kAdd, {g.Floats({2, 3}), mask})}));
+  ExpectRight(g, {.allow_precision_loss = true, .fuse = false});
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Primitives, testing::ValuesIn(TestDevices()), DeviceTestName);
 
 }  // namespace

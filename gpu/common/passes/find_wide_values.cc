@@ -108,12 +108,29 @@ bool IsWideNode(const Node& node, const std::vector<bool>& is_wide) {
                      [&](ValueId input) { return is_wide[input]; });
 }
 
+// An input that reaches a softmax through no layer may be a mask, which holds -1e9 or so.
+std::vector<bool> FindPossibleMasks(const Graph& graph) {
+  std::vector<bool> may_be_mask(graph.size());
+  for (ValueId value = graph.size() - 1; value >= 0; --value) {
+    const Node& node = graph[value];
+    const bool passes_on = node.Is<op::Map>() || node.Is<op::View>() || node.Is<op::Reshape>() ||
+                           node.Is<op::Concat>() || node.Is<op::Gather>();
+    if (!node.Is<op::Softmax>() && !(may_be_mask[value] && passes_on)) continue;
+    for (const ValueId input : node.inputs) may_be_mask[input] = true;
+  }
+  return may_be_mask;
+}
+
 }  // namespace
 
 std::vector<bool> FindWideValues(const Graph& graph) {
   std::vector<bool> is_wide;
   is_wide.reserve(graph.size());
-  for (const Node& node : graph.nodes) is_wide.push_back(IsWideNode(node, is_wide));
+  const std::vector<bool> may_be_mask = FindPossibleMasks(graph);
+  for (ValueId value = 0; value < graph.size(); ++value) {
+    const Node& node = graph[value];
+    is_wide.push_back(node.Is<op::Input>() ? may_be_mask[value] : IsWideNode(node, is_wide));
+  }
   return is_wide;
 }
 
