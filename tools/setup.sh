@@ -11,9 +11,9 @@ packages=(
   libegl-dev libgles-dev ocl-icd-opencl-dev pocl-opencl-icd
 )
 test_packages=(
-  clang clang-tidy cmake git glslang-tools graphviz libegl-mesa0 libgl1-mesa-dri libgmock-dev
-  libgtest-dev libonnx-testdata make mesa-opencl-icd oclgrind python3-numpy python3-onnx
-  python3-pil python3-pytest
+  clang clang-tidy cmake git glslang-tools graphviz libclang-rt-dev libegl-mesa0 libgl1-mesa-dri
+  libgmock-dev libgtest-dev libonnx-testdata locales make mesa-opencl-icd oclgrind python3-numpy
+  python3-onnx python3-pil python3-pytest xz-utils
 )
 lint_packages=(clang-format clang-tidy git python3-venv shellcheck)
 lint_python_packages=(mypy==2.5.0 ruff==0.17.8)

@@ -64,6 +64,7 @@ cc_library(
         "interop.h",
         "runtime.h",
     ],
+    visibility = ["//gpu/tests/reliability:__pkg__"],
     deps = [
         ":device_info",
         ":tensor",

@@ -59,6 +59,10 @@ cc_library(
     testonly = True,
     srcs = ["harness.cc"],
     hdrs = ["harness.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
     deps = [
         "//gpu/backends",
         "//gpu/cl/dialect",
@@ -91,10 +95,6 @@ cc_library(
     name = "made_up_gpus",
     testonly = True,
     hdrs = ["made_up_gpus.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = ["//gpu/common/task:gpu_info"],
 )
 
@@ -155,6 +155,7 @@ cc_test(
     deps = [
         ":harness",
         ":made_up_gpus",
+        "//gpu/common/base:testing",
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler:placement",
         "//gpu/common/compiler:schedule",
@@ -207,6 +208,7 @@ cc_test(
         ":made_up_gpus",
         ":random_graph",
         "//gpu/common/base:status_macros",
+        "//gpu/common/base:testing",
         "//gpu/common/compiler:assemble",
         "//gpu/common/compiler:schedule",
         "//gpu/common/ir:interpreter",

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
+#include <locale>
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/placement.h"
 #include "gpu/common/compiler/schedule.h"
@@ -69,6 +72,15 @@ TEST_F(Passes, ConstantsFoldButBroadcastsStayViews) {
   const ValueId x = g.Floats({400, 400});
   EXPECT_EQ(After({FoldConstants}, Plus(x, g.Map(MapOp::kExp, {g.Weights({1, 400})}))), "Map");
   EXPECT_EQ(After({FoldConstants}, Plus(x, g.Broadcast(g.Weights({400}), {400, 400}))), "View Map");
+}
+
+TEST_F(Passes, AConstantThatKeepsDoublingStopsBeingFolded) {
+  ValueId x = g.Weights({4});
+  while (g.shape(x)[0] < 1 << 30) x = g.Add(op::Concat{0}, {x, x});
+  g.Check("vast", x);
+  const Graph folded = FoldConstants(g.Finished()).value();
+  EXPECT_EQ(folded[0].type.shape, Shape{1 << 22});
+  EXPECT_EQ(folded.size(), 1 + 8);
 }
 
 TEST_F(Passes, NoOpsGo) {
@@ -195,6 +207,30 @@ TEST(Compiler, AModelsTextNeverBecomesCode) {
   g.BeginOrigin({"evil_kind", "evil_node"});
   g.Check("evil_output", g.Map(MapOp::kExp, {g.Floats({3})}));
   EXPECT_FALSE(absl::StrContains(CompileForHopper(g)->programs[0].source, "evil"));
+}
+
+// Turkish has a decimal comma, and its own capital for "i".
+TEST(Compiler, KernelsAreTheSameInEveryLocale) {
+  TestGraph g;
+  const ValueId x = g.Pad(g.Floats({12345, 3}), {1, 0}, {0, 0}, op::Border::kFill, 1234.5);
+  g.Check("y", g.Add(op::Norm{{1}, 2.5e-7}, {x}));
+  const auto source = [&](const GpuInfo& gpu) {
+    return compiler::Compile(g.Finished(), {gpu, &DialectOf(gpu.api)}, {.inline_parameters = true})
+        .value()
+        .programs[0]
+        .source;
+  };
+  const std::string folder = NewTestFolder();
+  ASSERT_EQ(std::system(("localedef -i tr_TR -f ISO-8859-9 '" + folder + "/comma'").c_str()), 0);
+  setenv("LOCPATH", folder.c_str(), 1);
+  for (const GpuInfo& gpu : {MadeUpHopper(), MadeUpGpu(GpuApi::kOpenGl, "Mali-G78")}) {
+    const std::string plain = source(gpu);
+    EXPECT_TRUE(Mentions(plain, "1234.5"));
+    const std::locale before = std::locale::global(std::locale("comma"));
+    EXPECT_EQ(std::to_string(0.5), "0,500000");
+    EXPECT_EQ(source(gpu), plain);
+    std::locale::global(before);
+  }
 }
 
 TEST(Compiler, AConstantThatTheDeviceCannotHoldIsAnError) {

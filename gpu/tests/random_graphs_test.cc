@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/schedule.h"
 #include "gpu/common/ir/interpreter.h"
@@ -169,13 +169,6 @@ std::string FirstFailure(const Check& check, const Sample& sample, const Setting
   const testing::ScopedFakeTestPartResultReporter reporter(&failures);
   check(sample, setting);
   return failures.size() == 0 ? "" : failures.GetTestPartResult(0).message();
-}
-
-int FromEnvironment(const char* name, int otherwise) {
-  const char* text = std::getenv(name);
-  int value = otherwise;
-  EXPECT_TRUE(text == nullptr || absl::SimpleAtoi(text, &value)) << name << " is not a number";
-  return value;
 }
 
 void CheckRandomGraphs(const std::vector<GpuInfo>& gpus, int usual_count, const Check& check) {

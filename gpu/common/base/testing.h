@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/string_view.h"
 #include "gtest/gtest.h"
 
@@ -28,6 +29,13 @@ inline testing::AssertionResult FailsWith(const absl::Status& status, absl::stri
 template <typename T>
 testing::AssertionResult FailsWith(const absl::StatusOr<T>& result, absl::string_view part) {
   return FailsWith(result.status(), part);
+}
+
+inline int FromEnvironment(const char* name, int otherwise) {
+  const char* text = std::getenv(name);
+  int value = otherwise;
+  EXPECT_TRUE(text == nullptr || absl::SimpleAtoi(text, &value)) << name << " is not a number";
+  return value;
 }
 
 // A new, empty folder, under the one that Bazel gives the test.

@@ -95,7 +95,10 @@ class TestBed {
     const Held* output = nullptr;
     for (const Resource& resource : kernel.resources) {
       if (resource.kind == Resource::Kind::kLocalBuffer) continue;
-      ASSIGN_OR_RETURN(const Held* held, Hold(resource));
+      const absl::StatusOr<const Held*> room = Hold(resource);
+      // What does not fit is refused later, with the needs of the whole model.
+      if (absl::IsResourceExhausted(room.status())) return nullptr;
+      ASSIGN_OR_RETURN(const Held* held, room);
       memories.push_back({BindingKindOf(resource), held->memory.get(), 0, held->bytes});
       if (Writes(resource.access)) output = held;
     }
@@ -132,6 +135,8 @@ class TestBed {
     plan::Memory needs = MemoryFor(contents);
     needs.bytes *= is_constant ? 1 : batch_;
     needs.height *= is_constant ? 1 : batch_;
+    if (needs.bytes > device_.info().limits.buffer_bytes)
+      return absl::ResourceExhaustedError("the tensor does not fit a buffer");
     ASSIGN_OR_RETURN(std::unique_ptr<runtime::Memory> memory, device_.Allocate(needs));
     if (!Writes(resource.access)) {
       ASSIGN_OR_RETURN(const SharedBytes data,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,27 @@
 #include "gpu/common/base/status_macros.h"
 
 namespace ingot::runtime {
+namespace {
+
+int64_t NeededBytes(const plan::Variant& variant, int batch) {
+  int64_t needed = 0;
+  for (const plan::Memory& memory : variant.memories) {
+    needed += memory.size() * (memory.is_shared() ? 1 : batch);
+  }
+  return needed;
+}
+
+std::string DescribeShortage(const GpuInfo& gpu, const plan::Variant& variant, int batch) {
+  constexpr int64_t kMiB = 1 << 20;
+  return absl::StrCat("the model needs ", DivideRoundUp(NeededBytes(variant, batch), kMiB),
+                      " MiB of device memory, and ", gpu.name,
+                      gpu.memory_bytes == 0
+                          ? " does not say how much it has"
+                          : absl::StrCat(" has ", gpu.memory_bytes / kMiB, " MiB in all"),
+                      ". Try fp16 precision, a smaller batch or smaller inputs");
+}
+
+}  // namespace
 
 Executable::Executable(Device& device, plan::Variant variant)
     : device_(device),
@@ -60,7 +82,7 @@ absl::Status Executable::UploadWeights() {
   for (size_t index = 0; index < memories_.size(); ++index) {
     const plan::Memory& memory = variant_.memories[index];
     if (!memory.is_shared()) continue;
-    ASSIGN_OR_RETURN(memories_[index], device_.Allocate(memory));
+    ASSIGN_OR_RETURN(memories_[index], AllocateFor(device_, variant_, /*batch=*/1, memory));
     for (const plan::Piece& piece : memory.pieces) {
       RETURN_IF_ERROR(queue->Upload(piece.data.span(), *memories_[index], piece.offset));
     }
@@ -83,16 +105,17 @@ int Executable::programs_built() const {
 }
 
 absl::Status CheckMemory(const GpuInfo& gpu, const plan::Variant& variant, int batch) {
-  constexpr int64_t kMiB = 1 << 20;
-  int64_t needed = 0;
-  for (const plan::Memory& memory : variant.memories) {
-    needed += memory.size() * (memory.is_shared() ? 1 : batch);
-  }
-  if (gpu.memory_bytes == 0 || needed <= gpu.memory_bytes) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
-      absl::StrCat("the model needs ", DivideRoundUp(needed, kMiB), " MiB of device memory, and ",
-                   gpu.name, " has ", gpu.memory_bytes / kMiB,
-                   " MiB. Try fp16 precision, a smaller batch or smaller inputs"));
+  if (gpu.memory_bytes == 0 || NeededBytes(variant, batch) <= gpu.memory_bytes)
+    return absl::OkStatus();
+  return absl::ResourceExhaustedError(DescribeShortage(gpu, variant, batch));
+}
+
+absl::StatusOr<std::unique_ptr<Memory>> AllocateFor(Device& device, const plan::Variant& variant,
+                                                    int batch, const plan::Memory& memory) {
+  absl::StatusOr<std::unique_ptr<Memory>> allocated = device.Allocate(memory);
+  if (!absl::IsResourceExhausted(allocated.status())) return allocated;
+  return absl::ResourceExhaustedError(absl::StrCat(
+      allocated.status().message(), ": ", DescribeShortage(device.info(), variant, batch)));
 }
 
 }  // namespace ingot::runtime

@@ -50,6 +50,10 @@ class Executable {
 // Fails, saying how much is needed and how much there is, unless the weights and one session fit.
 absl::Status CheckMemory(const GpuInfo& gpu, const plan::Variant& variant, int batch);
 
+// Allocates one of the variant's memories. Where the driver runs out, the error says the same.
+absl::StatusOr<std::unique_ptr<Memory>> AllocateFor(Device& device, const plan::Variant& variant,
+                                                    int batch, const plan::Memory& memory);
+
 }  // namespace ingot::runtime
 
 #endif  // INGOT_GPU_COMMON_RUNTIME_EXECUTABLE_H_

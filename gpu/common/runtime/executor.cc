@@ -60,7 +60,7 @@ absl::Status Executor::SetBatch(int batch) {
     plan::Memory scaled = variant().memories[index];
     scaled.bytes *= batch;
     scaled.height *= batch;
-    ASSIGN_OR_RETURN(memories_[index], device.Allocate(scaled));
+    ASSIGN_OR_RETURN(memories_[index], AllocateFor(device, variant(), batch, scaled));
   }
   RETURN_IF_ERROR(BindLaunches(batch));
   has_own_ports_ = true;
