@@ -16,6 +16,7 @@ cc_library(
 flatbuffer_library(
     name = "plan_schema",
     src = "plan.fbs",
+    visibility = ["//tools/fuzz:__pkg__"],
 )
 
 cc_library(
@@ -83,7 +84,10 @@ cc_library(
     name = "tuning_file",
     srcs = ["tuning_file.cc"],
     hdrs = ["tuning_file.h"],
-    visibility = ["//gpu/api:__pkg__"],
+    visibility = [
+        "//gpu/api:__pkg__",
+        "//tools/fuzz:__pkg__",
+    ],
     deps = [
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
@@ -98,6 +102,7 @@ cc_library(
 cc_library(
     name = "header",
     hdrs = ["header.h"],
+    visibility = ["//tools/fuzz:__pkg__"],
     deps = [
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:hash",
@@ -109,7 +114,10 @@ cc_library(
     testonly = True,
     srcs = ["example_plan.cc"],
     hdrs = ["example_plan.h"],
-    visibility = ["//gpu:__subpackages__"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools/fuzz:__pkg__",
+    ],
     deps = [
         ":plan",
         "//gpu/api:device_info",

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -54,8 +56,16 @@ absl::StatusOr<Header> ReadHeader(const SharedBytes& file) {
   return header;
 }
 
+// The verifier checks that a list is aligned for its length, but not for wider structs in it.
+template <typename Stored>
+bool IsAligned(const flatbuffers::Vector<Stored>& list) {
+  return list.size() == 0 ||
+         reinterpret_cast<uintptr_t>(list.Data()) % alignof(std::remove_pointer_t<Stored>) == 0;
+}
+
 absl::StatusOr<std::vector<SharedBytes>> ReadBlobs(const schema::Plan& plan,
                                                    const SharedBytes& data) {
+  if (!IsAligned(*plan.blobs())) return Damaged("its plan is malformed");
   std::vector<SharedBytes> blobs;
   uint64_t end = 0;
   for (const schema::Blob* blob : *plan.blobs()) {
@@ -77,11 +87,14 @@ class Reader {
  public:
   explicit Reader(std::vector<SharedBytes> blobs) : blobs_(std::move(blobs)) {}
 
+  bool is_aligned() const { return is_aligned_; }
   bool found_all_blobs() const { return found_all_blobs_; }
 
   template <typename Item, typename Stored>
   std::vector<Item> ReadAll(const Stored* stored) {
     std::vector<Item> items;
+    is_aligned_ = is_aligned_ && IsAligned(*stored);
+    if (!is_aligned_) return items;
     items.reserve(stored->size());
     for (const auto* item : *stored) items.push_back(Read(*item));
     return items;
@@ -178,6 +191,7 @@ class Reader {
   }
 
   std::vector<SharedBytes> blobs_;
+  bool is_aligned_ = true;
   bool found_all_blobs_ = true;
 };
 
@@ -201,6 +215,7 @@ absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file) {
   ASSIGN_OR_RETURN(std::vector<SharedBytes> blobs, ReadBlobs(plan, data));
   Reader reader(std::move(blobs));
   std::vector<Variant> variants = reader.ReadAll<Variant>(plan.variants());
+  if (!reader.is_aligned()) return Damaged("its plan is malformed");
   if (!reader.found_all_blobs()) return Damaged("its plan names weights or code that it lacks");
   if (variants.empty()) return Damaged("it has no variant");
   for (const Variant& variant : variants) {

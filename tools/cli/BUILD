@@ -195,6 +195,7 @@ cc_library(
     name = "npy",
     srcs = ["npy.cc"],
     hdrs = ["npy.h"],
+    visibility = ["//tools/fuzz:__pkg__"],
     deps = [
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:bytes",
@@ -229,13 +230,21 @@ cc_library(
 )
 
 cc_library(
-    name = "picture",
-    srcs = [
-        "orientation.h",
-        "picture.cc",
+    name = "orientation",
+    hdrs = ["orientation.h"],
+    visibility = ["//tools/fuzz:__pkg__"],
+    deps = [
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
     ],
+)
+
+cc_library(
+    name = "picture",
+    srcs = ["picture.cc"],
     hdrs = ["picture.h"],
     deps = [
+        ":orientation",
         "//gpu/common/base:bytes",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",

@@ -1,6 +1,11 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:pytest.bzl", "pytest_test")
 
+exports_files(
+    ["saved_cases.tar.xz"],
+    visibility = ["//tools/fuzz:__pkg__"],
+)
+
 # With a device's name in place of `cpu`, the same binary runs the cases there.
 cc_test(
     name = "onnx_node_tests",
