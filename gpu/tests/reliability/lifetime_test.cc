@@ -57,7 +57,7 @@ void ExpectFlat(int count, absl::FunctionRef<void(int count)> repeat) {
               static_cast<double>(after.resident_bytes - before.resident_bytes));
   // These sanitizers hold on to freed memory.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-  EXPECT_LT(after.heap_bytes - before.heap_bytes, 32 << 10);
+  EXPECT_LT(after.heap_bytes - before.heap_bytes, 64 << 10);  // Threads alone move it by 20 KiB.
   EXPECT_LT(after.resident_bytes - before.resident_bytes, 8 << 20);
 #endif
 }
