@@ -173,6 +173,18 @@ TEST(CompressWeights, ZerosStayZerosAndInfinitiesStayFloats) {
   EXPECT_TRUE(Compressed(Tensor::OfFloats({64, 32}, values), 4).Is<op::Constant>());
 }
 
+TEST(CompressWeights, AModelsSmallestLayersKeepEightBits) {
+  TestGraph g;
+  const ValueId hidden = g.Add(op::MatMul{}, {g.Floats({1, 32}), g.Weights({32, 64})});
+  g.Check("y", g.Add(op::MatMul{}, {hidden, g.Weights({64, 1000})}));
+  const Graph graph = *CompressWeights(g.Finished(), 4);
+  std::vector<int> bits;
+  for (const Node& node : graph.nodes) {
+    if (node.Is<op::Quantized>()) bits.push_back(node.As<op::Quantized>()->bits);
+  }
+  EXPECT_EQ(bits, (std::vector{8, 4}));
+}
+
 TEST(FoldConstants, HoldsNoCopyOfRearrangedWeights) {
   TestGraph g;
   const ValueId weights = g.Weights({300, 200});
@@ -259,6 +271,9 @@ TEST_P(Quantized, EveryUseReadsCodes) {
   };
   g.Check("conv", g.Add(op::Conv{3, windows}, {image, filters({41, 3, 3, 19}, 8)}));
   g.Check("depthwise", g.Add(op::Conv{3, windows, 19}, {image, filters({38, 3, 3, 1}, 4)}));
+  const ValueId spread =
+      g.Add(op::Conv{3, windows, 32}, {g.Packed({1, 7, 5, 32}), filters({32, 3, 3, 1}, 8)});
+  g.Check("separable", g.Add(op::Conv{3, {{}, {}}}, {spread, filters({16, 1, 1, 32}, 8)}));
   g.Check("transposed", g.Add(op::ConvTranspose{3, windows}, {image, filters({5, 3, 3, 19}, 4)}));
   g.Check("fractional zeros",
           g.Add(op::MatMul{}, {g.Floats({1, 192}), InBlocks(g, 192, 20, 64, 4, 0.25)}));

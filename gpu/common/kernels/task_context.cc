@@ -175,7 +175,7 @@ class FusedTensor : public TensorContents {
     const op::Window& columns = node.As<op::Conv>()->windows[1];
     const Node& filters = graph()[node.inputs[1]];
     std::optional<TensorLayout> packing;
-    if (filters.Is<op::Constant>()) {
+    if (filters.IsConstant()) {
       packing = TensorLayout::SlicesOutermost(filters.type.shape, ScalarType::kFloat32, 0, 3);
     }
     const FusedTensor weights(context_, node.inputs[1], packing);

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -27,6 +28,7 @@ constexpr int64_t kLeastElements = 1024;
 constexpr int64_t kLeastChannelElements = 8;
 constexpr int64_t kInt4Block = 32;
 constexpr int64_t kBlocksForThread = 1024;
+constexpr double kShareKeptInEightBits = 0.07;
 
 // How an operator uses its weights.
 struct Use {
@@ -35,16 +37,17 @@ struct Use {
   int depth_axis = 0;            // Blocks of int4 run along this one of them.
 };
 
-std::optional<Use> UseOf(const Builder& builder, const Node& node) {
+std::optional<Use> UseOf(const Graph& graph, const Node& node) {
   const int rank = node.type.rank();
   if (node.Is<op::MatMul>()) {
-    const bool is_left = builder.node(node.inputs[0]).Is<op::Constant>();
+    const bool is_left = graph[node.inputs[0]].Is<op::Constant>();
     const int depth_axis = is_left ? rank - 1 : rank - 2;
     return Use{is_left ? 0 : 1, {depth_axis}, depth_axis};
   }
   if (const auto* gather = node.As<op::Gather>()) {
     // Only a lookup of whole rows is an embedding.
-    if (gather->axis == rank - 1 || builder.shape(node.inputs[1]).back() != 1) return std::nullopt;
+    if (gather->axis == rank - 1 || graph[node.inputs[1]].type.shape.back() != 1)
+      return std::nullopt;
     return Use{0, {rank - 1}, rank - 1};
   }
   const auto* conv = node.As<op::Conv>();
@@ -170,20 +173,45 @@ std::optional<op::Quantized> Compressed(const Tensor& weights, const Use& use, i
   return Quantize(weights, block, 4);
 }
 
+// A model's smallest layers cause most of int4's error, and eight bits cost little there. Gives the
+// size up to which weights, all together, are a small share of the model's.
+int64_t LargestInEightBits(const Graph& graph) {
+  std::set<ValueId> seen;
+  std::map<int64_t, double> elements_by_size;
+  double all = 0;
+  for (const Node& node : graph.nodes) {
+    const std::optional<Use> use = UseOf(graph, node);
+    if (!use || !seen.insert(node.inputs[use->input]).second) continue;
+    const Node& weights = graph[node.inputs[use->input]];
+    const int64_t size = weights.Is<op::Constant>() ? ElementCount(weights.type.shape) : 0;
+    elements_by_size[size] += static_cast<double>(size);
+    all += static_cast<double>(size);
+  }
+  int64_t largest = 0;
+  double left = kShareKeptInEightBits * all;
+  for (const auto& [size, elements] : elements_by_size) {
+    left -= elements;
+    if (left >= 0) largest = size;
+  }
+  return largest;
+}
+
 }  // namespace
 
 absl::StatusOr<Graph> CompressWeights(const Graph& graph, int bits) {
   ASSIGN_OR_RETURN(const Graph folded, FoldConstants(graph));
+  const int64_t largest_in_eight_bits = LargestInEightBits(folded);
   std::map<std::pair<ValueId, std::vector<int>>, ValueId> replacements;
   return Rewrite(folded, [&](Builder& builder, Node node, ValueId /*old*/) {
-    const std::optional<Use> use = UseOf(builder, node);
+    const std::optional<Use> use = UseOf(builder.graph(), node);
     if (!use || !builder.node(node.inputs[use->input]).Is<op::Constant>()) {
       return Keep(builder, node);
     }
     ValueId& weights = node.inputs[use->input];
     const auto [replacement, is_new] = replacements.insert({{weights, use->shared_axes}, weights});
     if (is_new) {
-      auto compressed = Compressed(builder.node(weights).As<op::Constant>()->tensor, *use, bits);
+      const Tensor& floats = builder.node(weights).As<op::Constant>()->tensor;
+      auto compressed = Compressed(floats, *use, floats.size() <= largest_in_eight_bits ? 8 : bits);
       if (compressed) replacement->second = builder.Add(*std::move(compressed), {});
     }
     weights = replacement->second;
