@@ -251,7 +251,6 @@ cc_library(
         "//gpu/common/ir:tensor",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
         "@stb",
