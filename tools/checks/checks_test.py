@@ -94,6 +94,8 @@ def test_sources_with_one_private_name_are_in_different_batches() -> None:
         Path(name).write_text(f'#include "shared.h"\n{text}')
     a, b, c = (Path(name) for name in texts)
     assert in_batches([a, b, c]) == [[a, c], [b]]
+    b.write_text(c.read_text())
+    assert in_batches([b, c]) == [[b], [c]]
 
 
 def test_a_complaint_in_a_batch_is_traced_to_its_source() -> None:

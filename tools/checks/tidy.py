@@ -49,6 +49,7 @@ def with_headers(source: Path) -> list[Path]:
 @dataclass
 class Batch:
     sources: list[Path] = field(default_factory=list)
+    own_names: set[str] = field(default_factory=set)
     private_names: set[str] = field(default_factory=set)
     all_names: set[str] = field(default_factory=set)
 
@@ -63,11 +64,13 @@ def in_batches(sources: list[Path]) -> list[list[Path]]:
             batch
             for batch in batches
             if len(batch.sources) < BATCH_SIZE
+            and not own & batch.own_names
             and not (private & batch.all_names or names & batch.private_names)
         )
         if not (batch := next(fitting, None)):
             batches.append(batch := Batch())
         batch.sources.append(source)
+        batch.own_names |= own
         batch.private_names |= private
         batch.all_names |= names
     return [batch.sources for batch in batches]
