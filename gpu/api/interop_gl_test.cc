@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "gpu/api/compiler.h"
 #include "gpu/api/interop.h"
 #include "gpu/api/interop_testing.h"
 #include "gpu/api/runtime.h"
@@ -91,6 +92,26 @@ TEST_P(OpenGlInterop, AnOrdinaryPictureGoesInAndATextureComesOut) {
     EXPECT_TRUE(
         FailsWith(session.Enqueue({input}, {WrapOpenGlTexture(device, NewStorage(6)).value()}),
                   "needs a 7x5 texture"));
+  });
+}
+
+TEST_P(OpenGlInterop, AnOutputOfIntegersNeedsItsFiltersOff) {
+  InApp([](const Device& device) {
+    const TensorFormat texture = {.scalar = ScalarType::kInt8, .is_texture = true};
+    const Model model = CompileConversion(device, {1, 1, 5, 4}, {}, texture).value();
+    Session session = model.NewSession().value();
+    const DeviceMemory input = AllocateMemory(device, model.inputs()[0]).value();
+    ASSERT_OK(input.Write(std::vector<float>(20, -7)));
+    const GLuint name = NewStorage(1, GL_RGBA8I);
+    EXPECT_TRUE(FailsWith(session.Enqueue({input}, {WrapOpenGlTexture(device, name).value()}),
+                          "GL_NEAREST"));
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    const DeviceMemory output = WrapOpenGlTexture(device, name).value();
+    ASSERT_OK(session.Enqueue({input}, {output}).status());
+    std::vector<int8_t> values(20);
+    ASSERT_OK(output.Read(values));
+    EXPECT_EQ(values, std::vector<int8_t>(20, -7));
   });
 }
 

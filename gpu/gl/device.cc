@@ -194,7 +194,7 @@ class Device : public runtime::Device {
   }
 
   absl::StatusOr<runtime::Region> Import(const runtime::AppObject& object) override {
-    return gl::Import(*context_, object);
+    return gl::Import(*context_, info_, object);
   }
 
   absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const std::string& source) override {

@@ -112,8 +112,17 @@ class AppsOwn : public Object {
   plan::Memory description_;
 };
 
-absl::StatusOr<Region> WrapTexture(Context& context, GLuint name) {
+absl::StatusOr<Region> WrapTexture(Context& context, const DeviceInfo& gpu, GLuint name) {
   ASSIGN_OR_RETURN(Region region, AppsOwn<Texture, DescribeTexture>::Wrap(context, name));
+  // A filter that its format lacks makes a texture incomplete, and writes are then dropped.
+  const ScalarType texel = region.description.texel;
+  const bool takes_filters = texel == ScalarType::kFloat32
+                                 ? gpu.extensions.contains("GL_OES_texture_float_linear")
+                                 : texel != ScalarType::kInt8;
+  if (!takes_filters && (TextureParameter(GL_TEXTURE_MIN_FILTER) != GL_NEAREST ||
+                         TextureParameter(GL_TEXTURE_MAG_FILTER) != GL_NEAREST)) {
+    region.unwritable = "a texture that shaders cannot write, as its filters are not GL_NEAREST";
+  }
   if (TextureParameter(GL_TEXTURE_IMMUTABLE_FORMAT) == 0) {
     region.unwritable = "a texture that shaders cannot write, as it is not from glTexStorage2D";
   }
@@ -170,7 +179,8 @@ absl::StatusOr<Region> NewBuffer(Context& context, const AppObject& object) {
   return region;
 }
 
-absl::StatusOr<Region> ImportWhileCurrent(Context& context, const AppObject& object) {
+absl::StatusOr<Region> ImportWhileCurrent(Context& context, const DeviceInfo& gpu,
+                                          const AppObject& object) {
   const GLint alignment = GetInteger(GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT);
   if (object.offset % alignment != 0) {
     return absl::InvalidArgumentError(
@@ -178,7 +188,7 @@ absl::StatusOr<Region> ImportWhileCurrent(Context& context, const AppObject& obj
                      ", is misaligned: this driver needs a multiple of ", alignment));
   }
   const auto name = static_cast<GLuint>(object.number);
-  if (object.route == MemoryRoute::kOpenGlTexture) return WrapTexture(context, name);
+  if (object.route == MemoryRoute::kOpenGlTexture) return WrapTexture(context, gpu, name);
   if (object.route != MemoryRoute::kOpenGlBuffer) return NewBuffer(context, object);
   return AppsOwn<Buffer, DescribeBuffer>::Wrap(context, name);
 }
@@ -206,7 +216,7 @@ absl::Status CheckRoute(const Context& context, const DeviceInfo& gpu, MemoryRou
   }
 }
 
-absl::StatusOr<Region> Import(Context& context, const AppObject& object) {
+absl::StatusOr<Region> Import(Context& context, const DeviceInfo& gpu, const AppObject& object) {
   // A name is only a number, which the device's context may have given to something else.
   const bool is_name =
       object.route == MemoryRoute::kOpenGlBuffer || object.route == MemoryRoute::kOpenGlTexture;
@@ -214,7 +224,7 @@ absl::StatusOr<Region> Import(Context& context, const AppObject& object) {
     return absl::InvalidArgumentError(
         "another context than the device's is current, so the object is taken to be that one's");
   }
-  return context.ResultOf([&] { return ImportWhileCurrent(context, object); });
+  return context.ResultOf([&] { return ImportWhileCurrent(context, gpu, object); });
 }
 
 }  // namespace ingot::gl

@@ -11,7 +11,8 @@
 namespace ingot::gl {
 
 absl::Status CheckRoute(const Context& context, const DeviceInfo& gpu, MemoryRoute route);
-absl::StatusOr<runtime::Region> Import(Context& context, const runtime::AppObject& object);
+absl::StatusOr<runtime::Region> Import(Context& context, const DeviceInfo& gpu,
+                                       const runtime::AppObject& object);
 
 }  // namespace ingot::gl
 
