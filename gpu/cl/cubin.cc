@@ -1,5 +1,6 @@
 #include "gpu/cl/cubin.h"
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -34,6 +35,8 @@ struct Cuda {
 constexpr int kComputeCapabilityMajor = 75;
 constexpr int kComputeCapabilityMinor = 76;
 constexpr int kPtxInput = 1;
+constexpr int kTargetOption = 9;
+constexpr uintptr_t kHopperTarget = 0x10000 + 90;
 
 std::optional<Cuda> LoadCuda() {
   const SharedLibrary library({"libcuda.so.1"});
@@ -76,11 +79,15 @@ std::optional<int> FindDevice(const Cuda& cuda, int compute_capability) {
 SharedBytes Assemble(const Cuda& cuda, void* context, const SharedBytes& ptx) {
   if (cuda.push_context(context) != 0) return {};
   const absl::Cleanup pop = [&] { cuda.pop_context(&context); };
+  std::string text(AsText(ptx.span()));  // The assembler wants a final NUL.
+  // By default it targets the plain architecture, whatever the PTX says.
+  const unsigned option_count = text.find(".target sm_90a") == std::string::npos ? 0 : 1;
+  int option = kTargetOption;
+  void* target = std::bit_cast<void*>(kHopperTarget);
   void* link = nullptr;
-  if (cuda.link_create(0, nullptr, nullptr, &link) != 0) return {};
+  if (cuda.link_create(option_count, &option, &target, &link) != 0) return {};
   const absl::Cleanup destroy = [&] { cuda.link_destroy(link); };
 
-  std::string text(AsText(ptx.span()));  // The assembler wants a final NUL.
   void* cubin = nullptr;
   size_t size = 0;
   if (cuda.link_add(link, kPtxInput, text.data(), text.size() + 1, "ingot", 0, nullptr, nullptr) !=
