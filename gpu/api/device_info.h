@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_EDGES_GPU_API_DEVICE_INFO_H_
-#define INGOT____WT_EDGES_GPU_API_DEVICE_INFO_H_
+#ifndef INGOT_GPU_API_DEVICE_INFO_H_
+#define INGOT_GPU_API_DEVICE_INFO_H_
 
 #include <cstdint>
 #include <set>
@@ -53,4 +53,4 @@ struct DeviceInfo {
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_EDGES_GPU_API_DEVICE_INFO_H_
+#endif  // INGOT_GPU_API_DEVICE_INFO_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_EDGES_GPU_API_INTEROP_H_
-#define INGOT____WT_EDGES_GPU_API_INTEROP_H_
+#ifndef INGOT_GPU_API_INTEROP_H_
+#define INGOT_GPU_API_INTEROP_H_
 
 #include <cstdint>
 #include <memory>
@@ -70,4 +70,4 @@ absl::StatusOr<DeviceMemory> ImportHardwareBuffer(const Device& device, AHardwar
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_EDGES_GPU_API_INTEROP_H_
+#endif  // INGOT_GPU_API_INTEROP_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_EDGES_GPU_API_TENSOR_H_
-#define INGOT____WT_EDGES_GPU_API_TENSOR_H_
+#ifndef INGOT_GPU_API_TENSOR_H_
+#define INGOT_GPU_API_TENSOR_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -91,4 +91,4 @@ using OutputView = HostView<void>;
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_EDGES_GPU_API_TENSOR_H_
+#endif  // INGOT_GPU_API_TENSOR_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_EDGES_GPU_API_TENSOR_FORMAT_H_
-#define INGOT____WT_EDGES_GPU_API_TENSOR_FORMAT_H_
+#ifndef INGOT_GPU_API_TENSOR_FORMAT_H_
+#define INGOT_GPU_API_TENSOR_FORMAT_H_
 
 #include <cstdint>
 #include <optional>
@@ -55,4 +55,4 @@ struct TensorFormat {
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_EDGES_GPU_API_TENSOR_FORMAT_H_
+#endif  // INGOT_GPU_API_TENSOR_FORMAT_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_EDGES_GPU_CL_IMPORT_H_
-#define INGOT____WT_EDGES_GPU_CL_IMPORT_H_
+#ifndef INGOT_GPU_CL_IMPORT_H_
+#define INGOT_GPU_CL_IMPORT_H_
 
 #include <cstdint>
 #include <memory>
@@ -22,4 +22,4 @@ bool SharesHostMemory(const Context& context);
 
 }  // namespace ingot::cl
 
-#endif  // INGOT____WT_EDGES_GPU_CL_IMPORT_H_
+#endif  // INGOT_GPU_CL_IMPORT_H_

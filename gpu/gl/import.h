@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_EDGES_GPU_GL_IMPORT_H_
-#define INGOT____WT_EDGES_GPU_GL_IMPORT_H_
+#ifndef INGOT_GPU_GL_IMPORT_H_
+#define INGOT_GPU_GL_IMPORT_H_
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -16,4 +16,4 @@ absl::StatusOr<runtime::Region> Import(Context& context, const DeviceInfo& gpu,
 
 }  // namespace ingot::gl
 
-#endif  // INGOT____WT_EDGES_GPU_GL_IMPORT_H_
+#endif  // INGOT_GPU_GL_IMPORT_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_GUARD_TOOLS_CLI_ORIENTATION_H_
-#define INGOT____WT_GUARD_TOOLS_CLI_ORIENTATION_H_
+#ifndef INGOT_TOOLS_CLI_ORIENTATION_H_
+#define INGOT_TOOLS_CLI_ORIENTATION_H_
 
 #include <algorithm>
 #include <cstddef>
@@ -77,4 +77,4 @@ inline Orientation ReadOrientation(absl::string_view file) {
 
 }  // namespace ingot::cli
 
-#endif  // INGOT____WT_GUARD_TOOLS_CLI_ORIENTATION_H_
+#endif  // INGOT_TOOLS_CLI_ORIENTATION_H_

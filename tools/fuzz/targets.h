@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_GUARD_TOOLS_FUZZ_TARGETS_H_
-#define INGOT____WT_GUARD_TOOLS_FUZZ_TARGETS_H_
+#ifndef INGOT_TOOLS_FUZZ_TARGETS_H_
+#define INGOT_TOOLS_FUZZ_TARGETS_H_
 
 #include <cstdint>
 #include <string>
@@ -23,4 +23,4 @@ absl::Span<const Target> Targets();
 
 }  // namespace ingot::fuzz
 
-#endif  // INGOT____WT_GUARD_TOOLS_FUZZ_TARGETS_H_
+#endif  // INGOT_TOOLS_FUZZ_TARGETS_H_

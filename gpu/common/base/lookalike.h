@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_GUARD_GPU_COMMON_BASE_LOOKALIKE_H_
-#define INGOT____WT_GUARD_GPU_COMMON_BASE_LOOKALIKE_H_
+#ifndef INGOT_GPU_COMMON_BASE_LOOKALIKE_H_
+#define INGOT_GPU_COMMON_BASE_LOOKALIKE_H_
 
 #include <cstdint>
 #include <string>
@@ -20,4 +20,4 @@ std::string ExplainWrongFile(absl::Span<const uint8_t> file, absl::string_view w
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_GUARD_GPU_COMMON_BASE_LOOKALIKE_H_
+#endif  // INGOT_GPU_COMMON_BASE_LOOKALIKE_H_

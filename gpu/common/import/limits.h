@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_GUARD_GPU_COMMON_IMPORT_LIMITS_H_
-#define INGOT____WT_GUARD_GPU_COMMON_IMPORT_LIMITS_H_
+#ifndef INGOT_GPU_COMMON_IMPORT_LIMITS_H_
+#define INGOT_GPU_COMMON_IMPORT_LIMITS_H_
 
 #include <algorithm>
 #include <cstdint>
@@ -66,4 +66,4 @@ class Budget {
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_GUARD_GPU_COMMON_IMPORT_LIMITS_H_
+#endif  // INGOT_GPU_COMMON_IMPORT_LIMITS_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_GUARD_GPU_COMMON_IR_COST_H_
-#define INGOT____WT_GUARD_GPU_COMMON_IR_COST_H_
+#ifndef INGOT_GPU_COMMON_IR_COST_H_
+#define INGOT_GPU_COMMON_IR_COST_H_
 
 #include <algorithm>
 #include <cstdint>
@@ -47,4 +47,4 @@ inline int64_t CostToEvaluate(const Graph& graph, const Node& node) {
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_GUARD_GPU_COMMON_IR_COST_H_
+#endif  // INGOT_GPU_COMMON_IR_COST_H_

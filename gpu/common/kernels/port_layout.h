@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_EDGES_GPU_COMMON_KERNELS_PORT_LAYOUT_H_
-#define INGOT____WT_EDGES_GPU_COMMON_KERNELS_PORT_LAYOUT_H_
+#ifndef INGOT_GPU_COMMON_KERNELS_PORT_LAYOUT_H_
+#define INGOT_GPU_COMMON_KERNELS_PORT_LAYOUT_H_
 
 #include <map>
 #include <optional>
@@ -34,4 +34,4 @@ TensorType StoredType(const TensorLayout& layout);
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_EDGES_GPU_COMMON_KERNELS_PORT_LAYOUT_H_
+#endif  // INGOT_GPU_COMMON_KERNELS_PORT_LAYOUT_H_

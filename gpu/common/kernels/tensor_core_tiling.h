@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_LEAD_GPU_COMMON_KERNELS_TENSOR_CORE_TILING_H_
-#define INGOT____WT_LEAD_GPU_COMMON_KERNELS_TENSOR_CORE_TILING_H_
+#ifndef INGOT_GPU_COMMON_KERNELS_TENSOR_CORE_TILING_H_
+#define INGOT_GPU_COMMON_KERNELS_TENSOR_CORE_TILING_H_
 
 #include <vector>
 
@@ -21,4 +21,4 @@ int StepsAhead(const ProductSize& size, const Tiling& tiling);
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_LEAD_GPU_COMMON_KERNELS_TENSOR_CORE_TILING_H_
+#endif  // INGOT_GPU_COMMON_KERNELS_TENSOR_CORE_TILING_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_EDGES_GPU_COMMON_PASSES_APPLY_FORMATS_H_
-#define INGOT____WT_EDGES_GPU_COMMON_PASSES_APPLY_FORMATS_H_
+#ifndef INGOT_GPU_COMMON_PASSES_APPLY_FORMATS_H_
+#define INGOT_GPU_COMMON_PASSES_APPLY_FORMATS_H_
 
 #include "absl/status/statusor.h"
 #include "gpu/common/compiler/options.h"
@@ -16,4 +16,4 @@ absl::StatusOr<Graph> ApplyFormats(const Graph& graph, const GpuInfo& info,
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_EDGES_GPU_COMMON_PASSES_APPLY_FORMATS_H_
+#endif  // INGOT_GPU_COMMON_PASSES_APPLY_FORMATS_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_EDGES_GPU_COMMON_RUNTIME_PORT_MEMORY_H_
-#define INGOT____WT_EDGES_GPU_COMMON_RUNTIME_PORT_MEMORY_H_
+#ifndef INGOT_GPU_COMMON_RUNTIME_PORT_MEMORY_H_
+#define INGOT_GPU_COMMON_RUNTIME_PORT_MEMORY_H_
 
 #include <cstdint>
 #include <memory>
@@ -61,4 +61,4 @@ class PortMemory {
 
 }  // namespace ingot::runtime
 
-#endif  // INGOT____WT_EDGES_GPU_COMMON_RUNTIME_PORT_MEMORY_H_
+#endif  // INGOT_GPU_COMMON_RUNTIME_PORT_MEMORY_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_LEAD_GPU_COMMON_TASK_HOPPER_H_
-#define INGOT____WT_LEAD_GPU_COMMON_TASK_HOPPER_H_
+#ifndef INGOT_GPU_COMMON_TASK_HOPPER_H_
+#define INGOT_GPU_COMMON_TASK_HOPPER_H_
 
 #include <algorithm>
 #include <string>
@@ -32,4 +32,4 @@ inline std::string UncoverHopper(absl::string_view covered) {
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_LEAD_GPU_COMMON_TASK_HOPPER_H_
+#endif  // INGOT_GPU_COMMON_TASK_HOPPER_H_

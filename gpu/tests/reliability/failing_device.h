@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_GUARD_GPU_TESTS_RELIABILITY_FAILING_DEVICE_H_
-#define INGOT____WT_GUARD_GPU_TESTS_RELIABILITY_FAILING_DEVICE_H_
+#ifndef INGOT_GPU_TESTS_RELIABILITY_FAILING_DEVICE_H_
+#define INGOT_GPU_TESTS_RELIABILITY_FAILING_DEVICE_H_
 
 #include <atomic>
 #include <cstdint>
@@ -196,4 +196,4 @@ class Device final : public runtime::Device {
 
 }  // namespace ingot::failing
 
-#endif  // INGOT____WT_GUARD_GPU_TESTS_RELIABILITY_FAILING_DEVICE_H_
+#endif  // INGOT_GPU_TESTS_RELIABILITY_FAILING_DEVICE_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_GUARD_GPU_TESTS_RELIABILITY_FAULT_H_
-#define INGOT____WT_GUARD_GPU_TESTS_RELIABILITY_FAULT_H_
+#ifndef INGOT_GPU_TESTS_RELIABILITY_FAULT_H_
+#define INGOT_GPU_TESTS_RELIABILITY_FAULT_H_
 
 #include <atomic>
 
@@ -45,4 +45,4 @@ inline int ForEveryFault(absl::FunctionRef<void(Fault&)> scenario) {
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_GUARD_GPU_TESTS_RELIABILITY_FAULT_H_
+#endif  // INGOT_GPU_TESTS_RELIABILITY_FAULT_H_

@@ -1,5 +1,5 @@
-#ifndef INGOT____WT_GUARD_GPU_TESTS_RELIABILITY_SUPPORT_H_
-#define INGOT____WT_GUARD_GPU_TESTS_RELIABILITY_SUPPORT_H_
+#ifndef INGOT_GPU_TESTS_RELIABILITY_SUPPORT_H_
+#define INGOT_GPU_TESTS_RELIABILITY_SUPPORT_H_
 
 #include <dirent.h>
 
@@ -57,4 +57,4 @@ inline absl::Status Classify(const Model& model) {
 
 }  // namespace ingot
 
-#endif  // INGOT____WT_GUARD_GPU_TESTS_RELIABILITY_SUPPORT_H_
+#endif  // INGOT_GPU_TESTS_RELIABILITY_SUPPORT_H_
