@@ -126,7 +126,7 @@ TEST_P(Candidates, WinogradConvolution) {
 TEST_P(Candidates, MaskedAttention) {
   const ValueId queries = graph.Packed({3, device().info().is_software ? 45 : 1501, 40});
   const ValueId keys = graph.Transpose(graph.Floats({3, 77, 40}), {0, 2, 1});
-  const ValueId values = graph.Packed({3, 77, 72});
+  const ValueId values = graph.Packed({3, 77, device().info().is_software ? 58 : 72});
   // A whole first block of keys is masked.
   const ValueId mask =
       graph.Pad(graph.Floats({1, 1, 44}), {0, 0, 33}, {0, 0, 0}, op::Border::kFill, -INFINITY);

@@ -68,9 +68,10 @@ void ApplyKnownBehaviour(GpuInfo& info) {
   }
   if (info.vendor != GpuVendor::kLlvmpipe) return;
   info.is_software = true;
-  // Rusticl reports more for the device than it then allows any kernel.
-  if (info.api == GpuApi::kOpenCl)
-    info.limits.work_group_size = std::min<int64_t>(info.limits.work_group_size, 32);
+  if (info.api != GpuApi::kOpenCl) return;
+  // Rusticl reports more threads than it allows any kernel, and counts local memory twice.
+  info.limits.work_group_size = std::min<int64_t>(info.limits.work_group_size, 32);
+  info.limits.local_memory_bytes = std::min<int64_t>(info.limits.local_memory_bytes, 16 << 10);
 }
 
 }  // namespace ingot
