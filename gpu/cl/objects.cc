@@ -76,7 +76,9 @@ absl::Status CheckKernelFits(const Context& context, cl_kernel kernel,
       Query<size_t>(clGetKernelWorkGroupInfo, kernel, context.device, CL_KERNEL_WORK_GROUP_SIZE);
   const auto local_bytes =
       Query<cl_ulong>(clGetKernelWorkGroupInfo, kernel, context.device, CL_KERNEL_LOCAL_MEM_SIZE);
-  const int64_t local_limit = context.info.limits.local_memory_bytes;
+  // Both as the driver counts, which `info` may have corrected.
+  const auto local_limit =
+      Query<cl_ulong>(clGetDeviceInfo, context.device, CL_DEVICE_LOCAL_MEM_SIZE);
   if (dispatch.group_size <= threads && local_bytes <= local_limit) return absl::OkStatus();
   return absl::ResourceExhaustedError(
       absl::StrCat("kernel ", dispatch.entry, " needs ", dispatch.group_size, " threads and ",
