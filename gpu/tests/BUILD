@@ -183,6 +183,19 @@ cc_test(
 )
 
 cc_library(
+    name = "random_layers",
+    testonly = True,
+    hdrs = ["random_layers.h"],
+    deps = [
+        ":dice",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+    ],
+)
+
+cc_library(
     name = "random_graph",
     testonly = True,
     srcs = ["random_graph.cc"],
@@ -190,6 +203,7 @@ cc_library(
     deps = [
         ":conditioning",
         ":dice",
+        ":random_layers",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
@@ -210,6 +224,7 @@ cc_test(
         "//gpu/common/base:status_macros",
         "//gpu/common/base:testing",
         "//gpu/common/compiler:assemble",
+        "//gpu/common/compiler:compile",
         "//gpu/common/compiler:schedule",
         "//gpu/common/ir:interpreter",
         "//gpu/common/kernels:candidate",

@@ -11,19 +11,21 @@
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/type_check.h"
 #include "gpu/tests/conditioning.h"
+#include "gpu/tests/random_layers.h"
 
 namespace ingot {
 namespace {
 
-constexpr int64_t kMostElements = 3000;
 constexpr ScalarType kFloat = ScalarType::kFloat32;
 
 // Each step adds a few nodes without much care, and is taken back if they are not valid, small and
 // well conditioned.
 class Generator : public Builder {
  public:
-  Generator(Dice& dice, int rows, bool allows_precision_loss)
-      : dice_(&dice), rows_(rows, Conditioning(allows_precision_loss)) {}
+  Generator(Dice& dice, const SampleKind& kind)
+      : dice_(&dice),
+        most_elements_(kind.most_elements),
+        rows_(kind.rows, Conditioning(kind.allows_precision_loss)) {}
 
   Sample Run() && {
     values_.push_back(NewInput({kFloat, AnyShape(dice_->Between(0, kMaxModelRank))}));
@@ -55,15 +57,17 @@ class Generator : public Builder {
          &G::AnyCast,   &G::AnyView,    &G::Cut,        &G::Cut,        &G::Shuffled,
          &G::Shuffled,  &G::AnyReshape, &G::AnyReshape, &G::AnyConcat,  &G::AnyConcat,
          &G::AnyConcat, &G::Indexed,    &G::Along,      &G::Along,      &G::AnyConv,
-         &G::AnyConv,   &G::AnyMatMul,  &G::AnyPool,    &G::Resampled,  &G::Composite});
+         &G::AnyConv,   &G::AnyMatMul,  &G::AnyPool,    &G::Resampled,  &G::Composite,
+         &G::Layers});
     const int first = size();
     if (!dice_->OneIn(4)) BeginOrigin({"step"});
     const ValueId x = dice_->OneIn(4) ? dice_->Among(values_) : values_.back();
     values_.push_back((this->*step)(x));
     if (!status().ok() || size() == first) return false;
+    const int64_t most = step == &G::Layers ? 32 * most_elements_ : most_elements_;
     for (ValueId value = first; value < size(); ++value) {
       const int64_t count = ElementCount(shape(value));
-      if (count == 0 || count > kMostElements || Rank(value) > kMaxModelRank) return false;
+      if (count == 0 || count > most || Rank(value) > kMaxModelRank) return false;
     }
     return std::all_of(rows_.begin(), rows_.end(),
                        [&](Conditioning& row) { return row.Follow(graph(), *dice_); });
@@ -79,7 +83,7 @@ class Generator : public Builder {
     Shape sizes(rank);
     do {
       for (int64_t& size : sizes) size = AnySize();
-    } while (ElementCount(sizes) > kMostElements / 4);
+    } while (ElementCount(sizes) > most_elements_ / 4);
     return sizes;
   }
 
@@ -91,31 +95,21 @@ class Generator : public Builder {
     return axes.empty() ? std::vector{AnyAxis(x)} : axes;
   }
 
-  // Every float is exact in half precision, and some are equal.
-  Tensor Filling(const TensorType& type) {
-    std::vector<double> values(ElementCount(type.shape));
-    for (double& value : values) {
-      value = IsFloat(type.scalar) ? dice_->Between(-64, 64) / 64.0 : dice_->Between(-5, 5);
-      if (type.scalar == ScalarType::kBool) value = dice_->Below(2);
-    }
-    return Tensor::OfDoubles(type, values);
-  }
-
   ValueId NewInput(const TensorType& type) {
-    for (Conditioning& row : rows_) row.inputs.push_back(Filling(type));
+    for (Conditioning& row : rows_) row.inputs.push_back(RandomTensor(*dice_, type));
     return Input(absl::StrCat("input ", graph().inputs.size()), type);
   }
 
   // An earlier value, a constant, an input, or something just computed.
   ValueId Operand(const TensorType& wanted) {
-    if (!CheckShape(wanted.shape).ok() || ElementCount(wanted.shape) > kMostElements) {
+    if (!CheckShape(wanted.shape).ok() || ElementCount(wanted.shape) > most_elements_) {
       return Fail(absl::OutOfRangeError("too large"));
     }
     std::vector<ValueId> earlier = values_;
     std::erase_if(earlier, [&](ValueId value) { return type(value) != wanted; });
     if (!earlier.empty() && dice_->OneIn(2)) return dice_->Among(earlier);
     if (dice_->OneIn(5)) return Cast(Fitted(dice_->Among(values_), wanted.shape), wanted.scalar);
-    if (dice_->OneIn(2)) return Constant(Filling(wanted));
+    if (dice_->OneIn(2)) return Constant(RandomTensor(*dice_, wanted));
     return dice_->OneIn(2) ? NewInput(wanted) : Map(MapOp::kNegate, {NewInput(wanted)});
   }
 
@@ -355,15 +349,19 @@ class Generator : public Builder {
     return is_attention ? AnyMatMul(x) : x;
   }
 
+  ValueId Layers(ValueId x) {
+    RandomLayers layers(*this, *dice_, most_elements_);
+    return layers.AddTo(Fitted(Cast(x, kFloat), layers.input_shape()));
+  }
+
   Dice* dice_;
+  int64_t most_elements_;
   std::vector<Conditioning> rows_;
   std::vector<ValueId> values_;  // The steps' results.
 };
 
 }  // namespace
 
-Sample RandomGraph(Dice& dice, int rows, bool allows_precision_loss) {
-  return Generator(dice, rows, allows_precision_loss).Run();
-}
+Sample RandomGraph(Dice& dice, const SampleKind& kind) { return Generator(dice, kind).Run(); }
 
 }  // namespace ingot

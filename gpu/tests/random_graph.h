@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_TESTS_RANDOM_GRAPH_H_
 #define INGOT_GPU_TESTS_RANDOM_GRAPH_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "gpu/common/ir/graph.h"
@@ -14,9 +15,15 @@ struct Sample {
   std::vector<std::vector<Tensor>> rows;  // The inputs for each row of a dynamic batch.
 };
 
+struct SampleKind {
+  int rows = 1;
+  bool allows_precision_loss = false;
+  int64_t most_elements = 0;  // In a tensor, apart from those inside a block of layers.
+};
+
 // A graph over all primitives. On these inputs each of its values is well conditioned: rounding
 // moves it by much less than the harness's tolerance.
-Sample RandomGraph(Dice& dice, int rows, bool allows_precision_loss);
+Sample RandomGraph(Dice& dice, const SampleKind& kind);
 
 }  // namespace ingot
 

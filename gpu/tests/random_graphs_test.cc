@@ -1,5 +1,6 @@
 // Random graphs with random options and kernels. INGOT_RANDOM_SEED is the first seed, and
-// INGOT_RANDOM_GRAPHS says how many graphs each test tries.
+// INGOT_RANDOM_GRAPHS says how many graphs each test tries. With INGOT_RANDOM_TUNING=1 the tuner
+// chooses a device's kernels and chains.
 
 #include <algorithm>
 #include <cstdio>
@@ -15,6 +16,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/assemble.h"
+#include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/schedule.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/kernels/candidate.h"
@@ -56,6 +58,14 @@ Setting RandomSetting(Dice& dice, GpuInfo info) {
   return {info, options, dice.OneIn(2) ? 0 : dice.Below(8)};
 }
 
+// Each port needs an axis for the rows of a dynamic batch.
+plan::Variant WithBatchAxes(plan::Variant variant) {
+  for (auto* ports : {&variant.inputs, &variant.outputs}) {
+    for (plan::Port& port : *ports) port.type.shape.insert(port.type.shape.begin(), 1);
+  }
+  return variant;
+}
+
 absl::StatusOr<plan::Variant> Compile(const Graph& graph, const Setting& setting) {
   ASSIGN_OR_RETURN(const compiler::Schedule schedule,
                    compiler::MakeSchedule(graph, setting.info, setting.options));
@@ -64,13 +74,13 @@ absl::StatusOr<plan::Variant> Compile(const Graph& graph, const Setting& setting
     std::vector<Candidate> candidates = Candidates(schedule.context(task), setting.candidate + 1);
     chosen.push_back(std::move(candidates.back()));
   }
-  ASSIGN_OR_RETURN(plan::Variant variant,
-                   compiler::Assemble(schedule, chosen, DialectOf(setting.info.api)));
-  // Each port needs an axis for the rows of a dynamic batch.
-  for (auto* ports : {&variant.inputs, &variant.outputs}) {
-    for (plan::Port& port : *ports) port.type.shape.insert(port.type.shape.begin(), 1);
-  }
-  return variant;
+  return compiler::Assemble(schedule, chosen, DialectOf(setting.info.api));
+}
+
+absl::StatusOr<plan::Variant> Tune(const Graph& graph, Setting setting, runtime::Device& device) {
+  setting.options.tuning = compiler::Effort::kFast;
+  return compiler::Compile(graph, {setting.info, &DialectOf(setting.info.api), &device},
+                           setting.options);
 }
 
 std::string Attributes(const Node& node) {
@@ -178,8 +188,12 @@ void CheckRandomGraphs(const std::vector<GpuInfo>& gpus, int usual_count, const 
     std::fprintf(stderr, "seed %d\r", seed);  // For a crash.
     Dice dice(seed);
     const Setting setting = RandomSetting(dice, dice.Among(gpus));
-    const Sample sample = RandomGraph(dice, std::max(setting.options.max_batch, 1),
-                                      setting.options.allow_precision_loss);
+    // Tensor cores take only larger tasks.
+    const bool is_large = setting.info.extensions.contains(kInlinePtx) && dice.OneIn(4);
+    const Sample sample =
+        RandomGraph(dice, {.rows = std::max(setting.options.max_batch, 1),
+                           .allows_precision_loss = setting.options.allow_precision_loss,
+                           .most_elements = is_large ? 24'000 : 3'000});
     if (FirstFailure(check, sample, setting).empty()) continue;
     const Sample small = Shrunk(
         sample, [&](const Sample& part) { return !FirstFailure(check, part, setting).empty(); });
@@ -211,7 +225,7 @@ TEST(RandomGraphs, CompileWithinTheLimitsOfOtherGpus) {
   CheckRandomGraphs(gpus, 1000, [](const Sample& sample, const Setting& setting) {
     const auto variant = Compile(sample.graph, setting);
     ASSERT_TRUE(variant.ok()) << variant.status();
-    EXPECT_EQ(plan::Validate(*variant), absl::OkStatus());
+    EXPECT_EQ(plan::Validate(WithBatchAxes(*variant)), absl::OkStatus());
     ExpectWithin(variant->needed_limits, setting.info.limits);
     size_t source_bytes = 0;
     for (const plan::Program& program : variant->programs) source_bytes += program.source.size();
@@ -232,10 +246,12 @@ class RandomGraphsOnDevice : public DeviceTest {};
 
 TEST_P(RandomGraphsOnDevice, AgreeWithTheInterpreter) {
   const int count = device().info().behaviour.compiles_at_first_launch ? 2 : 12;
+  const bool tunes = FromEnvironment("INGOT_RANDOM_TUNING", 0) != 0;
   CheckRandomGraphs({device().info()}, count, [&](const Sample& sample, const Setting& setting) {
-    const auto variant = Compile(sample.graph, setting);
+    const auto variant =
+        tunes ? Tune(sample.graph, setting, device()) : Compile(sample.graph, setting);
     ASSERT_TRUE(variant.ok()) << variant.status();
-    ExpectComputes(*variant, sample.graph, sample.rows);
+    ExpectComputes(WithBatchAxes(*variant), sample.graph, sample.rows);
   });
 }
 
