@@ -171,8 +171,9 @@ TEST_P(Candidates, Norm) {
 }
 
 TEST_P(Candidates, Scan) {
-  EXPECT_TRUE(AnyContains(
-      ExpectAllRight(op::Scan{op::Combine::kSum, 1}, {graph.Integers({3, 7, 5}, -9, 9)}), "_8"));
+  // Their stored type is not the one that a team exchanges.
+  const ValueId integers = graph.Integers({3, 7, 5}, -9, 9, ScalarType::kInt64);
+  EXPECT_TRUE(AnyContains(ExpectAllRight(op::Scan{op::Combine::kSum, 1}, {integers}), "_8"));
 }
 
 TEST_P(Candidates, TopK) {

@@ -22,9 +22,9 @@ class BufferDescriptor : public ObjectDescriptor {
   BufferDescriptor(MemorySpace space, Access access, ScalarType scalar, int width, int64_t count,
                    Contents contents = {});
 
-  // Vectors that a work-group shares.
+  // Vectors that a work-group shares, as they are computed.
   static BufferDescriptor Local(ScalarType scalar, int64_t count) {
-    return {MemorySpace::kLocal, Access::kWrite, scalar, kLanes, count};
+    return {MemorySpace::kLocal, Access::kWrite, ComputedType(scalar), kLanes, count};
   }
 
   absl::StatusOr<std::string> Select(const Selector& selector, KernelWriter& writer) const override;
