@@ -313,6 +313,7 @@ cc_library(
     deps = [
         ":arguments",
         ":console",
+        ":process",
         "//gpu/api:compiler",
         "//gpu/api:pipeline",
         "//gpu/api:runtime",

@@ -198,8 +198,6 @@ void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
                      options.sampler_textures),
            AddPath(app, "--import-tuning", "FILE", "Start from these tuning results",
                    options.import_tuning),
-           AddPath(app, "--export-tuning", "FILE", "Write the tuning results",
-                   options.export_tuning),
        }) {
     option->group(kCompilerGroup);
   }
@@ -330,6 +328,9 @@ void DefineCommands(CLI::App& app, Arguments& arguments) {
   for (CLI::App* each : {&compile, &run, &bench, &verify, &inspect}) {
     AddModelOptions(*each, arguments);
   }
+  AddPath(compile, "--export-tuning", "FILE", "Write the tuning results",
+          arguments.compile.export_tuning)
+      ->group(kCompilerGroup);
   AddFormats(compile, arguments.compile);
   for (const auto& [command, text] : kExamples) {
     app.get_subcommand(command)->footer(absl::StrCat("Examples:", text));

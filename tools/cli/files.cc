@@ -47,11 +47,26 @@ std::string DescribeEntry(const std::string& path) {
   return text;
 }
 
+// Tuning can take minutes, so this comes first.
+absl::Status CheckOutputs(const Arguments& arguments) {
+  RETURN_IF_ERROR(CheckWritable(arguments.output));
+  if (arguments.add) {
+    const absl::Status existing = plan::ReadFile(arguments.output).status();
+    if (!existing.ok() && !absl::IsNotFound(existing)) return existing;
+  }
+  const std::string& tuning = arguments.compile.export_tuning;
+  if (tuning.empty()) return absl::OkStatus();
+  if (tuning == arguments.output || !CheckDistinct(tuning, arguments.output).ok()) {
+    return WrongCall(absl::StrCat(tuning, ": -o and --export-tuning both name it. Name another."));
+  }
+  return CheckWritable(tuning);
+}
+
 }  // namespace
 
 absl::Status CompileCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Subject subject, OpenSubject(arguments));
-  RETURN_IF_ERROR(CheckWritable(arguments.output, subject.is_compiled() ? "" : subject.path));
+  RETURN_IF_ERROR(CheckOutputs(arguments));
   ASSIGN_OR_RETURN(const Device device, OpenChosenDevice(arguments));
   Progress::SetActivity(absl::StrCat("Compiling ", subject.path));
   const Stopwatch watch;

@@ -195,7 +195,6 @@ absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject&
 
 absl::Status InspectCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Subject subject, OpenSubject(arguments));
-  RETURN_IF_ERROR(CheckDistinct(arguments.graph, subject.path));
   ASSIGN_OR_RETURN(const Findings findings, subject.is_compiled()
                                                 ? InspectCompiled(arguments, subject)
                                                 : InspectModel(arguments, subject));

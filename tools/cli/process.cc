@@ -99,15 +99,14 @@ absl::Status CheckDistinct(const std::string& path, const std::string& source) {
   return absl::OkStatus();
 }
 
-absl::Status CheckWritable(const std::string& path, const std::string& source) {
+absl::Status CheckWritable(const std::string& path) {
   if (access((FolderOf(path) + "/.").c_str(), W_OK) != 0) return FileError(path, "write");
   struct stat target = {};
-  if (stat(path.c_str(), &target) != 0) return absl::OkStatus();
-  if (!S_ISREG(target.st_mode)) {
+  if (stat(path.c_str(), &target) == 0 && !S_ISREG(target.st_mode)) {
     return absl::InvalidArgumentError(
         absl::StrCat(path, ": cannot write: it is a folder or a device. Name a regular file."));
   }
-  return CheckDistinct(path, source);
+  return absl::OkStatus();
 }
 
 }  // namespace ingot::cli

@@ -21,12 +21,11 @@ struct FileContent {
 // Creates their folders if need be. A failure or an interrupt replaces none of the files.
 absl::Status WriteAllOrNone(const std::vector<FileContent>& files);
 
-// Fails if `path` is the same file as `source`.
+// Fails if `path` is the same file as `source`. Either may be empty, or name no file.
 absl::Status CheckDistinct(const std::string& path, const std::string& source);
 
-// Finds the common reasons why `path` cannot be written, before the work that would fill it. It may
-// not be the same file as `source`.
-absl::Status CheckWritable(const std::string& path, const std::string& source = "");
+// Finds the common reasons why `path` cannot be written, before the work that would fill it.
+absl::Status CheckWritable(const std::string& path);
 
 }  // namespace ingot::cli
 

@@ -237,10 +237,6 @@ absl::Status RunCommand(const Arguments& arguments) {
   if (!arguments.labels.empty()) {
     ASSIGN_OR_RETURN(labels, ReadLabels(arguments.labels));
   }
-  for (const std::string& input : arguments.inputs) {
-    RETURN_IF_ERROR(CheckDistinct(arguments.picture, input));
-    RETURN_IF_ERROR(CheckDistinct(arguments.picture, input.substr(input.find('=') + 1)));
-  }
   ASSIGN_OR_RETURN(Started started, Start(arguments));
   if (!arguments.labels.empty()) {
     ASSIGN_OR_RETURN(started.report.top,
@@ -278,7 +274,7 @@ absl::Status BenchCommand(const Arguments& arguments) {
   if (profiles && arguments.uses_interpreter()) {
     return WrongCall("cpu has no dispatches to profile. Use --device cl or gl.");
   }
-  if (!arguments.trace.empty()) RETURN_IF_ERROR(CheckWritable(arguments.trace, arguments.file));
+  if (!arguments.trace.empty()) RETURN_IF_ERROR(CheckWritable(arguments.trace));
   ASSIGN_OR_RETURN(Started started, Start(arguments));
   RETURN_IF_ERROR(InFile(arguments.file, Time(arguments.runs, started)));
 

@@ -22,6 +22,7 @@
 #include "serialization/plan_file.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
+#include "tools/cli/process.h"
 
 namespace ingot::cli {
 namespace {
@@ -49,8 +50,9 @@ std::vector<DeclaredInput> InputsOfAll(const std::vector<plan::Variant>& variant
 absl::Status ReadSignature(Subject& subject) {
   if (plan::IsPlanFile(subject.model.bytes.span())) {
     ASSIGN_OR_RETURN(subject.variants, plan::Parse(subject.model.bytes));
-    if (subject.variants.empty())
+    if (subject.variants.empty()) {
       return absl::DataLossError("it has no variant. Compile it again.");
+    }
     subject.inputs = InputsOfAll(subject.variants);
   } else {
     ASSIGN_OR_RETURN(subject.inputs, ReadInputs(subject.model));
@@ -65,6 +67,23 @@ absl::Status ReadSignature(Subject& subject) {
     }
   }
   return absl::OkStatus();
+}
+
+// A slip in a call must not cost a file that the same call reads.
+absl::Status CheckNothingReadIsReplaced(const Arguments& arguments, const Subject& subject) {
+  const CompileOptions& options = arguments.compile;
+  std::vector<std::string> sources = {subject.path, options.import_tuning, arguments.labels};
+  for (const std::string& input : arguments.inputs) {
+    sources.push_back(input);
+    sources.push_back(input.substr(input.find('=') + 1));
+  }
+  for (const std::string& target : {arguments.picture, arguments.trace, arguments.graph}) {
+    for (const std::string& source : sources) RETURN_IF_ERROR(CheckDistinct(target, source));
+  }
+  // Only an .ingot file and tuning results may be brought up to date in place.
+  if (!subject.is_compiled()) RETURN_IF_ERROR(CheckDistinct(arguments.output, subject.path));
+  RETURN_IF_ERROR(CheckDistinct(arguments.output, options.import_tuning));
+  return CheckDistinct(options.export_tuning, subject.path);
 }
 
 }  // namespace
@@ -83,6 +102,7 @@ absl::StatusOr<Subject> OpenSubject(const Arguments& arguments) {
   };
   ASSIGN_OR_RETURN(subject.model, MapModelFile(subject.path));
   RETURN_IF_ERROR(subject.Blame(ReadSignature(subject)));
+  RETURN_IF_ERROR(CheckNothingReadIsReplaced(arguments, subject));
   if (subject.is_compiled() && !arguments.compiler_flags.empty()) {
     PrintMessage(absl::StrCat("note: ", subject.path, " is compiled already, so this is ignored: ",
                               absl::StrJoin(arguments.compiler_flags, " ")));

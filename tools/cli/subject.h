@@ -32,6 +32,7 @@ struct Subject {
   absl::Status Blame(const absl::Status& status) const;
 };
 
+// Also fails if the call would write over a file that it reads.
 absl::StatusOr<Subject> OpenSubject(const Arguments& arguments);
 
 // Fails for an .ingot file, which holds no operators.

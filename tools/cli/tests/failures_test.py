@@ -45,6 +45,8 @@ CALLS: list[list[object]] = [
         "bench MODEL --dynamic-batch 0",
         "bench MODEL --std 0",
         "bench MODEL --fast",
+        "bench MODEL --export-tuning x",
+        "compile MODEL -o x --export-tuning x",
         "cache",
         "cache burn",
         "merge -o x",
@@ -113,6 +115,31 @@ def test_the_model_is_never_overwritten() -> None:
     assert "model" in fail("compile", DIGITS, "-o", "model", "--add", GL)
     assert Path("model").read_bytes() == DIGITS.read_bytes()
     assert "no/plan" in fail("compile", "model", "-o", "no/plan", GL)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "compile model -o plan --export-tuning ./model",
+        "compile model -o tuning --import-tuning tuning",
+        "bench model --trace model",
+        "bench model -i input --trace input",
+        "inspect model --import-tuning tuning --graph tuning",
+    ],
+)
+def test_a_file_that_is_read_is_never_replaced(line: str) -> None:
+    files = {"model": DIGITS.read_bytes(), "input": SAMPLE.read_bytes(), "tuning": b"mine"}
+    for name, content in files.items():
+        Path(name).write_bytes(content)
+    assert "would replace" in fail(*line.split(), GL)
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == files
+
+
+def test_outputs_are_checked_before_a_device_is_opened() -> None:
+    Path("notes").write_text("This is no .ingot file.\n" * 9)
+    words = ["compile", DIGITS, "--device=cl:abacus"]
+    assert fail(*words, "-o", "notes", "--add").startswith("ingot: notes: ")
+    assert fail(*words, "-o", "plan", "--export-tuning=no/file").startswith("ingot: no/file: ")
 
 
 def test_a_full_disk_leaves_the_old_output() -> None:
