@@ -161,6 +161,16 @@ void FixOpenDimensions(const DeclaredInput& input, Shape shape, Subject& subject
   }
 }
 
+// An array goes in as it is. To ignore these flags would give a plausible wrong result.
+absl::Status RefusePictureOptions(const Arguments& arguments) {
+  const PictureOptions& options = arguments.picture_options;
+  const bool swaps_inputs = options.is_bgr && arguments.picture.empty();
+  if (options.normalization == Normalization() && !swaps_inputs) return absl::OkStatus();
+  return WrongCall(
+      "--mean, --std and --bgr apply to pictures, and no input is one. Prepare the array as the "
+      "model expects, and drop them.");
+}
+
 }  // namespace
 
 std::string DeclaredTypeText(const DeclaredInput& input) {
@@ -175,15 +185,18 @@ std::string DeclaredTypeText(const DeclaredInput& input) {
 absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, Subject& subject) {
   ASSIGN_OR_RETURN(const std::vector<std::string> paths, AssignPaths(arguments.inputs, subject));
   std::vector<Tensor> tensors;
+  bool has_picture = false;
   for (int index = 0; index < paths.size(); ++index) {
     const DeclaredInput expected = Expected(subject.inputs[index], subject);
     ASSIGN_OR_RETURN(const SharedBytes file, MapFile(paths[index]));
+    has_picture = has_picture || IsPicture(file.span());
     absl::StatusOr<Tensor> tensor = Decode(file, expected, arguments.picture_options);
     RETURN_IF_ERROR(
         InFile(absl::StrCat(paths[index], ": for input ", Describe(expected)), tensor.status()));
     FixOpenDimensions(subject.inputs[index], tensor->shape(), subject);
     tensors.push_back(*std::move(tensor));
   }
+  if (!has_picture) RETURN_IF_ERROR(RefusePictureOptions(arguments));
   return tensors;
 }
 

@@ -192,7 +192,8 @@ absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType 
   const Normalization& normalization = options.normalization;
   Shape& shape = type.shape;
   ASSIGN_OR_RETURN(const PictureAxes axes, FindPictureAxes(shape));
-  if (shape[axes.channel] < 0) shape[axes.channel] = 3;
+  // An open axis before only rows and columns is a batch, of grey pictures.
+  if (shape[axes.channel] < 0) shape[axes.channel] = axes.channel == 0 ? 1 : 3;
   const int64_t channels = shape[axes.channel];
   RETURN_IF_ERROR(CheckNormalization(normalization, type.scalar, channels));
 

@@ -19,8 +19,7 @@ struct Normalization {
   bool operator==(const Normalization&) const = default;
 };
 
-// What becomes of a picture whose proportions are not the input's. Both of the last keep its
-// centre.
+// What becomes of a picture whose proportions are not the input's. Each keeps it centred.
 enum class Resize { kStretch, kCrop, kPad };
 
 struct PictureOptions {
@@ -45,9 +44,9 @@ inline int64_t ModelChannel(int64_t channel, int64_t channels, bool is_bgr) {
 // Whether the bytes start as a PNG or JPEG file does.
 bool IsPicture(absl::Span<const uint8_t> file);
 
-// Turns the picture upright, and resizes it to `type`.
-// A negative size is open, and becomes the picture's own. Integer types take
-// the pixels as they are, less 128 for int8. Errors do not name the file.
+// Turns the picture upright, and resizes it to `type`. A negative size is open, and becomes the
+// picture's own. Integer types take the pixels as they are, less 128 for int8. Errors do not name
+// the file.
 absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType type,
                                      const PictureOptions& options);
 

@@ -126,6 +126,17 @@ def test_a_picture_is_normalized_or_raw() -> None:
     assert "raw pixels" in fail("run", model, "-i", "picture.png", *scale, CPU)
 
 
+@pytest.mark.parametrize("flag", ["--mean=0.5", "--std=2", "--bgr"])
+def test_an_array_is_not_left_unscaled_in_silence(flag: str) -> None:
+    assert "apply to pictures" in fail("run", DIGITS, "-i", SAMPLE, flag, CPU, status=2)
+
+
+def test_an_open_batch_is_not_taken_for_colours() -> None:
+    Image.fromarray(PIXELS[..., 0]).save("grey.png")
+    got = run(model_of("Identity", ["batch", 20, 30], "uint8"), "-i", "grey.png", CPU)
+    np.testing.assert_array_equal(got, PIXELS[np.newaxis, ..., 0])
+
+
 def test_a_jpeg_digit() -> None:
     picture = Image.fromarray((np.load(SAMPLE)[0, :, :, 0] * 255).astype("u1"))
     picture.convert("RGB").save("digit.jpg", quality=100)
