@@ -41,6 +41,7 @@ def fail(*words: object, status: int = 1, **options: Any) -> str:
     assert done.returncode == status, done.stderr
     assert done.stderr.startswith("ingot: ")
     assert done.stderr.count("ingot: ") == 1 + done.stderr.count(".ingot: ")
+    assert "ingot: crashed" not in done.stderr  # A caught signal also exits with 1.
     assert not done.stdout
     return done.stderr
 
