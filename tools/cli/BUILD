@@ -23,13 +23,13 @@ cc_library(
     copts = ["-O0"],
     deps = [
         ":console",
-        ":format",
+        ":help",
+        ":option_values",
         ":output_picture",
         ":picture",
         "//gpu/api:c_header",
         "//gpu/api:compiler",
         "//gpu/api:runtime",
-        "//gpu/common/base:tensor_type",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
@@ -135,8 +135,13 @@ cc_library(
 )
 
 cc_library(
-    name = "format",
-    hdrs = ["format.h"],
+    name = "help",
+    hdrs = ["help.h"],
+)
+
+cc_library(
+    name = "option_values",
+    hdrs = ["option_values.h"],
     deps = [
         "//gpu/api:tensor",
         "//gpu/api:tensor_format",

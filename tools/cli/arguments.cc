@@ -4,9 +4,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <cmath>
-#include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,72 +15,26 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/ingot.h"
 #include "gpu/api/runtime.h"
-#include "gpu/common/base/tensor_type.h"
 #include "tools/cli/console.h"
-#include "tools/cli/format.h"
+#include "tools/cli/help.h"
+#include "tools/cli/option_values.h"
 #include "tools/cli/output_picture.h"
 #include "tools/cli/picture.h"
 
 namespace ingot::cli {
 namespace {
 
-struct Examples {
-  const char* command;
-  const char* text;
-};
-
-constexpr Examples kExamples[] = {
-    {"devices", R"(
-  ingot devices
-  RUSTICL_ENABLE=llvmpipe ingot devices --json)"},
-    {"compile", R"(
-  ingot compile face.tflite -o face.ingot
-  ingot compile face.tflite -o face.ingot --add --device gl --precision fp16
-  ingot compile model.onnx -o model.ingot --shape input=1x3x320x320 --tune full
-  ingot compile face.tflite -o face.ingot --input-format input=nhwc4,channel_axis:-1,uint8,scale:0.0039
-
-The words of a format:
-  nchw|nhwc|nhwc4|nc4hw4|nc16hw16   The app's layout
-  channel_axis:AXIS                 Where the model has its channels: 1 or -1
-  float32|float16|int8|uint8        The app's type
-  scale:X[:Y...], offset:X[:Y...]   The model's value is stored * scale + offset
-  row_bytes:N, padding:X, texture   Gaps between rows, an output's filling, a 2-D RGBA texture)"},
-    {"run", R"(
-  ingot run model.ingot -i input.npy -o results
-  ingot run mobilenet.tflite -i cat.jpg --resize crop --mean 0.5 --std 0.5 --labels labels.txt
-  ingot run selfie.tflite -i me.jpg --picture mask.png
-  ingot run encoder.onnx -i tokens=tokens.npy -i mask=mask.npy)"},
-    {"bench", R"(
-  ingot bench face.ingot
-  ingot bench model.onnx --precision fp16 --profile --trace trace.json)"},
-    {"verify", R"(
-  ingot verify face.tflite
-  ingot verify face.tflite -i photo.jpg --device gl --precision fp16)"},
-    {"inspect", R"(
-  ingot inspect face.ingot
-  ingot inspect face.ingot --graph plan.dot && dot -Tsvg plan.dot -o plan.svg
-  ingot inspect face.tflite --device gl:mali --kernels shaders)"},
-    {"merge", R"(
-  ingot merge face_mali.ingot face_adreno.ingot -o face.ingot)"},
-    {"cache", R"(
-  ingot cache list
-  ingot cache clear --cache-dir /var/cache/app)"},
-};
-constexpr char kFirstSteps[] = R"(Examples:
-  ingot devices
-  ingot compile face.tflite -o face.ingot
-  ingot run face.ingot -i photo.jpg -o results
-  ingot bench face.ingot --profile
-
-`ingot COMMAND --help` gives a command's options and more examples.)";
 constexpr char kPictureGroup[] = "Picture options";
 constexpr char kCompilerGroup[] = "Compiler options";
 constexpr char kAnyFile[] = "A .tflite, .onnx or .ingot file";
+
+constexpr int kLargestBatch = 65535;  // The least that OpenGL ES allows along an axis of a grid.
+constexpr int kMostTopResults = 100'000;
+constexpr int kMostRuns = 10'000'000;
 
 // An option with one value of the form `form`, which `take` stores or refuses.
 CLI::Option* AddValue(CLI::App& app, const std::string& flag, const std::string& form,
@@ -112,60 +65,42 @@ CLI::Option* AddCount(CLI::App& app, const std::string& flag, const std::string&
   });
 }
 
-// `names` are in the order of the enumeration.
+template <typename Enum>
+using Choices = std::vector<std::pair<std::string, Enum>>;
+
+// `target` is an Enum, or an optional one.
 template <typename Enum, typename Target>
 CLI::Option* AddChoice(CLI::App& app, const std::string& flag, const std::string& help,
-                       const std::vector<std::string>& names, Target& target) {
-  return AddValue(app, flag, absl::StrJoin(names, "|"), help, [names, &target](const auto& word) {
-    for (int index = 0; index < names.size(); ++index) {
-      if (names[index] != word) continue;
-      target = static_cast<Enum>(index);
+                       const Choices<Enum>& choices, Target& target) {
+  std::string form;
+  for (const auto& [name, value] : choices) absl::StrAppend(&form, form.empty() ? "" : "|", name);
+  return AddValue(app, flag, form, help, [choices, &target](const std::string& word) {
+    for (const auto& [name, value] : choices) {
+      if (name != word) continue;
+      target = value;
       return true;
     }
     return false;
   });
 }
 
+// An option whose values are NAME=TEXT. A tensor's name may hold '=', and TEXT does not.
+template <typename Value>
+CLI::Option* AddByName(CLI::App& app, const std::string& flag, const std::string& form,
+                       const std::string& help, bool (*parse)(absl::string_view, Value&),
+                       std::map<std::string, Value>& values) {
+  return AddValue(app, flag, form, help, [parse, &values](const std::string& word) {
+    const size_t equals = word.rfind('=');
+    return equals != std::string::npos && equals > 0 &&
+           parse(word.substr(equals + 1), values[word.substr(0, equals)]);
+  });
+}
+
+// Giving it turns `target` from its default.
 CLI::Option* AddSwitch(CLI::App& app, const std::string& flag, const std::string& help,
                        bool& target) {
-  return app.add_flag_callback(
-      flag, [&target, flipped = !target] { target = flipped; }, help);
-}
-
-bool ParseShape(const std::string& word, CompileOptions& options) {
-  const size_t equals = word.rfind('=');
-  if (equals == std::string::npos || equals == 0) return false;
-  Shape shape;
-  for (absl::string_view size : absl::StrSplit(word.substr(equals + 1), absl::ByAnyChar("x,"))) {
-    int32_t value = 0;
-    if (!absl::SimpleAtoi(size, &value) || value < 1) return false;
-    shape.push_back(value);
-  }
-  options.input_shapes[word.substr(0, equals)] = shape;
-  return true;
-}
-
-bool ParseChannelValues(const std::string& word, std::vector<double>& values) {
-  values.clear();
-  for (absl::string_view text : absl::StrSplit(word, ',')) {
-    if (!absl::SimpleAtod(text, &values.emplace_back()) || !std::isfinite(values.back())) {
-      return false;
-    }
-  }
-  return true;
-}
-
-void AddFormats(CLI::App& app, CompileOptions& options) {
-  for (const auto& [flag, formats] : {std::pair("--input-format", &options.input_formats),
-                                      std::pair("--output-format", &options.output_formats)}) {
-    AddValue(app, flag, "NAME=WORD,...", "How the app stores this tensor; see below",
-             [formats = formats](const std::string& word) {
-               const size_t equals = word.rfind('=');
-               return equals != std::string::npos && equals > 0 &&
-                      ParseFormat(word.substr(equals + 1), (*formats)[word.substr(0, equals)]);
-             })
-        ->group(kCompilerGroup);
-  }
+  const auto flip = [&target, flipped = !target] { target = flipped; };
+  return app.add_flag_callback(flag, flip, help)->disable_flag_override();
 }
 
 void AddCacheFolder(CLI::App& app, Arguments& arguments) {
@@ -174,19 +109,22 @@ void AddCacheFolder(CLI::App& app, Arguments& arguments) {
 }
 
 void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
-  const std::vector<std::string> storages = {"auto", "buffer", "texture"};
+  const Choices<Tuning> tunings = {
+      {"off", Tuning::kOff}, {"fast", Tuning::kFast}, {"full", Tuning::kFull}};
+  const Choices<Weights> weights = {
+      {"keep", Weights::kKeep}, {"int8", Weights::kInt8}, {"int4", Weights::kInt4}};
+  const Choices<StorageChoice> storages = {{"auto", StorageChoice::kAuto},
+                                           {"buffer", StorageChoice::kBuffer},
+                                           {"texture", StorageChoice::kTexture}};
   for (CLI::Option* option : {
-           AddChoice<Tuning>(app, "--tune",
-                             "How long to search for kernels [fast on a GPU, else off]",
-                             {"off", "fast", "full"}, options.tuning),
-           AddChoice<Weights>(app, "--weights", "Compress float weights [keep]",
-                              {"keep", "int8", "int4"}, options.weights),
-           AddCount(app, "--dynamic-batch", "One plan serves every batch up to this", 65535,
+           AddChoice(app, "--tune", "How long to search for kernels [fast on a GPU, else off]",
+                     tunings, options.tuning),
+           AddChoice(app, "--weights", "Compress float weights [keep]", weights, options.weights),
+           AddCount(app, "--dynamic-batch", "One plan serves every batch up to this", kLargestBatch,
                     options.max_batch),
-           AddChoice<StorageChoice>(app, "--storage", "Of intermediate tensors [auto]", storages,
-                                    options.storage),
-           AddChoice<StorageChoice>(app, "--weight-storage", "Of weights [auto]", storages,
-                                    options.weight_storage),
+           AddChoice(app, "--storage", "Of intermediate tensors [auto]", storages, options.storage),
+           AddChoice(app, "--weight-storage", "Of weights [auto]", storages,
+                     options.weight_storage),
            AddSwitch(app, "--no-fuse", "Give each operation a kernel of its own", options.fuse),
            AddSwitch(app, "--no-fuse-reads", "Keep element-wise work out of its consumer's reads",
                      options.fuse_into_reads),
@@ -203,6 +141,20 @@ void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
   }
 }
 
+void AddOptionsOfCompileAlone(CLI::App& app, CompileOptions& options) {
+  const char* help = "How the app stores this tensor; see below";
+  for (CLI::Option* option : {
+           AddPath(app, "--export-tuning", "FILE", "Write the tuning results",
+                   options.export_tuning),
+           AddByName(app, "--input-format", "NAME=WORD,...", help, ParseFormat,
+                     options.input_formats),
+           AddByName(app, "--output-format", "NAME=WORD,...", help, ParseFormat,
+                     options.output_formats),
+       }) {
+    option->group(kCompilerGroup);
+  }
+}
+
 void AddModelOptions(CLI::App& app, Arguments& arguments) {
   AddValue(app, "--device", "cl|gl|cpu[:N|:TEXT]",
            "See `ingot devices`; cpu is the interpreter [the best]",
@@ -211,11 +163,12 @@ void AddModelOptions(CLI::App& app, Arguments& arguments) {
              const std::string api = arguments.device.substr(0, word.find(':'));
              return (api == "cl" || api == "gl" || api == "cpu") && !word.ends_with(':');
            });
-  AddChoice<Precision>(app, "--precision", "fp16 allows precision loss [fp32]", {"fp32", "fp16"},
-                       arguments.compile.precision)
+  const Choices<Precision> precisions = {{"fp32", Precision::kFp32}, {"fp16", Precision::kFp16}};
+  AddChoice(app, "--precision", "fp16 allows precision loss [fp32]", precisions,
+            arguments.compile.precision)
       ->each([&arguments](const std::string&) { arguments.names_precision = true; });
-  AddValue(app, "--shape", "NAME=1x3x320x320", "Fixes an input's open dimensions",
-           [&arguments](const std::string& word) { return ParseShape(word, arguments.compile); });
+  AddByName(app, "--shape", "NAME=1x3x320x320", "Fixes an input's open dimensions", ParseSizes,
+            arguments.compile.input_shapes);
   AddCacheFolder(app, arguments);
   AddSwitch(app, "--no-cache", "Neither read nor write the automatic cache",
             arguments.compile.cache.enabled);
@@ -230,9 +183,11 @@ void AddInputs(CLI::App& app, Arguments& arguments) {
            });
   PictureOptions& options = arguments.picture_options;
   Normalization& scale = options.normalization;
+  const Choices<Resize> resizes = {
+      {"stretch", Resize::kStretch}, {"crop", Resize::kCrop}, {"pad", Resize::kPad}};
   for (CLI::Option* option : {
-           AddChoice<Resize>(app, "--resize", "How a picture comes to fit its input [stretch]",
-                             {"stretch", "crop", "pad"}, options.resize),
+           AddChoice(app, "--resize", "How a picture comes to fit its input [stretch]", resizes,
+                     options.resize),
            AddValue(
                app, "--mean", "X[,Y,Z]", "A picture becomes (pixel / 255 - mean) / std [0]",
                [&scale](const std::string& word) { return ParseChannelValues(word, scale.mean); }),
@@ -252,7 +207,7 @@ void AddResults(CLI::App& app, Arguments& arguments) {
           arguments.output);
   CLI::Option* labels = AddPath(app, "--labels", "FILE",
                                 "Name the top results; a label on each line", arguments.labels);
-  AddCount(app, "--top", "How many of them [5]", 100'000, arguments.top)->needs(labels);
+  AddCount(app, "--top", "How many of them [5]", kMostTopResults, arguments.top)->needs(labels);
   AddValue(app, "--picture", "FILE.png|FILE.jpg", "Write the first output that is shaped like one",
            [&arguments](const std::string& word) {
              const std::string name = absl::AsciiStrToLower(word);
@@ -294,7 +249,7 @@ void DefineCommands(CLI::App& app, Arguments& arguments) {
   CLI::App& bench = add_with_file(Command::kBench, "bench", "Time a model", kAnyFile);
   AddSwitch(bench, "--profile", "Time each dispatch too", arguments.profile);
   AddPath(bench, "--trace", "FILE", "Write the profile for ui.perfetto.dev", arguments.trace);
-  AddCount(bench, "--runs", "Timed inferences [a second's worth]", 10'000'000, arguments.runs);
+  AddCount(bench, "--runs", "Timed inferences [a second's worth]", kMostRuns, arguments.runs);
 
   CLI::App& verify = add_with_file(Command::kVerify, "verify",
                                    "Compare a device with the interpreter, operator by operator",
@@ -328,10 +283,7 @@ void DefineCommands(CLI::App& app, Arguments& arguments) {
   for (CLI::App* each : {&compile, &run, &bench, &verify, &inspect}) {
     AddModelOptions(*each, arguments);
   }
-  AddPath(compile, "--export-tuning", "FILE", "Write the tuning results",
-          arguments.compile.export_tuning)
-      ->group(kCompilerGroup);
-  AddFormats(compile, arguments.compile);
+  AddOptionsOfCompileAlone(compile, arguments.compile);
   for (const auto& [command, text] : kExamples) {
     app.get_subcommand(command)->footer(absl::StrCat("Examples:", text));
   }
@@ -345,6 +297,7 @@ std::string CommandList() {
 }  // namespace
 
 absl::StatusOr<Arguments> ParseArguments(int count, const char* const* words) {
+  // `ingot help run` is `ingot run --help`.
   if (count > 1 && words[1] == absl::string_view("help")) {
     const char* const asked[] = {words[0], count > 2 ? words[2] : "--help", "--help"};
     if (asked[1] != absl::string_view("help")) return ParseArguments(3, asked);

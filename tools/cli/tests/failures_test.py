@@ -45,6 +45,7 @@ CALLS: list[list[object]] = [
         "bench MODEL --dynamic-batch 0",
         "bench MODEL --std 0",
         "bench MODEL --fast",
+        "bench MODEL --no-fuse=false",
         "bench MODEL --export-tuning x",
         "compile MODEL -o x --export-tuning x",
         "cache",

@@ -1,7 +1,9 @@
-#ifndef INGOT_TOOLS_CLI_FORMAT_H_
-#define INGOT_TOOLS_CLI_FORMAT_H_
+#ifndef INGOT_TOOLS_CLI_OPTION_VALUES_H_
+#define INGOT_TOOLS_CLI_OPTION_VALUES_H_
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -11,9 +13,31 @@
 #include "gpu/api/tensor.h"
 #include "gpu/api/tensor_format.h"
 
-// The value of --input-format and --output-format, as "nhwc4,channel_axis:-1,uint8,scale:0.0039".
+// The values of options that have parts. Each function returns whether its text is well formed.
 namespace ingot::cli {
 
+// As "1x3x320x320" or "1,3,320,320".
+inline bool ParseSizes(absl::string_view text, Shape& shape) {
+  shape.clear();
+  for (absl::string_view number : absl::StrSplit(text, absl::ByAnyChar("x,"))) {
+    int32_t size = 0;
+    if (!absl::SimpleAtoi(number, &size) || size < 1) return false;
+    shape.push_back(size);
+  }
+  return true;
+}
+
+// As "0.485,0.456,0.406".
+inline bool ParseChannelValues(absl::string_view text, std::vector<double>& values) {
+  values.clear();
+  for (absl::string_view number : absl::StrSplit(text, ',')) {
+    double& value = values.emplace_back();
+    if (!absl::SimpleAtod(number, &value) || !std::isfinite(value)) return false;
+  }
+  return true;
+}
+
+// As "1:2:4".
 inline bool ParseFloats(absl::string_view text, std::vector<float>& values) {
   values.clear();
   for (absl::string_view number : absl::StrSplit(text, ':')) {
@@ -39,7 +63,10 @@ inline bool ParseFormatWord(absl::string_view word, TensorFormat& format) {
     format.scalar = scalar;
     return true;
   }
-  if (word == "texture") return format.is_texture = true;
+  if (word == "texture") {
+    format.is_texture = true;
+    return true;
+  }
 
   const std::pair<absl::string_view, absl::string_view> parts =
       absl::StrSplit(word, absl::MaxSplits(':', 1));
@@ -51,7 +78,7 @@ inline bool ParseFormatWord(absl::string_view word, TensorFormat& format) {
   return key == "padding" && absl::SimpleAtof(value, &format.padding);
 }
 
-// Checks only the spelling. The compiler judges the rest.
+// As "nhwc4,channel_axis:-1,uint8". Checks only the spelling; the compiler judges the rest.
 inline bool ParseFormat(absl::string_view text, TensorFormat& format) {
   const std::vector<absl::string_view> words = absl::StrSplit(text, ',');
   return std::all_of(words.begin(), words.end(),
@@ -60,4 +87,4 @@ inline bool ParseFormat(absl::string_view text, TensorFormat& format) {
 
 }  // namespace ingot::cli
 
-#endif  // INGOT_TOOLS_CLI_FORMAT_H_
+#endif  // INGOT_TOOLS_CLI_OPTION_VALUES_H_
