@@ -58,7 +58,7 @@ Value WorkValue(const Dispatch& dispatch) {
   return {{"kernel", dispatch.kernel},
           {"operators", dispatch.operators},
           {"flops", dispatch.flops},
-          {"bytes", dispatch.bytes_moved}};
+          {"bytes_moved", dispatch.bytes_moved}};
 }
 
 Value DeviceValue(const DeviceList::Entry& device) {
@@ -127,7 +127,7 @@ void KernelList::Add(const GeneratedKernel& kernel, const std::string& source_fi
 }
 
 std::string KernelList::Json() const {
-  return absl::StrCat("[\n", absl::StrJoin(entries_, ",\n"), "\n]\n");
+  return absl::StrCat("{\"kernels\":[\n", absl::StrJoin(entries_, ",\n"), "\n]}\n");
 }
 
 const char* CacheWord(LoadOutcome outcome) {

@@ -13,6 +13,7 @@ INGOT = Path("tools/cli/ingot").absolute()
 DIGITS = Path("testdata/digits.tflite").absolute()
 SAMPLE = Path("testdata/digits_input.npy").absolute()
 EXPECTED = np.load("testdata/digits_expected.npy")
+MANUAL = Path("docs/command.md").read_text()
 
 # These hide a kind of driver.
 NO_OPENCL = {"OCL_ICD_VENDORS": "/nonexistent", "OCL_ICD_FILENAMES": ""}

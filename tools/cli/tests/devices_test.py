@@ -11,6 +11,7 @@ import pytest
 from command import (
     DIGITS,
     EXPECTED,
+    MANUAL,
     NO_OPENCL,
     NO_OPENGL,
     SAMPLE,
@@ -164,12 +165,32 @@ def test_verify_names_the_operator_that_overflows_fp16() -> None:
 @pytest.mark.parametrize(("device", "suffix"), [("cl", ".cl"), ("gl:mali", ".comp")])
 def test_kernels_need_no_device(device: str, suffix: str) -> None:
     succeed("inspect", DIGITS, "--kernels=out", "--device", device, env=NO_OPENCL | NO_OPENGL)
-    kernels = json.loads(Path("out/kernels.json").read_text())
+    kernels = json.loads(Path("out/kernels.json").read_text())["kernels"]
     assert kernels
     for kernel in kernels:
         assert kernel["source"].endswith(suffix)
         entry = kernel["entry"] if suffix == ".cl" else "main"
         assert f"void {entry}(" in Path("out", kernel["source"]).read_text()
+
+
+def keys_in(value: object) -> set[str]:
+    if isinstance(value, dict):
+        return set(value).union(*map(keys_in, value.values()))
+    return set().union(*map(keys_in, value)) if isinstance(value, list) else set()
+
+
+def test_the_manual_has_every_json_key(compiled: Path) -> None:
+    Path("labels").write_text("digit\n" * 10)
+    succeed("inspect", DIGITS, "--kernels=out", GL, "--storage=texture")
+    reports = [
+        report("devices"),
+        report("run", compiled, "-i", SAMPLE, "--labels=labels", GL),
+        report("bench", compiled, "--runs=1", "--profile", GL),
+        report("inspect", compiled),
+        json.loads(Path("out/kernels.json").read_text()),
+    ]
+    listed = set(re.findall(r"`(\w+)`", MANUAL.split("## JSON")[1]))
+    assert keys_in(reports) - listed == set()
 
 
 def test_inspect(compiled: Path) -> None:

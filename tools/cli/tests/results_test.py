@@ -10,12 +10,11 @@ import pytest
 from onnx import TensorProto, helper, save
 from PIL import Image, ImageOps
 
-from command import DIGITS, NO_OPENGL, SAMPLE, fail, model_of, report, run, saved, succeed
+from command import DIGITS, MANUAL, NO_OPENGL, SAMPLE, fail, model_of, report, run, saved, succeed
 
 CPU = "--device=cpu"
 GL = "--device=gl"
 COMMANDS = ["devices", "compile", "run", "bench", "verify", "inspect", "merge", "cache"]
-MANUAL = Path("docs/command.md").read_text()
 WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "neuf é"]
 PIXELS = np.random.default_rng(1).integers(0, 256, (20, 30, 3), np.uint8)
 
