@@ -1,5 +1,7 @@
 """Turns the sources of some libraries into a version string, so that nobody has to raise one."""
 
+visibility("private")
+
 _SourcesInfo = provider("The sources of a library and of all below it.", fields = ["files"])
 
 def _collect_sources(target, ctx):

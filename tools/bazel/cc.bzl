@@ -2,6 +2,8 @@
 
 load("@rules_cc//cc:defs.bzl", plain_library = "cc_library")
 
+visibility("//...")
+
 def cc_library(name, copts = [], **kwargs):
     """Keeps an app's build free of the warnings that Ingot's own .bazelrc turns off.
 

@@ -2,6 +2,8 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
+visibility("//...")
+
 def flatbuffer_library(name, src, flatc_args = [], **kwargs):
     """A library with the header SCHEMA_generated.h.
 

@@ -1,5 +1,7 @@
 """Runs Python tests with the system's pytest, which needs no Python rules or toolchain."""
 
+visibility("//...")
+
 _LAUNCHER = """#!/bin/sh
 exec /usr/bin/python3 -B -m pytest -q -p no:cacheprovider --basetemp="$TEST_TMPDIR/pytest" \\
   --junitxml="$XML_OUTPUT_FILE" {tests} "$@"

@@ -1,5 +1,7 @@
 """Offers a library that the system has installed under the labels of its own Bazel build."""
 
+visibility("private")
+
 def _pkg_config(ctx, *words):
     found = ctx.execute(["pkg-config"] + list(words))
     if found.return_code != 0:

@@ -2,6 +2,8 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 
+visibility("private")
+
 def _library_objects_impl(ctx):
     objects = [
         file

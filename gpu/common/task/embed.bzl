@@ -2,6 +2,8 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
+visibility("//gpu/...")
+
 def _constant_name(src):
     return "k" + "".join([word.capitalize() for word in src.split(".")[0].split("_")])
 
