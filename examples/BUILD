@@ -134,3 +134,10 @@ pytest_test(
         ":plain_c",
     ],
 )
+
+pytest_test(
+    name = "size_test",
+    srcs = ["size_test.py"],
+    data = [":load_and_run"],
+    tags = ["no_sanitizer"],
+)

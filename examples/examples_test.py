@@ -12,8 +12,6 @@ import pytest
 from onnx import helper, numpy_helper
 from PIL import Image
 
-MOST_APP_BYTES = 1_500_000
-
 
 def digits_in(output: str) -> list[str]:
     return re.findall(r"is a (\d)", output)
@@ -82,8 +80,3 @@ def test_a_box_is_drawn_around_a_face(tmp_path: Path) -> None:
     assert detect("white") == "A face from (80, 56) to (160, 96), 60% sure\n"
     assert Image.open(drawn).getpixel((80, 70)) == (0, 255, 0)
     assert Image.open(drawn).getpixel((90, 70)) == (255, 255, 255)
-
-
-def test_an_app_with_only_the_runtime_is_small(tmp_path: Path) -> None:
-    subprocess.check_call(["strip", "-o", tmp_path / "app", "examples/load_and_run"])
-    assert (tmp_path / "app").stat().st_size < MOST_APP_BYTES

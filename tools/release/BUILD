@@ -77,4 +77,6 @@ pytest_test(
         ":archive",
         "//testdata:digits",
     ],
+    # A sanitizer's runtime would be one more library that the archive needs.
+    tags = ["no_sanitizer"],
 )
