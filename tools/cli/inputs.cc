@@ -143,8 +143,9 @@ absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredInput& inpu
     return DecodePicture(file.span(), {input.scalar, PatternOf(input)}, options);
   }
   if (!IsNpy(file.span())) {
-    return absl::InvalidArgumentError(ExplainWrongFile(file.span(), "a .npy, PNG or JPEG file",
-                                                       "Write an array with numpy.save."));
+    return absl::InvalidArgumentError(
+        ExplainWrongFile(file.span(), "a .npy, PNG or JPEG file",
+                         "Save a picture as PNG, or an array with numpy.save."));
   }
   ASSIGN_OR_RETURN(const Tensor array, DecodeNpy(file.span(), input.scalar));
   return FitShape(array, PatternOf(input));

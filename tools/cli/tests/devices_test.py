@@ -175,8 +175,10 @@ def test_kernels_need_no_device(device: str, suffix: str) -> None:
 
 def keys_in(value: object) -> set[str]:
     if isinstance(value, dict):
-        return set(value).union(*map(keys_in, value.values()))
-    return set().union(*map(keys_in, value)) if isinstance(value, list) else set()
+        return set(value) | keys_in(list(value.values()))
+    if isinstance(value, list):
+        return {key for item in value for key in keys_in(item)}
+    return set()
 
 
 def test_the_manual_has_every_json_key(compiled: Path) -> None:
