@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <locale>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -81,6 +82,19 @@ TEST_F(Passes, AConstantThatKeepsDoublingStopsBeingFolded) {
   const Graph folded = FoldConstants(g.Finished()).value();
   EXPECT_EQ(folded[0].type.shape, Shape{1 << 22});
   EXPECT_EQ(folded.size(), 1 + 8);
+}
+
+TEST_F(Passes, FoldingLeavesWhatPassesItsBudgetToTheDevice) {
+  Builder large;
+  const ValueId weights =
+      large.Constant(Tensor::OfFloats({2048, 2048}, std::vector<float>(1 << 22)));
+  large.Output("product", large.Add(op::MatMul{}, {weights, weights}));
+  for (int i = 0; i < 100; ++i) large.Output(std::to_string(i), large.Transpose(weights, {1, 0}));
+  const Graph folded = FoldConstants(std::move(large).Finish().value()).value();
+  EXPECT_TRUE(folded[folded.outputs[0].value].Is<op::MatMul>());
+  // 2^28 elements, and 32 for each of the weights'.
+  EXPECT_TRUE(folded[folded.outputs[64 + 32].value].IsConstant());
+  EXPECT_TRUE(folded[folded.outputs[64 + 32 + 1].value].Is<op::View>());
 }
 
 TEST_F(Passes, NoOpsGo) {

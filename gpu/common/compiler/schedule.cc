@@ -30,6 +30,7 @@ absl::StatusOr<Schedule> MakeSchedule(const Graph& graph, const GpuInfo& info,
   }
   if (options.fuse) {
     ASSIGN_OR_RETURN(lowered, MergeSiblings(lowered));
+    // AddBias and UseWinograd must find the joined weights as constants.
     ASSIGN_OR_RETURN(lowered, FoldConstants(lowered));
   }
   ASSIGN_OR_RETURN(lowered, AddBias(lowered));

@@ -30,6 +30,7 @@ cc_library(
         "//gpu/common/base:bytes",
         "//gpu/common/base:parallel",
         "//gpu/common/base:status_macros",
+        "//gpu/common/ir:cost",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:scalar",

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpu/common/ir/cost.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/passes/fold_quantized.h"
 #include "gpu/common/passes/passes.h"
@@ -17,6 +18,14 @@ constexpr int64_t kLargestGrowth = 8;
 // Growth compounds, so a result above this must also be in proportion to all the constants.
 constexpr int64_t kLargeElements = 1 << 22;
 
+// What one pass may spend on all nodes together: a base, and more for each element of the graph's
+// constants. Every result is held until the pass ends. Winograd's transform, the dearest work that
+// is usual, takes about 40 steps and 10 elements for each weight.
+constexpr int64_t kBaseSteps = 1 << 30;
+constexpr int64_t kStepsForElement = 256;
+constexpr int64_t kBaseElements = 1 << 28;
+constexpr int64_t kElementsForElement = 32;
+
 ValueId AddConstant(Builder& builder, Tensor tensor) {
   if (auto quantized = AsQuantized(tensor)) return builder.Add(*std::move(quantized), {});
   return builder.Constant(std::move(tensor));
@@ -29,39 +38,80 @@ bool OnlyCopies(const Node& node) {
          (map != nullptr && map->expression.size() == 2 && map->expression[1].op == MapOp::kCast);
 }
 
-ValueId Fold(Builder& builder, const Node& node, int64_t most_elements) {
-  if (const auto* constant = node.As<op::Constant>()) return AddConstant(builder, constant->tensor);
-  std::vector<const Node*> inputs;
-  int64_t input_elements = 0;
-  for (const ValueId input : node.inputs) {
-    inputs.push_back(&builder.node(input));
-    if (!inputs.back()->IsConstant()) return Keep(builder, node);
-    input_elements += ElementCount(inputs.back()->type.shape);
-  }
-  const int64_t limit =
-      std::clamp(kLargestGrowth * input_elements, kAlwaysFoldedElements, most_elements);
-  if (inputs.empty() || ElementCount(node.type.shape) > limit) return Keep(builder, node);
-  if (auto quantized = FoldQuantized(node, inputs)) return builder.Add(*std::move(quantized), {});
-
-  if (const auto* constant = inputs[0]->As<op::Constant>(); constant && inputs.size() == 1) {
-    if (node.Is<op::Reshape>()) return builder.Reshape(node.inputs[0], node.type.shape);
-    if (OnlyCopies(node)) return AddConstant(builder, EvaluateLater(node, constant->tensor));
-  }
-  std::vector<Tensor> values;
-  values.reserve(inputs.size());
-  for (const Node* input : inputs) values.push_back(Evaluate(*input, {}));
-  return AddConstant(builder, Evaluate(node, values));
+// Whether its values are made anew whenever they are read.
+bool NeedsExpanding(const Node& node) {
+  const auto* constant = node.As<op::Constant>();
+  return constant == nullptr || constant->tensor.is_deferred();
 }
+
+// Takes `amount` from `budget`, unless that has less.
+bool Spend(int64_t amount, int64_t& budget) {
+  if (amount > budget) return false;
+  budget -= amount;
+  return true;
+}
+
+class ConstantFolder {
+ public:
+  explicit ConstantFolder(int64_t stored_elements)
+      : largest_result_(std::max(kLargeElements, kLargestGrowth * stored_elements)),
+        steps_left_(kBaseSteps + kStepsForElement * stored_elements),
+        elements_left_(kBaseElements + kElementsForElement * stored_elements) {}
+
+  ValueId Fold(Builder& builder, const Node& node) {
+    if (const auto* constant = node.As<op::Constant>())
+      return AddConstant(builder, constant->tensor);
+    std::vector<const Node*> inputs;
+    int64_t input_elements = 0;
+    int64_t expanded_elements = 0;
+    for (const ValueId value : node.inputs) {
+      const Node& input = builder.node(value);
+      if (!input.IsConstant()) return Keep(builder, node);
+      inputs.push_back(&input);
+      input_elements += ElementCount(input.type.shape);
+      if (NeedsExpanding(input)) expanded_elements += ElementCount(input.type.shape);
+    }
+    const int64_t elements = ElementCount(node.type.shape);
+    const int64_t limit =
+        std::clamp(kLargestGrowth * input_elements, kAlwaysFoldedElements, largest_result_);
+    if (inputs.empty() || elements > limit) return Keep(builder, node);
+
+    const auto* sole_input = inputs.size() == 1 ? inputs[0]->As<op::Constant>() : nullptr;
+    if (sole_input != nullptr && node.Is<op::Reshape>()) {
+      return builder.Reshape(node.inputs[0], node.type.shape);
+    }
+    if (!Spend(std::max(CostToEvaluate(builder.graph(), node), elements), steps_left_)) {
+      return Keep(builder, node);
+    }
+    if (auto quantized = FoldQuantized(node, inputs)) return builder.Add(*std::move(quantized), {});
+
+    if (!Spend(elements, elements_left_)) return Keep(builder, node);
+    if (sole_input != nullptr && OnlyCopies(node)) {
+      return AddConstant(builder, EvaluateLater(node, sole_input->tensor));
+    }
+    if (!Spend(expanded_elements, steps_left_)) return Keep(builder, node);
+    std::vector<Tensor> values;
+    values.reserve(inputs.size());
+    for (const Node* input : inputs) values.push_back(Evaluate(*input, {}));
+    return AddConstant(builder, Evaluate(node, values));
+  }
+
+ private:
+  int64_t largest_result_;
+  int64_t steps_left_;
+  int64_t elements_left_;
+};
 
 }  // namespace
 
 absl::StatusOr<Graph> FoldConstants(const Graph& graph) {
   int64_t stored = 0;
-  for (const Node& node : graph.nodes)
-    stored += node.IsConstant() ? ElementCount(node.type.shape) : 0;
-  const int64_t most_elements = std::max(kLargeElements, kLargestGrowth * stored);
+  for (const Node& node : graph.nodes) {
+    if (node.IsConstant()) stored += ElementCount(node.type.shape);
+  }
+  ConstantFolder folder(stored);
   return Rewrite(graph, [&](Builder& builder, const Node& node, ValueId /*old*/) {
-    return Fold(builder, node, most_elements);
+    return folder.Fold(builder, node);
   });
 }
 

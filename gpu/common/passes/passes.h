@@ -8,8 +8,9 @@
 // The passes from graph to graph, each in the file of its name. They keep what a graph computes.
 namespace ingot {
 
-// Evaluates what depends on constants alone, unless that would blow a small constant up. What is
-// made from 8-bit integers stays quantized where it can.
+// Evaluates what depends on constants alone, unless that would blow a small constant up or pass
+// a budget of time and memory: the device computes the rest. What is made from 8-bit integers stays
+// quantized where it can.
 absl::StatusOr<Graph> FoldConstants(const Graph& graph);
 
 // Quantizes the float weights of convolutions, products and lookups to 8 or 4 bits. This is the one
