@@ -257,6 +257,26 @@ TEST(Compiler, AConstantThatTheDeviceCannotHoldIsAnError) {
       << status;
 }
 
+// In int32, the last element's position would wrap around to the first's.
+TEST(Compiler, PositionsBeyondInt32AreAnError) {
+  TestGraph g;
+  const ValueId x = g.Floats({3});
+  g.BeginOrigin({"Sample", "far"});
+  g.Check("y", g.Add(op::View{.axes = {{5, 0, 1 << 30}}, .start = {0}}, {x}));
+  const absl::Status status = CompileForHopper(g).status();
+  EXPECT_TRUE(absl::StrContains(status.message(), "pass the device's 32-bit integers")) << status;
+}
+
+TEST(Compiler, AnAxisTooLongToResizeExactlyIsAnError) {
+  Builder large;
+  const ValueId x = large.Input("x", {ScalarType::kFloat32, {(1 << 24) + 2}});
+  const op::Resample::Axis last_element = {0, 1, {(1 << 24) + 1}, {1}};
+  large.Output("y", large.Add(op::Resample{{last_element}}, {x}));
+  const absl::Status status =
+      compiler::MakeSchedule(std::move(large).Finish().value(), MadeUpHopper(), {}).status();
+  EXPECT_TRUE(absl::StrContains(status.message(), "16777218 elements is too long")) << status;
+}
+
 TEST(Compiler, ShufflesThatDoNotSimplifyStillGiveShortKernels) {
   for (const bool are_operators : {false, true}) {
     TestGraph g;

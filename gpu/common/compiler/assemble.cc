@@ -221,6 +221,11 @@ class Assembler {
       ASSIGN_OR_RETURN(dispatch.bindings.emplace_back(), Bind(resource));
       dispatch.bytes_moved += MemoryFor(resource.contents).bytes;
     }
+    // After the bindings, whose error says more where a tensor's size is the cause.
+    if (kernel.overflows) {
+      return absl::OutOfRangeError(
+          "its positions, with padding and strides, pass the device's 32-bit integers");
+    }
     variant_.dispatches.push_back(std::move(dispatch));
     return absl::OkStatus();
   }

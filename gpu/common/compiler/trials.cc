@@ -91,6 +91,7 @@ class TestBed {
   absl::StatusOr<std::unique_ptr<runtime::Launch>> Admit(const Kernel& kernel,
                                                          const runtime::Program& program,
                                                          const plan::Dispatch& dispatch) {
+    if (kernel.overflows) return nullptr;
     std::vector<runtime::BoundMemory> memories;
     const Held* output = nullptr;
     for (const Resource& resource : kernel.resources) {

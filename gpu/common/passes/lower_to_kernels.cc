@@ -2,12 +2,17 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
 #include "gpu/common/passes/lower_windows.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/passes/rewrite.h"
 
 namespace ingot {
 namespace {
+
+// resample.cl keeps positions as floats, which hold every integer only up to here.
+constexpr int64_t kLongestResampledAxis = 1 << 24;
 
 // To [matrices, M, K] times [matrices, K, N].
 ValueId LowerMatMul(Builder& builder, const Node& node) {
@@ -37,6 +42,13 @@ ValueId LowerMatMul(Builder& builder, const Node& node) {
 ValueId LowerResample(Builder& builder, const Node& node) {
   const std::vector<op::Resample::Axis>& axes = node.As<op::Resample>()->axes;
   ValueId result = node.inputs[0];
+  for (const op::Resample::Axis& axis : axes) {
+    const int64_t length = builder.shape(result)[axis.axis];
+    if (length <= kLongestResampledAxis) continue;
+    return builder.Fail(absl::UnimplementedError(
+        absl::StrCat("an axis of ", length, " elements is too long to resize; the limit is ",
+                     kLongestResampledAxis)));
+  }
   for (auto first = axes.begin(); first != axes.end();) {
     const auto end = first + std::min<int64_t>(2, axes.end() - first);
     result = builder.Add(op::Resample{{first, end}}, {result});

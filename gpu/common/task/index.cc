@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -213,6 +214,14 @@ int64_t Index::min() const {
 }
 
 int64_t Index::max() const { return -(*this * -1).min(); }
+
+bool Index::FitsInt32() const {
+  const auto fits = [](int64_t value) { return value >= -INT32_MAX && value <= INT32_MAX; };
+  return fits(min()) && fits(max()) && fits(constant_) &&
+         std::all_of(terms_.begin(), terms_.end(), [&](const Term& term) {
+           return fits(term.factor) && term.atom->a.FitsInt32() && term.atom->b.FitsInt32();
+         });
+}
 
 bool Index::depends_on_lane() const {
   return std::any_of(terms_.begin(), terms_.end(),

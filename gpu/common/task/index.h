@@ -35,6 +35,8 @@ class Index {
 
   int64_t min() const;
   int64_t max() const;
+  // Whether int32 holds every value of it, and of all that it divides or compares.
+  bool FitsInt32() const;
   bool depends_on_lane() const;
   Index AtLane(int lane) const;
 

@@ -72,6 +72,9 @@ struct Kernel {
   // Parameters that come from the model's weights rather than its shapes.
   std::vector<bool> is_learned;
 
+  // Whether its index arithmetic could pass int32. Such a kernel must not run.
+  bool overflows = false;
+
   bool Needs(const std::string& extension) const {
     return std::find(extensions.begin(), extensions.end(), extension) != extensions.end();
   }

@@ -66,6 +66,7 @@ std::string KernelWriter::AddParameter(int32_t value, bool is_learned) {
 }
 
 std::string KernelWriter::Int(int64_t value) {
+  CheckRange(value);
   if (const auto known = ints_.find(value); known != ints_.end()) return known->second;
   if (inline_parameters_ || std::abs(value) <= kLargestStructuralNumber ||
       kernel_.parameters.size() >= kMaxParameters) {
@@ -84,6 +85,7 @@ std::string KernelWriter::Float(float value) {
 }
 
 std::string KernelWriter::Text(const Index& index) {
+  CheckRange(index);
   return index.Text([this](int64_t value) { return Int(value); });
 }
 

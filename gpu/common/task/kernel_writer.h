@@ -34,6 +34,9 @@ class KernelWriter {
   // Gives the resource with its name. Asking again for the same one declares nothing.
   Resource Require(Resource resource);
 
+  // Marks the kernel if it cannot count this far. Int and Text do so themselves.
+  void CheckRange(const Index& index) { kernel_.overflows |= !index.FitsInt32(); }
+
   // A literal or a parameter.
   std::string Int(int64_t value);
   std::string Float(float value);

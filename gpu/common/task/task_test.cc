@@ -40,6 +40,15 @@ TEST(Index, LanesDropOutOfQuotientsAndStayInRemainders) {
   EXPECT_FALSE((element + 2).AsVector(4));
 }
 
+TEST(Index, WhatIsDividedMustFitInt32Too) {
+  const Index x = Index::Variable("x", 1 << 30);
+  EXPECT_TRUE((x * 2 + 1).FitsInt32());
+  EXPECT_FALSE((x * 2 + 2).FitsInt32());
+  EXPECT_FALSE((x * -3).FitsInt32());
+  EXPECT_TRUE((x * 2 % 7).FitsInt32());
+  EXPECT_FALSE((x * 5 % 7).FitsInt32());
+}
+
 // A lane is the one variable that can be given a value, so it stands in for any.
 TEST(Index, SimplifiedArithmeticEqualsPlainArithmetic) {
   uint32_t seed = 7;

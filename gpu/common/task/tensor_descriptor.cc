@@ -92,6 +92,7 @@ absl::StatusOr<std::string> TensorDescriptor::Select(const Selector& selector,
     if (selector.name == takes_vector) parameters = {VectorName(type_.scalar) + " " + kGivenVector};
   }
   for (int i = 0; i < addressing_.axes.size(); ++i) parameters.push_back(absl::StrCat("int c", i));
+  for (const int64_t reach : addressing_.reach) writer.CheckRange(reach);
   Accessor accessor(writer);
   ASSIGN_OR_RETURN(const std::string result, Define(selector, accessor));
   RETURN_IF_ERROR(selector.Expect(parameters.size()));
