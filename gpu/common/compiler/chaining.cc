@@ -38,18 +38,22 @@ constexpr int kMostLinks = 256;
 
 constexpr int64_t kCounterBytes = 256;  // Of which eight count; the rest aligns the next.
 
+int64_t LocalRoom(const Kernel& kernel, const GpuInfo& info) {
+  if (kernel.Needs(kHopperPtx)) return kHopperLocalBytes;
+  return info.extensions.contains(kHopperPtx) ? kHopperPoolBytes : info.limits.local_memory_bytes;
+}
+
+// How many of the kernel's work-groups run side by side in one of the chain's: see chain.cl.
 int CrewCount(const Kernel& kernel, const GpuInfo& info) {
-  const int64_t room = kernel.Needs(kHopperPtx)               ? kHopperLocalBytes
-                       : info.extensions.contains(kHopperPtx) ? kHopperPoolBytes
-                                                              : info.limits.local_memory_bytes;
   const int64_t by_memory =
-      (room - kReservedLocalBytes) / std::max<int64_t>(kernel.local_bytes(), 1);
+      (LocalRoom(kernel, info) - kReservedLocalBytes) / std::max<int64_t>(kernel.local_bytes(), 1);
   return static_cast<int>(std::min<int64_t>({kThreads / kernel.threads, kMostCrews, by_memory,
                                              DivideRoundUp(kernel.tiles, info.compute_units)}));
 }
 
-bool IsLink(const plan::Dispatch& dispatch, const Kernel& kernel, const GpuInfo& info) {
-  return dispatch.flops <= (kernel.Needs(kInlinePtx) ? kMostTensorCoreFlops : kMostFlops) &&
+bool IsLink(const plan::Dispatch& dispatch, const Candidate& candidate, const Kernel& kernel,
+            const GpuInfo& info) {
+  return dispatch.flops <= (candidate.on_tensor_cores ? kMostTensorCoreFlops : kMostFlops) &&
          dispatch.bytes_moved <= kMostBytes && kernel.threads % 32 == 0 &&
          CrewCount(kernel, info) > 0 &&
          std::all_of(dispatch.bindings.begin(), dispatch.bindings.end(),
@@ -57,13 +61,13 @@ bool IsLink(const plan::Dispatch& dispatch, const Kernel& kernel, const GpuInfo&
 }
 
 // From each chain's first dispatch to the one after its last.
-std::map<int, int> FindChains(const plan::Variant& variant, const std::vector<Kernel>& kernels,
-                              const GpuInfo& info) {
+std::map<int, int> FindChains(const plan::Variant& variant, const std::vector<Candidate>& chosen,
+                              const std::vector<Kernel>& kernels, const GpuInfo& info) {
   std::map<int, int> chains;
   const int count = static_cast<int>(kernels.size());
   for (int first = 0, end = 0; first < count; first = end + 1) {
     end = first;
-    while (end < count && IsLink(variant.dispatches[end], kernels[end], info)) ++end;
+    while (end < count && IsLink(variant.dispatches[end], chosen[end], kernels[end], info)) ++end;
     if (end - first < kFewestLinks) continue;
     const auto parts = static_cast<int>(DivideRoundUp(end - first, kMostLinks));
     for (int i = 0; i < parts; ++i) {
@@ -112,7 +116,7 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   for (const Candidate& candidate : chosen) {
     ASSIGN_OR_RETURN(kernels.emplace_back(), Generate(candidate, dialect, true));
   }
-  const std::map<int, int> chains = FindChains(variant, kernels, info);
+  const std::map<int, int> chains = FindChains(variant, chosen, kernels, info);
   if (chains.empty()) return std::nullopt;
 
   plan::Variant chained = variant;

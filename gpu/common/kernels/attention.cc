@@ -179,6 +179,7 @@ Candidate OnTensorCores(const TaskContext& context, const AttentionSize& size,
   Candidate candidate = Start(context, size, tiling, keys_in_step, slices);
   candidate.source = absl::StrCat(sources::kPtx, sources::kMatmulTile, sources::kTensorCore,
                                   sources::kTensorCoreStage, sources::kTensorCoreAttention);
+  candidate.on_tensor_cores = true;
   candidate.extensions = {kInlinePtx};
   Arguments& args = candidate.args;
   args.AddConstant("TILE_ROWS", tiling.tile_rows());

@@ -23,6 +23,7 @@ struct Candidate {
 
   int64_t loop_iterations = 0;  // A bound for one thread, over all its loops.
   int64_t flops = 0;
+  bool on_tensor_cores = false;
   std::vector<std::string> extensions;  // What it needs beyond the portable language.
 };
 

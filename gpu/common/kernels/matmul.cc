@@ -163,6 +163,7 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
   args.AddObject("dst", context.Destination({axes, 2, kLanes, written}));
   const int64_t depth = steps * tiling.step_depth();
   if (tiling.on_tensor_cores) {
+    candidate.on_tensor_cores = true;
     candidate.extensions = {kInlinePtx};
     // About twenty octets in flight fill the registers that the sums leave.
     args.AddConstant("AHEAD", std::clamp<int64_t>(20 / (tiling.rows * (1 + size.left_taps) +

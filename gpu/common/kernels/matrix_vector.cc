@@ -218,6 +218,7 @@ Candidate MakeCandidate(const TaskContext& context, const Problem& problem,
   const int64_t slices = tiles_n * division.tile_columns() / kLanes;
   const Addressing left = {axes, 2, kLanes, {0, 0, depth}};
   if (problem.on_tensor_cores) {
+    candidate.on_tensor_cores = true;
     candidate.extensions = {kInlinePtx};
     AddOctets(args, context, "lhs", "LEFT_IS_HALF", context.root().inputs[0], left);
   } else {
