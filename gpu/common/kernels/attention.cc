@@ -25,11 +25,6 @@ constexpr int64_t kLineLength = 64;
 constexpr int kMostSlices = 4;  // Of the result, for each portable thread.
 constexpr int64_t kFewestQueries = 12;
 
-const std::vector<std::vector<int>>& Axes() {
-  static const auto* const axes = new std::vector<std::vector<int>>{{0}, {1}, {2}};
-  return *axes;
-}
-
 struct AttentionSize {
   explicit AttentionSize(const Graph& graph, const Task& task)
       : matrices(graph[task.root].type.shape[0]),
@@ -99,8 +94,9 @@ Candidate Start(const TaskContext& context, const AttentionSize& size, const Til
   const int64_t tiles_m = DivideRoundUp(size.queries, tiling.tile_rows());
   const int64_t steps = DivideRoundUp(size.keys, keys_in_step);
   Candidate candidate = {
-      .name = absl::StrCat(tiling.on_tensor_cores ? "tensor_core_" : "", "attention_", tiling.rows,
-                           "x", tiling.slices, "_by_", tiling.threads_m, "x", tiling.threads_n),
+      .name =
+          absl::StrCat(tiling.on_tensor_cores() ? "tensor_core_" : "", "attention_", tiling.rows,
+                       "x", tiling.slices, "_by_", tiling.threads_m, "x", tiling.threads_n),
       .threads = tiling.threads(),
       .tiles = size.matrices * tiles_m,
       .flops = 2 * size.matrices * size.queries * size.keys * (size.depth + size.value_depth)};
@@ -113,9 +109,9 @@ Candidate Start(const TaskContext& context, const AttentionSize& size, const Til
   const double masked = -std::numeric_limits<double>::infinity();
   args.AddObject(
       "scores",
-      context.Input(0, {Axes(), 2, kLanes, {0, 0, steps * keys_in_step / kLanes}, masked}));
-  args.AddObject(
-      "dst", context.Destination({Axes(), 2, kLanes, {0, tiles_m * tiling.tile_rows(), slices}}));
+      context.Input(0, {MatrixAxes(), 2, kLanes, {0, 0, steps * keys_in_step / kLanes}, masked}));
+  args.AddObject("dst", context.Destination(
+                            {MatrixAxes(), 2, kLanes, {0, tiles_m * tiling.tile_rows(), slices}}));
   return candidate;
 }
 
@@ -134,12 +130,13 @@ Candidate Portable(const TaskContext& context, const AttentionSize& size, const 
   }
 
   const std::vector<ValueId>& sides = context.graph[context.task.scores].inputs;
-  args.AddObject("lhs", context.Source(sides[0], {Axes(), 2}));
+  args.AddObject("lhs", context.Source(sides[0], {MatrixAxes(), 2}));
   AddSquares(args, context, sides[1], size.depth_slices());
   args.AddObject(
       "values",
       context.Input(
-          1, {Axes(), 2, kLanes, {0, RoundUp(size.keys, keys_in_step), tiling.tile_slices()}}));
+          1,
+          {MatrixAxes(), 2, kLanes, {0, RoundUp(size.keys, keys_in_step), tiling.tile_slices()}}));
   return candidate;
 }
 
@@ -164,7 +161,12 @@ std::vector<Tiling> TensorCoreTilings(const AttentionSize& size, const GpuInfo& 
   }
   std::vector<Tiling> tilings;
   for (const auto [rows, slices, warps] : choices) {
-    Tiling tiling = {rows, slices, 8 * warps, 4, 1, 0, true, 4};
+    Tiling tiling = {.rows = rows,
+                     .slices = slices,
+                     .threads_m = 8 * warps,
+                     .threads_n = 4,
+                     .stages = 4,
+                     .arithmetic = Arithmetic::kWarps};
     while (StagedLines(size, tiling) * 2 * kLineLength > info.limits.local_memory_bytes - 256)
       --tiling.stages;
     if (tiling.stages > 1) tilings.push_back(tiling);
@@ -194,10 +196,10 @@ Candidate OnTensorCores(const TaskContext& context, const AttentionSize& size,
 
   const std::vector<ValueId>& sides = context.graph[context.task.scores].inputs;
   const Shape head = {0, 0, RoundUp(size.depth, kLineLength) / kLanes};
-  AddOctets(args, context, "lhs", "LEFT_IS_HALF", sides[0], {Axes(), 2, kLanes, head});
+  AddOctets(args, context, "lhs", "LEFT_IS_HALF", sides[0], {MatrixAxes(), 2, kLanes, head});
   AddOctets(args, context, "rhs", "RIGHT_IS_HALF", sides[1], {{{0}, {2}, {1}}, 1, kLanes, head});
   AddOctets(args, context, "values", "VALUES_ARE_HALF", context.root().inputs[1],
-            {Axes(), 2, kLanes, {0, RoundUp(size.keys, keys_in_step), slices}});
+            {MatrixAxes(), 2, kLanes, {0, RoundUp(size.keys, keys_in_step), slices}});
   return candidate;
 }
 

@@ -25,6 +25,9 @@ std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit);
 std::vector<Candidate> SubgroupProductCandidates(const TaskContext& context);
 std::vector<Candidate> MatrixVectorCandidates(const TaskContext& context, int limit);
 
+// For a product's tensors, whose three axes are a coordinate each.
+inline std::vector<std::vector<int>> MatrixAxes() { return {{0}, {1}, {2}}; }
+
 // Puts `period` of the first list before each of the second.
 std::vector<Candidate> Interleaved(std::vector<Candidate> first, std::vector<Candidate> second,
                                    size_t period);

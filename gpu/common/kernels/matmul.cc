@@ -34,11 +34,11 @@ constexpr char kHalfArithmetic[] = "cl_khr_fp16";
 
 std::string NameOf(const Tiling& tiling, StorageKind storage) {
   return absl::StrCat(
-      tiling.on_tensor_cores ? "tensor_core_" : "matmul_", tiling.rows, "x", tiling.slices, "_by_",
-      tiling.threads_m, "x", tiling.threads_n, "x", tiling.split,
+      tiling.on_tensor_cores() ? "tensor_core_" : "matmul_", tiling.rows, "x", tiling.slices,
+      "_by_", tiling.threads_m, "x", tiling.threads_n, "x", tiling.split,
       tiling.stage_depth > 0 ? absl::StrCat("_staged_", tiling.stage_depth) : "",
-      tiling.in_warp_groups ? absl::StrCat("x", tiling.stages, "_hopper") : "",
-      tiling.in_halves ? "_half" : "", storage == StorageKind::kTexture ? "_texture" : "");
+      tiling.in_warp_groups() ? absl::StrCat("x", tiling.stages, "_hopper") : "",
+      tiling.in_halves() ? "_half" : "", storage == StorageKind::kTexture ? "_texture" : "");
 }
 
 void AddStaging(Arguments& args, const Tiling& tiling, bool may_unroll) {
@@ -61,7 +61,7 @@ void AddStaging(Arguments& args, const Tiling& tiling, bool may_unroll) {
 std::optional<TensorLayout> SquarePacking(const TaskContext& context, const ProductSize& size,
                                           const Tiling& tiling, StorageKind storage) {
   int lanes = std::min(tiling.tile_slices() * kLanes, kMostPackedLanes);
-  while (RoundUp(size.slices * kLanes, lanes) * 8 > size.slices * kLanes * 9) lanes /= 2;
+  while (!PadsLittle(size.slices * kLanes, lanes)) lanes /= 2;
   return WeightPacking(context, storage, 2, 1, lanes);
 }
 
@@ -117,20 +117,24 @@ void AddWarpGroups(Candidate& candidate, const ProductSize& size, const Tiling& 
   candidate.extensions.emplace_back(kHopperPtx);
 }
 
+// For tensor_core_direct.cl. About twenty octets in flight fill the registers that the sums leave.
+int64_t StepsInRegisters(const ProductSize& size, const Tiling& tiling, int64_t steps) {
+  const int64_t octets_in_step = tiling.rows * (1 + size.left_taps) + int64_t{2} * tiling.slices;
+  return std::clamp<int64_t>(20 / octets_in_step, 1, steps);
+}
+
 std::string SourceOf(const Tiling& tiling) {
   const bool is_staged = tiling.stage_depth > 0;
-  if (tiling.on_tensor_cores) {
-    return absl::StrCat(sources::kPtx, sources::kMatmulTile, sources::kMatmulBlock,
-                        sources::kTensorCore,
-                        is_staged ? sources::kTensorCoreStage : sources::kTensorCoreDirect,
-                        tiling.in_warp_groups ? sources::kTensorCoreGroups
-                        : is_staged           ? sources::kTensorCoreStaged
-                                              : "");
+  const std::string block = absl::StrCat(sources::kMatmulTile, sources::kMatmulBlock);
+  if (!tiling.on_tensor_cores()) {
+    const char* direct = tiling.in_halves() ? sources::kMatmulHalves : sources::kMatmulDirect;
+    return absl::StrCat(block, sources::kMatmulSquare, is_staged ? sources::kMatmulStaged : direct);
   }
-  return absl::StrCat(sources::kMatmulTile, sources::kMatmulBlock, sources::kMatmulSquare,
-                      is_staged          ? sources::kMatmulStaged
-                      : tiling.in_halves ? sources::kMatmulHalves
-                                         : sources::kMatmulDirect);
+  const std::string start = absl::StrCat(sources::kPtx, block, sources::kTensorCore);
+  if (!is_staged) return start + sources::kTensorCoreDirect;
+  return absl::StrCat(
+      start, sources::kTensorCoreStage,
+      tiling.in_warp_groups() ? sources::kTensorCoreGroups : sources::kTensorCoreStaged);
 }
 
 Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, const Tiling& tiling,
@@ -158,18 +162,20 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
   args.AddInt("last_slice", size.slices - 1);
   args.AddObject("scratch", BufferDescriptor::Local(type.scalar, tiling.local_vectors()));
 
-  const std::vector<std::vector<int>> axes = {{0}, {1}, {2}};
+  const auto axes = MatrixAxes();
   const Shape written = {0, tiles_m * tiling.tile_rows(), tiles_n * tiling.tile_slices()};
   args.AddObject("dst", context.Destination({axes, 2, kLanes, written}));
   const int64_t depth = steps * tiling.step_depth();
-  if (tiling.on_tensor_cores) {
+  if (tiling.on_tensor_cores()) {
     candidate.on_tensor_cores = true;
     candidate.extensions = {kInlinePtx};
-    // About twenty octets in flight fill the registers that the sums leave.
-    args.AddConstant("AHEAD", std::clamp<int64_t>(20 / (tiling.rows * (1 + size.left_taps) +
-                                                        int64_t{2} * tiling.slices),
-                                                  1, steps));
-    if (tiling.in_warp_groups) AddWarpGroups(candidate, size, tiling);
+    if (tiling.in_warp_groups()) {
+      AddWarpGroups(candidate, size, tiling);
+    } else {
+      args.AddConstant("AHEAD", StepsInRegisters(size, tiling, steps));
+    }
+    // A thread beyond the result prepares its last row or slice instead. In place, that read may
+    // race with the owner's write, but what it gives is dropped.
     args.AddObject("inside", context.Destination({axes, 2}));
     args.AddInt("last_column", type.shape[2] - 1);
     const std::vector<ValueId>& sides = context.root().inputs;
@@ -177,13 +183,14 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
     AddOctets(args, context, "rhs", "RIGHT_IS_HALF", sides[1],
               {{{0}, {2}, {1}}, 1, kLanes, {0, 0, depth}},
               WeightPacking(context, StorageKind::kBuffer, 1, 1,
-                            (tiling.in_warp_groups ? 2 : 1) * kTensorCoreDepth * kLanes));
+                            (tiling.in_warp_groups() ? 2 : 1) * kTensorCoreDepth * kLanes));
   } else {
     args.AddObject("lhs", context.Input(0, {axes, 2, kLanes, {0, 0, depth}}));
     AddSquares(args, context, context.root().inputs[1], depth,
                SquarePacking(context, size, tiling, storage));
-    if (tiling.in_halves && context.info.api == GpuApi::kOpenCl)
+    if (tiling.in_halves() && context.info.api == GpuApi::kOpenCl) {
       candidate.extensions = {kHalfArithmetic};
+    }
   }
   return candidate;
 }
@@ -198,15 +205,15 @@ void AddTiling(Arguments& args, const Tiling& tiling) {
   args.AddConstant("THREADS_N", tiling.threads_n);
   args.AddConstant("SPLIT", tiling.split);
   args.AddConstant("IS_SPLIT", tiling.split > 1);
-  args.AddConstant("IN_WARPS", tiling.on_tensor_cores);
-  args.AddConstant("PART_STRIDE", tiling.on_tensor_cores ? 32 : tiling.threads_n);
+  args.AddConstant("IN_WARPS", tiling.on_tensor_cores());
+  args.AddConstant("PART_STRIDE", tiling.on_tensor_cores() ? 32 : tiling.threads_n);
 }
 
 void AddSquares(Arguments& args, const TaskContext& context, ValueId value, int64_t depth,
                 const std::optional<TensorLayout>& packing) {
   const bool is_transposed = !packing && context.ContiguousAxis(value) == 1;
   const int64_t columns = RoundUp(context.graph[value].type.shape[2], kLanes);
-  const std::vector<std::vector<int>> axes = {{0}, {1}, {2}};
+  const auto axes = MatrixAxes();
   args.AddConstant("RIGHT_IS_TRANSPOSED", is_transposed);
   args.AddObject("rhs",
                  is_transposed
@@ -240,11 +247,11 @@ std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {
 
   std::vector<Candidate> candidates;
   for (int i = 0; i < tilings.size() && candidates.size() < limit; ++i) {
-    if (i == kOtherStoragePlace && storages.size() > 1 && !tilings[0].on_tensor_cores) {
+    if (i == kOtherStoragePlace && storages.size() > 1 && !tilings[0].on_tensor_cores()) {
       candidates.push_back(MakeCandidate(context, size, tilings[0], storages[1]));
     }
     candidates.push_back(MakeCandidate(context, size, tilings[i], storages[0]));
-    if (i < kHalfArithmeticTries && !tilings[i].on_tensor_cores && SuitsHalfArithmetic(context)) {
+    if (i < kHalfArithmeticTries && !tilings[i].on_tensor_cores() && SuitsHalfArithmetic(context)) {
       candidates.push_back(MakeCandidate(context, size, InHalves(tilings[i]), storages[0]));
     }
   }

@@ -17,7 +17,7 @@ double CostOfTaps(const ProductSize& size, const Tiling& tiling, const GpuInfo& 
   const double vectors_in_step =
       tiling.stage_depth > 0
           ? Ceiling(int64_t{tiling.stage_depth} * tiling.tile_rows(), tiling.threads())
-          : tiling.rows * (tiling.on_tensor_cores ? 2 : 1);
+          : tiling.rows * (tiling.on_tensor_cores() ? 2 : 1);
   const double taps = Ceiling(size.depth, tiling.step_depth()) * vectors_in_step *
                       static_cast<double>(size.left_taps);
   const double tiles =
@@ -107,9 +107,9 @@ std::vector<Tiling> AllTilings(const ProductSize& size, const GpuInfo& info) {
 }  // namespace
 
 int Tiling::local_vectors() const {
-  const int left = on_tensor_cores || stage_depth == 0 ? stage_depth : stage_depth + 1;
+  const int left = on_tensor_cores() || stage_depth == 0 ? stage_depth : stage_depth + 1;
   const int stage = tile_rows() * left + 4 * stage_depth * tile_slices();
-  const int staged = on_tensor_cores ? stages * stage / 2 : stage;  // Those stage halves.
+  const int staged = on_tensor_cores() ? stages * stage / 2 : stage;  // Those stage halves.
   return std::max(staged, split > 1 ? threads() * rows * slices : 0);
 }
 
@@ -126,7 +126,8 @@ std::vector<Tiling> Ranked(const std::vector<Tiling>& all, const ProductSize& si
   const int64_t loop_limit = info.behaviour.max_loop_iterations;
   std::vector<std::pair<double, Tiling>> ranked;
   for (const Tiling& tiling : all) {
-    const int64_t room = tiling.in_warp_groups ? kHopperLocalBytes : info.limits.local_memory_bytes;
+    const int64_t room =
+        tiling.in_warp_groups() ? kHopperLocalBytes : info.limits.local_memory_bytes;
     if (tiling.threads() > info.limits.work_group_size || tiling.local_bytes() > room ||
         (loop_limit > 0 && tiling.LoopIterations(size) > loop_limit)) {
       continue;

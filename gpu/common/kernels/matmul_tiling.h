@@ -27,6 +27,14 @@ inline constexpr int kTensorCoreDepth = 8;
 // The slices of depth whose products may be summed in half precision.
 inline constexpr int kHalfSumDepth = 4;
 
+// What multiplies.
+enum class Arithmetic {
+  kPlain,
+  kHalves,      // Each step is summed in half precision.
+  kWarps,       // NVIDIA's tensor cores, for one warp at a time.
+  kWarpGroups,  // Hopper's, for four warps at a time.
+};
+
 // How a matrix product divides its work: see matmul_tile.cl.
 struct Tiling {
   int rows = 1;
@@ -35,20 +43,19 @@ struct Tiling {
   int threads_n = 1;
   int split = 1;
   int stage_depth = 0;  // Slices staged in local memory at a time; 0 to read directly.
-  bool on_tensor_cores = false;
-  int stages = 1;               // In local memory at once.
-  bool in_warp_groups = false;  // Whether it takes Hopper's instructions, for four warps each.
+  int stages = 1;       // In local memory at once.
+  Arithmetic arithmetic = Arithmetic::kPlain;
 
-  bool in_halves = false;  // Whether each step is summed in half precision.
-
+  bool in_halves() const { return arithmetic == Arithmetic::kHalves; }
+  bool in_warp_groups() const { return arithmetic == Arithmetic::kWarpGroups; }
+  bool on_tensor_cores() const { return arithmetic == Arithmetic::kWarps || in_warp_groups(); }
   int threads() const { return threads_m * threads_n * split; }
   int tile_rows() const { return rows * threads_m; }
   int tile_slices() const { return slices * threads_n; }
   int step_depth() const {
-    return stage_depth > 0 ? stage_depth
-                           : split * (on_tensor_cores ? kTensorCoreDepth
-                                      : in_halves     ? kHalfSumDepth
-                                                      : 1);
+    if (stage_depth > 0) return stage_depth;
+    if (on_tensor_cores()) return split * kTensorCoreDepth;
+    return in_halves() ? split * kHalfSumDepth : split;
   }
   int local_vectors() const;
   int64_t local_bytes() const { return int64_t{16} * local_vectors(); }
@@ -57,8 +64,13 @@ struct Tiling {
 
 inline Tiling InHalves(Tiling tiling) {
   tiling.stage_depth = 0;
-  tiling.in_halves = true;
+  tiling.arithmetic = Arithmetic::kHalves;
   return tiling;
+}
+
+// Whether rounding `size` up to a multiple adds at most an eighth.
+constexpr bool PadsLittle(int64_t size, int64_t multiple) {
+  return RoundUp(size, multiple) * 8 <= size * 9;
 }
 
 inline double Ceiling(int64_t value, int64_t divisor) {

@@ -14,6 +14,7 @@
 #include "gpu/common/kernels/candidate.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/kernels/matmul.h"
+#include "gpu/common/kernels/matmul_tiling.h"
 #include "gpu/common/kernels/quantized_tensor.h"
 #include "gpu/common/kernels/sources.h"
 #include "gpu/common/task/buffer_descriptor.h"
@@ -163,7 +164,7 @@ void AddWeights(Arguments& args, const TaskContext& context, const Problem& prob
 
   const auto add_table = [&](const char* name, QuantizedTensor::Part part) {
     auto table = std::make_shared<QuantizedTensor>(value, *quantized, layout, part);
-    args.AddObject(name, TensorDescriptor(node.type, {.axes = {{0}, {1}, {2}}}, table));
+    args.AddObject(name, TensorDescriptor(node.type, {.axes = MatrixAxes()}, table));
     return table;
   };
   add_table("scales", QuantizedTensor::Part::kScale);
@@ -213,7 +214,7 @@ Candidate MakeCandidate(const TaskContext& context, const Problem& problem,
                  BufferDescriptor(MemorySpace::kLocal, Access::kWrite, ScalarType::kFloat32, 1,
                                   division.LocalFloats(problem)));
 
-  const std::vector<std::vector<int>> axes = {{0}, {1}, {2}};
+  const auto axes = MatrixAxes();
   const int64_t depth = steps * division.split * problem.packet_depth() / kLanes;
   const int64_t slices = tiles_n * division.tile_columns() / kLanes;
   const Addressing left = {axes, 2, kLanes, {0, 0, depth}};
@@ -265,8 +266,7 @@ std::vector<Candidate> MatrixVectorCandidates(const TaskContext& context, int li
   on_tensor_cores.on_tensor_cores = true;
   const bool suits_tensor_cores =
       problem.bits == 4 && context.info.extensions.contains(kInlinePtx) &&
-      !context.is_wide[context.root().inputs[0]] &&
-      RoundUp(problem.packets, kTensorCoreRun) * 8 <= problem.packets * 9;
+      !context.is_wide[context.root().inputs[0]] && PadsLittle(problem.packets, kTensorCoreRun);
   return suits_tensor_cores ? Interleaved(best(on_tensor_cores), best(problem), 3) : best(problem);
 }
 

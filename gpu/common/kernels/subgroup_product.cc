@@ -7,6 +7,7 @@
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/kernels/candidate.h"
 #include "gpu/common/kernels/families.h"
+#include "gpu/common/kernels/matmul_tiling.h"
 #include "gpu/common/kernels/sources.h"
 #include "gpu/common/task/subgroups.h"
 
@@ -38,7 +39,7 @@ Candidate MakeCandidate(const TaskContext& context, int rows, int threads_n) {
   args.AddInt("last_row", shape[1] - 1);
   args.AddInt("last_slice", slices - 1);
 
-  const std::vector<std::vector<int>> axes = {{0}, {1}, {2}};
+  const auto axes = MatrixAxes();
   args.AddObject("lhs", context.Input(0, {axes, 2, kLanes, {0, 0, steps * kLanes}}));
   args.AddObject(
       "rhs",
@@ -60,7 +61,7 @@ std::vector<Candidate> SubgroupProductCandidates(const TaskContext& context) {
   // The widest tile that leaves few threads idle.
   const int64_t slices = DivideRoundUp(type.shape[2], kLanes);
   int threads_n = kIntelSubgroupSize;
-  while (threads_n > kLanes && RoundUp(slices, threads_n) * 8 > slices * 9) threads_n /= 2;
+  while (threads_n > kLanes && !PadsLittle(slices, threads_n)) threads_n /= 2;
   return {MakeCandidate(context, 8, threads_n), MakeCandidate(context, 4, threads_n)};
 }
 

@@ -64,8 +64,12 @@ std::vector<Tiling> AllTensorCoreTilings(const ProductSize& size) {
       for (int warps = 2; warps <= (rows * slices > 8 ? 8 : 16); warps *= 2) {
         for (int warps_n = 1; warps_n <= warps; warps_n *= 2) {
           for (int split = 1; split * warps_n <= warps; split *= 2) {
-            const Tiling direct = {rows, slices, 8 * warps / warps_n / split, 4 * warps_n, split,
-                                   0,    true};
+            const Tiling direct = {.rows = rows,
+                                   .slices = slices,
+                                   .threads_m = 8 * warps / warps_n / split,
+                                   .threads_n = 4 * warps_n,
+                                   .split = split,
+                                   .arithmetic = Arithmetic::kWarps};
             tilings.push_back(direct);
             if (split > 1 || size.depth <= kTensorCoreDepth) continue;
             for (const int depth : {kTensorCoreDepth, 2 * kTensorCoreDepth}) {
@@ -105,7 +109,13 @@ std::vector<Tiling> AllWarpGroupTilings(const ProductSize& size) {
   for (const auto& [rows, groups] : {std::pair{2, 1}, {2, 2}, {2, 3}, {4, 1}, {4, 2}}) {
     for (const int slices : {2, 4, 6, 8, 12, 16}) {
       if (rows * slices > 32 || (slices > 2 && 2 * slices >= size.slices)) continue;
-      Tiling tiling = {rows, slices, 32 * groups, 4, 1, kWarpGroupDepth, true, steps, true};
+      Tiling tiling = {.rows = rows,
+                       .slices = slices,
+                       .threads_m = 32 * groups,
+                       .threads_n = 4,
+                       .stage_depth = kWarpGroupDepth,
+                       .stages = steps,
+                       .arithmetic = Arithmetic::kWarpGroups};
       // For each number of resident work-groups, as many stages as fit.
       for (int resident = 0; resident < 4 && tiling.stages >= std::min(steps, 2); --tiling.stages) {
         if (ResidentGroups(tiling) <= resident) continue;
