@@ -19,6 +19,7 @@ cc_library(
         "matmul.cc",
         "matmul.h",
         "matrix_vector.cc",
+        "resample.cc",
         "rows.cc",
         "subgroup_product.cc",
     ],

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/compiler/options.h"
 #include "gpu/common/ir/ops.h"
@@ -96,6 +98,13 @@ absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& diale
   kernel->tiles = candidate.tiles;
   kernel->groups = WorkGroupCount(candidate.tiles);
   return kernel;
+}
+
+Candidate ThreadForEach(const TaskContext& context, int64_t items) {
+  Candidate candidate = {.threads = DefaultWorkGroupSize(context.info)};
+  candidate.tiles = DivideRoundUp(items, candidate.threads);
+  candidate.args.AddConstant("THREADS", candidate.threads);
+  return candidate;
 }
 
 std::vector<Candidate> Interleaved(std::vector<Candidate> first, std::vector<Candidate> second,

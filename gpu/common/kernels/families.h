@@ -25,6 +25,9 @@ std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit);
 std::vector<Candidate> SubgroupProductCandidates(const TaskContext& context);
 std::vector<Candidate> MatrixVectorCandidates(const TaskContext& context, int limit);
 
+// The start of a candidate that has one thread for each item, in work-groups of THREADS.
+Candidate ThreadForEach(const TaskContext& context, int64_t items);
+
 // For a product's tensors, whose three axes are a coordinate each.
 inline std::vector<std::vector<int>> MatrixAxes() { return {{0}, {1}, {2}}; }
 

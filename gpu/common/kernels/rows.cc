@@ -51,26 +51,43 @@ struct RowKernel {
 RowKernel Describe(const TaskContext& context) {
   const Node& root = context.root();
   if (const auto* reduce = root.As<op::Reduce>()) {
-    return {"reduce", sources::kReduce, reduce->axes, reduce->combine, 1, true};
+    return {.name = "reduce",
+            .source = sources::kReduce,
+            .axes = reduce->axes,
+            .how = reduce->combine,
+            .writes_one_value = true};
   }
   if (const auto* scan = root.As<op::Scan>()) {
-    return {"scan", sources::kScan, {scan->axis}, scan->combine, 2};
+    return {.name = "scan",
+            .source = sources::kScan,
+            .axes = {scan->axis},
+            .how = scan->combine,
+            .passes = 2};
   }
   if (const auto* softmax = root.As<op::Softmax>()) {
-    RowKernel kernel = {"softmax", sources::kSoftmax, {softmax->axis}, op::Combine::kMax, 3, false,
-                        true};
+    RowKernel kernel = {.name = "softmax",
+                        .source = sources::kSoftmax,
+                        .axes = {softmax->axis},
+                        .how = op::Combine::kMax,
+                        .passes = 3,
+                        .may_keep_row = true};
     kernel.args.AddConstant("LOGARITHM", softmax->logarithm);
     return kernel;
   }
   if (const auto* norm = root.As<op::Norm>()) {
-    RowKernel kernel = {"norm", sources::kNorm, norm->axes, op::Combine::kSum, 3, false, true};
+    RowKernel kernel = {.name = "norm",
+                        .source = sources::kNorm,
+                        .axes = norm->axes,
+                        .passes = 3,
+                        .may_keep_row = true};
     kernel.args.AddConstant("CENTERED", norm->centered);
     kernel.args.AddFloat("epsilon", norm->epsilon);
     kernel.args.AddInt("count", Addressing{.axes = {norm->axes}}.Extent(root.type.shape, 0));
     return kernel;
   }
   const op::TopK& top = *root.As<op::TopK>();
-  RowKernel kernel = {"top_k", sources::kTopK, {top.axis}, op::Combine::kSum, top.count};
+  RowKernel kernel = {
+      .name = "top_k", .source = sources::kTopK, .axes = {top.axis}, .passes = top.count};
   kernel.args.AddConstant("HAS_FLOATS", IsFloat(context.graph[root.inputs[0]].type.scalar));
   kernel.args.AddConstant("LARGEST", top.largest);
   kernel.args.AddInt("count", top.count);
@@ -151,10 +168,8 @@ Candidate MakeCandidate(const TaskContext& context, const RowKernel& kernel, Add
   const int teams = in_subgroups ? 1 : std::max(DefaultWorkGroupSize(context.info) / team.size, 1);
   const int64_t steps = DivideRoundUp(length, team.size);
   Candidate candidate = {
-      .name = absl::StrCat(kernel.name, "_", team.size,
-                           in_warps       ? "_in_warps"
-                           : in_subgroups ? "_in_subgroups"
-                                          : ""),
+      .name = absl::StrCat(kernel.name, "_", team.size, in_warps ? "_in_warps" : "",
+                           in_subgroups ? "_in_subgroups" : ""),
       .source = absl::StrCat(in_warps ? sources::kPtx : "", sources::kCombine, sources::kTeam,
                              kernel.may_keep_row ? sources::kKeptRow : "", kernel.source),
       .args = kernel.args,
