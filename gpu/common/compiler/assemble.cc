@@ -17,7 +17,7 @@
 #include "gpu/common/compiler/placement.h"
 #include "gpu/common/compiler/programs.h"
 #include "gpu/common/kernels/port_layout.h"
-#include "gpu/common/passes/form_tasks.h"
+#include "gpu/common/passes/task_limits.h"
 
 namespace ingot::compiler {
 namespace {

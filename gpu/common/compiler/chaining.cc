@@ -15,7 +15,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/programs.h"
 #include "gpu/common/compiler/trials.h"
-#include "gpu/common/passes/form_tasks.h"
+#include "gpu/common/passes/task_limits.h"
 #include "gpu/common/task/kernel.h"
 
 namespace ingot::compiler {

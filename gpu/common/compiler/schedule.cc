@@ -10,6 +10,7 @@
 #include "gpu/common/passes/find_wide_values.h"
 #include "gpu/common/passes/form_tasks.h"
 #include "gpu/common/passes/passes.h"
+#include "gpu/common/passes/task_limits.h"
 
 namespace ingot::compiler {
 

@@ -76,7 +76,7 @@ cc_library(
         "//tools:__subpackages__",
     ],
     deps = [
-        ":form_tasks",
+        ":task_limits",
         "//gpu/common/compiler:options",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
@@ -132,6 +132,7 @@ cc_library(
     ],
     deps = [
         ":rewrite",
+        ":task_limits",
         "//gpu/common/compiler:options",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
@@ -140,7 +141,6 @@ cc_library(
         "//gpu/common/kernels:task",
         "//gpu/common/task:gpu_info",
         "//gpu/common/task:work_group",
-        "@abseil-cpp//absl/functional:function_ref",
     ],
 )
 
@@ -182,5 +182,21 @@ cc_library(
         "//gpu/common/ir:ops",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+cc_library(
+    name = "task_limits",
+    srcs = ["task_limits.cc"],
+    hdrs = ["task_limits.h"],
+    visibility = ["//gpu/common/compiler:__pkg__"],
+    deps = [
+        "//gpu/common/compiler:options",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/kernels:coordinates",
+        "//gpu/common/kernels:task",
+        "//gpu/common/task:gpu_info",
+        "@abseil-cpp//absl/functional:function_ref",
     ],
 )

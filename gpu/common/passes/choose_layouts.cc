@@ -12,7 +12,7 @@
 #include "gpu/common/kernels/coordinates.h"
 #include "gpu/common/kernels/port_layout.h"
 #include "gpu/common/kernels/task_context.h"
-#include "gpu/common/passes/form_tasks.h"
+#include "gpu/common/passes/task_limits.h"
 #include "gpu/common/task/stored_tensor.h"
 #include "gpu/common/task/tensor_descriptor.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "gpu/common/kernels/candidate.h"
 #include "gpu/common/kernels/coordinates.h"
 #include "gpu/common/passes/rewrite.h"
+#include "gpu/common/passes/task_limits.h"
 #include "gpu/common/task/work_group.h"
 
 namespace ingot {
@@ -18,15 +18,9 @@ namespace {
 
 // These bound the size of a kernel's text. A chain of views is cut between two operators if it can
 // be, because inside a convolution it is at its largest.
-constexpr int kMostTensors = 12;
-constexpr int kMostNodes = 32;
 constexpr int kMostViewsAcrossOperators = 10;
 constexpr int kMostViews = 18;
-// In characters. Each Reshape that does not simplify makes the coordinates several times longer.
 constexpr size_t kLongestPositionAcrossOperators = 600;
-constexpr size_t kLongestPosition = 1500;
-
-constexpr int64_t kLargestConstantBuffer = 4096;
 
 // Work that is repeated for every read should cost little more than the read.
 constexpr int kMostCheapOperations = 4;
@@ -38,6 +32,7 @@ constexpr int64_t kLaunchBoundMultiplies = 50'000'000;
 // thread that the device runs at once.
 constexpr int64_t kMostFusedTaps = 9;
 constexpr int64_t kMostFusedElements = 16;
+constexpr int kFewestTensorsToFuse = 8;  // That a kernel may use: it has both layers' tensors.
 
 bool MovesData(const Node& node) { return node.Is<op::View>() || node.Is<op::Reshape>(); }
 
@@ -100,9 +95,9 @@ class TaskFormer {
   TaskNodes Nodes(const Task& task) const {
     return NodesOf(graph_, task, [this](ValueId value) { return IsStored(value); });
   }
-  size_t PositionLength(const Task& task) const {
-    return LongestPosition(
-        graph_, task, [this](ValueId value) { return IsStored(value); }, kLongestPosition);
+  bool Fits(const Task& task) const {
+    return FitsOneKernel(
+        graph_, task, [this](ValueId value) { return IsStored(value); }, info_);
   }
   bool MayFuse(ValueId a, ValueId b) const {
     return options_.fuse || graph_[a].origin == graph_[b].origin;
@@ -117,7 +112,8 @@ class TaskFormer {
     const Node& node = graph_[value];
     const ValueId input = node.inputs[0];
     view_depth_[value] = IsStored(input) ? 1 : view_depth_[input] + 1;
-    const size_t length = PositionLength({value, true});
+    const size_t length = LongestPosition(
+        graph_, {value, true}, [this](ValueId read) { return IsStored(read); }, kLongestPosition);
     const bool is_long =
         view_depth_[value] >= kMostViewsAcrossOperators || length > kLongestPositionAcrossOperators;
     bool must_store = view_depth_[value] > kMostViews || length > kLongestPosition;
@@ -286,7 +282,8 @@ class TaskFormer {
     const Shape& filters = graph_[depthwise.inputs[1]].type.shape;
     const int64_t elements = ElementCount(depthwise.type.shape);
     return ElementCount(left) == elements && left.back() == filters[0] &&
-           filters[1] * filters[2] <= kMostFusedTaps && MostTensorsInTask(info_) >= 8 &&
+           filters[1] * filters[2] <= kMostFusedTaps &&
+           MostTensorsInTask(info_) >= kFewestTensorsToFuse &&
            elements <= kMostFusedElements * ThreadsToFill(info_) && Dissolve({&writer}, product);
   }
 
@@ -305,27 +302,6 @@ class TaskFormer {
     return fits;
   }
 
-  bool Fits(const Task& task) const {
-    const TaskNodes nodes = Nodes(task);
-    const Node& root = graph_[task.root];
-    // Weights are packed for the kernel, and a filter brings a table.
-    const bool has_weights =
-        !task.is_element_wise && (root.Is<op::MatMul>() || root.Is<op::Conv>());
-    int tensors = has_weights || (!task.is_element_wise && root.Is<op::Resample>()) ? 2 : 1;
-    std::vector<ValueId> read = nodes.read;
-    if (has_weights && IsStored(root.inputs[1])) {
-      read.erase(std::find(read.begin(), read.end(), root.inputs[1]));
-    }
-    int constant_buffers = 0;
-    for (const ValueId value : std::set(read.begin(), read.end())) {
-      ++(SuitsConstantBuffer(graph_[value], info_) ? constant_buffers : tensors);
-    }
-    if (has_weights && !IsStored(root.inputs[1])) --tensors;
-    return tensors <= MostTensorsInTask(info_) && nodes.computed.size() <= kMostNodes &&
-           constant_buffers <= std::min<int64_t>(info_.limits.constant_buffers, kMostTensors) &&
-           PositionLength(task) <= kLongestPosition;
-  }
-
   const Graph& graph_;
   const std::vector<bool>& is_wide_;
   const GpuInfo& info_;
@@ -341,49 +317,6 @@ class TaskFormer {
 std::vector<Task> FormTasks(const Graph& graph, const std::vector<bool>& is_wide,
                             const GpuInfo& info, const compiler::Options& options) {
   return TaskFormer(graph, is_wide, info, options).Run();
-}
-
-bool MayChain(const compiler::Options& options, const GpuInfo& info) {
-  return options.fuse && options.chain && options.tuning != compiler::Effort::kOff &&
-         options.max_batch == 0 && info.extensions.contains(kInlinePtx);
-}
-
-int MostTensorsInTask(const GpuInfo& info) {
-  const GpuLimits& limits = info.limits;
-  const int64_t textures =
-      limits.texture_size > 0 ? std::min(limits.images, limits.sampled_textures) : kMostTensors;
-  return static_cast<int>(std::min<int64_t>({limits.buffers, textures, kMostTensors}));
-}
-
-// Elsewhere, constant memory is no faster than a cached buffer when threads read different places.
-bool SuitsConstantBuffer(const Node& node, const GpuInfo& info) {
-  const bool is_wanted = info.limits.buffers < 8 || info.vendor == GpuVendor::kAdreno;
-  return is_wanted && node.Is<op::Constant>() &&
-         ElementCount(node.type.shape) * 4 <=
-             std::min(kLargestConstantBuffer, info.limits.constant_buffer_bytes);
-}
-
-TaskNodes NodesOf(const Graph& graph, const Task& task,
-                  absl::FunctionRef<bool(ValueId)> is_stored) {
-  TaskNodes nodes;
-  std::vector<ValueId> pending = {task.root};
-  for (const auto [node, chained_input] : task.epilogue) {
-    nodes.computed.push_back(node);
-    for (int input = 0; graph[node].Is<op::Map>() && input < graph[node].inputs.size(); ++input) {
-      if (input != chained_input) pending.push_back(graph[node].inputs[input]);
-    }
-  }
-  while (!pending.empty()) {
-    const ValueId value = pending.back();
-    pending.pop_back();
-    if (is_stored(value) && value != task.output()) {
-      nodes.read.push_back(value);
-    } else {
-      nodes.computed.push_back(value);
-      pending.insert(pending.end(), graph[value].inputs.begin(), graph[value].inputs.end());
-    }
-  }
-  return nodes;
 }
 
 }  // namespace ingot

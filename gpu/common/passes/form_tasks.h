@@ -3,7 +3,6 @@
 
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "gpu/common/compiler/options.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/kernels/task.h"
@@ -15,22 +14,6 @@ namespace ingot {
 // order in which they can run. What no task has as its output is never stored.
 std::vector<Task> FormTasks(const Graph& graph, const std::vector<bool>& is_wide,
                             const GpuInfo& info, const compiler::Options& options);
-
-// Whether short tasks may later share a launch.
-bool MayChain(const compiler::Options& options, const GpuInfo& info);
-
-// How many tensors one kernel may use, its output included.
-int MostTensorsInTask(const GpuInfo& info);
-
-// Whether a constant goes into a constant buffer, and so does not count as one of those.
-bool SuitsConstantBuffer(const Node& node, const GpuInfo& info);
-
-struct TaskNodes {
-  std::vector<ValueId> computed;
-  std::vector<ValueId> read;  // From memory; once for each place that reads it.
-};
-
-TaskNodes NodesOf(const Graph& graph, const Task& task, absl::FunctionRef<bool(ValueId)> is_stored);
 
 }  // namespace ingot
 

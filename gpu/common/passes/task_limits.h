@@ -1,0 +1,41 @@
+#ifndef INGOT_GPU_COMMON_PASSES_TASK_LIMITS_H_
+#define INGOT_GPU_COMMON_PASSES_TASK_LIMITS_H_
+
+#include <cstddef>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "gpu/common/compiler/options.h"
+#include "gpu/common/ir/graph.h"
+#include "gpu/common/kernels/task.h"
+#include "gpu/common/task/gpu_info.h"
+
+// What a task holds, and how much one launch may.
+namespace ingot {
+
+// In characters. Each Reshape that does not simplify makes the coordinates several times longer.
+inline constexpr size_t kLongestPosition = 1500;
+
+// Whether short tasks may later share a launch.
+bool MayChain(const compiler::Options& options, const GpuInfo& info);
+
+// How many tensors one kernel may use, its output included.
+int MostTensorsInTask(const GpuInfo& info);
+
+// Whether a constant goes into a constant buffer, and so does not count as one of those.
+bool SuitsConstantBuffer(const Node& node, const GpuInfo& info);
+
+struct TaskNodes {
+  std::vector<ValueId> computed;
+  std::vector<ValueId> read;  // From memory; once for each place that reads it.
+};
+
+TaskNodes NodesOf(const Graph& graph, const Task& task, absl::FunctionRef<bool(ValueId)> is_stored);
+
+// Whether the task keeps within the device's bindings, and its kernel's text stays short.
+bool FitsOneKernel(const Graph& graph, const Task& task, absl::FunctionRef<bool(ValueId)> is_stored,
+                   const GpuInfo& info);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_PASSES_TASK_LIMITS_H_
