@@ -22,8 +22,6 @@
 namespace ingot::cl {
 namespace {
 
-bool IsHalf(const Resource& resource) { return resource.scalar == ScalarType::kFloat16; }
-
 // In the order of ScalarType. An int64 is its two halves, as not every device has `long`.
 constexpr const char* kStoredNames[] = {"float",  "ushort", "char", "uchar", "short",
                                         "ushort", "int",    "int2", "uchar"};
@@ -34,7 +32,7 @@ std::string StoredName(const Resource& buffer) {
 
 std::string ElementType(const Resource& buffer) {
   if (buffer.width == 1) return StoredName(buffer);
-  return IsHalf(buffer) ? "uint2" : StoredName(buffer) + "4";
+  return buffer.is_half() ? "uint2" : StoredName(buffer) + "4";
 }
 
 // From a stored scalar or vector to a computed one. Single halves take another way.
@@ -48,7 +46,7 @@ std::string Widened(ScalarType scalar, int width, const std::string& stored) {
 
 std::string Narrowed(const Resource& buffer, absl::string_view value) {
   if (SizeOf(buffer.scalar) == 4) return std::string(value);
-  if (IsHalf(buffer)) return absl::StrCat("PackHalves(", value, ")");
+  if (buffer.is_half()) return absl::StrCat("PackHalves(", value, ")");
   if (buffer.scalar == ScalarType::kInt64) return absl::Substitute("(int2)($0, $0 >> 31)", value);
   return absl::StrCat("convert_", ElementType(buffer), "(", value, ")");
 }
@@ -105,10 +103,9 @@ struct Interface {
       entry_statements += DeclareLocal(resource, on_hopper);
     } else if (resource.kind == Resource::Kind::kGlobalBuffer) {
       // An offset into the arena launches faster than a sub-buffer does.
-      const bool is_alone = resource.access == Access::kRead || resource.access == Access::kWrite;
-      AddEntryParameter(absl::Substitute("$0 char* $1$2_memory, ulong $2_offset",
-                                         AddressSpace(resource), is_alone ? "restrict " : "",
-                                         resource.name));
+      AddEntryParameter(
+          absl::Substitute("$0 char* $1$2_memory, ulong $2_offset", AddressSpace(resource),
+                           IsAliased(resource.access) ? "" : "restrict ", resource.name));
       absl::SubstituteAndAppend(&entry_statements, "  $0 $1 = ($0)($1_memory + $1_offset);\n",
                                 TypeOf(resource), resource.name);
     } else {
@@ -267,12 +264,12 @@ class OpenClDialect : public Dialect {
 
   std::string Load(const Resource& buffer, absl::string_view element) const override {
     if (buffer.width == 1) return LoadScalar(buffer, element);
-    return Widened(buffer.scalar, kLanes, absl::StrCat(buffer.name, "[", element, "]"));
+    return Widened(buffer.scalar, kLanes, ElementOf(buffer, element));
   }
 
   std::string LoadScalar(const Resource& buffer, absl::string_view scalar) const override {
     const std::string space = AddressSpace(buffer);
-    if (IsHalf(buffer))
+    if (buffer.is_half())
       return absl::Substitute("vload_half($0, ($1 half*)$2)", scalar, space, buffer.name);
     return Widened(
         buffer.scalar, 1,
@@ -281,11 +278,11 @@ class OpenClDialect : public Dialect {
 
   std::string Store(const Resource& buffer, absl::string_view element,
                     absl::string_view value) const override {
-    if (IsHalf(buffer) && buffer.width == 1) {
+    if (buffer.is_half() && buffer.width == 1) {
       return absl::Substitute("vstore_half_rte($0, $1, ($2 half*)$3)", value, element,
                               AddressSpace(buffer), buffer.name);
     }
-    return absl::StrCat(buffer.name, "[", element, "] = ", Narrowed(buffer, value));
+    return absl::StrCat(ElementOf(buffer, element), " = ", Narrowed(buffer, value));
   }
 
   std::string LoadTexel(const Resource& texture, absl::string_view x,

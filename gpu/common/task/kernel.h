@@ -26,6 +26,10 @@ constexpr bool Writes(Access access) {
   return access == Access::kWrite || access == Access::kAliasedWrite;
 }
 
+constexpr bool IsAliased(Access access) {
+  return access == Access::kAliasedRead || access == Access::kAliasedWrite;
+}
+
 // What a resource holds: a tensor of the graph, or data that came with the kernel.
 struct Contents {
   static constexpr int kNoTensor = -1;
@@ -48,6 +52,7 @@ struct Resource {
   Contents contents;
   std::string name;
 
+  bool is_half() const { return scalar == ScalarType::kFloat16; }
   int64_t bytes() const { return count * width * SizeOf(scalar); }
 };
 

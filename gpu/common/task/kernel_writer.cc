@@ -35,6 +35,10 @@ std::string ScalarName(ScalarType scalar) { return IsFloat(scalar) ? "float" : "
 std::string VectorName(ScalarType scalar) { return IsFloat(scalar) ? "vec4" : "ivec4"; }
 std::string VectorMaker(ScalarType scalar) { return IsFloat(scalar) ? "VEC4" : "IVEC4"; }
 
+std::string ElementOf(const Resource& buffer, absl::string_view index) {
+  return absl::StrCat(buffer.name, "[", index, "]");
+}
+
 std::string LiteralText(ScalarType scalar, double value) {
   if (!IsFloat(scalar)) {
     constexpr int32_t kLargest = std::numeric_limits<int32_t>::max();

@@ -19,6 +19,9 @@ std::string ScalarName(ScalarType scalar);   // float or int
 std::string VectorName(ScalarType scalar);   // vec4 or ivec4
 std::string VectorMaker(ScalarType scalar);  // VEC4 or IVEC4
 
+// `buffer[index]`, in its stored type.
+std::string ElementOf(const Resource& buffer, absl::string_view index);
+
 // Integers saturate at the limits of int32.
 std::string LiteralText(ScalarType scalar, double value);
 

@@ -17,8 +17,6 @@
 namespace ingot::gl {
 namespace {
 
-bool IsHalf(const Resource& resource) { return resource.scalar == ScalarType::kFloat16; }
-
 int BitsOf(const Resource& resource) { return 8 * SizeOf(resource.scalar); }
 
 // GLSL has nothing smaller than a word, so such scalars are fields of one.
@@ -48,11 +46,10 @@ std::string Extended(const Resource& buffer, const std::string& fields) {
 bool IsNormalized(const Resource& texture) { return texture.scalar == ScalarType::kUint8; }
 
 std::string Qualifiers(const Resource& resource) {
-  const Access access = resource.access;
-  const bool is_alone = access == Access::kRead || access == Access::kWrite;
+  const std::string aliasing = IsAliased(resource.access) ? "" : "restrict ";
+  if (!Writes(resource.access)) return aliasing + "readonly";
   const bool writes_atomically = HoldsFields(resource) && resource.width == 1;
-  return absl::StrCat(is_alone ? "restrict " : "",
-                      Writes(access) ? (writes_atomically ? "" : "writeonly") : "readonly");
+  return aliasing + (writes_atomically ? "" : "writeonly");
 }
 
 std::string Declare(const Resource& resource, int binding) {
@@ -112,15 +109,15 @@ class GlslDialect : public Dialect {
   }
 
   std::string Load(const Resource& buffer, absl::string_view element) const override {
-    const std::string stored = absl::StrCat(buffer.name, "[", element, "]");
+    const std::string stored = ElementOf(buffer, element);
     if (!HoldsFields(buffer)) return buffer.scalar == ScalarType::kInt64 ? stored + ".x" : stored;
     if (buffer.width == kLanes) {
-      return IsHalf(buffer) ? absl::StrCat("UnpackHalves(", stored, ")")
-                            : Extended(buffer, absl::StrCat("UnpackFields(", stored, ")"));
+      return buffer.is_half() ? absl::StrCat("UnpackHalves(", stored, ")")
+                              : Extended(buffer, absl::StrCat("UnpackFields(", stored, ")"));
     }
     const std::string field = absl::StrCat("bitfieldExtract(", FieldOf(buffer, element), ")");
-    return IsHalf(buffer) ? absl::StrCat("unpackHalf2x16(", field, ").x")
-                          : Extended(buffer, absl::StrCat("int(", field, ")"));
+    return buffer.is_half() ? absl::StrCat("unpackHalf2x16(", field, ").x")
+                            : Extended(buffer, absl::StrCat("int(", field, ")"));
   }
 
   std::string LoadScalar(const Resource& buffer, absl::string_view scalar) const override {
@@ -132,15 +129,15 @@ class GlslDialect : public Dialect {
   std::string Store(const Resource& buffer, absl::string_view element,
                     absl::string_view value) const override {
     if (HoldsFields(buffer) && buffer.width == 1) {
-      return absl::Substitute(
-          IsHalf(buffer) ? "STORE_FIELD($0, packHalf2x16(vec2($1)))" : "STORE_FIELD($0, uint($1))",
-          FieldOf(buffer, element), value);
+      return absl::Substitute(buffer.is_half() ? "STORE_FIELD($0, packHalf2x16(vec2($1)))"
+                                               : "STORE_FIELD($0, uint($1))",
+                              FieldOf(buffer, element), value);
     }
     const char* stored = "$0";
     if (HoldsFields(buffer)) stored = BitsOf(buffer) == 8 ? "PackBytes($0)" : "PackShorts($0)";
-    if (IsHalf(buffer)) stored = "PackHalves($0)";
+    if (buffer.is_half()) stored = "PackHalves($0)";
     if (buffer.scalar == ScalarType::kInt64) stored = "ivec2($0, $0 >> 31)";
-    return absl::StrCat(buffer.name, "[", element, "] = ", absl::Substitute(stored, value));
+    return absl::StrCat(ElementOf(buffer, element), " = ", absl::Substitute(stored, value));
   }
 
   std::string LoadTexel(const Resource& texture, absl::string_view x,
