@@ -16,11 +16,12 @@ struct Selection {
   bool is_tuned = false;              // Whether every choice rests on a measurement.
 };
 
-// Both of these need the target's `tuning_results`.
 // Takes each task's candidate from the tuning results, else from timing it, else as the best guess.
+// This and SelectStorage need the target's `tuning_results`.
 absl::StatusOr<Selection> SelectKernels(const Schedule& schedule, const Target& target);
 
-// Where the storage is left to the compiler and both may be good, times the best guesses with each.
+// Where the storage is left to the compiler and several may be good, times the best guesses with
+// each.
 absl::StatusOr<StorageChoice> SelectStorage(const Schedule& schedule, const Target& target);
 
 // The most of a task's candidates that an effort tries.

@@ -76,6 +76,7 @@ cc_library(
         "//tools:__subpackages__",
     ],
     deps = [
+        ":rewrite",
         ":task_limits",
         "//gpu/common/compiler:options",
         "//gpu/common/ir:graph",

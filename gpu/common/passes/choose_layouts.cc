@@ -12,6 +12,7 @@
 #include "gpu/common/kernels/coordinates.h"
 #include "gpu/common/kernels/port_layout.h"
 #include "gpu/common/kernels/task_context.h"
+#include "gpu/common/passes/rewrite.h"
 #include "gpu/common/passes/task_limits.h"
 #include "gpu/common/task/stored_tensor.h"
 #include "gpu/common/task/tensor_descriptor.h"
@@ -97,11 +98,9 @@ Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
       continue;
     }
     const bool is_half = IsFloat(node.type.scalar) && !is_wide[output];
+    const ScalarType scalar = is_half ? ScalarType::kFloat16 : ComputedType(node.type.scalar);
     layouts[output] = axis == kNoAxis ? DenseLayout(node)
-                                      : PackedLayout(node.type.shape,
-                                                     is_half ? ScalarType::kFloat16
-                                                             : ComputedType(node.type.scalar),
-                                                     axis, info, options);
+                                      : PackedLayout(node.type.shape, scalar, axis, info, options);
   }
   return layouts;
 }
@@ -115,10 +114,7 @@ bool CopyUnwritableOutputs(const Layouts& layouts, const compiler::Options& opti
         layouts[port.value] == PortLayout(graph, port, options.output_formats)) {
       continue;
     }
-    Node copy = {
-        op::Map{{{MapOp::kOperand, node.type.scalar}}}, {port.value}, node.type, node.origin};
-    port.value = graph.size();
-    graph.nodes.push_back(std::move(copy));
+    CopyOutput(graph, port);
     tasks.push_back({port.value, true});
   }
   return tasks.size() > count;

@@ -97,11 +97,15 @@ Shape BlockUnder(const op::View& view, const Quantized& weights) {
   Shape block = weights.block;
   for (int source = 0; source < block.size(); ++source) {
     if (IsWhole(weights, source)) continue;
-    int readers = view.border == op::Border::kFill ? 0 : 2;
+    bool keeps_neighbours = view.border == op::Border::kFill;
+    int readers = 0;
     for (const op::View::Axis& axis : view.axes) {
-      if (axis.source == source && axis.size > 1) readers += axis.step == 1 ? 1 : 2;
+      if (axis.source != source || axis.size <= 1) continue;
+      ++readers;
+      keeps_neighbours &= axis.step == 1;
     }
-    block[source] = readers > 1 ? 1 : std::gcd(block[source], view.start[source]);
+    block[source] =
+        keeps_neighbours && readers <= 1 ? std::gcd(block[source], view.start[source]) : 1;
   }
   return block;
 }

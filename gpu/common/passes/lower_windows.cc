@@ -174,8 +174,8 @@ ValueId ConvolveTransposed(Builder& builder, ChannelsLast conv) {
   phases.axes[axes + 1] = {outputs, 1};
   phases.axes.back() = {weights.back(), axes + 2};
   Shape strides, taps, blocks, interleaved;
-  Shape pad_before(axes + 2, 0), pad_after = pad_before, crop_before = pad_before,
-                                 crop_after = pad_before;
+  Shape pad_before(axes + 2), pad_after(axes + 2);    // Of the input.
+  Shape crop_before(axes + 2), crop_after(axes + 2);  // Of the result, as negative padding.
   std::vector<int> order = {0};
   std::vector<op::Window> windows;
   for (int i = 0; i < axes; ++i) {

@@ -154,9 +154,11 @@ class Merger {
       Node node = graph_[model.nodes[place]];
       for (int i = 0; i < node.inputs.size(); ++i) {
         const int earlier = PlaceIn(model, node.inputs[i]);
-        node.inputs[i] = place == 0 && i == 0 ? source
-                         : earlier >= 0       ? merged[earlier]
-                                              : Joined(builder, family, place, i);
+        if (place == 0 && i == 0) {
+          node.inputs[i] = source;
+        } else {
+          node.inputs[i] = earlier >= 0 ? merged[earlier] : Joined(builder, family, place, i);
+        }
       }
       builder.ResumeOrigin(node.origin);
       merged.push_back(Keep(builder, node));

@@ -29,6 +29,14 @@ absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule) {
   return std::move(builder).Finish();
 }
 
+void CopyOutput(Graph& graph, Port& port) {
+  const Node& node = graph[port.value];
+  Node copy = {
+      op::Map{{{MapOp::kOperand, node.type.scalar}}}, {port.value}, node.type, node.origin};
+  port.value = graph.size();
+  graph.nodes.push_back(std::move(copy));
+}
+
 std::vector<std::vector<ValueId>> Users(const Graph& graph) {
   std::vector<std::vector<ValueId>> users(graph.size());
   for (ValueId value = 0; value < graph.size(); ++value) {

@@ -22,6 +22,9 @@ inline ValueId Keep(Builder& builder, const Node& node) {
   return builder.Add(node.op, node.inputs);
 }
 
+// Appends a copy of the port's value, and points the port at that.
+void CopyOutput(Graph& graph, Port& port);
+
 // For each value, the nodes that take it, once for each time that they do. The graph's outputs
 // count as a user that is no node.
 inline constexpr ValueId kOutputUser = -1;

@@ -1,7 +1,7 @@
 #include <set>
-#include <utility>
 
 #include "gpu/common/passes/passes.h"
+#include "gpu/common/passes/rewrite.h"
 
 namespace ingot {
 
@@ -13,10 +13,7 @@ Graph SeparateOutputs(Graph graph) {
     if (ElementCount(node.type.shape) == 0 || (is_computed && taken.insert(port.value).second)) {
       continue;
     }
-    Node copy = {
-        op::Map{{{MapOp::kOperand, node.type.scalar}}}, {port.value}, node.type, node.origin};
-    port.value = graph.size();
-    graph.nodes.push_back(std::move(copy));
+    CopyOutput(graph, port);
   }
   return graph;
 }

@@ -12,12 +12,19 @@
 #include "gpu/common/task/kernel.h"
 
 namespace ingot {
+namespace {
+
+Resource::Kind KindOf(MemorySpace space) {
+  if (space == MemorySpace::kGlobal) return Resource::Kind::kGlobalBuffer;
+  return space == MemorySpace::kConstant ? Resource::Kind::kConstantBuffer
+                                         : Resource::Kind::kLocalBuffer;
+}
+
+}  // namespace
 
 BufferDescriptor::BufferDescriptor(MemorySpace space, Access access, ScalarType scalar, int width,
                                    int64_t count, Contents contents)
-    : resource_{.kind = space == MemorySpace::kGlobal     ? Resource::Kind::kGlobalBuffer
-                        : space == MemorySpace::kConstant ? Resource::Kind::kConstantBuffer
-                                                          : Resource::Kind::kLocalBuffer,
+    : resource_{.kind = KindOf(space),
                 .access = access,
                 .scalar = scalar,
                 .width = width,

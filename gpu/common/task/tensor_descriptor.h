@@ -59,8 +59,8 @@ class TensorContents {
 
   struct Location {
     std::string pointer;
-    std::string
-        condition;  // When the lanes take part, and so the pointer is good. Empty if always.
+    // When the lanes take part, and so the pointer is good. Empty if always.
+    std::string condition;
   };
   // Fails unless the lanes lie side by side in a buffer, as they are.
   virtual absl::StatusOr<Location> Locate(Accessor& accessor, const Position& position) const = 0;
