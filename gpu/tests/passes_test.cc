@@ -262,7 +262,8 @@ TEST(Compiler, PositionsBeyondInt32AreAnError) {
   TestGraph g;
   const ValueId x = g.Floats({3});
   g.BeginOrigin({"Sample", "far"});
-  g.Check("y", g.Add(op::View{.axes = {{5, 0, 1 << 30}}, .start = {0}}, {x}));
+  const op::View::Axis far = {.size = 2, .source = 0, .step = INT32_MAX};
+  g.Check("y", g.Add(op::View{.axes = {far, far, {2, 0, 2}}, .start = {0}}, {x}));
   const absl::Status status = CompileForHopper(g).status();
   EXPECT_TRUE(absl::StrContains(status.message(), "pass the device's 32-bit integers")) << status;
 }
