@@ -60,7 +60,7 @@ cc_library(
         "runtime.cc",
     ],
     hdrs = [
-        "access.h",
+        "internal/access.h",
         "interop.h",
         "runtime.h",
     ],
@@ -118,12 +118,12 @@ cc_library(
 cc_library(
     name = "pipeline",
     srcs = [
-        "pipeline.cc",
+        "internal/pipeline.cc",
         ":compiler_version",
     ],
     hdrs = [
         "compiler.h",
-        "pipeline.h",
+        "internal/pipeline.h",
     ],
     visibility = ["//tools:__subpackages__"],
     deps = [
@@ -198,7 +198,7 @@ cc_test(
     cc_binary(
         name = "smallest_app" + backend,
         testonly = True,
-        srcs = ["smallest_app.cc"],
+        srcs = ["testing/smallest_app.cc"],
         linkopts = ["-s"],
         deps = [
             ":runtime" + backend,
@@ -215,7 +215,7 @@ cc_test(
     name = "compiler_test",
     srcs = [
         "compiler_test.cc",
-        "tiny_onnx.h",
+        "testing/tiny_onnx.h",
     ],
     data = ["//testdata:digits"],
     deps = [
@@ -233,7 +233,7 @@ cc_test(
 
 cc_library(
     name = "test_app",
-    hdrs = ["test_app.h"],
+    hdrs = ["testing/apps.h"],
     visibility = ["//tools/bench:__pkg__"],
     deps = [
         ":runtime",
@@ -253,8 +253,8 @@ cc_test(
         "interop_cl_test.cc",
         "interop_gl_test.cc",
         "interop_test.cc",
-        "interop_testing.h",
-        "tiny_onnx.h",
+        "testing/interop_support.h",
+        "testing/tiny_onnx.h",
     ],
     data = ["//testdata:digits"],
     deps = [

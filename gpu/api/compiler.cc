@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "gpu/api/access.h"
-#include "gpu/api/pipeline.h"
+#include "gpu/api/internal/access.h"
+#include "gpu/api/internal/pipeline.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/task/gpu_info.h"

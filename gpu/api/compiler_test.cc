@@ -24,7 +24,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gpu/api/runtime.h"
-#include "gpu/api/tiny_onnx.h"
+#include "gpu/api/testing/tiny_onnx.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/testing.h"

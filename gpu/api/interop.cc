@@ -5,7 +5,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "gpu/api/access.h"
+#include "gpu/api/internal/access.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/runtime/device.h"
 #include "gpu/common/runtime/port_memory.h"

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "gpu/api/interop.h"
-#include "gpu/api/interop_testing.h"
 #include "gpu/api/runtime.h"
-#include "gpu/api/test_app.h"
+#include "gpu/api/testing/apps.h"
+#include "gpu/api/testing/interop_support.h"
 #include "gpu/cl/driver.h"
 #include "gpu/common/base/testing.h"
 #include "gtest/gtest.h"

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "gpu/api/compiler.h"
-#include "gpu/api/interop_testing.h"
 #include "gpu/api/runtime.h"
-#include "gpu/api/tiny_onnx.h"
+#include "gpu/api/testing/interop_support.h"
+#include "gpu/api/testing/tiny_onnx.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/shared_library.h"
 #include "gpu/common/base/testing.h"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "gpu/api/access.h"
+#include "gpu/api/internal/access.h"
 #include "gpu/api/interop.h"
 #include "gpu/api/runtime.h"
 #include "gpu/backends/backends.h"

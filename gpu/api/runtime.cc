@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "gpu/api/access.h"
+#include "gpu/api/internal/access.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"

@@ -19,7 +19,7 @@
 #include "absl/strings/str_join.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/interop.h"
-#include "gpu/api/test_app.h"
+#include "gpu/api/testing/apps.h"
 #include "gpu/cl/driver.h"
 #include "gpu/gl/driver.h"
 

@@ -12,7 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/types/span.h"
 #include "gpu/api/compiler.h"
-#include "gpu/api/pipeline.h"
+#include "gpu/api/internal/pipeline.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/import/import.h"

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "gpu/api/pipeline.h"
+#include "gpu/api/internal/pipeline.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/ir/expression.h"

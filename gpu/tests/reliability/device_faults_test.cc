@@ -9,8 +9,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "gpu/api/access.h"
 #include "gpu/api/compiler.h"
+#include "gpu/api/internal/access.h"
 #include "gpu/api/interop.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/status_macros.h"

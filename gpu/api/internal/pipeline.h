@@ -1,5 +1,5 @@
-#ifndef INGOT_GPU_API_PIPELINE_H_
-#define INGOT_GPU_API_PIPELINE_H_
+#ifndef INGOT_GPU_API_INTERNAL_PIPELINE_H_
+#define INGOT_GPU_API_INTERNAL_PIPELINE_H_
 
 #include <string>
 
@@ -69,4 +69,4 @@ absl::StatusOr<plan::Variant> CompileWithoutDevice(const std::string& model_path
 
 }  // namespace ingot
 
-#endif  // INGOT_GPU_API_PIPELINE_H_
+#endif  // INGOT_GPU_API_INTERNAL_PIPELINE_H_

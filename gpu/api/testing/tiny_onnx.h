@@ -1,5 +1,5 @@
-#ifndef INGOT_GPU_API_TINY_ONNX_H_
-#define INGOT_GPU_API_TINY_ONNX_H_
+#ifndef INGOT_GPU_API_TESTING_TINY_ONNX_H_
+#define INGOT_GPU_API_TESTING_TINY_ONNX_H_
 
 #include <string>
 
@@ -20,4 +20,4 @@ inline std::string ModelOf(const std::string& graph) {
 
 }  // namespace ingot::tiny_onnx
 
-#endif  // INGOT_GPU_API_TINY_ONNX_H_
+#endif  // INGOT_GPU_API_TESTING_TINY_ONNX_H_

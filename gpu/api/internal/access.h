@@ -1,5 +1,5 @@
-#ifndef INGOT_GPU_API_ACCESS_H_
-#define INGOT_GPU_API_ACCESS_H_
+#ifndef INGOT_GPU_API_INTERNAL_ACCESS_H_
+#define INGOT_GPU_API_INTERNAL_ACCESS_H_
 
 #include <memory>
 #include <string>
@@ -36,4 +36,4 @@ struct ApiAccess {
 
 }  // namespace ingot
 
-#endif  // INGOT_GPU_API_ACCESS_H_
+#endif  // INGOT_GPU_API_INTERNAL_ACCESS_H_

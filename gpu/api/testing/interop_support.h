@@ -1,5 +1,5 @@
-#ifndef INGOT_GPU_API_INTEROP_TESTING_H_
-#define INGOT_GPU_API_INTEROP_TESTING_H_
+#ifndef INGOT_GPU_API_TESTING_INTEROP_SUPPORT_H_
+#define INGOT_GPU_API_TESTING_INTEROP_SUPPORT_H_
 
 #include <cstdlib>
 #include <map>
@@ -98,4 +98,4 @@ class Replaced<kSlot> {
 
 }  // namespace ingot
 
-#endif  // INGOT_GPU_API_INTEROP_TESTING_H_
+#endif  // INGOT_GPU_API_TESTING_INTEROP_SUPPORT_H_

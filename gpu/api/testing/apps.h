@@ -1,5 +1,5 @@
-#ifndef INGOT_GPU_API_TEST_APP_H_
-#define INGOT_GPU_API_TEST_APP_H_
+#ifndef INGOT_GPU_API_TESTING_APPS_H_
+#define INGOT_GPU_API_TESTING_APPS_H_
 
 #include <cstdint>
 #include <memory>
@@ -86,4 +86,4 @@ class OpenGlApp {
 
 }  // namespace ingot
 
-#endif  // INGOT_GPU_API_TEST_APP_H_
+#endif  // INGOT_GPU_API_TESTING_APPS_H_

@@ -1,4 +1,4 @@
-#include "gpu/api/pipeline.h"
+#include "gpu/api/internal/pipeline.h"
 
 #include <map>
 #include <string>
