@@ -64,7 +64,10 @@ cc_library(
     name = "cache",
     srcs = ["cache.cc"],
     hdrs = ["cache.h"],
-    visibility = ["//gpu/api:__pkg__"],
+    visibility = [
+        "//gpu/api:__pkg__",
+        "//tools/cli:__pkg__",
+    ],
     deps = [
         ":plan",
         ":plan_file",

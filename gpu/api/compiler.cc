@@ -184,17 +184,6 @@ absl::Status MergeFiles(absl::Span<const std::string> paths, const std::string& 
   return plan::WriteFile(merged, output_path);
 }
 
-absl::StatusOr<std::vector<CacheEntry>> ListCache(const CacheOptions& cache) {
-  ASSIGN_OR_RETURN(const plan::Cache folder, OpenCache(cache));
-  ASSIGN_OR_RETURN(const std::vector<plan::Cache::Entry> found, folder.List());
-  std::vector<CacheEntry> entries;
-  entries.reserve(found.size());
-  for (const plan::Cache::Entry& entry : found) {
-    entries.push_back({entry.path, entry.bytes, entry.last_used_ns / 1000000000});
-  }
-  return entries;
-}
-
 absl::Status ClearCache(const CacheOptions& cache) {
   ASSIGN_OR_RETURN(const plan::Cache folder, OpenCache(cache));
   return folder.Clear();

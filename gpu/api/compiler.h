@@ -86,15 +86,6 @@ absl::StatusOr<Model> CompileConversion(const Device& device, const Shape& shape
 // driver, options and shapes, the later stays. `output_path` may be one of `paths`.
 absl::Status MergeFiles(absl::Span<const std::string> paths, const std::string& output_path);
 
-struct CacheEntry {
-  std::string path;  // An .ingot file.
-  int64_t bytes = 0;
-  int64_t last_used = 0;  // Seconds since 1970.
-};
-
-// Most recently used first. A directory that does not exist is an empty cache.
-absl::StatusOr<std::vector<CacheEntry>> ListCache(const CacheOptions& cache = {});
-
 // Removes the entries and the tuning results, and no other file.
 absl::Status ClearCache(const CacheOptions& cache = {});
 

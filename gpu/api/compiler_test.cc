@@ -358,13 +358,13 @@ TEST_F(CacheTest, OptionsHaveEntriesOfTheirOwnWithinTheLimit) {
     return CompileOrLoad(device, kDigits, options).value().report().outcome;
   };
   EXPECT_EQ(outcome(), LoadOutcome::kCompiledAndCached);
-  const CacheEntry first = ListCache(options.cache).value().at(0);
-  options.cache.max_bytes = first.bytes * 3 / 2;
+  const std::string first = Files().at(0);
+  options.cache.max_bytes = std::ssize(ContentOf(first)) * 3 / 2;
   options.in_place = false;
   EXPECT_EQ(outcome(), LoadOutcome::kCompiledAndCached);
   EXPECT_EQ(outcome(), LoadOutcome::kNative);
   ASSERT_EQ(Files().size(), 1);
-  EXPECT_NE(Files()[0], first.path);
+  EXPECT_NE(Files()[0], first);
 
   ASSERT_OK(ClearCache(options.cache));
   options.cache.enabled = false;

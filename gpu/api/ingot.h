@@ -344,11 +344,7 @@ IngotError* ingot_compile_conversion(const IngotDevice* device, const int64_t* s
 
 IngotError* ingot_merge_files(const char* const* paths, size_t count, const char* output_path);
 
-// `directory` is NULL for the default. `last_used` counts seconds since 1970.
-IngotError* ingot_list_cache(const char* directory,
-                             void (*on_entry)(void* context, const char* path, int64_t bytes,
-                                              int64_t last_used),
-                             void* context);
+// `directory` is NULL for the default.
 IngotError* ingot_clear_cache(const char* directory);
 
 #ifdef __cplusplus

@@ -92,6 +92,7 @@ cc_library(
         "//gpu/common/ir:ops",
         "//gpu/common/ir:tensor",
         "//gpu/common/task:gpu_info",
+        "//serialization:cache",
         "//serialization:plan",
         "//serialization:plan_file",
         "@abseil-cpp//absl/status:status",

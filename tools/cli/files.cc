@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/status_macros.h"
+#include "serialization/cache.h"
 #include "serialization/plan.h"
 #include "serialization/plan_file.h"
 #include "tools/cli/arguments.h"
@@ -28,6 +30,13 @@ std::string WroteText(const std::string& path) {
   struct stat file = {};
   stat(path.c_str(), &file);
   return absl::StrCat("Wrote ", path, " (", BytesText(file.st_size), ")");
+}
+
+using CacheEntry = plan::Cache::Entry;
+
+absl::StatusOr<std::vector<CacheEntry>> EntriesOf(const CacheOptions& options) {
+  ASSIGN_OR_RETURN(const plan::Cache cache, plan::Cache::At(options.directory, options.max_bytes));
+  return cache.List();
 }
 
 std::string EntriesText(const std::vector<CacheEntry>& entries) {
@@ -90,10 +99,10 @@ absl::Status MergeCommand(const Arguments& arguments) {
 
 absl::Status ListCacheCommand(const Arguments& arguments) {
   Progress::SetActivity("Reading the cache");
-  ASSIGN_OR_RETURN(const std::vector<CacheEntry> entries, ListCache(arguments.compile.cache));
+  ASSIGN_OR_RETURN(const std::vector<CacheEntry> entries, EntriesOf(arguments.compile.cache));
   Rows rows;
   for (const CacheEntry& entry : entries) {
-    const absl::Time used = absl::FromUnixSeconds(entry.last_used);
+    const absl::Time used = absl::FromUnixNanos(entry.last_used_ns);
     rows.push_back({absl::FormatTime("%Y-%m-%d %H:%M", used, absl::LocalTimeZone()),
                     BytesText(entry.bytes), entry.path, DescribeEntry(entry.path)});
   }
@@ -101,7 +110,7 @@ absl::Status ListCacheCommand(const Arguments& arguments) {
 }
 
 absl::Status ClearCacheCommand(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const std::vector<CacheEntry> entries, ListCache(arguments.compile.cache));
+  ASSIGN_OR_RETURN(const std::vector<CacheEntry> entries, EntriesOf(arguments.compile.cache));
   RETURN_IF_ERROR(ClearCache(arguments.compile.cache));
   return Print(absl::StrCat("Removed ", EntriesText(entries), "\n"));
 }

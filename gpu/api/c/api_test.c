@@ -73,11 +73,6 @@ static void CountDevice(void* count, const char* selector, const IngotDeviceInfo
   ++*(int*)count;
 }
 
-static void CountEntry(void* count, const char* path, int64_t bytes, int64_t last_used) {
-  CHECK(strstr(path, folder) && bytes > 0 && last_used > 0);
-  ++*(int*)count;
-}
-
 static void CountDispatch(void* count, const IngotDispatchProfile* dispatch) {
   CHECK(*dispatch->kernel && dispatch->operator_count > 0 && *dispatch->operators[0]);
   ++*(int*)count;
@@ -105,11 +100,11 @@ static void TestCacheAndFiles(IngotDevice* device) {
     CHECK_OK((pass == 0 ? ingot_model_save : ingot_model_add_to)(model, path));
     ingot_model_free(model);
   }
-  int entries = 0;
-  CHECK_OK(ingot_list_cache(folder, CountEntry, &entries));
+  CHECK(ingot_device_programs_compiled(device) > 0);
   CHECK_OK(ingot_clear_cache(folder));
-  CHECK_OK(ingot_list_cache(folder, CountEntry, &entries));
-  CHECK(entries == 1 && ingot_device_programs_compiled(device) > 0);
+  CHECK_OK(ingot_compile_or_load(device, kModel, &options, &model));
+  CHECK(ingot_model_info(model)->outcome == INGOT_OUTCOME_COMPILED_AND_CACHED);
+  ingot_model_free(model);
 
   const char* const paths[] = {path, path};
   CHECK_OK(ingot_merge_files(paths, 2, path));

@@ -138,19 +138,6 @@ IngotError* ingot_merge_files(const char* const* paths, size_t count, const char
   });
 }
 
-IngotError* ingot_list_cache(const char* directory,
-                             void (*on_entry)(void*, const char*, int64_t, int64_t),
-                             void* context) {
-  return Call([&]() -> absl::Status {
-    INGOT_REQUIRE(on_entry);
-    ASSIGN_OR_RETURN(const auto entries, ingot::ListCache({.directory = TextOf(directory)}));
-    for (const ingot::CacheEntry& entry : entries) {
-      on_entry(context, entry.path.c_str(), entry.bytes, entry.last_used);
-    }
-    return absl::OkStatus();
-  });
-}
-
 IngotError* ingot_clear_cache(const char* directory) {
   return Call([&] { return ingot::ClearCache({.directory = TextOf(directory)}); });
 }
