@@ -1,6 +1,9 @@
 // Compiles .tflite and .onnx models.
 //
 //   absl::StatusOr<ingot::Model> model = ingot::CompileOrLoad(*device, "face.tflite");
+//
+// Every function here is thread-safe, and keeps none of its arguments but the device. Structs and
+// enums will grow, as runtime.h says.
 
 #ifndef INGOT_GPU_API_COMPILER_H_
 #define INGOT_GPU_API_COMPILER_H_
@@ -37,7 +40,6 @@ struct CacheOptions {
   int64_t max_bytes = int64_t{4} << 30;  // The least recently used entries go first.
 };
 
-// Fields will be added here and to CacheOptions, so set them by name.
 struct CompileOptions {
   Precision precision = Precision::kFp32;
   Weights weights = Weights::kKeep;
@@ -50,6 +52,7 @@ struct CompileOptions {
   std::map<std::string, TensorFormat> input_formats;
   std::map<std::string, TensorFormat> output_formats;
 
+  // These steer the compiler, to measure it or to get around a driver. They change no meaning.
   StorageChoice storage = StorageChoice::kAuto;  // Of intermediate tensors.
   StorageChoice weight_storage = StorageChoice::kAuto;
   bool fuse = true;
@@ -62,7 +65,7 @@ struct CompileOptions {
   CacheOptions cache;
   std::string import_tuning;  // A file of tuning results to start from. The cache keeps them.
   std::string export_tuning;  // Where to write all that are known afterwards.
-  std::function<void(int done, int total)> on_tuning_progress;
+  std::function<void(int done, int total)> on_tuning_progress;  // It may come from any thread.
 };
 
 // Always compiles; it uses only the cache's tuning results. Model::Save writes the .ingot file.
@@ -89,7 +92,7 @@ absl::Status MergeFiles(absl::Span<const std::string> paths, const std::string& 
 // Removes the entries and the tuning results, and no other file.
 absl::Status ClearCache(const CacheOptions& cache = {});
 
-// Its views are valid during the callback.
+// Its views are valid during the callback. Names and source vary between releases.
 struct GeneratedKernel {
   // A buffer's range, or a whole texture. With a dynamic batch, of a batch of one.
   struct Object {

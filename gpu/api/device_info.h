@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-// Fields will be added to these structs, so set them by name.
+// These structs and enums will grow, as runtime.h says.
 namespace ingot {
 
 enum class GpuApi { kOpenCl, kOpenGl };
@@ -45,9 +45,9 @@ struct DeviceInfo {
   std::string driver;    // Every version string that bears on native code.
   bool is_software = false;
   int compute_units = 1;
-  int64_t memory_bytes = 0;    // 0 where unknown.
-  int compute_capability = 0;  // NVIDIA's, as 90 for 9.0; 0 where unknown.
-  std::set<std::string> extensions;
+  int64_t memory_bytes = 0;          // 0 where unknown.
+  int compute_capability = 0;        // NVIDIA's, as 90 for 9.0; 0 where unknown.
+  std::set<std::string> extensions;  // The driver's, and some that Ingot infers.
   GpuLimits limits;
 };
 

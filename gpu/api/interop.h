@@ -14,7 +14,8 @@ struct _cl_mem;            // NOLINT(bugprone-reserved-identifier)
 struct AHardwareBuffer;
 
 // Makes an app's own objects the inputs and outputs of Session::Enqueue, without copies.
-// docs/interop.md has examples.
+// docs/interop.md has examples. Every function is thread-safe, and its result keeps the device
+// alive.
 //
 // A tensor starts at `offset`, which is a multiple of 16 bytes. An object that is misaligned or
 // from another context is refused here, and one that does not suit its tensor by Enqueue.
@@ -24,7 +25,7 @@ namespace ingot {
 bool CanBind(const Device& device, MemoryRoute route);
 
 // Host memory that the device reaches fastest: pinned, or shared with it. Use it for any view, and
-// for WrapHostMemory. It keeps the device alive.
+// for WrapHostMemory.
 absl::StatusOr<std::shared_ptr<void>> AllocatePinnedMemory(const Device& device, int64_t bytes);
 
 // An OpenCL device that shares the host's memory works in place; with another, each run copies.

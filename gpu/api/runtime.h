@@ -4,6 +4,10 @@
 //   absl::StatusOr<ingot::Model> model = ingot::Load(*device, "face.ingot");
 //   absl::StatusOr<ingot::Session> session = model->NewSession();
 //   absl::Status status = session->Run({pixels}, {boxes, scores});
+//
+// Throughout the API, structs will gain fields at their ends and enums will gain values: set fields
+// by name, and give a switch a default. Text that is for people may change. An object that has been
+// moved from may only be assigned to or destroyed.
 
 #ifndef INGOT_GPU_API_RUNTIME_H_
 #define INGOT_GPU_API_RUNTIME_H_
@@ -27,7 +31,7 @@ namespace ingot {
 // One driver context, which all models loaded on it share. Thread-safe. Copies share it.
 class Device {
  public:
-  const DeviceInfo& info() const;
+  const DeviceInfo& info() const;  // It lasts as long as this object.
 
   // How many programs have been built from source on this device, tuning's included.
   int programs_compiled() const;
@@ -97,11 +101,12 @@ class Fence {
   std::shared_ptr<const State> state_;
 };
 
+// One kernel launch. How a model is cut into these, and their names, vary between releases.
 struct DispatchProfile {
   std::string kernel;
   std::vector<std::string> operators;  // The model's operators that it carries out.
   double seconds = 0;
-  int64_t flops = 0;
+  int64_t flops = 0;  // This and the next are estimates.
   int64_t bytes_moved = 0;
 };
 
@@ -115,6 +120,7 @@ class Session {
 
   // Tensors are as Model::inputs and Model::outputs describe them. With a dynamic batch, the sizes
   // of the inputs give the batch. A run allocates device memory only when the batch changes.
+  // The views are used only during the call.
   absl::Status Run(absl::Span<const InputView> inputs, absl::Span<const OutputView> outputs);
 
   // Run, in three steps. Inputs stay on the device, so Execute may be repeated. It waits.
@@ -165,6 +171,7 @@ struct LoadReport {
 // Copies share it.
 class Model {
  public:
+  // What these refer to lasts as long as this object.
   absl::Span<const TensorInfo> inputs() const;
   absl::Span<const TensorInfo> outputs() const;
   int max_batch() const;  // 0 where the batch is fixed.
@@ -193,7 +200,7 @@ enum class Precision {
   kFp16,  // Allows precision loss.
 };
 
-// Chooses among the variants of a file. Fields will be added, so set them by name.
+// Chooses among the variants of a file.
 struct LoadOptions {
   // kFp32 refuses fp16 variants, and kFp16 prefers them. Unset prefers fp32 and takes either.
   std::optional<Precision> precision;
@@ -205,7 +212,7 @@ struct LoadOptions {
 absl::StatusOr<Model> Load(const Device& device, const std::string& path,
                            const LoadOptions& options = {});
 
-// `bytes` must outlive the model and its sessions.
+// `bytes` must outlive the model and its sessions, unchanged. They need no alignment.
 absl::StatusOr<Model> LoadFromMemory(const Device& device, absl::Span<const uint8_t> bytes,
                                      const LoadOptions& options = {});
 

@@ -115,7 +115,8 @@ TEST_P(OnEachDevice, RunsInStepsAndProfiles) {
   const std::vector<float> input = ExampleInput(2);
   std::vector<float> output(input.size());
   EXPECT_TRUE(FailsWith(session.Execute(), "call Upload first"));
-  ASSERT_OK(session.Upload({input}));
+  InputView view = input;  // One that is not const must be copied, not taken for a container.
+  ASSERT_OK(session.Upload({view}));
   EXPECT_TRUE(FailsWith(session.Download({output}), "call Execute first"));
   ASSERT_OK(session.Execute());
   const std::vector<DispatchProfile> profile = session.Profile().value();

@@ -61,7 +61,10 @@ class HostView {
   // From a vector, array or span, whose element type is checked too. uint16_t also stands for
   // float16, and uint8_t for bool.
   template <typename Container>
-  requires requires(Container& values) { static_cast<Void*>(values.data()); }
+  requires requires(Container& values) {
+    static_cast<Void*>(values.data());
+    values.size();
+  }
   HostView(Container&& values)  // NOLINT: implicit, as a span is.
       : data_(values.data()),
         bytes_(values.size() * sizeof(*values.data())),

@@ -24,8 +24,6 @@ enum class Layout {
 //
 //   {.layout = Layout::kNhwc4, .channel_axis = 1, .scalar = ScalarType::kUint8,
 //    .scale = {1 / 255.f}, .row_bytes = 1024}
-//
-// Fields will be added, so set them by name.
 struct TensorFormat {
   Layout layout = Layout::kUnchanged;
 
