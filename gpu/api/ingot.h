@@ -1,15 +1,15 @@
 // Ingot's C API, for C99 and for other languages. Each function does what its namesake in
-// runtime.h, interop.h or compiler.h does, on the same terms for threads.
+// runtime.h, interop.h or compiler.h does.
 //
+// - Use a session from one thread at a time. All other handles are thread-safe until freed.
 // - A function that can fail returns NULL, or an error for ingot_error_free. After an error, the
 //   handle that it was to give is NULL.
 // - Free handles in any order: each keeps alive what it needs. Freeing NULL does nothing.
 // - A pointer that Ingot returns lasts as long as its handle, and one that it gives a callback as
 //   long as that call. Ingot keeps none that it is given, unless the function says so.
-// - A struct that starts with `struct_size` may grow at its end. Fill in yours from zeros, which
-// are
-//   the defaults, with `.struct_size = sizeof(...)`; NULL stands for all the defaults. Other
-//   structs, functions and constants never change, though constants may be added.
+// - A struct that starts with `struct_size` may grow at its end. Fill in yours from zeros, the
+//   defaults, with `.struct_size = sizeof(...)`; NULL stands for all the defaults. Other structs,
+//   functions and constants never change. Constants may be added, so expect unknown ones.
 
 #ifndef INGOT_GPU_API_INGOT_H_
 #define INGOT_GPU_API_INGOT_H_
@@ -58,10 +58,10 @@ typedef struct IngotDeviceInfo {
   const char* name;
   const char* platform;
   const char* driver;
-  int64_t memory_bytes;  // 0 where unknown.
-  int32_t api;           // INGOT_API_...
+  int32_t api;  // INGOT_API_...
   int32_t compute_units;
   bool is_software;
+  int64_t memory_bytes;  // 0 where unknown.
 } IngotDeviceInfo;
 
 // Calls `on_device` for each device, the default first, and then `on_problem` for each API that has
@@ -122,11 +122,11 @@ typedef struct IngotModelInfo {
   size_t input_count;
   size_t output_count;
   const char* reason;  // For people: which variant was taken and why, or why none is cached.
-  int64_t weight_bytes;
-  int32_t outcome;    // INGOT_OUTCOME_...
-  int32_t max_batch;  // 0 where the batch is fixed.
+  int32_t outcome;     // INGOT_OUTCOME_...
+  int32_t max_batch;   // 0 where the batch is fixed.
   int32_t dispatches;
   bool is_tuned;
+  int64_t weight_bytes;
 } IngotModelInfo;
 
 // With a dynamic batch, of a batch of one.
@@ -135,12 +135,12 @@ typedef struct IngotTensorInfo {
   const char* name;
   const int64_t* sizes;  // Outermost first.
   size_t rank;
-  size_t bytes;
   int32_t scalar;  // INGOT_FLOAT32, ...
   float scale;     // real = scale * (raw - zero_point); 0 where it is not quantized.
   int32_t zero_point;
   int32_t texture_width;  // Both are 0 unless it lies in a texture.
   int32_t texture_height;
+  size_t bytes;
 } IngotTensorInfo;
 
 // The file stays mapped, and `bytes` must last, as long as the model and its sessions.
@@ -150,8 +150,9 @@ IngotError* ingot_load_from_memory(const IngotDevice* device, const void* bytes,
                                    const IngotLoadOptions* options, IngotModel** model);
 
 const IngotModelInfo* ingot_model_info(const IngotModel* model);
-const IngotTensorInfo* ingot_model_input(const IngotModel* model,
-                                         size_t index);  // NULL past the end.
+
+// Both give NULL past the end.
+const IngotTensorInfo* ingot_model_input(const IngotModel* model, size_t index);
 const IngotTensorInfo* ingot_model_output(const IngotModel* model, size_t index);
 
 IngotError* ingot_model_save(const IngotModel* model, const char* path);
@@ -252,6 +253,7 @@ IngotError* ingot_allocate_pinned_memory(const IngotDevice* device, int64_t byte
 void* ingot_pinned_memory_data(const IngotPinnedMemory* memory);
 void ingot_pinned_memory_free(IngotPinnedMemory* memory);
 
+// These keep the app's object on the terms of interop.h.
 IngotError* ingot_wrap_host_memory(const IngotDevice* device, void* data, int64_t bytes,
                                    IngotMemory** memory);
 IngotError* ingot_wrap_opencl_memory(const IngotDevice* device, struct _cl_mem* object,
@@ -287,7 +289,7 @@ enum {
 typedef struct IngotTensorFormat {
   size_t struct_size;
   int32_t layout;        // INGOT_LAYOUT_...; 0 for the model's own.
-  int32_t channel_axis;  // The model's: 1 for NCHW, -1 for NHWC.
+  int32_t channel_axis;  // The model's: 1 for NCHW, -1 for NHWC; 0 for unset.
   int32_t scalar;        // INGOT_FLOAT32, ...; 0 for the model's own.
   bool is_texture;
   float padding;

@@ -54,18 +54,22 @@ static void CheckRuns(const IngotModel* model, int batch) {
   ingot_session_free(session);
 }
 
-// Released apps depend on these. A struct may only grow, at its end.
+// Released apps depend on these. A struct may only grow at its end, and has no padding there: a
+// field that took the padding's place would not show in struct_size.
+#define CHECK_ENDS(Struct, last, size) \
+  CHECK(sizeof(Struct) == (size) && offsetof(Struct, last) + sizeof(int64_t) == (size))
+
 static void TestLayouts(void) {
   if (sizeof(void*) != 8) return;
   CHECK(sizeof(IngotInput) == 16 && sizeof(IngotOutput) == 16);
   CHECK(sizeof(IngotInputShape) == 24 && sizeof(IngotNamedFormat) == 16);
-  CHECK(offsetof(IngotDeviceInfo, is_software) == 48);
-  CHECK(offsetof(IngotModelInfo, is_tuned) == 52);
-  CHECK(offsetof(IngotTensorInfo, texture_height) == 56);
-  CHECK(offsetof(IngotDispatchProfile, bytes_moved) == 48);
-  CHECK(offsetof(IngotLoadOptions, input_shape_count) == 24);
-  CHECK(offsetof(IngotTensorFormat, row_bytes) == 64);
-  CHECK(offsetof(IngotCompileOptions, context) == 128);
+  CHECK_ENDS(IngotDeviceInfo, memory_bytes, 56);
+  CHECK_ENDS(IngotModelInfo, weight_bytes, 56);
+  CHECK_ENDS(IngotTensorInfo, bytes, 64);
+  CHECK_ENDS(IngotDispatchProfile, bytes_moved, 56);
+  CHECK_ENDS(IngotLoadOptions, input_shape_count, 32);
+  CHECK_ENDS(IngotTensorFormat, row_bytes, 72);
+  CHECK_ENDS(IngotCompileOptions, context, 136);
 }
 
 static void CountDevice(void* count, const char* selector, const IngotDeviceInfo* info) {

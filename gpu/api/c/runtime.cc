@@ -36,10 +36,10 @@ IngotDeviceInfo Describe(const DeviceInfo& info) {
           .name = info.name.c_str(),
           .platform = info.platform.c_str(),
           .driver = info.driver.c_str(),
-          .memory_bytes = info.memory_bytes,
           .api = NumberOf(info.api, kApis),
           .compute_units = info.compute_units,
-          .is_software = info.is_software};
+          .is_software = info.is_software,
+          .memory_bytes = info.memory_bytes};
 }
 
 IngotModelInfo Describe(const Model& model) {
@@ -48,11 +48,11 @@ IngotModelInfo Describe(const Model& model) {
           .input_count = model.inputs().size(),
           .output_count = model.outputs().size(),
           .reason = report.reason.c_str(),
-          .weight_bytes = report.weight_bytes,
           .outcome = NumberOf(report.outcome, kOutcomes),
           .max_batch = model.max_batch(),
           .dispatches = report.dispatches,
-          .is_tuned = report.is_tuned};
+          .is_tuned = report.is_tuned,
+          .weight_bytes = report.weight_bytes};
 }
 
 std::vector<IngotTensorInfo> Describe(absl::Span<const TensorInfo> tensors) {
@@ -62,12 +62,12 @@ std::vector<IngotTensorInfo> Describe(absl::Span<const TensorInfo> tensors) {
                      .name = tensor.name.c_str(),
                      .sizes = tensor.type.shape.data(),
                      .rank = tensor.type.shape.size(),
-                     .bytes = static_cast<size_t>(tensor.type.bytes()),
                      .scalar = NumberOf(tensor.type.scalar, kScalars),
                      .scale = tensor.quantization.scale,
                      .zero_point = tensor.quantization.zero_point,
                      .texture_width = tensor.texture_width,
-                     .texture_height = tensor.texture_height});
+                     .texture_height = tensor.texture_height,
+                     .bytes = static_cast<size_t>(tensor.type.bytes())});
   }
   return infos;
 }
