@@ -12,7 +12,7 @@
 namespace ingot::plan {
 
 inline constexpr std::array<uint8_t, 8> kMagic = {0x89, 'I', 'N', 'G', 'O', 'T', '\r', '\n'};
-inline constexpr uint64_t kFormatVersion = 1;
+inline constexpr uint64_t kFormatVersion = 1;  // docs/file-format.md says when it rises.
 inline constexpr int64_t kBlobAlignment = 64;
 
 // The first bytes of a file. Every version of the format keeps this layout.

@@ -20,12 +20,29 @@
 namespace ingot::plan {
 namespace {
 
-// Both sides convert enumerations by value.
-static_assert(static_cast<int>(schema::Api::MAX) == static_cast<int>(GpuApi::kOpenGl));
-static_assert(static_cast<int>(schema::Scalar::MAX) == static_cast<int>(ScalarType::kBool));
-static_assert(static_cast<int>(schema::MemoryKind::MAX) == static_cast<int>(MemoryKind::kTexture));
-static_assert(static_cast<int>(schema::BindingKind::MAX) ==
-              static_cast<int>(BindingKind::kSampledTexture));
+// Reader and writer convert enumerations by number, so none of these may ever be renumbered.
+template <typename Stored, typename Enum>
+constexpr bool Agree(Stored stored, Enum value) {
+  return static_cast<int>(stored) == static_cast<int>(value);
+}
+static_assert(Agree(schema::Api::OpenCl, GpuApi::kOpenCl));
+static_assert(Agree(schema::Api::OpenGl, GpuApi::kOpenGl));
+static_assert(Agree(schema::Scalar::Float32, ScalarType::kFloat32));
+static_assert(Agree(schema::Scalar::Float16, ScalarType::kFloat16));
+static_assert(Agree(schema::Scalar::Int8, ScalarType::kInt8));
+static_assert(Agree(schema::Scalar::Uint8, ScalarType::kUint8));
+static_assert(Agree(schema::Scalar::Int16, ScalarType::kInt16));
+static_assert(Agree(schema::Scalar::Uint16, ScalarType::kUint16));
+static_assert(Agree(schema::Scalar::Int32, ScalarType::kInt32));
+static_assert(Agree(schema::Scalar::Int64, ScalarType::kInt64));
+static_assert(Agree(schema::Scalar::Bool, ScalarType::kBool));
+static_assert(Agree(schema::MemoryKind::Buffer, MemoryKind::kBuffer));
+static_assert(Agree(schema::MemoryKind::Texture, MemoryKind::kTexture));
+static_assert(Agree(schema::BindingKind::Buffer, BindingKind::kBuffer));
+static_assert(Agree(schema::BindingKind::ConstantBuffer, BindingKind::kConstantBuffer));
+static_assert(Agree(schema::BindingKind::ReadImage, BindingKind::kReadImage));
+static_assert(Agree(schema::BindingKind::WriteImage, BindingKind::kWriteImage));
+static_assert(Agree(schema::BindingKind::SampledTexture, BindingKind::kSampledTexture));
 
 absl::Status Damaged(absl::string_view how) {
   return absl::DataLossError(
@@ -42,10 +59,12 @@ absl::StatusOr<Header> ReadHeader(const SharedBytes& file) {
   if (file.size() < sizeof(header)) return Damaged("it ends inside its header");
   std::memcpy(&header, file.data(), sizeof(header));
   if (header.checksum != header.ComputeChecksum()) return Damaged("its header fails its checksum");
-  if (header.version != kFormatVersion) {
-    return absl::UnimplementedError(absl::StrCat("the file has format version ", header.version,
-                                                 ", and this Ingot reads version ", kFormatVersion,
-                                                 ". Upgrade Ingot, or compile the model again"));
+  if (header.version == 0) return Damaged("it has no format version");
+  if (header.version > kFormatVersion) {
+    return absl::UnimplementedError(
+        absl::StrCat("the file is from a newer Ingot: it has format version ", header.version,
+                     ", and this one reads up to ", kFormatVersion,
+                     ". Upgrade Ingot, or compile the model again"));
   }
   if (header.file_bytes != file.size()) {
     return Damaged(absl::StrCat("it has ", file.size(), " bytes, not ", header.file_bytes));
@@ -56,7 +75,7 @@ absl::StatusOr<Header> ReadHeader(const SharedBytes& file) {
   return header;
 }
 
-// The verifier checks that a list is aligned for its length, but not for wider structs in it.
+// The verifier checks that a list is aligned for its length, but not for wider items in it.
 template <typename Stored>
 bool IsAligned(const flatbuffers::Vector<Stored>& list) {
   return list.size() == 0 ||
@@ -93,8 +112,6 @@ class Reader {
   template <typename Item, typename Stored>
   std::vector<Item> ReadAll(const Stored* stored) {
     std::vector<Item> items;
-    is_aligned_ = is_aligned_ && IsAligned(*stored);
-    if (!is_aligned_) return items;
     items.reserve(stored->size());
     for (const auto* item : *stored) items.push_back(Read(*item));
     return items;
@@ -147,7 +164,9 @@ class Reader {
             .bytes_moved = dispatch.bytes_moved()};
   }
 
-  static Port Read(const schema::Port& port) {
+  Port Read(const schema::Port& port) {
+    is_aligned_ = is_aligned_ && IsAligned(*port.shape());
+    if (!is_aligned_) return {};
     return {.name = port.name()->str(),
             .type = {static_cast<ScalarType>(port.scalar()),
                      Shape(port.shape()->begin(), port.shape()->end())},
@@ -207,7 +226,10 @@ absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file) {
   const uint8_t* start = file.data() + sizeof(header);
   const std::vector<uint8_t> bytes(start, start + header.plan_bytes);
   if (HashOf(bytes) != header.plan_checksum) return Damaged("its plan fails its checksum");
-  flatbuffers::Verifier verifier(bytes.data(), bytes.size());
+  // A table takes several bytes, so no plan that was written has too many, however large it is.
+  constexpr flatbuffers::uoffset_t kMaxDepth = 64;
+  const auto max_tables = static_cast<flatbuffers::uoffset_t>(bytes.size());
+  flatbuffers::Verifier verifier(bytes.data(), bytes.size(), kMaxDepth, max_tables);
   if (!schema::VerifyPlanBuffer(verifier)) return Damaged("its plan is malformed");
 
   const schema::Plan& plan = *schema::GetPlan(bytes.data());

@@ -131,7 +131,7 @@ TEST(PlanFile, NamesWhatIsWrongWithAPlan) {
 TEST(PlanFile, TellsANewerFormatFromDamageAndFromOtherFiles) {
   Bytes file = Serialize({Example()});
   EditHeader(file, [](Header& header) { header.version = 2; });
-  EXPECT_TRUE(FailsWith(ParseBytes(file), "format version 2"));
+  EXPECT_TRUE(FailsWith(ParseBytes(file), "newer Ingot: it has format version 2"));
   EXPECT_TRUE(FailsWith(ParseBytes(Bytes(100, 'a')), "not an .ingot file"));
 }
 

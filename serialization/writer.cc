@@ -81,29 +81,30 @@ class Writer {
     return schema::CreateProgram(builder_, Write(program.source), native);
   }
 
+  Offset<schema::Piece> Write(const Piece& piece) {
+    return schema::CreatePiece(builder_, piece.offset, AddBlob(piece.data));
+  }
+
   Offset<schema::Memory> Write(const Memory& memory) {
-    std::vector<schema::Piece> pieces;
-    pieces.reserve(memory.pieces.size());
-    for (const Piece& piece : memory.pieces) pieces.emplace_back(piece.offset, AddBlob(piece.data));
+    const auto pieces = WriteAll<schema::Piece>(memory.pieces);
     return schema::CreateMemory(builder_, static_cast<schema::MemoryKind>(memory.kind),
                                 memory.bytes, memory.width, memory.height,
-                                static_cast<schema::Scalar>(memory.texel),
-                                builder_.CreateVectorOfStructs(pieces));
+                                static_cast<schema::Scalar>(memory.texel), pieces);
+  }
+
+  Offset<schema::Binding> Write(const Binding& binding) {
+    return schema::CreateBinding(builder_, static_cast<schema::BindingKind>(binding.kind),
+                                 binding.is_read, binding.is_written, binding.memory,
+                                 binding.offset, binding.bytes);
   }
 
   Offset<schema::Dispatch> Write(const Dispatch& dispatch) {
-    std::vector<schema::Binding> bindings;
-    bindings.reserve(dispatch.bindings.size());
-    for (const Binding& binding : dispatch.bindings) {
-      bindings.emplace_back(static_cast<schema::BindingKind>(binding.kind), binding.is_read,
-                            binding.is_written, binding.memory, binding.offset, binding.bytes);
-    }
     const auto entry = Write(dispatch.entry);
-    const auto stored_bindings = builder_.CreateVectorOfStructs(bindings);
+    const auto bindings = WriteAll<schema::Binding>(dispatch.bindings);
     const auto parameters = builder_.CreateVector(dispatch.parameters);
     const auto kernel = Write(dispatch.kernel);
     const auto operators = WriteAll<flatbuffers::String>(dispatch.operators);
-    return schema::CreateDispatch(builder_, dispatch.program, entry, stored_bindings, parameters,
+    return schema::CreateDispatch(builder_, dispatch.program, entry, bindings, parameters,
                                   dispatch.groups[0], dispatch.groups[1], dispatch.group_size,
                                   kernel, operators, dispatch.flops, dispatch.bytes_moved);
   }

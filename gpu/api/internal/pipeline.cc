@@ -55,6 +55,8 @@ compiler::Options Resolve(const CompileOptions& options, const GpuInfo& gpu) {
           .output_formats = options.output_formats};
 }
 
+// Files hold a hash of this text, and a later release must come to the same one to add a variant.
+// So keep the enums' numbers, and append a new field only where it is not at its default.
 void AppendFormats(const char* role, const std::map<std::string, TensorFormat>& formats,
                    std::string& text) {
   for (const auto& [name, format] : formats) {

@@ -10,6 +10,7 @@
 // NVIDIA's OpenCL compiles for sm_90, which lacks Hopper's matrix instructions and most of its
 // local memory, but it also loads PTX for sm_90a. So such an instruction passes through the
 // compiler as a comment, and the OpenCL backend then uncovers it in the PTX and loads that.
+// Stored source holds these marks, so their text is part of the file format.
 namespace ingot {
 
 // Starts each line of that kind. The trap ends a kernel that was not uncovered.
