@@ -193,6 +193,12 @@ TEST(TuningFile, MayStartWithAByteOrderMark) {
   EXPECT_EQ(ParseTuning("\xef\xbb\xbfingot tuning 1\nff direct\n").value().at("ff"), "direct");
 }
 
+TEST(TuningFile, IgnoresAddedWordsAndNamesANewerVersion) {
+  EXPECT_EQ(ParseTuning("ingot tuning 1\nff direct 12us\n").value().at("ff"), "direct");
+  EXPECT_TRUE(FailsWith(ParseTuning("ingot tuning 2\n"), "newer Ingot"));
+  EXPECT_TRUE(FailsWith(ParseTuning("ingot tuning 1\ningot tuning 10\n"), "newer Ingot"));
+}
+
 TEST(TuningFile, RefusesDamage) {
   EXPECT_TRUE(FailsWith(ParseTuning(""), "not a file of tuning results"));
   EXPECT_TRUE(FailsWith(ParseTuning("ingot tuning 1\n0a til"), "cut short"));

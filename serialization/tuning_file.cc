@@ -15,6 +15,7 @@
 namespace ingot::plan {
 namespace {
 
+constexpr absl::string_view kHeading = "ingot tuning ";  // The version follows.
 constexpr absl::string_view kFirstLine = "ingot tuning 1";
 
 bool IsWordOf(absl::string_view text, bool (*is_allowed)(unsigned char)) {
@@ -31,7 +32,7 @@ std::string FormatTuning(const TuningResults& results) {
 
 absl::StatusOr<TuningResults> ParseTuning(absl::string_view text) {
   absl::ConsumePrefix(&text, "\xef\xbb\xbf");  // Editors on Windows add this byte-order mark.
-  if (!absl::StartsWith(text, kFirstLine)) {
+  if (!absl::StartsWith(text, kHeading)) {
     return absl::InvalidArgumentError(
         absl::StrCat("not a file of tuning results: those begin with \"", kFirstLine, "\""));
   }
@@ -42,7 +43,13 @@ absl::StatusOr<TuningResults> ParseTuning(absl::string_view text) {
     ++number;
     line = absl::StripAsciiWhitespace(line);
     if (line.empty() || line == kFirstLine) continue;  // Files may be joined end to end.
-    const std::pair<std::string, std::string> words = absl::StrSplit(line, absl::MaxSplits(' ', 1));
+    if (absl::StartsWith(line, kHeading)) {
+      return absl::UnimplementedError(
+          absl::StrCat("line ", number, " starts results from a newer Ingot, and this one reads \"",
+                       kFirstLine, "\". Upgrade Ingot, or tune again"));
+    }
+    // Later releases may add words after these two.
+    const std::pair<std::string, std::string> words = absl::StrSplit(line, ' ');
     if (!IsWordOf(words.first, absl::ascii_isxdigit) ||
         !IsWordOf(words.second, absl::ascii_isgraph)) {
       return absl::DataLossError(
