@@ -169,12 +169,20 @@ absl::Status Program::Build(const Context& context, const char* options) {
 }
 
 absl::StatusOr<SharedBytes> Program::Binary() const {
-  std::vector<uint8_t> binary(Query<size_t>(clGetProgramInfo, handle(), CL_PROGRAM_BINARY_SIZES));
-  if (binary.empty()) return SharedBytes();
-  uint8_t* data = binary.data();
-  RETURN_IF_ERROR(
-      Check(clGetProgramInfo(handle(), CL_PROGRAM_BINARIES, sizeof(data), &data, nullptr),
-            "export a program"));
+  // An app's context may have several devices. The driver answers for all, and one has been built.
+  std::vector<size_t> sizes(Query<cl_uint>(clGetProgramInfo, handle(), CL_PROGRAM_NUM_DEVICES));
+  const auto ask = [&]<typename Answer>(cl_program_info key, std::vector<Answer>& answers) {
+    const size_t bytes = answers.size() * sizeof(Answer);
+    return Check(clGetProgramInfo(handle(), key, bytes, answers.data(), nullptr),
+                 "export a program");
+  };
+  RETURN_IF_ERROR(ask(CL_PROGRAM_BINARY_SIZES, sizes));
+  const auto built = std::max_element(sizes.begin(), sizes.end());
+  if (built == sizes.end() || *built == 0) return SharedBytes();
+  std::vector<uint8_t> binary(*built);
+  std::vector<uint8_t*> places(sizes.size());
+  places[built - sizes.begin()] = binary.data();
+  RETURN_IF_ERROR(ask(CL_PROGRAM_BINARIES, places));
   return SharedBytes::Own(std::move(binary));
 }
 
