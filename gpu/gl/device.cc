@@ -214,8 +214,10 @@ class Device : public runtime::Device {
   absl::StatusOr<std::unique_ptr<runtime::Launch>> Bind(
       const runtime::Program& program, const plan::Dispatch& dispatch,
       absl::Span<const runtime::BoundMemory> memories, int batch) override {
-    return context_->ResultOf([&] {
-      if (!sampler_) sampler_ = NewExactSampler(*context_);
+    return context_->ResultOf([&]() -> absl::StatusOr<std::unique_ptr<Launch>> {
+      if (!sampler_) {
+        ASSIGN_OR_RETURN(sampler_, NewExactSampler(*context_));
+      }
       return Launch::Create(info_, static_cast<const Program&>(program), sampler_->get(), dispatch,
                             memories, batch);
     });

@@ -133,11 +133,12 @@ absl::Status Texture::Read(int64_t offset, absl::Span<uint8_t> bytes) const {
   return CheckErrors("read a texture");
 }
 
-std::unique_ptr<Name> NewExactSampler(Context& context) {
+absl::StatusOr<std::unique_ptr<Name>> NewExactSampler(Context& context) {
   auto sampler = std::make_unique<Name>(context, Generate(glGenSamplers),
                                         [](GLuint name) { glDeleteSamplers(1, &name); });
   glSamplerParameteri(sampler->get(), GL_TEXTURE_MIN_FILTER, GL_NEAREST);
   glSamplerParameteri(sampler->get(), GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+  RETURN_IF_ERROR(CheckErrors("make a sampler"));
   return sampler;
 }
 

@@ -105,7 +105,7 @@ class Texture : public Memory {
 
 // Reads level 0 as it is, whatever filters an app has set: with most, a texture without mipmaps, or
 // one of integers, would read as zero.
-std::unique_ptr<Name> NewExactSampler(Context& context);
+absl::StatusOr<std::unique_ptr<Name>> NewExactSampler(Context& context);
 
 class Program : public runtime::Program {
  public:

@@ -106,7 +106,8 @@ absl::Status Executor::Upload(absl::Span<const InputView> inputs) {
 }
 
 absl::Status Executor::CheckHasInputs() const {
-  if (stage_ != Stage::kNothing || variant().inputs.empty()) return absl::OkStatus();
+  const bool needs_none = variant().inputs.empty() && batch_ > 0;
+  if (stage_ != Stage::kNothing || needs_none) return absl::OkStatus();
   return absl::FailedPreconditionError("the session has no inputs: call Upload first");
 }
 

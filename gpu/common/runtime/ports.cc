@@ -113,7 +113,7 @@ const char* RoleOf(const PortUse& use) { return use.is_output ? "output" : "inpu
 }  // namespace
 
 int64_t UsedBytes(const plan::Port& port, int batch) {
-  return port.type.bytes() * batch - GapBytes(port);
+  return std::max<int64_t>(port.type.bytes() * batch - GapBytes(port), 0);
 }
 
 absl::StatusOr<int> BatchOfInputs(const plan::Variant& variant,
