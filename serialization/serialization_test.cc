@@ -161,6 +161,8 @@ TEST(PlanFile, AddsOrReplacesAVariantOfTheSameModelOnly) {
   EXPECT_TRUE(FailsWith(AddVariant(variant, variants), "different models"));
 }
 
+// ThreadSanitizer would need several times the file's size in memory to watch the reads.
+#ifndef __SANITIZE_THREAD__
 TEST(PlanFile, MayBeLargerThanTwoGibibytes) {
   // Pages that are only read cost no memory.
   constexpr size_t kBytes = (size_t{2} << 30) + 4096;
@@ -181,6 +183,7 @@ TEST(PlanFile, MayBeLargerThanTwoGibibytes) {
   EXPECT_EQ(memory.pieces.at(1).offset, kBytes);
   EXPECT_EQ(memory.pieces.at(1).data.span(), (Bytes{7, 8}));
 }
+#endif
 
 TEST(TuningFile, ReadsItsOwnTextAlsoJoinedOrWithWindowsLineEnds) {
   const TuningResults results = {{"0a", "tiled_4x4"}, {"ff", "direct"}};

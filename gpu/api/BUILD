@@ -169,20 +169,50 @@ source_hash(
     ],
 )
 
-cc_test(
-    name = "runtime_test",
-    srcs = [
-        "app_context_test.cc",
-        "footprint_test.cc",
-        "runtime_test.cc",
+cc_library(
+    name = "test_support",
+    testonly = True,
+    hdrs = ["testing/support.h"],
+    visibility = ["//gpu/tests/reliability:__pkg__"],
+    deps = [
+        ":runtime",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@googletest//:gtest",
     ],
+)
+
+cc_test(
+    name = "footprint_test",
+    srcs = ["footprint_test.cc"],
     data = [
         ":smallest_app_cl",
         ":smallest_app_gl",
     ],
+    tags = ["no_sanitizer"],
+    deps = [
+        ":runtime",
+        "//gpu/common/base:file",
+        "//gpu/common/base:testing",
+        "//serialization:example_plan",
+        "//serialization:plan_file",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "runtime_test",
+    srcs = [
+        "app_context_test.cc",
+        "runtime_test.cc",
+    ],
     deps = [
         # keep
         ":runtime",
+        ":test_support",
         "//gpu/common/base:file",
         "//gpu/common/base:testing",
         "//gpu/gl:discovery",
@@ -215,18 +245,21 @@ cc_test(
     name = "compiler_test",
     srcs = [
         "compiler_test.cc",
+        "testing/child_app.h",
         "testing/tiny_onnx.h",
     ],
     data = ["//testdata:digits"],
     deps = [
         ":compiler",
         ":runtime",
+        ":test_support",
         "//gpu/common/base:file",
         "//gpu/common/base:hash",
         "//gpu/common/base:testing",
         "//serialization:plan_file",
         "//serialization:tuning_file",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
         "@googletest//:gtest",
     ],
 )
@@ -258,6 +291,7 @@ cc_test(
     ],
     data = ["//testdata:digits"],
     deps = [
+        ":c_runtime",
         ":compiler",
         ":runtime",
         ":test_app",

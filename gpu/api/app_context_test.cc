@@ -103,6 +103,9 @@ class AppContextTest : public testing::Test {
 
 TEST_F(AppContextTest, SurvivesIngotsOwnContext) { ExpectStateSurvives("gl"); }
 
+// Rusticl shares Mesa's code with the app's context.
+TEST_F(AppContextTest, SurvivesOpenCl) { ExpectStateSurvives("cl:rusticl"); }
+
 TEST_F(AppContextTest, SurvivesIngotWorkingInIt) { ExpectStateSurvives("gl:current"); }
 
 TEST_F(AppContextTest, ServesAnotherThreadOnlyWhileTheAppHasLetGo) {

@@ -1,21 +1,10 @@
 #include "gpu/api/compiler.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <linux/capability.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
-#include <cmath>
-#include <csignal>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <functional>
 #include <string>
 #include <thread>
@@ -24,6 +13,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "gpu/api/runtime.h"
+#include "gpu/api/testing/child_app.h"
+#include "gpu/api/testing/support.h"
 #include "gpu/api/testing/tiny_onnx.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/hash.h"
@@ -35,106 +26,11 @@
 namespace ingot {
 namespace {
 
-constexpr char kDigits[] = "testdata/digits.tflite";
-constexpr char kDevice[] = "gl:llvmpipe";  // It compiles fastest.
-
-std::string ContentOf(const std::string& path) {
-  return std::string(AsText(MapFile(path).value().span()));
-}
-
 // The same size, with some of the weights zero.
 std::string RetrainedDigits() {
   std::string content = ContentOf(kDigits);
   return content.replace(content.size() / 4, 1024, 1024, '\0');
 }
-
-std::vector<float> FloatsOf(const std::string& npy_path) {
-  const std::string bytes = ContentOf(npy_path).substr(128);
-  std::vector<float> values(bytes.size() / sizeof(float));
-  std::memcpy(values.data(), bytes.data(), bytes.size());
-  return values;
-}
-
-std::vector<float> Classify(const Model& model) {
-  std::vector<float> scores(10);
-  EXPECT_OK(model.NewSession().value().Run({FloatsOf("testdata/digits_input.npy")}, {scores}));
-  return scores;
-}
-
-bool IsRight(const std::vector<float>& scores) {
-  const std::vector<float> expected = FloatsOf("testdata/digits_expected.npy");
-  return std::equal(scores.begin(), scores.end(), expected.begin(), expected.end(),
-                    [](float a, float b) { return std::abs(a - b) < 1e-5; });
-}
-
-// This program again, as an app that starts, classifies a digit and prints what happened.
-class App {
- public:
-  App(const std::string& model, const std::string& cache, const char* hardship = "",
-      const char* device = kDevice) {
-    int ends[2] = {};
-    EXPECT_EQ(pipe2(ends, O_CLOEXEC), 0);
-    output_ = FileDescriptor(ends[0]);
-    const FileDescriptor input(ends[1]);
-    process_ = fork();
-    if (process_ != 0) return;
-    dup2(input.get(), STDOUT_FILENO);
-    execl("/proc/self/exe", "app", device, model.c_str(), cache.c_str(), hardship, nullptr);
-    _exit(127);
-  }
-
-  static int Main(char** arguments) {
-    const absl::string_view hardship = arguments[4];
-    if (hardship == "no OpenCL") setenv("OCL_ICD_VENDORS", NewTestFolder().c_str(), 1);
-    if (hardship == "cold drivers") {
-      setenv("POCL_KERNEL_CACHE", "0", 1);
-      setenv("MESA_SHADER_CACHE_DIR", NewTestFolder().c_str(), 1);
-    }
-    // The driver's own cache must not be the one that meets the limit on files.
-    if (hardship == "killed while writing") setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
-    const Device device = OpenDevice(arguments[1]).value();
-    Suffer(hardship);
-    const Model model =
-        CompileOrLoad(device, arguments[2], {.cache = {.directory = arguments[3]}}).value();
-    const std::vector<float> scores = Classify(model);
-    const char* outcomes[] = {"hit", "rebuilt", "rebuilt", "miss", "off"};
-    std::printf("%s, %s, %s: %s", outcomes[static_cast<int>(model.report().outcome)],
-                IsRight(scores) ? "right" : "different",
-                device.programs_compiled() > 0 ? "compiled" : "compiled nothing",
-                model.report().reason.c_str());
-    return 0;
-  }
-
-  void Kill() const { kill(process_, SIGKILL); }
-
-  std::string Finish() const {
-    std::string text;
-    for (char letter = 0; read(output_.get(), &letter, 1) == 1;) text += letter;
-    int status = 0;
-    waitpid(process_, &status, 0);
-    return status == 0 ? text : WIFSIGNALED(status) ? "killed" : "failed";
-  }
-
- private:
-  static void Suffer(absl::string_view hardship) {
-    if (hardship == "no home") {
-      unsetenv("HOME");
-      unsetenv("XDG_CACHE_HOME");
-    } else if (hardship == "full disk" || hardship == "killed while writing") {
-      std::signal(
-          SIGXFSZ, hardship == "full disk" ? SIG_IGN : +[](int) { std::raise(SIGKILL); });
-      const rlimit limit = {10000, 10000};
-      setrlimit(RLIMIT_FSIZE, &limit);
-    } else if (hardship == "no privileges") {  // Root would write to a read-only folder.
-      __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-      __user_cap_data_struct none[2] = {};
-      syscall(SYS_capset, &header, none);
-    }
-  }
-
-  pid_t process_;
-  FileDescriptor output_;
-};
 
 class CacheTest : public testing::Test {
  protected:
@@ -144,12 +40,7 @@ class CacheTest : public testing::Test {
 
   std::vector<std::string> Files() const {
     std::vector<std::string> paths;
-    DIR* folder = opendir(cache_.c_str());
-    if (folder == nullptr) return paths;
-    while (const dirent* file = readdir(folder)) {
-      if (file->d_name[0] != '.') paths.push_back(absl::StrCat(cache_, "/", file->d_name));
-    }
-    closedir(folder);
+    for (const std::string& name : NamesIn(cache_)) paths.push_back(cache_ + "/" + name);
     return paths;
   }
 
@@ -230,7 +121,7 @@ TEST_F(CacheTest, AReadOnlyFolderWorks) {
 
 TEST_F(CacheTest, AnOlderCompilersEntryIsReplacedOnceButLoadsAsAFile) {
   FillAndEdit([](plan::Variant& variant) { variant.compiler = "older"; });
-  EXPECT_TRUE(IsRight(Classify(Load(OpenDevice(kDevice).value(), Files().at(0)).value())));
+  EXPECT_OK(Classify(Load(OpenDevice(kDevice).value(), Files().at(0)).value()));
   EXPECT_TRUE(Mentions(Start(), "miss, right, compiled: compiled to replace"));
   ExpectHit();
 }
@@ -407,11 +298,25 @@ TEST_F(CacheTest, OnPoclManyStartAtOnceAndEvenTheFirstLaunchCompilesNothing) {
   for (const App& app : apps) EXPECT_TRUE(Mentions(app.Finish(), "hit, right, compiled nothing"));
 }
 
+TEST_F(CacheTest, OnOpenClTooANewDriverOrDamageReplacesTheEntryOnce) {
+  const auto start = [&] { return App(model_, cache_, "", "cl:pocl").Finish(); };
+  EXPECT_TRUE(Mentions(start(), "miss, right"));
+  const std::string entry = Files().at(0);
+  std::vector<plan::Variant> variants = plan::ReadFile(entry).value();
+  variants.at(0).driver = "older";
+  ASSERT_OK(plan::WriteFile(variants, entry));
+  EXPECT_TRUE(Mentions(start(), "rebuilt, right"));
+  EXPECT_TRUE(Mentions(start(), "hit, right, compiled nothing"));
+  ASSERT_OK(WriteFileAtomically(entry, ContentOf(entry).substr(0, 1000)));
+  EXPECT_TRUE(Mentions(start(), "miss, right, compiled: compiled to replace"));
+  EXPECT_TRUE(Mentions(start(), "hit, right, compiled nothing"));
+}
+
 TEST(Compiler, AFileFromPoclRunsOnRusticl) {
   const Model model =
       Compile(OpenDevice("cl:pocl").value(), kDigits, {.cache = {.enabled = false}}).value();
   const std::vector<uint8_t> file = model.SaveToMemory().value();
-  EXPECT_TRUE(IsRight(Classify(LoadFromMemory(OpenDevice("cl:rusticl").value(), file).value())));
+  EXPECT_OK(Classify(LoadFromMemory(OpenDevice("cl:rusticl").value(), file).value()));
 }
 
 TEST(Compiler, MergedFilesKeepEveryVariant) {
@@ -425,7 +330,7 @@ TEST(Compiler, MergedFilesKeepEveryVariant) {
   ASSERT_OK(Compile(device, kDigits, options).value().Save(paths[1]));
   ASSERT_OK(MergeFiles(paths, paths[1]));
 
-  EXPECT_EQ(Classify(Load(device, paths[1]).value()), Classify(compiled));
+  EXPECT_EQ(ScoresOf(Load(device, paths[1]).value()).value(), ScoresOf(compiled).value());
   const Model half = Load(device, paths[1], {.precision = Precision::kFp16}).value();
   EXPECT_TRUE(Mentions(half.report().reason, "fp16"));
   EXPECT_TRUE(FailsWith(Compile(device, paths[0], options), "compiled already"));

@@ -1,6 +1,5 @@
 #include "gpu/api/runtime.h"
 
-#include <dirent.h>
 #include <malloc.h>
 
 #include <cstdint>
@@ -9,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "gpu/api/testing/support.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/testing.h"
 #include "gtest/gtest.h"
@@ -60,14 +60,6 @@ plan::Variant IdentityPlan(const DeviceInfo& gpu, const TensorType& type) {
           .memories = {{.bytes = type.bytes()}},
           .inputs = {port},
           .outputs = {port}};
-}
-
-int CountOpenFiles() {
-  DIR* folder = opendir("/proc/self/fd");
-  int count = 0;
-  while (readdir(folder) != nullptr) ++count;
-  closedir(folder);
-  return count;
 }
 
 class OnEachDevice : public testing::TestWithParam<const char*> {
@@ -160,7 +152,7 @@ TEST_P(OnEachDevice, MovesEveryTypeOfPort) {
 TEST_P(OnEachDevice, ALongStreamStaysRightAndFlat) {
   Session session = LoadExample().NewSession().value();
   for (int frame = 0; frame < 50; ++frame) ASSERT_TRUE(RunsRight(session, 1, frame));
-  const int files = CountOpenFiles();
+  const size_t files = CountOpenFiles();
   const size_t heap = mallinfo2().uordblks;
   for (int frame = 50; frame < 1050; ++frame) ASSERT_TRUE(RunsRight(session, 1, frame)) << frame;
   EXPECT_EQ(CountOpenFiles(), files);
@@ -294,7 +286,7 @@ TEST(Loader, AFailedSaveLeavesTheFileAsItWas) {
   const std::string folder = NewTestFolder();
   ASSERT_OK(WriteFileAtomically(folder + "/notes", "precious"));
   EXPECT_TRUE(FailsWith(model.AddTo(folder + "/notes"), "notes: not an .ingot file"));
-  EXPECT_EQ(AsText(MapFile(folder + "/notes").value().span()), "precious");
+  EXPECT_EQ(ContentOf(folder + "/notes"), "precious");
   EXPECT_TRUE(FailsWith(model.Save(folder + "/no/such.ingot"), "such.ingot: cannot write"));
   EXPECT_TRUE(FailsWith(Load(device, folder), "is a folder"));
 }

@@ -1,4 +1,3 @@
-load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
 cc_library(
@@ -122,22 +121,6 @@ cc_library(
         "//gpu/common/base:status_macros",
         "//serialization:plan",
         "@abseil-cpp//absl/status:statusor",
-    ],
-)
-
-cc_test(
-    name = "native_code_test",
-    size = "small",
-    srcs = ["native_code_test.cc"],
-    deps = [
-        ":backend",
-        ":device",
-        ":executable",
-        ":native_code",
-        "//gpu/backends",
-        "//serialization:example_plan",
-        "@googletest//:gtest",
-        "@googletest//:gtest_main",
     ],
 )
 

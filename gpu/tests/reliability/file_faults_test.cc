@@ -13,10 +13,10 @@
 #include "absl/status/status.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/runtime.h"
+#include "gpu/api/testing/support.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/tests/reliability/fault.h"
-#include "gpu/tests/reliability/support.h"
 #include "gtest/gtest.h"
 
 namespace ingot {

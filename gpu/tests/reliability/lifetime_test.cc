@@ -15,9 +15,9 @@
 #include "absl/functional/function_ref.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/runtime.h"
+#include "gpu/api/testing/support.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/tests/harness.h"
-#include "gpu/tests/reliability/support.h"
 #include "gtest/gtest.h"
 
 namespace ingot {

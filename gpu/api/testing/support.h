@@ -1,20 +1,23 @@
-#ifndef INGOT_GPU_TESTS_RELIABILITY_SUPPORT_H_
-#define INGOT_GPU_TESTS_RELIABILITY_SUPPORT_H_
+#ifndef INGOT_GPU_API_TESTING_SUPPORT_H_
+#define INGOT_GPU_API_TESTING_SUPPORT_H_
 
 #include <dirent.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gtest/gtest.h"
 
+// Files, folders and the digit classifier, for the tests of the API.
 namespace ingot {
 
 inline constexpr char kDigits[] = "testdata/digits.tflite";
@@ -45,16 +48,27 @@ inline std::vector<float> FloatsOf(const std::string& npy_path) {
   return values;
 }
 
-// Runs the digit classifier. A run that succeeds must be right.
-inline absl::Status Classify(const Model& model) {
-  const std::vector<float> expected = FloatsOf("testdata/digits_expected.npy");
-  std::vector<float> scores(expected.size());
+// What the digit classifier makes of its sample.
+inline absl::StatusOr<std::vector<float>> ScoresOf(const Model& model) {
+  std::vector<float> scores(10);
   ASSIGN_OR_RETURN(Session session, model.NewSession());
   RETURN_IF_ERROR(session.Run({FloatsOf("testdata/digits_input.npy")}, {scores}));
-  for (size_t i = 0; i < scores.size(); ++i) EXPECT_NEAR(scores[i], expected[i], 1e-5);
+  return scores;
+}
+
+inline bool IsRight(const std::vector<float>& scores) {
+  const std::vector<float> expected = FloatsOf("testdata/digits_expected.npy");
+  return std::equal(scores.begin(), scores.end(), expected.begin(), expected.end(),
+                    [](float a, float b) { return std::abs(a - b) < 1e-5; });
+}
+
+// A run that succeeds must be right.
+inline absl::Status Classify(const Model& model) {
+  ASSIGN_OR_RETURN(const std::vector<float> scores, ScoresOf(model));
+  EXPECT_TRUE(IsRight(scores)) << testing::PrintToString(scores);
   return absl::OkStatus();
 }
 
 }  // namespace ingot
 
-#endif  // INGOT_GPU_TESTS_RELIABILITY_SUPPORT_H_
+#endif  // INGOT_GPU_API_TESTING_SUPPORT_H_
