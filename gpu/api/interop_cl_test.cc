@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "gpu/api/ingot.h"
 #include "gpu/api/interop.h"
 #include "gpu/api/runtime.h"
 #include "gpu/api/testing/apps.h"
@@ -98,6 +99,12 @@ TEST_P(OpenClInterop, SharedVirtualMemoryWorksWhereTheDeviceHasIt) {
       copy(app_.queue(), CL_TRUE, values.data(), shared + 512, kBytes, 0, nullptr, nullptr);
       EXPECT_EQ(values, Ramp(1, frame));
     }
+    IngotDevice* in_c = nullptr;
+    ExpectNoError(ingot_open_device_on_queue(app_.queue(), &in_c));
+    EXPECT_EQ(
+        ReadThroughC<float>(kCount, ingot_wrap_shared_virtual_memory, in_c, shared, 1024, 512),
+        values);
+    ingot_device_free(in_c);
     EXPECT_TRUE(FailsWith(WrapSharedVirtualMemory(device_, values.data(), kBytes), "clSVMAlloc"));
     EXPECT_TRUE(FailsWith(WrapSharedVirtualMemory(device_, shared, 4096), "smaller"));
     const OpenClApp other(GetParam());
@@ -134,6 +141,39 @@ TEST_P(OpenClInterop, ARunOnBoundBuffersMakesNoHostTransfer) {
   std::vector<float> scores(10);
   ASSERT_OK(output.Read(scores));
   EXPECT_EQ(scores, expected);
+}
+
+TEST_P(OpenClInterop, TheCApiWrapsTheSameObjects) {
+  std::vector<float> values = Ramp(0, -4, 4 + kCount);
+  const Owned<cl_mem> buffer = app_.NewBuffer(16 + kBytes, CL_MEM_COPY_HOST_PTR, values.data());
+  IngotDevice* device = nullptr;
+  ExpectNoError(ingot_open_device_on_queue(app_.queue(), &device));
+  EXPECT_EQ(ReadThroughC<float>(kCount, ingot_wrap_opencl_memory, device, buffer.get(), 16),
+            Ramp());
+  ingot_device_free(device);
+}
+
+// It needs no measure of the heap, so it also holds on a driver that leaks by itself.
+TEST_P(OpenClInterop, AModelReleasesEveryHandleThatItMakes) {
+  const std::vector<uint8_t> file = Affine(device_).SaveToMemory().value();
+  const Device device = OpenDevice(GetParam()).value();
+  std::map<std::string, int> calls;
+#define COUNT(name) const Replaced<&name> counted_##name(calls, #name);  // NOLINT
+  INGOT_CL_FUNCTIONS(COUNT)
+#undef COUNT
+  {
+    const Model model = LoadFromMemory(device, file).value();
+    const DeviceMemory input = AllocateMemory(device, model.inputs()[0]).value();
+    const DeviceMemory output = AllocateMemory(device, model.outputs()[0]).value();
+    ASSERT_OK(model.NewSession().value().Enqueue({input}, {output}).value().Wait());
+  }
+  EXPECT_GT(calls["clCreateKernel"], 0);
+  EXPECT_EQ(calls["clReleaseKernel"], calls["clCreateKernel"]);
+  EXPECT_EQ(calls["clReleaseProgram"],
+            calls["clCreateProgramWithBinary"] + calls["clCreateProgramWithSource"]);
+  EXPECT_EQ(calls["clReleaseMemObject"], calls["clCreateBuffer"] + calls["clCreateImage"]);
+  EXPECT_EQ(calls["clReleaseCommandQueue"], calls["clCreateCommandQueue"]);
+  EXPECT_EQ(calls["clReleaseEvent"], calls["clEnqueueMarkerWithWaitList"]);
 }
 
 TEST_P(OpenClInterop, RefusesBadObjects) {
@@ -213,6 +253,22 @@ class FakeImports : public testing::TestWithParam<std::string> {
     return functions.at(name);
   }
 
+  static std::vector<float> ImportThroughC(MemoryRoute route, int fd, int64_t offset) {
+    IngotDevice* device = nullptr;
+    ExpectNoError(ingot_open_device(GetParam().c_str(), &device));
+    const auto read = [&](auto function, auto object) {
+      return ReadThroughC<float>(kCount, function, device, object, kSize, offset);
+    };
+    const auto by_fd =
+        route == MemoryRoute::kDmaBuf ? ingot_import_dma_buf : ingot_import_opaque_fd;
+    std::vector<float> values =
+        route == MemoryRoute::kHardwareBuffer
+            ? read(ingot_import_hardware_buffer, reinterpret_cast<AHardwareBuffer*>(&fd))
+            : read(by_fd, fd);
+    ingot_device_free(device);
+    return values;
+  }
+
   // Gives what the driver was asked to do.
   static std::string RunThrough(MemoryRoute route, const std::string& extension) {
     EXPECT_FALSE(CanBind(OpenDevice(GetParam()).value(), route));
@@ -240,6 +296,8 @@ class FakeImports : public testing::TestWithParam<std::string> {
                   .value()
                   .Wait());
     EXPECT_EQ(std::vector(data + 128, data + 128 + kCount), Ramp(1));
+    std::string asked = log;
+    EXPECT_EQ(ImportThroughC(route, fd, 512), Ramp(1));
     if (route == MemoryRoute::kDmaBuf) {
       EXPECT_TRUE(FailsWith(bring(2 * kSize, 0), "has 4096 bytes"));
     }
@@ -247,7 +305,7 @@ class FakeImports : public testing::TestWithParam<std::string> {
     if (route != MemoryRoute::kHardwareBuffer) {
       EXPECT_TRUE(FailsWith(bring(kSize, 0), "not open"));
     }
-    return log;
+    return asked;
   }
 
   static inline std::string extensions;

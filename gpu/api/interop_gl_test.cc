@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gpu/api/compiler.h"
+#include "gpu/api/ingot.h"
 #include "gpu/api/interop.h"
 #include "gpu/api/runtime.h"
 #include "gpu/api/testing/apps.h"
@@ -167,6 +168,19 @@ TEST_P(OpenGlInterop, ARunOnBoundObjectsMakesNoHostTransfer) {
     std::vector<float> scores(10);
     ASSERT_OK(output.Read(scores));
     EXPECT_EQ(scores, expected);
+  });
+}
+
+TEST_P(OpenGlInterop, TheCApiWrapsTheSameObjects) {
+  app_.WhileCurrent([] {
+    IngotDevice* device = nullptr;
+    ExpectNoError(ingot_open_device("gl:current", &device));
+    const GLuint buffer = OpenGlApp::NewBuffer(256 + kBytes, Ramp(0, -64, 64 + kCount).data());
+    EXPECT_EQ(ReadThroughC<float>(kCount, ingot_wrap_opengl_buffer, device, buffer, 256), Ramp());
+    const std::vector<uint8_t> pixels = Pixels(false);
+    EXPECT_EQ(ReadThroughC<uint8_t>(pixels.size(), ingot_wrap_opengl_texture, device, NewPicture()),
+              pixels);
+    ingot_device_free(device);
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <mutex>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -10,7 +11,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "gpu/api/compiler.h"
+#include "gpu/api/ingot.h"
 #include "gpu/api/runtime.h"
+#include "gtest/gtest.h"
 
 namespace ingot {
 
@@ -44,8 +47,10 @@ inline Model Invert(const Device& device) {
 
 inline std::vector<uint8_t> Pixels(bool inverted) {
   std::vector<uint8_t> pixels(size_t{7} * 5 * 4);
-  for (int i = 0; i < pixels.size(); ++i)
-    pixels[i] = !inverted ? 7 * i : i % 4 == 3 ? 255 : ~(7 * i);
+  for (int i = 0; i < pixels.size(); ++i) {
+    const int inverse = i % 4 == 3 ? 255 : ~(7 * i);  // Alpha is padding.
+    pixels[i] = inverted ? inverse : 7 * i;
+  }
   return pixels;
 }
 
@@ -65,6 +70,29 @@ inline Model Digits(const Device& device) {
       .value();
 }
 
+inline void ExpectNoError(IngotError* error) {
+  EXPECT_STREQ(ingot_error_message(error), "");
+  ingot_error_free(error);
+}
+
+// Calls one of the C API's functions that wrap or import, and reads the start of what it gives.
+template <typename Value, typename Wrap, typename... Arguments>
+std::vector<Value> ReadThroughC(size_t count, Wrap wrap, Arguments... arguments) {
+  IngotMemory* memory = nullptr;
+  std::vector<Value> values(count);
+  ExpectNoError(wrap(arguments..., &memory));
+  ExpectNoError(ingot_memory_read(memory, values.data(), count * sizeof(Value)));
+  ingot_memory_free(memory);
+  return values;
+}
+
+// A model's programs and weights are loaded on several threads.
+inline void CountCall(std::map<std::string, int>& calls, const char* name) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  ++calls[name];
+}
+
 // Stands in, while it lives, for one of the driver functions that the backends call through.
 template <auto* kSlot>
 class Replaced;
@@ -79,7 +107,7 @@ class Replaced<kSlot> {
   // Only counts the calls.
   Replaced(std::map<std::string, int>& calls, const char* name)
       : Replaced([](Arguments... arguments) {
-          ++(*calls_)[name_];
+          CountCall(*calls_, name_);
           return real(arguments...);
         }) {
     calls_ = &calls;
