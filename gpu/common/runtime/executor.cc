@@ -9,6 +9,16 @@
 #include "gpu/common/base/status_macros.h"
 
 namespace ingot::runtime {
+namespace {
+
+using Access = PortMemory::Access;
+
+Access AccessOf(const PortUse& use) {
+  if (!use.is_output) return Access::kRead;
+  return use.port->gap > 0 ? Access::kWriteAroundGaps : Access::kWrite;
+}
+
+}  // namespace
 
 Executor::Executor(std::shared_ptr<const Executable> executable, std::unique_ptr<Queue> queue)
     : executable_(std::move(executable)),
@@ -184,17 +194,17 @@ absl::StatusOr<std::shared_ptr<const Event>> Executor::EnqueueOnUses() {
   absl::Status status;
   size_t begun = 0;
   for (const PortUse& use : uses_) {
-    status = use.memory->Begin(*queue_, use.bytes, use.is_output, use.port->gap > 0);
+    status = use.memory->Begin(*queue_, use.bytes, AccessOf(use));
     if (!status.ok()) break;
     ++begun;
   }
   if (status.ok()) status = queue_->Dispatch(launches_);
   for (const PortUse& use : absl::MakeSpan(uses_).first(begun)) {
-    status.Update(use.memory->End(*queue_, use.bytes, use.is_output && status.ok()));
+    status.Update(use.memory->End(*queue_, use.bytes, status.ok() ? AccessOf(use) : Access::kRead));
   }
   RETURN_IF_ERROR(status);
   ASSIGN_OR_RETURN(const std::shared_ptr<const Event> end, queue_->Mark());
-  for (const PortUse& use : uses_) use.memory->NoteRun(*queue_, end, use.is_output);
+  for (const PortUse& use : uses_) use.memory->NoteRun(*queue_, end, AccessOf(use));
   return end;
 }
 

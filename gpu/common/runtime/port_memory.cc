@@ -44,7 +44,7 @@ PortMemory::PortMemory(Device& device, Region region, std::unique_ptr<Queue> tra
 
 // A driver keeps its own objects until their runs end, but cannot keep the host's bytes.
 PortMemory::~PortMemory() {
-  if (region_.host != nullptr) WaitForRuns(/*writes=*/true).IgnoreError();
+  if (region_.host != nullptr) WaitForRuns(Access::kWrite).IgnoreError();
 }
 
 absl::StatusOr<std::unique_ptr<PortMemory>> PortMemory::Allocate(Device& device,
@@ -95,7 +95,8 @@ absl::Status PortMemory::CheckTransfer(const void* data, size_t bytes) const {
                                                  is_texture ? "texture" : "buffer", " has ", size));
 }
 
-absl::Status PortMemory::WaitForRuns(bool writes) {
+absl::Status PortMemory::WaitForRuns(Access access) {
+  const bool writes = access != Access::kRead;
   std::vector<Run> runs;
   {
     const std::lock_guard lock(mutex_);
@@ -111,7 +112,7 @@ absl::Status PortMemory::WaitForRuns(bool writes) {
 
 absl::Status PortMemory::Write(absl::Span<const uint8_t> bytes) {
   RETURN_IF_ERROR(CheckTransfer(bytes.data(), bytes.size()));
-  RETURN_IF_ERROR(WaitForRuns(/*writes=*/true));
+  RETURN_IF_ERROR(WaitForRuns(Access::kWrite));
   if (region_.host != nullptr) {
     std::copy(bytes.begin(), bytes.end(), region_.host);
     return absl::OkStatus();
@@ -131,7 +132,7 @@ absl::Status PortMemory::Write(absl::Span<const uint8_t> bytes) {
 
 absl::Status PortMemory::Read(absl::Span<uint8_t> bytes) {
   RETURN_IF_ERROR(CheckTransfer(bytes.data(), bytes.size()));
-  RETURN_IF_ERROR(WaitForRuns(/*writes=*/false));
+  RETURN_IF_ERROR(WaitForRuns(Access::kRead));
   if (region_.host != nullptr) {
     std::copy_n(region_.host, bytes.size(), bytes.begin());
     return absl::OkStatus();
@@ -145,12 +146,13 @@ absl::Status PortMemory::Read(absl::Span<uint8_t> bytes) {
   });
 }
 
-absl::Status PortMemory::Begin(Queue& queue, int64_t bytes, bool writes, bool keeps_gaps) {
+absl::Status PortMemory::Begin(Queue& queue, int64_t bytes, Access access) {
+  const bool writes = access != Access::kRead;
   const std::lock_guard lock(mutex_);
-  const bool uploads = region_.host != nullptr && bytes > 0 && (!writes || keeps_gaps);
+  const bool uploads = region_.host != nullptr && bytes > 0 && access != Access::kWrite;
+  Queue& first = uploads ? *transfers_ : queue;
   for (const Run& run : runs_) {
-    if (writes || uploads || run.writes)
-      RETURN_IF_ERROR((uploads ? *transfers_ : queue).Follow(*run.end));
+    if (writes || uploads || run.writes) RETURN_IF_ERROR(first.Follow(*run.end));
   }
   if (uploads) {
     RETURN_IF_ERROR(
@@ -161,15 +163,16 @@ absl::Status PortMemory::Begin(Queue& queue, int64_t bytes, bool writes, bool ke
   return queue.Acquire(*region_.memory);
 }
 
-absl::Status PortMemory::End(Queue& queue, int64_t bytes, bool has_written) {
-  if (region_.host != nullptr && has_written && bytes > 0) {
+absl::Status PortMemory::End(Queue& queue, int64_t bytes, Access access) {
+  if (region_.host != nullptr && access != Access::kRead && bytes > 0) {
     RETURN_IF_ERROR(
         queue.StartDownload(*region_.memory, {region_.host, static_cast<size_t>(bytes)}));
   }
   return queue.Release(*region_.memory);
 }
 
-void PortMemory::NoteRun(const Queue& queue, std::shared_ptr<const Event> end, bool writes) {
+void PortMemory::NoteRun(const Queue& queue, std::shared_ptr<const Event> end, Access access) {
+  const bool writes = access != Access::kRead;
   const std::lock_guard lock(mutex_);
   std::erase_if(runs_, [&](const Run& run) {
     return writes || (!run.writes && (run.queue == &queue || run.end->is_done()));

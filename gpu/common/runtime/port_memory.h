@@ -19,6 +19,9 @@ namespace ingot::runtime {
 // device outlives it.
 class PortMemory {
  public:
+  // What a run or a transfer does with the memory. Gaps between rows keep what they held.
+  enum class Access { kRead, kWrite, kWriteAroundGaps };
+
   // Zeroed.
   static absl::StatusOr<std::unique_ptr<PortMemory>> Allocate(Device& device,
                                                               const plan::Memory& description);
@@ -34,10 +37,10 @@ class PortMemory {
   absl::Status Read(absl::Span<uint8_t> bytes);
 
   // These surround a run on `queue` that uses the first `bytes`. Begin needs an End only if it
-  // succeeds, and `NoteRun` follows that.
-  absl::Status Begin(Queue& queue, int64_t bytes, bool writes, bool keeps_gaps);
-  absl::Status End(Queue& queue, int64_t bytes, bool has_written);
-  void NoteRun(const Queue& queue, std::shared_ptr<const Event> end, bool writes);
+  // succeeds, and `NoteRun` follows that. A run that failed ends as a read.
+  absl::Status Begin(Queue& queue, int64_t bytes, Access access);
+  absl::Status End(Queue& queue, int64_t bytes, Access access);
+  void NoteRun(const Queue& queue, std::shared_ptr<const Event> end, Access access);
 
  private:
   struct Run {
@@ -49,7 +52,7 @@ class PortMemory {
   PortMemory(Device& device, Region region, std::unique_ptr<Queue> transfers);
 
   absl::Status CheckTransfer(const void* data, size_t bytes) const;
-  absl::Status WaitForRuns(bool writes);
+  absl::Status WaitForRuns(Access access);
 
   Device& device_;
   Region region_;
