@@ -22,6 +22,7 @@ cc_test(
         "//gpu/api:runtime_core",
         "//gpu/api:test_support",
         "//gpu/backends",
+        "//gpu/common/base:bytes",
         "//gpu/common/base:file",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:testing",

@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "gpu/common/base/bytes.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/runtime/device.h"
 #include "gpu/tests/reliability/fault.h"

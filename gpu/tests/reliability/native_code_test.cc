@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gpu/backends/backends.h"
+#include "gpu/common/base/bytes.h"
 #include "gpu/common/runtime/backend.h"
 #include "gpu/common/runtime/device.h"
 #include "gpu/common/runtime/executable.h"
