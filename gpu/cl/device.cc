@@ -1,7 +1,6 @@
 #include "gpu/cl/device.h"
 
 #include <algorithm>
-#include <climits>
 #include <memory>
 #include <string>
 #include <utility>
@@ -164,9 +163,9 @@ class Device : public runtime::Device {
   explicit Device(Context context) : context_(std::move(context)) {}
 
   const GpuInfo& info() const override { return context_.info; }
-  // NVIDIA's compiler and its assembler each take one program at a time.
   int build_threads() const override {
-    return std::min(ProcessorCount(), info().vendor == GpuVendor::kNvidia ? 3 : INT_MAX);
+    const int limit = info().behaviour.most_builds_at_once;
+    return limit > 0 ? std::min(ProcessorCount(), limit) : ProcessorCount();
   }
 
   absl::StatusOr<std::unique_ptr<runtime::Queue>> NewQueue() override {

@@ -19,11 +19,11 @@ struct VendorName {
 // Software drivers come first: their device names quote the processor's maker.
 constexpr VendorName kVendorNames[] = {
     {"llvmpipe", GpuVendor::kLlvmpipe}, {"portable computing language", GpuVendor::kPocl},
-    {"adreno", GpuVendor::kAdreno},     {"qualcomm", GpuVendor::kAdreno},
-    {"mali", GpuVendor::kMali},         {"immortalis", GpuVendor::kMali},
-    {"powervr", GpuVendor::kPowerVr},   {"nvidia", GpuVendor::kNvidia},
-    {"radeon", GpuVendor::kAmd},        {"amd", GpuVendor::kAmd},
-    {"intel", GpuVendor::kIntel},
+    {"oclgrind", GpuVendor::kOclgrind}, {"adreno", GpuVendor::kAdreno},
+    {"qualcomm", GpuVendor::kAdreno},   {"mali", GpuVendor::kMali},
+    {"immortalis", GpuVendor::kMali},   {"powervr", GpuVendor::kPowerVr},
+    {"nvidia", GpuVendor::kNvidia},     {"radeon", GpuVendor::kAmd},
+    {"amd", GpuVendor::kAmd},           {"intel", GpuVendor::kIntel},
 };
 
 GpuVendor VendorOf(const GpuInfo& info) {
@@ -47,6 +47,11 @@ GpuBehaviour BehaviourOf(GpuVendor vendor, GpuApi api) {
               .flush_period = 24};
     case GpuVendor::kPowerVr:
       return {.prefers_slices_outermost = true, .fences_are_safe = !is_gl};
+    case GpuVendor::kNvidia:
+      // Its compiler and its assembler each take one program at a time.
+      return {.most_builds_at_once = 3};
+    case GpuVendor::kOclgrind:
+      return {.most_builds_at_once = 1};  // A second crashes it.
     case GpuVendor::kLlvmpipe:
       // Its events all report 1 ns, and it ends a longer loop in silence.
       return {.profiling_events_work = false, .max_loop_iterations = 65535};

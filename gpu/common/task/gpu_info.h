@@ -7,7 +7,18 @@
 
 namespace ingot {
 
-enum class GpuVendor { kOther, kAdreno, kAmd, kIntel, kMali, kNvidia, kPowerVr, kLlvmpipe, kPocl };
+enum class GpuVendor {
+  kOther,
+  kAdreno,
+  kAmd,
+  kIntel,
+  kMali,
+  kNvidia,
+  kPowerVr,
+  kLlvmpipe,
+  kOclgrind,
+  kPocl
+};
 
 // What a driver does not report.
 struct GpuBehaviour {
@@ -17,6 +28,7 @@ struct GpuBehaviour {
   bool fences_are_safe = true;
   bool profiling_events_work = true;
   bool compiles_at_first_launch = false;
+  int most_builds_at_once = 0;      // 0 for no limit.
   int flush_period = 0;             // Dispatches between flushes; 0 for never.
   int64_t max_loop_iterations = 0;  // Of one thread, over all its loops; 0 for no limit.
 };
