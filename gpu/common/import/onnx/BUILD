@@ -81,21 +81,42 @@ cc_library(
 )
 
 cc_library(
+    name = "frame",
+    srcs = ["frame.cc"],
+    hdrs = ["frame.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":operators",
+        ":proto",
+        ":tensors",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/import:limits",
+        "//gpu/common/import:source_model",
+        "//gpu/common/import/lower:operands",
+        "//gpu/common/import/lower:value",
+        "//gpu/common/ir:graph",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
     name = "importer",
     srcs = ["importer.cc"],
     hdrs = ["importer.h"],
     deps = [
+        ":frame",
         ":operators",
         ":proto",
         ":tensors",
         "//gpu/common/base:bytes",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
-        "//gpu/common/import:limits",
         "//gpu/common/import:source_model",
-        "//gpu/common/import/lower:value",
         "//gpu/common/ir:graph",
-        "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/container:flat_hash_set",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",

@@ -3,26 +3,22 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
-#include "gpu/common/import/limits.h"
-#include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/model_file.h"
+#include "gpu/common/import/onnx/frame.h"
 #include "gpu/common/import/onnx/node.h"
 #include "gpu/common/import/onnx/proto.h"
 #include "gpu/common/import/onnx/tensors.h"
@@ -32,226 +28,10 @@
 namespace ingot::onnx {
 namespace {
 
-using lower::Lowering;
-using lower::Value;
-
 std::array<absl::Span<const Operator>, 7> Tables() {
   return {MathOperators(),     ReductionOperators(), MovementOperators(), WindowOperators(),
           SamplingOperators(), QuantizedOperators(), SequenceOperators()};
 }
-
-std::string KindOf(absl::string_view domain, absl::string_view name, absl::string_view overload) {
-  return absl::StrCat(IsStandardDomain(domain) ? "" : absl::StrCat(domain, "."), name,
-                      overload.empty() ? "" : ":", overload);
-}
-
-Origin OriginOf(const NodeProto& node) {
-  const bool unnamed = node.name.empty() && !node.outputs.empty();
-  return {KindOf(node.domain, node.op_type, node.overload),
-          std::string(unnamed ? node.outputs[0] : node.name)};
-}
-
-int64_t BytesOfName(absl::string_view name) { return kBytesPerListEntry + std::ssize(name); }
-
-int64_t BytesToLower(const NodeProto& node) {
-  int64_t bytes = 0;
-  for (absl::string_view name : node.inputs) bytes += BytesOfName(name);
-  for (absl::string_view name : node.outputs) bytes += BytesOfName(name);
-  for (const AttributeProto& attribute : node.attributes) {
-    const size_t entries =
-        attribute.ints.size() + attribute.floats.size() + attribute.strings.size();
-    bytes += BytesOfName(attribute.name) + static_cast<int64_t>(entries * sizeof(int64_t));
-  }
-  return bytes;
-}
-
-int64_t BytesToEnter(const GraphProto& graph) {
-  int64_t bytes = 0;
-  for (const TensorProto& tensor : graph.initializers) bytes += BytesOfName(tensor.name);
-  for (const ValueInfoProto& info : graph.inputs) bytes += BytesOfName(info.name);
-  for (const ValueInfoProto& info : graph.outputs) bytes += BytesOfName(info.name);
-  return bytes;
-}
-
-// What each kind of node means in one model.
-struct Definitions {
-  absl::flat_hash_map<std::string, const Operator*> operators;
-  absl::flat_hash_map<std::string, const FunctionProto*> functions;
-};
-
-// What all the frames of one import share.
-struct Context {
-  const Definitions& definitions;
-  TensorReader reader;
-  Lowering graph;
-  absl::flat_hash_map<const TensorProto*, Value> constants;
-  absl::flat_hash_set<ValueId> four_bit_constants;
-  absl::flat_hash_map<ValueId, std::vector<Value>> sequences;  // By token.
-};
-
-// One run through a graph, a subgraph or a function.
-class Frame final : public Scope {
- public:
-  // What a subgraph shares with the graph around it.
-  struct Setting {
-    int64_t opset = 0;
-    Attributes arguments;  // Of the function being run.
-    int depth = 0;
-  };
-
-  Frame(Context* context, const GraphProto* body, Setting setting, Frame* outer = nullptr)
-      : context_(*context),
-        graph_(context->graph),
-        body_(*body),
-        setting_(std::move(setting)),
-        outer_(outer) {
-    for (const TensorProto& tensor : body->initializers) initializers_[tensor.name] = &tensor;
-    if (body->has_sparse_initializers) graph_.Refuse("a sparse initializer");
-    if (setting_.depth > kNestingLimit.most) graph_.Fail(kNestingLimit.Passed());
-    graph_.CountStep(BytesToEnter(*body) + kBytesPerListEntry * std::ssize(setting_.arguments));
-  }
-
-  void Define(absl::string_view name, std::optional<Value> value) {
-    if (value && IsFloat(value->scalar())) value = value->Float();
-    values_.insert_or_assign(name, value);
-  }
-
-  // Gives the graph's outputs.
-  std::vector<Value> Run() {
-    const int caller = graph_.builder().origin();
-    for (const NodeProto& node : body_.nodes) {
-      if (graph_.ok()) Lower(node);
-    }
-    graph_.builder().ResumeOrigin(caller);
-    std::vector<Value> outputs;
-    for (const ValueInfoProto& output : body_.outputs) {
-      const std::optional<Value> value = Find(output.name);
-      outputs.push_back(value ? *value : graph_.Invalid("an output has no value"));
-    }
-    return outputs;
-  }
-
-  int64_t opset() const override { return setting_.opset; }
-
-  Value Load(const TensorProto& tensor) override {
-    // Every turn of a loop, and every call of a function, shares the weights.
-    if (context_.constants.contains(&tensor)) return context_.constants.at(&tensor);
-    const Value value = graph_.Constant(context_.reader.Read(tensor));
-    context_.constants.emplace(&tensor, value);
-    if (IsFourBits(tensor.data_type)) context_.four_bit_constants.insert(value.id());
-    return value;
-  }
-
-  bool HasFourBits(Value value) const override {
-    return context_.four_bit_constants.contains(value.id());
-  }
-
-  std::vector<Value> Call(const GraphProto& body, const std::vector<Value>& arguments) override {
-    if (!graph_.Require(arguments.size() == body.inputs.size(), "a subgraph takes other inputs"))
-      return {};
-    Frame frame(&context_, &body, {setting_.opset, setting_.arguments, setting_.depth + 1}, this);
-    for (size_t i = 0; i < arguments.size(); ++i) frame.Define(body.inputs[i].name, arguments[i]);
-    return frame.Run();
-  }
-
-  Value MakeSequence(std::vector<Value> elements) override {
-    // Every version of a growing sequence is kept.
-    graph_.CountStep(static_cast<int64_t>(elements.size() * sizeof(Value)));
-    const Value token = graph_.Integers({});
-    context_.sequences.emplace(token.id(), std::move(elements));
-    return token;
-  }
-
-  std::vector<Value> ElementsOf(Value token) override {
-    if (!graph_.Require(context_.sequences.contains(token.id()), "an input is not a sequence"))
-      return {};
-    return context_.sequences.at(token.id());
-  }
-
- private:
-  // Nothing for an optional input that is absent.
-  std::optional<Value> Find(absl::string_view name) {
-    if (name.empty()) return std::nullopt;
-    if (!values_.contains(name)) {
-      if (initializers_.contains(name)) {
-        Define(name, Load(*initializers_[name]));
-      } else if (outer_) {
-        return outer_->Find(name);
-      } else {
-        return graph_.Invalid(absl::StrCat("tensor \"", name, "\" has no value"));
-      }
-    }
-    return values_.at(name);
-  }
-
-  Attributes AttributesOf(const NodeProto& node) const {
-    Attributes attributes;
-    for (const AttributeProto& attribute : node.attributes) {
-      if (attribute.reference.empty()) {
-        attributes[attribute.name] = &attribute;
-      } else if (setting_.arguments.contains(attribute.reference)) {
-        attributes[attribute.name] = setting_.arguments.at(attribute.reference);
-      }
-    }
-    return attributes;
-  }
-
-  std::vector<Value> Inline(const FunctionProto& function, const lower::Operands& inputs,
-                            Attributes arguments) {
-    for (const AttributeProto& fallback : function.defaults)
-      arguments.emplace(fallback.name, &fallback);
-    const int64_t version = function.opset > 0 ? function.opset : opset();
-    Frame frame(&context_, &function.body, {version, std::move(arguments), setting_.depth + 1});
-    for (int i = 0; i < function.body.inputs.size(); ++i) {
-      frame.Define(function.body.inputs[i].name, inputs.Optional(i));
-    }
-    return frame.Run();
-  }
-
-  std::vector<Value> Apply(const Operator& op, const NodeProto& proto, lower::Operands inputs) {
-    const absl::string_view name = op.name;
-    const bool takes_sequences =
-        absl::StrContains(name, "Sequence") || name == "Identity" || name == "Loop";
-    for (int i = 0; i < inputs.input_count() && !takes_sequences; ++i) {
-      if (inputs.Has(i) && context_.sequences.contains(inputs[i].id()))
-        graph_.Refuse("a sequence here");
-    }
-    // The list of operator sets comes last in a file, so a cut can remove just that.
-    if (IsStandardDomain(proto.domain) && opset() <= 0) {
-      graph_.Invalid("the model names no operator set; it may be cut short");
-    }
-    Node node(std::move(inputs), &proto, AttributesOf(proto), this);
-    std::vector<Value> results = op.lower(node).values;
-    node.RefuseUnread();
-    return results;
-  }
-
-  void Lower(const NodeProto& node) {
-    const Origin origin = OriginOf(node);
-    graph_.BeginOperator(origin, BytesToLower(node));
-    std::vector<std::optional<Value>> values;
-    for (absl::string_view name : node.inputs) values.push_back(Find(name));
-    const lower::Operands inputs(&graph_, std::move(values));
-    const Definitions& definitions = context_.definitions;
-    const std::vector<Value> results =
-        definitions.operators.contains(origin.kind)
-            ? Apply(*definitions.operators.at(origin.kind), node, inputs)
-            : Inline(*definitions.functions.at(origin.kind), inputs, AttributesOf(node));
-    for (size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i].empty()) continue;
-      Define(node.outputs[i],
-             i < results.size() ? results[i] : graph_.Refuse(absl::StrCat("output ", i)));
-    }
-  }
-
-  Context& context_;
-  Lowering& graph_;
-  const GraphProto& body_;
-  const Setting setting_;
-  Frame* const outer_;
-  absl::flat_hash_map<absl::string_view, const TensorProto*> initializers_;
-  absl::flat_hash_map<absl::string_view, std::optional<Value>> values_;
-};
 
 void CollectGraphs(const GraphProto& graph, std::vector<const GraphProto*>& graphs) {
   graphs.push_back(&graph);
@@ -312,19 +92,7 @@ class Model final : public SourceModel {
 
   absl::StatusOr<Graph> Lower(const std::vector<Shape>& shapes) const override {
     ASSIGN_OR_RETURN(const std::vector<DeclaredInput> inputs, Inputs());
-    Context context{definitions_, TensorReader(file_)};
-    Lowering& graph = context.graph;
-    Frame frame(&context, &proto_.graph, {proto_.opset});
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const std::string& name = inputs[i].name;
-      graph.BeginOperator({"input", name});
-      frame.Define(name, Value(&graph, graph.builder().Input(name, {inputs[i].scalar, shapes[i]})));
-    }
-    graph.builder().ResumeOrigin(0);
-    const std::vector<Value> outputs = frame.Run();
-    for (size_t i = 0; i < outputs.size(); ++i)
-      AddOutput(context, proto_.graph.outputs[i], outputs[i]);
-    return std::move(graph.builder()).Finish();
+    return LowerModel(file_, proto_, definitions_, inputs, shapes);
   }
 
   absl::StatusOr<std::vector<std::string>> ExternalFiles() const override {
@@ -348,21 +116,6 @@ class Model final : public SourceModel {
   }
 
  private:
-  static void AddOutput(Context& context, const ValueInfoProto& info, Value value) {
-    Lowering& graph = context.graph;
-    graph.BeginOperator({"output", std::string(info.name)});
-    if (context.sequences.contains(value.id())) graph.Refuse("a sequence");
-    const absl::StatusOr<ScalarType> declared =
-        info.data_type == 0 ? value.scalar() : ScalarTypeOf(info.data_type);
-    if (!declared.ok()) {
-      graph.Fail(declared.status());
-    } else if (graph.Require(
-                   *declared == value.scalar() || (IsFloat(*declared) && IsFloat(value.scalar())),
-                   "the result does not have the declared type")) {
-      graph.builder().Output(std::string(info.name), value.Cast(*declared).id());
-    }
-  }
-
   const ModelFile file_;
   const ModelProto proto_;
   Definitions definitions_;

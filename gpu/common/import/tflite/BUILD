@@ -59,22 +59,16 @@ cc_library(
 )
 
 cc_library(
-    name = "importer",
-    srcs = ["importer.cc"],
-    hdrs = ["importer.h"],
-    visibility = [
-        "//gpu/common/import:__pkg__",
-        "//tools/conformance:__pkg__",
-    ],
+    name = "frame",
+    srcs = ["frame.cc"],
+    hdrs = ["frame.h"],
     deps = [
         ":operators",
         ":schema",
         ":tensors",
         "//gpu/common/base:bytes",
-        "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import:limits",
-        "//gpu/common/import:source_model",
         "//gpu/common/import/lower:formulas",
         "//gpu/common/import/lower:operands",
         "//gpu/common/import/lower:value",
@@ -84,6 +78,32 @@ cc_library(
         "//gpu/common/ir:tensor",
         "//gpu/common/ir:type_check",
         "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@flatbuffers//:runtime_cc",
+    ],
+)
+
+cc_library(
+    name = "importer",
+    srcs = ["importer.cc"],
+    hdrs = ["importer.h"],
+    visibility = [
+        "//gpu/common/import:__pkg__",
+        "//tools/conformance:__pkg__",
+    ],
+    deps = [
+        ":frame",
+        ":operators",
+        ":schema",
+        ":tensors",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/import:limits",
+        "//gpu/common/import:source_model",
+        "//gpu/common/ir:graph",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",

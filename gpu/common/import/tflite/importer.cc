@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <iterator>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
@@ -20,27 +19,16 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/limits.h"
-#include "gpu/common/import/lower/formulas.h"
-#include "gpu/common/import/lower/operands.h"
-#include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/model_file.h"
 #include "gpu/common/import/source_model.h"
+#include "gpu/common/import/tflite/frame.h"
 #include "gpu/common/import/tflite/node.h"
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/import/tflite/tensors.h"
-#include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/graph.h"
-#include "gpu/common/ir/ops.h"
-#include "gpu/common/ir/tensor.h"
-#include "gpu/common/ir/type_check.h"
 
 namespace ingot::tflite {
 namespace {
-
-using lower::Lowering;
-using lower::Value;
-
-constexpr int kAbsent = -1;
 
 std::array<absl::Span<const Operator>, 3> Tables() {
   return {MathOperators(), MovementOperators(), LayerOperators()};
@@ -52,12 +40,6 @@ std::string KindOf(schema::Builtin code, absl::string_view custom_name) {
   return name.empty() ? absl::StrCat("built-in ", static_cast<int>(code)) : name;
 }
 
-// An entry of the file's list of operator codes.
-struct Kind {
-  std::string name;
-  const Operator* supported = nullptr;
-};
-
 Kind Resolve(const schema::OperatorCode& stored) {
   const auto code = std::max(stored.builtin(), static_cast<schema::Builtin>(stored.old_builtin()));
   Kind kind{KindOf(code, flatbuffers::GetString(stored.custom_name()))};
@@ -67,27 +49,6 @@ Kind Resolve(const schema::OperatorCode& stored) {
     }
   }
   return kind;
-}
-
-// A verified file, whose operators all have outputs and name codes and tensors that exist.
-struct File {
-  SharedBytes bytes;
-  std::vector<Kind> kinds;
-
-  const schema::Model& model() const { return *schema::GetModel(bytes.data()); }
-  const schema::Subgraph& main() const { return *model().subgraphs()->Get(0); }
-
-  // Operators have no names of their own.
-  Origin OriginOf(const schema::Subgraph& subgraph, const schema::Operator& op) const {
-    return {kinds[op.code()].name, NameOf(*subgraph.tensors()->Get(op.outputs()->Get(0)))};
-  }
-};
-
-// Of an operator's or a subgraph's inputs and outputs.
-template <typename Table>
-int64_t BytesOfLists(const Table& table) {
-  return kBytesPerListEntry * static_cast<int64_t>(flatbuffers::VectorLength(table.inputs()) +
-                                                   flatbuffers::VectorLength(table.outputs()));
 }
 
 absl::Status CheckSubgraph(const File& file, const schema::Subgraph& subgraph, Budget& operators,
@@ -121,207 +82,6 @@ absl::Status CheckSubgraph(const File& file, const schema::Subgraph& subgraph, B
   return absl::OkStatus();
 }
 
-// Inputs are chosen by name, and a stripped model has none.
-std::string PortName(const schema::Tensor& tensor, absl::string_view role, size_t position) {
-  return NameOf(tensor).empty() ? absl::StrCat(role, "_", position) : NameOf(tensor);
-}
-
-// Whether the floats computed from node `first` on are all copies of earlier ones.
-bool OnlyMoves(const Builder& builder, ValueId first) {
-  const std::vector<ingot::Node>& nodes = builder.graph().nodes;
-  return std::all_of(nodes.begin() + first, nodes.end(), [](const ingot::Node& node) {
-    const auto* pool = node.As<op::Pool>();
-    return !IsFloat(node.type.scalar) || node.Is<op::View>() || node.Is<op::Reshape>() ||
-           node.Is<op::Concat>() || node.Is<op::Gather>() ||
-           (pool && pool->kind == op::Pool::Kind::kMax);
-  });
-}
-
-// One run through a subgraph.
-class Frame {
- public:
-  // Both forms of a tensor. The one that nothing reads is dropped from the graph in the end, so
-  // between quantized operators there are only floats, rounded to the tensor's steps.
-  struct Slot {
-    Value raw;
-    Value real;
-  };
-
-  Frame(const File* file, Lowering* graph, const schema::Subgraph* subgraph, int depth)
-      : file_(*file), graph_(*graph), subgraph_(*subgraph), depth_(depth) {}
-
-  const schema::Tensor& tensor(int64_t index) const { return *subgraph_.tensors()->Get(index); }
-  ScalarType TypeOf(int64_t index) { return OrDefault(ScalarTypeOf(tensor(index))); }
-  Scales ScalesAt(int64_t index) { return OrDefault(ScalesOf(tensor(index))); }
-
-  Quantization PortQuantization(int64_t index) {
-    const Scales scales = ScalesAt(index);
-    if (scales.scales.size() != 1) return {};
-    return {scales.scales[0], static_cast<int32_t>(scales.zero_points[0])};
-  }
-
-  // With `on_steps`, a real value is known to need no rounding.
-  void Define(int64_t index, Value value, bool on_steps = false) {
-    const ScalarType type = TypeOf(index);
-    const Scales scales = ScalesAt(index);
-    const schema::Quantization* stored = tensor(index).quantization();
-    if (const auto* blocks = stored ? stored->scheme_as_BlockwiseScheme() : nullptr) {
-      slots_.insert_or_assign(index, Slot{value, Dequantize(value, *blocks)});
-    } else if (scales.scales.empty()) {
-      graph_.Require(IsFloat(type) || !IsFloat(value.scalar()), "a quantized result has no scale");
-      const Value raw = value.Cast(type);
-      slots_.insert_or_assign(index, Slot{raw, IsFloat(type) ? value.Float() : raw});
-    } else if (IsFloat(value.scalar())) {
-      Slot slot = Quantize(value, type, scales);
-      if (on_steps) slot.real = value;
-      slots_.insert_or_assign(index, slot);
-    } else {
-      slots_.insert_or_assign(index, Slot{value.Cast(type), Dequantize(value, scales)});
-    }
-  }
-
-  Slot Get(int64_t index) {
-    if (!slots_.contains(index)) Define(index, Load(index));
-    return slots_.at(index);
-  }
-
-  void Run();
-  std::vector<Value> Call(int index, const std::vector<Value>& arguments);
-
- private:
-  template <typename T>
-  T OrDefault(absl::StatusOr<T> result) {
-    if (result.ok()) return *std::move(result);
-    graph_.Fail(result.status());
-    return {};
-  }
-
-  // Lays out scales or zero points so that they broadcast to `x`.
-  template <typename T>
-  Value PerChannel(const std::vector<T>& numbers, Value x, int axis) {
-    if (std::equal(numbers.begin() + 1, numbers.end(), numbers.begin())) {
-      return graph_.Filled({}, static_cast<double>(numbers[0]));
-    }
-    const Value list =
-        graph_.Constant(Tensor::OfFloats({static_cast<int64_t>(numbers.size())},
-                                         std::vector<float>(numbers.begin(), numbers.end())));
-    // Some converters give a bias the axis of its weights.
-    const int along = x.rank() == 1 ? 0 : x.Axis(axis);
-    graph_.Require(list.count() == x.size(along), "the scales do not match their tensor");
-    return list.Along(along, x.rank());
-  }
-
-  Value Dequantize(Value raw, const Scales& scales) {
-    const std::vector<int64_t>& zeros = scales.zero_points;
-    const bool symmetric = std::count(zeros.begin(), zeros.end(), 0) == zeros.size();
-    const Value steps = symmetric ? raw.Float() : raw.Float() - PerChannel(zeros, raw, scales.axis);
-    return steps * PerChannel(scales.scales, raw, scales.axis);
-  }
-
-  Value Dequantize(Value raw, const schema::BlockwiseScheme& blocks) {
-    const bool has_zeros = blocks.zero_points() != kAbsent;
-    if (!graph_.Require(!IsFloat(raw.scalar()) && blocks.block_size() > 0 &&
-                            Find(subgraph_.tensors(), blocks.scales()) &&
-                            (!has_zeros || Find(subgraph_.tensors(), blocks.zero_points())),
-                        "a tensor's blockwise quantization is damaged")) {
-      return raw;
-    }
-    const Value scales = Load(blocks.scales());
-    const auto zeros = has_zeros ? std::optional(Load(blocks.zero_points())) : std::nullopt;
-    return lower::DequantizeBlocks(raw, scales, zeros, -1, blocks.block_size());
-  }
-
-  Slot Quantize(Value real, ScalarType type, const Scales& scales) {
-    const auto [low, high] = lower::LimitsOf(type);
-    const Value scale = PerChannel(scales.scales, real, scales.axis);
-    const Value zero = PerChannel(scales.zero_points, real, scales.axis);
-    const Value steps = Clamp(Round(real * (1 / scale)), low - zero, high - zero);
-    return {(steps + zero).Cast(type), steps * scale};
-  }
-
-  Value Load(int64_t index) {
-    if (tensor(index).sparsity()) {
-      const TensorType dense = {TypeOf(index), ToVector(tensor(index).shape())};
-      if (CheckShape(dense.shape).ok()) graph_.ReserveTable(dense.bytes());
-    }
-    if (!graph_.ok()) return graph_.Filled({}, 0);
-    const std::optional<Tensor> constant = OrDefault(ReadConstant(file_.bytes, tensor(index)));
-    if (constant) return graph_.Constant(*constant);
-    if (tensor(index).is_variable()) {
-      return graph_.Filled({ScalarType::kFloat32, ToVector(tensor(index).shape())}, 0);
-    }
-    return graph_.Invalid(absl::StrCat("tensor \"", NameOf(tensor(index)), "\" has no value"));
-  }
-
-  void Lower(const schema::Operator& stored);
-
-  const File& file_;
-  Lowering& graph_;
-  const schema::Subgraph& subgraph_;
-  const int depth_;
-  absl::flat_hash_map<int64_t, Slot> slots_;
-};
-
-class FrameNode final : public Node {
- public:
-  FrameNode(lower::Operands operands, const schema::Operator* stored, Frame* frame)
-      : Node(std::move(operands), stored), frame_(*frame) {}
-
-  Value Raw(int index) const override {
-    return Has(index) ? frame_.Get(stored().inputs()->Get(index)).raw : (*this)[index];
-  }
-  ScalarType OutputType() const override { return frame_.TypeOf(stored().outputs()->Get(0)); }
-  std::vector<Value> Call(int subgraph, const std::vector<Value>& arguments) const override {
-    return frame_.Call(subgraph, arguments);
-  }
-
- private:
-  Frame& frame_;
-};
-
-void Frame::Lower(const schema::Operator& stored) {
-  graph_.BeginOperator(file_.OriginOf(subgraph_, stored), BytesOfLists(stored));
-  const std::vector<int64_t> outputs = ToVector(stored.outputs());
-  std::vector<std::optional<Value>> inputs;
-  const Scales scales = ScalesAt(outputs[0]);
-  bool same_scales = std::all_of(outputs.begin(), outputs.end(),
-                                 [&](int64_t output) { return ScalesAt(output) == scales; });
-  for (int64_t index : ToVector(stored.inputs())) {
-    inputs.push_back(index == kAbsent ? std::nullopt : std::optional(Get(index).real));
-    if (inputs.back() && IsFloat(inputs.back()->scalar())) same_scales &= ScalesAt(index) == scales;
-  }
-  const ValueId first = graph_.builder().size();
-  FrameNode node({&graph_, std::move(inputs)}, &stored, this);
-  const std::vector<Value> results = file_.kinds[stored.code()].supported->lower(node).values;
-  if (!graph_.Require(results.size() == outputs.size(), "the number of outputs is wrong")) return;
-  const bool on_steps = same_scales && OnlyMoves(graph_.builder(), first);
-  for (size_t i = 0; i < outputs.size(); ++i) Define(outputs[i], results[i], on_steps);
-}
-
-void Frame::Run() {
-  for (const schema::Operator* stored : ToVector(subgraph_.operators())) {
-    if (graph_.ok()) Lower(*stored);
-  }
-}
-
-std::vector<Value> Frame::Call(int index, const std::vector<Value>& arguments) {
-  const schema::Subgraph* callee = Find(file_.model().subgraphs(), index);
-  if (!graph_.Require(callee && ToVector(callee->inputs()).size() == arguments.size(),
-                      "a subgraph is missing or takes other inputs")) {
-    return {};
-  }
-  if (depth_ >= kNestingLimit.most) return {graph_.Fail(kNestingLimit.Passed())};
-  graph_.CountStep(BytesOfLists(*callee));
-  const int caller = graph_.builder().origin();
-  Frame frame(&file_, &graph_, callee, depth_ + 1);
-  for (int i = 0; i < arguments.size(); ++i) frame.Define(callee->inputs()->Get(i), arguments[i]);
-  frame.Run();
-  graph_.builder().ResumeOrigin(caller);
-  std::vector<Value> results;
-  for (int64_t output : ToVector(callee->outputs())) results.push_back(frame.Get(output).real);
-  return results;
-}
-
 class Model final : public SourceModel {
  public:
   explicit Model(File file) : file_(std::move(file)) {}
@@ -344,24 +104,7 @@ class Model final : public SourceModel {
   }
 
   absl::StatusOr<Graph> Lower(const std::vector<Shape>& shapes) const override {
-    Lowering graph;
-    Builder& builder = graph.builder();
-    Frame frame(&file_, &graph, &file_.main(), 0);
-    for (int i = 0; i < shapes.size(); ++i) {
-      const int index = file_.main().inputs()->Get(i);
-      const std::string name = PortName(frame.tensor(index), "input", i);
-      graph.BeginOperator({"input", name});
-      frame.Define(index, {&graph, builder.Input(name, {frame.TypeOf(index), shapes[i]},
-                                                 frame.PortQuantization(index))});
-    }
-    frame.Run();
-    for (int64_t index : ToVector(file_.main().outputs())) {
-      const std::string name =
-          PortName(frame.tensor(index), "output", builder.graph().outputs.size());
-      graph.BeginOperator({"output", name});
-      builder.Output(name, frame.Get(index).raw.id(), frame.PortQuantization(index));
-    }
-    return std::move(builder).Finish();
+    return LowerModel(file_, shapes);
   }
 
   absl::StatusOr<std::vector<std::string>> ExternalFiles() const override {
