@@ -148,6 +148,19 @@ TEST(OnnxTest, ReadsOrdinaryOddities) {
   EXPECT_EQ(RunModel(file), (Numbers{21, 21, 32, 32, 3, 3}));
 }
 
+TEST(OnnxTest, NodesMayComeInAnyOrder) {
+  const std::string x = Input("x", {2});
+  const std::string branches =
+      Body("then_branch", Op("Add", {"a", "square"}, "b") + Op("Neg", {"x"}, "a") + Output("b")) +
+      Body("else_branch", Output("x"));
+  EXPECT_EQ(RunModel(FileOf(Model(x + List("one", {1}) + Op("If", {"one"}, "y", branches) +
+                                  Op("Mul", {"twice", "twice"}, "square") +
+                                  Op("Add", {"x", "x"}, "twice")))),
+            (Numbers{3, 14}));
+  EXPECT_TRUE(FailsWith(Refusal(x + Op("Add", {"x", "z"}, "y") + Op("Neg", {"y"}, "z")),
+                        "tensor \"y\" has no value"));
+}
+
 TEST(OnnxTest, HalfModelsComputeInFloatAndKeepTheirPorts) {
   const ModelFile file = FileOf(
       Model(Input("x", {2}, kFloat16) + Initializer("w", kFloat16, {}, Field(5, 0x7800)) +

@@ -81,6 +81,19 @@ cc_library(
 )
 
 cc_library(
+    name = "node_order",
+    srcs = ["node_order.cc"],
+    hdrs = ["node_order.h"],
+    visibility = ["//visibility:private"],
+    deps = [
+        ":proto",
+        "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/container:flat_hash_set",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
     name = "frame",
     srcs = ["frame.cc"],
     hdrs = ["frame.h"],
@@ -109,6 +122,7 @@ cc_library(
     hdrs = ["importer.h"],
     deps = [
         ":frame",
+        ":node_order",
         ":operators",
         ":proto",
         ":tensors",

@@ -20,6 +20,7 @@
 #include "gpu/common/import/model_file.h"
 #include "gpu/common/import/onnx/frame.h"
 #include "gpu/common/import/onnx/node.h"
+#include "gpu/common/import/onnx/node_order.h"
 #include "gpu/common/import/onnx/proto.h"
 #include "gpu/common/import/onnx/tensors.h"
 #include "gpu/common/import/source_model.h"
@@ -137,6 +138,7 @@ absl::StatusOr<std::unique_ptr<SourceModel>> Open(const ModelFile& file) {
     return absl::InvalidArgumentError(
         "the ONNX model has no graph or no outputs; it may be cut short");
   }
+  SortNodes(proto);
   auto model = std::make_unique<Model>(file, std::move(proto));
   RETURN_IF_ERROR(model->CheckOperators());
   if (opset > kNewestOpset) {
