@@ -205,6 +205,23 @@ TEST(OnnxTest, ExtremeSettingsKeepTheirMeaningAndConstantsTheirBits) {
   }
 }
 
+TEST(OnnxTest, ReadsTheNewestOperatorSets) {
+  const std::string swish = Input("x", {2}) +
+                            Op("Cast", {"x"}, "c", Int("to", kFloat) + Text("round_mode", "up")) +
+                            Op("Swish", {"c"}, "y");
+  const Numbers results = RunModel(FileOf(Model(swish, 27)));
+  ASSERT_EQ(results.size(), 2);
+  EXPECT_NEAR(results[1], 1.7615942, 1e-6);
+
+  const auto attention = [](const Names& inputs) {
+    const std::string graph = Input("x", {1, 1, 2, 2}) + Input("mask", {2, 1}) +
+                              List("lengths", {1}) + Op("Attention", inputs, "y");
+    return Import(FileOf(Model(graph, 24)), {});
+  };
+  EXPECT_TRUE(FailsWith(attention({"x", "x", "x", "mask"}), "shorter than the keys"));
+  EXPECT_TRUE(FailsWith(attention({"x", "x", "x", "", "", "", "lengths"}), "nonpad_kv_seqlen"));
+}
+
 TEST(OnnxTest, RefusesByName) {
   const std::string x = Input("x", {2}) + List("pads", {1, 1});
   EXPECT_TRUE(

@@ -44,6 +44,8 @@ Results ImportMean(Node& node) {
 Results ImportLeakyRelu(Node& node) { return LeakyRelu(node[0], node.Float("alpha", 0.01f)); }
 Results ImportElu(Node& node) { return Elu(node[0], node.Float("alpha", 1)); }
 Results ImportFastGelu(Node& node) { return Gelu(Plus(node[0], node.Optional(1)), true); }
+Results ImportSwish(Node& node) { return node[0] * Sigmoid(node[0] * node.Float("alpha", 1)); }
+
 Results ImportQuickGelu(Node& node) {
   return node[0] * Sigmoid(node[0] * node.Float("alpha", 1.702f));
 }
@@ -105,15 +107,13 @@ Results ImportIsInf(Node& node) {
   return Map(MapOp::kOr, negative, Equal(node[0], kInfinity) & node.Flag("detect_positive", true));
 }
 
-Results ImportCast(Node& node) {
-  node.Ignore("saturate");  // It concerns only float8.
-  return node[0].Cast(node.Type("to"));
+Value CastTo(Node& node, ScalarType type) {
+  for (const char* name : {"saturate", "round_mode"}) node.Ignore(name);  // Only for float8.
+  return node[0].Cast(type);
 }
 
-Results ImportCastLike(Node& node) {
-  node.Ignore("saturate");
-  return node[0].Cast(node[1].scalar());
-}
+Results ImportCast(Node& node) { return CastTo(node, node.Type("to")); }
+Results ImportCastLike(Node& node) { return CastTo(node, node[1].scalar()); }
 
 Results ImportDropout(Node& node) {
   for (const char* name : {"ratio", "seed", "is_test"}) node.Ignore(name);
@@ -189,6 +189,7 @@ constexpr Operator kOperators[] = {
     {"Sqrt", Unary<MapOp::kSqrt>},
     {"Sub", Binary<MapOp::kSubtract>},
     {"Sum", Variadic<MapOp::kAdd>},
+    {"Swish", ImportSwish},
     {"Tan", Unary<MapOp::kTan>},
     {"Tanh", Unary<MapOp::kTanh>},
     {"ThresholdedRelu", ImportThresholdedRelu},

@@ -60,11 +60,15 @@ Results ImportShape(Node& node) {
 }
 
 Results ImportSize(Node& node) { return node.graph().Integers({node[0].count()}).Reshape({}); }
-Results ImportRange(Node& node) { return Range(node[0], node[1], node[2]); }
 Results ImportSqueeze(Node& node) { return Squeeze(node[0], node.IntsOrInput("axes", 1)); }
 Results ImportUnsqueeze(Node& node) { return Unsqueeze(node[0], node.IntsOrInput("axes", 1)); }
 Results ImportGather(Node& node) { return Take(node[0], node[1], node.Int("axis", 0)); }
 Results ImportGatherNd(Node& node) { return GatherNd(node[0], node[1], node.Int("batch_dims", 0)); }
+
+Results ImportRange(Node& node) {
+  node.Ignore("stash_type");  // Every float is float32 inside.
+  return Range(node[0], node[1], node[2]);
+}
 
 Results ImportTile(Node& node) {
   return node.Has(2) ? node.Refuse("the form with an axis") : Tile(node[0], node[1].Ints());

@@ -65,7 +65,8 @@ Value Requantize(Node& node, Value real, int scale, int like = 0) {
 }
 
 Results ImportQuantizeLinear(Node& node) {
-  node.Ignore("saturate");  // It concerns only float8.
+  node.Ignore("saturate");   // It concerns only float8.
+  node.Ignore("precision");  // Every float is float32 inside.
   const Value x = node[0].Float();
   const int64_t axis = node.Int("axis", 1);
   const int64_t block = node.Int("block_size", 0);

@@ -216,12 +216,18 @@ Results ImportAttention(Node& node) {
   node.Ignore("softmax_precision");
   node.Ignore("qk_matmul_output_mode");
   if (node.Float("softcap", 0) != 0) return node.Refuse("softcap");
+  if (node.Has(6)) return node.Refuse("the input nonpad_kv_seqlen");
   const Value queries = SplitHeads(node, node[0], "q_num_heads");
   Value keys = SplitHeads(node, node[1], "kv_num_heads");
   Value values = SplitHeads(node, node[2], "kv_num_heads");
   const auto past = static_cast<double>(node.Has(4) ? node[4].size(2) : 0);
   if (node.Has(4)) keys = Concat({node[4], keys}, 2);
   if (node.Has(5)) values = Concat({node[5], values}, 2);
+  // From set 24 on, such a mask is padded instead of broadcast.
+  if (node.opset() >= 24 && node.Has(3) && node[3].size(-1) < keys.size(2)) {
+    return node.Refuse("a mask that is shorter than the keys");
+  }
+
   const float scale = node.Float("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
   Value scores = MatMul(queries, RepeatHeads(keys, queries.size(1)).MoveAxis(3, 2)) * scale;
   if (node.Has(3))
@@ -281,7 +287,7 @@ Results ImportSoftmaxCrossEntropyLoss(Node& node) {
 constexpr Operator kOperators[] = {
     {"ArgMax", ArgBest<true>},
     {"ArgMin", ArgBest<false>},
-    {"Attention", ImportAttention, "No `softcap` or `qk_matmul_output`."},
+    {"Attention", ImportAttention, "No `softcap`, `nonpad_kv_seqlen` or `qk_matmul_output`."},
     {"BatchNormalization", ImportBatchNormalization, "No training mode."},
     {"CumSum", ImportCumSum},
     {"Einsum", ImportEinsum},
