@@ -170,6 +170,15 @@ TEST(OnnxTest, HalfModelsComputeInFloatAndKeepTheirPorts) {
   EXPECT_EQ(graph[graph.outputs[0].value].type.scalar, ScalarType::kFloat16);
 }
 
+TEST(OnnxTest, DoublesInsideAModelComputeInFloat) {
+  const std::string graph =
+      Input("x", {2}) + Initializer("raw", kDouble, {2}, Field(9, BytesOf(Numbers{0.5, 3}))) +
+      Initializer("typed", kDouble, {}, Field(10, BytesOf(Numbers{10}))) +
+      Op("Cast", {"x"}, "wide", Int("to", kDouble)) + Op("Mul", {"wide", "raw"}, "product") +
+      Op("Add", {"product", "typed"}, "sum") + Op("Cast", {"sum"}, "y", Int("to", kFloat));
+  EXPECT_EQ(RunModel(FileOf(Model(graph))), (Numbers{10.5, 16}));
+}
+
 TEST(OnnxTest, OpenDimensionsNeedValues) {
   const std::string graph = Input("a", {-1, 1}) + Input("b", {1, -1}) + Op("Sub", {"a", "b"}, "y");
   EXPECT_TRUE(FailsWith(Refusal(graph, {{{"a", {2, 1}}}}),
@@ -232,7 +241,9 @@ TEST(OnnxTest, RefusesByName) {
                         "Relu (node \"myRelu\"): the attribute \"leak\""));
   EXPECT_TRUE(FailsWith(Refusal(x + Op("Pad", {"x", "pads"}, "y", Text("mode", "mean"))),
                         "the mode \"mean\""));
-  EXPECT_TRUE(FailsWith(Refusal(x + Op("Cast", {"x"}, "y", Int("to", kDouble))), "float64"));
+  EXPECT_TRUE(FailsWith(
+      Refusal(x + Op("Cast", {"x"}, "y", Int("to", kDouble)) + Output("y", kDouble)), "float64"));
+  EXPECT_TRUE(FailsWith(Refusal(Input("y", {2}, kDouble)), "float64"));
   EXPECT_TRUE(FailsWith(Refusal(x + Input("s", {1}, kInt64) + Op("Reshape", {"x", "s"}, "y")),
                         "values of the inputs"));
   EXPECT_TRUE(

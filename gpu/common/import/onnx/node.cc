@@ -82,7 +82,9 @@ std::vector<int64_t> Node::IntsOrInput(absl::string_view name, int input) {
 
 ScalarType Node::Type(absl::string_view name, std::optional<ScalarType> absent) {
   if (absent && !HasAttribute(name)) return *absent;
-  const absl::StatusOr<ScalarType> type = ScalarTypeOf(Int(name));
+  const int64_t data_type = Int(name);
+  if (data_type == kFloat64) return ScalarType::kFloat32;
+  const absl::StatusOr<ScalarType> type = ScalarTypeOf(data_type);
   return type.ok() ? *type : graph().Fail(type.status()).scalar();
 }
 

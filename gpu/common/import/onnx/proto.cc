@@ -51,6 +51,12 @@ void AppendFloats(pbf_reader& in, std::vector<float>& list) {
   for (float value : in.get_packed_float()) list.push_back(value);
 }
 
+void AppendDoubles(pbf_reader& in, std::vector<float>& list) {
+  if (in.wire_type() == Wire::fixed64) return list.push_back(static_cast<float>(in.get_double()));
+  Expect(in, Wire::length_delimited);
+  for (double value : in.get_packed_double()) list.push_back(static_cast<float>(value));
+}
+
 // Bounds what a small file can unfold into.
 class Census {
  public:
@@ -92,6 +98,7 @@ void Read(pbf_reader in, TensorProto& tensor) {
       case 7: AppendInts(in, tensor.ints); break;
       case 8: tensor.name = Text(in); break;
       case 9: tensor.raw_data = Text(in); break;
+      case 10: AppendDoubles(in, tensor.floats); break;
       case 13: ReadEntry(Message(in), tensor.external_data); break;
       case 14: tensor.is_external = Int(in) == 1; break;
       default: in.skip();

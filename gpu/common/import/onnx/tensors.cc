@@ -1,6 +1,7 @@
 #include "gpu/common/import/onnx/tensors.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <iterator>
 #include <optional>
@@ -129,7 +130,23 @@ absl::StatusOr<SharedBytes> TensorReader::BytesOf(const TensorProto& tensor, siz
   return bytes.Part(offset, length);
 }
 
+absl::StatusOr<Tensor> TensorReader::ReadFloat64(const TensorProto& tensor) {
+  const TensorType type{ScalarType::kFloat32, tensor.dims};
+  if (!tensor.is_external && tensor.raw_data.empty()) {
+    return TensorFromBytes(type, SharedBytes::Own(tensor.floats));
+  }
+  RETURN_IF_ERROR(CheckShape(type.shape));
+  ASSIGN_OR_RETURN(const SharedBytes bytes,
+                   BytesOf(tensor, ElementCount(type.shape) * sizeof(double)));
+  // An int64 is as wide, so this checks the size and aligns the bytes.
+  ASSIGN_OR_RETURN(const Tensor words, TensorFromBytes({ScalarType::kInt64, type.shape}, bytes));
+  std::vector<double> values;
+  for (const int64_t word : words.values<int64_t>()) values.push_back(std::bit_cast<double>(word));
+  return Tensor::OfDoubles(type, values);
+}
+
 absl::StatusOr<Tensor> TensorReader::ReadValues(const TensorProto& tensor) {
+  if (tensor.data_type == kFloat64) return ReadFloat64(tensor);
   const bool nibbles = IsFourBits(tensor.data_type);
   TensorType type{tensor.data_type == kInt4 ? ScalarType::kInt8 : ScalarType::kUint8, tensor.dims};
   if (!nibbles) {

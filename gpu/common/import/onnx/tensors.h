@@ -16,6 +16,7 @@
 namespace ingot::onnx {
 
 // Values of TensorProto::data_type that have no ScalarType of their own.
+inline constexpr int64_t kFloat64 = 11;
 inline constexpr int64_t kUint4 = 21;
 inline constexpr int64_t kInt4 = 22;
 
@@ -28,7 +29,7 @@ class TensorReader {
  public:
   explicit TensorReader(ModelFile file) : file_(std::move(file)) {}
 
-  // Four-bit values widen to eight bits.
+  // Four-bit values widen to eight bits, and float64 narrows to float32.
   absl::StatusOr<Tensor> Read(const TensorProto& tensor);
 
   // Fails for a location that leaves the model's folder.
@@ -36,6 +37,7 @@ class TensorReader {
 
  private:
   absl::StatusOr<SharedBytes> BytesOf(const TensorProto& tensor, size_t expected_size);
+  absl::StatusOr<Tensor> ReadFloat64(const TensorProto& tensor);
   absl::StatusOr<Tensor> ReadValues(const TensorProto& tensor);
 
   ModelFile file_;
