@@ -285,6 +285,13 @@ TEST(OnnxTest, ALinkToExternalDataMayLeadOnlyToWhereTheModelIs) {
   EXPECT_TRUE(FailsWith(Import(*MapModelFile(folder + "/copy.onnx"), {}), "model's own folder"));
 }
 
+TEST(OnnxTest, RefusesToResizeNothing) {
+  EXPECT_TRUE(FailsWith(Refusal(Input("x", {0}) + List("size", {4}) +
+                                Op("Resize", {"x", "", "", "size"}, "y",
+                                   Text("keep_aspect_ratio_policy", "not_smaller"))),
+                        "a size or scale is out of range"));
+}
+
 TEST(OnnxTest, SurvivesDamage) {
   const std::string pooling =
       Input("x", {1, 1, 5}) +

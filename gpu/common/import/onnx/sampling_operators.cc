@@ -113,9 +113,10 @@ std::vector<Extent> ReadExtents(Node& node, const std::vector<double>& scales,
       extent.crop_start = static_cast<float>(crop[i]);
       extent.crop_end = static_cast<float>(crop[count + i]);
     }
-    if (!node.Require(extent.scale > 0 && double{extent.output} < kMaxElements,
-                      "a scale is out of range"))
+    if (!node.Require(extent.input > 0 && extent.scale > 0 && double{extent.output} < kMaxElements,
+                      "a size or scale is out of range")) {
       return {};
+    }
     extents.push_back(extent);
   }
   if (policy != 0 && !sizes.empty()) KeepAspectRatio(extents, policy == 1);

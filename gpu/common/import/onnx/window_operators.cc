@@ -201,6 +201,7 @@ Value Fourier(Value x, bool onesided, bool inverse) {
   const double scale = inverse ? 1 / static_cast<double>(length) : 1;
   if (!x.graph().ReserveTable(length * parts * bins * 8)) return x;
   std::vector<float> matrix;
+  matrix.reserve(length * parts * bins * 2);
   for (int64_t row = 0; row < length * parts; ++row) {
     for (int64_t bin = 0; bin < bins; ++bin) {
       const double quarter = row % parts == 0 ? 0 : std::numbers::pi / 2;

@@ -49,6 +49,7 @@ cc_library(
         "//gpu/common/import/lower:windows",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:scalar",
         "//gpu/common/ir:tensor",
         "//gpu/common/ir:type_check",
         "@abseil-cpp//absl/status:statusor",

@@ -13,6 +13,7 @@
 #include "gpu/common/import/tflite/node.h"
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/scalar.h"
 
 // The custom operator that ends SSD and EfficientDet models. It gives a fixed number of detections,
 // so its non-maximum suppression unrolls into that many picks of the best score that is left.
@@ -22,7 +23,11 @@ namespace {
 using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
 
 constexpr int kMaxDetections = 1000;
+constexpr int kDefaultDetectionsPerClass = 100;
 constexpr double kSuppressed = -std::numeric_limits<double>::infinity();
+
+// FlexBuffers' own conversion is undefined for a float that no integer holds.
+int AsInt(flexbuffers::Reference option) { return ConvertScalar<int32_t>(option.AsDouble()); }
 
 // Rows of top, left, bottom and right, with a column for each anchor.
 Value DecodeBoxes(Value encodings, Value anchors, const flexbuffers::Map& options) {
@@ -87,12 +92,12 @@ Results ImportDetectionPostProcess(Node& node) {
     return node.Invalid("the options are damaged");
   }
   const flexbuffers::Map options = flexbuffers::GetRoot(stored->data(), stored->size()).AsMap();
-  const int count = options["max_detections"].AsInt32();
-  const int classes = options["num_classes"].AsInt32();
-  const bool by_class = options["use_regular_nms"].AsBool();
+  const int count = AsInt(options["max_detections"]);
+  const int classes = AsInt(options["num_classes"]);
+  const bool by_class = AsInt(options["use_regular_nms"]) != 0;
   const flexbuffers::Reference stated_limit = options["detections_per_class"];
-  const int class_limit = stated_limit.IsNull() ? 100 : stated_limit.AsInt32();
-  if (options["max_classes_per_detection"].AsInt32() != 1)
+  const int class_limit = stated_limit.IsNull() ? kDefaultDetectionsPerClass : AsInt(stated_limit);
+  if (AsInt(options["max_classes_per_detection"]) != 1)
     return node.Refuse("more than one class per detection");
   if (count < 1 || count > kMaxDetections)
     return node.Refuse(absl::StrCat("max_detections = ", count));

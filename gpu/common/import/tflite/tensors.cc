@@ -28,6 +28,13 @@ absl::Status Damaged(const schema::Tensor& tensor, absl::string_view problem) {
   return absl::InvalidArgumentError(absl::StrCat("tensor \"", NameOf(tensor), "\" ", problem));
 }
 
+// The verifier holds a list only to the alignment of its length, which has four bytes.
+std::vector<int64_t> ReadUnaligned(const flatbuffers::Vector<int64_t>* list) {
+  std::vector<int64_t> values(flatbuffers::VectorLength(list));
+  if (!values.empty()) std::memcpy(values.data(), list->Data(), values.size() * sizeof(int64_t));
+  return values;
+}
+
 std::vector<int64_t> ReadIndices(schema::IndexList type, const void* list) {
   if (list == nullptr) return {};
   switch (type) {
@@ -51,13 +58,14 @@ struct TreeAxes {
 std::optional<TreeAxes> SplitIntoBlocks(const schema::Sparsity& sparsity, const Shape& shape) {
   const std::vector<int64_t> order = ToVector(sparsity.order());
   const std::vector<int64_t> block_axes = ToVector(sparsity.block_axes());
+  if (block_axes.size() > shape.size()) return std::nullopt;
   TreeAxes axes{shape, RowMajorStrides(shape)};
   for (int64_t axis : block_axes) {
     const auto position = std::find(order.begin(), order.end(), axes.sizes.size()) - order.begin();
     const schema::SparseLevel* level = Find(sparsity.levels(), position);
     if (!level || level->dense_size() <= 0 || axis < 0 || axis >= shape.size()) return std::nullopt;
     const int64_t block = level->dense_size();
-    if (axes.sizes[axis] % block != 0) return std::nullopt;
+    if (block > axes.sizes[axis] || axes.sizes[axis] % block != 0) return std::nullopt;
     axes.sizes.push_back(block);
     axes.strides.push_back(axes.strides[axis]);
     axes.sizes[axis] /= block;
@@ -183,7 +191,7 @@ absl::StatusOr<Scales> ScalesOf(const schema::Tensor& tensor) {
     return absl::UnimplementedError(absl::StrCat("the custom quantization of tensor \"",
                                                  NameOf(tensor), "\" is not supported"));
   }
-  Scales result{ToVector(stored->scales()), ToVector(stored->zero_points()), stored->axis()};
+  Scales result{ToVector(stored->scales()), ReadUnaligned(stored->zero_points()), stored->axis()};
   if (result.scales.empty() || result.scales == std::vector<float>{0}) return Scales{};
   if (result.zero_points.empty()) result.zero_points = {0};
   if (result.scales.size() == 1) result.axis = 0;
