@@ -186,6 +186,21 @@ TEST(TfliteTest, RefusesToGuessAMissingScale) {
   EXPECT_TRUE(FailsWith(Import(FileOf(w.Finish()), {}), "no scale"));
 }
 
+TEST(TfliteTest, ABiasWithoutAScaleMustBeZero) {
+  const auto model = [](int32_t bias) {
+    Writer w;
+    const int x = w.Add({{1, 1, 1, 1}, ElementType::INT8, "", {0.5}});
+    const int weights = w.Add({{1, 1, 1, 1}, ElementType::INT8, "\x06", {0.5}});
+    const int biases = w.Add({{1}, ElementType::INT32, BytesOf(Ints{bias})});
+    w.Apply(Builtin::CONV_2D, {x, weights, biases},
+            schema::CreateConv2DOptions(w.out(), schema::Padding::VALID, 1, 1),
+            {{}, ElementType::INT8, "", {0.25}});
+    return FileOf(w.Finish());
+  };
+  EXPECT_EQ(RunModel(model(0)), Numbers{6});
+  EXPECT_TRUE(FailsWith(Import(model(4), {}), "bias without a scale"));
+}
+
 TEST(TfliteTest, TakesABoolInput) {
   Writer w;
   w.Apply(Builtin::LOGICAL_NOT, {w.Add({{2}, ElementType::BOOL})}, {}, {.type = ElementType::BOOL});

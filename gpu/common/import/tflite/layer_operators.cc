@@ -53,9 +53,22 @@ std::vector<op::Window> MakeWindows(Node& node, const Shape& image, const Shape&
   return windows;
 }
 
+bool IsAllZeros(Value constant) {
+  const std::vector<double> values = constant.Doubles();
+  return std::count(values.begin(), values.end(), 0) == values.size();
+}
+
+// A bias that arrives as integers has no scale in the file, so only its zeros have a known value.
+Value RealBias(Value bias) {
+  if (!IsFloat(bias.scalar()) && !IsAllZeros(bias)) {
+    return bias.graph().Refuse("an integer bias without a scale");
+  }
+  return bias.Float().Flatten();
+}
+
 std::vector<Value> WithBias(Value weights, const std::optional<Value>& bias) {
   if (!bias || bias->count() == 0) return {weights};
-  return {weights, bias->Float().Flatten()};
+  return {weights, RealBias(*bias)};
 }
 
 template <typename Options>
@@ -207,7 +220,7 @@ Results ImportFullyConnected(Node& node) {
   const Value x = options.keep_rank() ? node[0] : ReshapeInferring(node[0], {-1, weights.size(1)});
   const Value product = Dense(x, weights);
   const bool has_bias = node.Has(2) && node[2].count() > 0;
-  return Activate(has_bias ? product + node[2].Flatten() : product, options.activation());
+  return Activate(has_bias ? product + RealBias(node[2]) : product, options.activation());
 }
 
 Results ImportBatchMatMul(Node& node) {
@@ -232,9 +245,7 @@ Value RunLayer(Node& node, const Cell& cell, Value weights, Value bias, const Sh
 // A recurrent layer's state must be a variable, which starts each run as zeros.
 void RequireZeroState(Node& node, int first, int count) {
   for (int i = first; i < first + count; ++i) {
-    const std::vector<double> values = node[i].Doubles();
-    if (std::count(values.begin(), values.end(), 0) != values.size())
-      node.Refuse("an initial state");
+    if (!IsAllZeros(node[i])) node.Refuse("an initial state");
   }
 }
 
