@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
 #include <vector>
 
 #include "gpu/common/base/status_macros.h"
@@ -15,6 +16,7 @@ namespace {
 struct Job {
   absl::FunctionRef<absl::Status(int)> work;
   std::vector<absl::Status> results;
+  std::vector<std::exception_ptr> exceptions;
   std::atomic<int> next = 0;
 };
 
@@ -22,8 +24,12 @@ void* TakeWork(void* argument) {
   Job& job = *static_cast<Job*>(argument);
   const int count = static_cast<int>(job.results.size());
   for (int index = job.next++; index < count; index = job.next++) {
-    job.results[index] = job.work(index);
-    if (!job.results[index].ok()) job.next = count;
+    try {
+      job.results[index] = job.work(index);
+    } catch (const std::exception&) {
+      job.exceptions[index] = std::current_exception();
+    }
+    if (!job.results[index].ok() || job.exceptions[index]) job.next = count;
   }
   return nullptr;
 }
@@ -36,15 +42,19 @@ int ProcessorCount() {
 }
 
 absl::Status ParallelFor(int count, int threads, absl::FunctionRef<absl::Status(int)> work) {
-  Job job{work, std::vector<absl::Status>(count)};
+  Job job{work, std::vector<absl::Status>(count), std::vector<std::exception_ptr>(count)};
   // std::thread would throw where the system has no more threads. Here the others take its share.
   std::vector<pthread_t> started;
+  started.reserve(count);  // Nothing may throw while they run.
   for (int i = 1; i < std::min(threads, count); ++i) {
     pthread_t thread = {};
     if (pthread_create(&thread, nullptr, TakeWork, &job) == 0) started.push_back(thread);
   }
   TakeWork(&job);
   for (const pthread_t thread : started) pthread_join(thread, nullptr);
+  for (const std::exception_ptr& exception : job.exceptions) {
+    if (exception) std::rethrow_exception(exception);
+  }
   for (const absl::Status& result : job.results) RETURN_IF_ERROR(result);
   return absl::OkStatus();
 }

@@ -9,7 +9,8 @@ namespace ingot {
 int ProcessorCount();
 
 // Calls `work` with 0 to `count` - 1 on up to `threads` threads, this one among them. After a
-// failure it starts no more, and gives the error of the lowest index.
+// failure it starts no more, and gives the error of the lowest index. A std::bad_alloc on any of
+// the threads reaches the caller, once all have stopped.
 absl::Status ParallelFor(int count, int threads, absl::FunctionRef<absl::Status(int)> work);
 
 }  // namespace ingot
