@@ -82,7 +82,13 @@ Labelled Simplify(const Labelled& x, absl::string_view needed) {
 Labelled Contract(const Labelled& a, const Labelled& b, absl::string_view needed) {
   std::string batch, rows, inner, columns;
   for (char label : a.labels) {
-    (!b.Has(label) ? rows : absl::StrContains(needed, label) ? batch : inner) += label;
+    if (!b.Has(label)) {
+      rows += label;
+    } else if (absl::StrContains(needed, label)) {
+      batch += label;
+    } else {
+      inner += label;
+    }
   }
   for (char label : b.labels) {
     if (!a.Has(label)) columns += label;

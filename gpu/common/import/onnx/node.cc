@@ -34,13 +34,15 @@ const AttributeProto& Node::Read(absl::string_view name, AttributeProto::Type ty
 
 int64_t Node::Int(absl::string_view name, std::optional<int64_t> absent) {
   const std::vector<int64_t>& ints = Read(name, AttributeProto::kInt, !absent).ints;
+  if (!HasAttribute(name)) return absent.value_or(0);
   // Some writers leave out a value that is zero.
-  return !ints.empty() ? AsSetting(ints.back()) : HasAttribute(name) ? 0 : absent.value_or(0);
+  return ints.empty() ? 0 : AsSetting(ints.back());
 }
 
 float Node::Float(absl::string_view name, float absent) {
   const std::vector<float>& floats = Read(name, AttributeProto::kFloat).floats;
-  return !floats.empty() ? floats.back() : HasAttribute(name) ? 0 : absent;
+  if (!HasAttribute(name)) return absent;
+  return floats.empty() ? 0 : floats.back();
 }
 
 absl::string_view Node::String(absl::string_view name, absl::string_view absent) {

@@ -136,8 +136,8 @@ Results Recurrent(Node& node, Cell (*make_cell)(Node&, Direction&),
   enum { kForward, kReverse, kBoth };
   const int way = node.Choice("direction", {"forward", "reverse", "bidirectional"});
   const int directions = way == kBoth ? 2 : 1;
-  const int batch_first =
-      node.Flag("layout") ? 1 : 0;  // Also the axis of time, and of a state's direction.
+  // Also the axis of time, and of a state's direction.
+  const int batch_first = node.Flag("layout") ? 1 : 0;
   const std::vector<Activation> activations =
       ReadActivations(node, default_activations, directions);
   const int64_t width = node[2].size(2);

@@ -218,9 +218,9 @@ Value Fourier(Value x, bool onesided, bool inverse) {
 }
 
 Results ImportDft(Node& node) {
-  const int axis = node[0].Axis(node.opset() < 20 ? node.Int("axis", 1)
-                                : node.Has(2)     ? node[2].Int()
-                                                  : -2);
+  // Set 20 made the axis an input, and changed its default.
+  const int64_t default_axis = node.opset() < 20 ? 1 : -2;
+  const int axis = node[0].Axis(node.Has(2) ? node[2].Int() : node.Int("axis", default_axis));
   const bool onesided = node.Flag("onesided");
   const bool inverse = node.Flag("inverse");
   if (onesided && inverse) return node.Refuse("a one-sided inverse");
