@@ -120,6 +120,7 @@ cc_library(
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
+        "//gpu/common/ir:matching",
         "//gpu/common/ir:ops",
     ],
 )

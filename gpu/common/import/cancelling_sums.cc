@@ -7,6 +7,7 @@
 
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/ir/ops.h"
 
 namespace ingot {
@@ -18,20 +19,7 @@ constexpr int64_t kLongestOrderedSum = 1024;
 // A sum is scaled and reshaped on its way to being a mean.
 constexpr int kMostStepsToMean = 3;
 
-bool Is(const Node& node, MapOp op) {
-  const auto* map = node.As<op::Map>();
-  return map != nullptr && map->expression.back().op == op;
-}
-
-std::optional<ValueId> RootOfSquare(const Graph& graph, ValueId value) {
-  const Node& node = graph[value];
-  if (node.inputs.size() != 2) return std::nullopt;
-  const auto* exponent = graph[node.inputs[1]].As<op::Constant>();
-  const bool is_two = exponent && exponent->tensor.size() == 1 && exponent->tensor.DoubleAt(0) == 2;
-  const bool is_square = Is(node, MapOp::kMultiply) ? node.inputs[0] == node.inputs[1]
-                                                    : Is(node, MapOp::kPower) && is_two;
-  return is_square ? std::optional(node.inputs[0]) : std::nullopt;
-}
+bool Is(const Node& node, MapOp op) { return !ArgumentsOf(node, op).empty(); }
 
 std::optional<ValueId> SumBehind(const Graph& graph, ValueId value, int steps = kMostStepsToMean) {
   const Node& node = graph[value];

@@ -159,3 +159,13 @@ cc_library(
         "//gpu/common/base:tensor_type",
     ],
 )
+
+cc_library(
+    name = "matching",
+    hdrs = ["matching.h"],
+    deps = [
+        ":expression",
+        ":graph",
+        ":ops",
+    ],
+)

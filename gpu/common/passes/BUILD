@@ -33,6 +33,7 @@ cc_library(
         "//gpu/common/ir:cost",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:matching",
         "//gpu/common/ir:scalar",
         "//gpu/common/task:gpu_info",
         "//gpu/common/task:work_group",
@@ -168,6 +169,7 @@ cc_library(
         "//gpu/common/ir:builder",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
+        "//gpu/common/ir:matching",
         "//gpu/common/ir:ops",
     ],
 )

@@ -8,21 +8,10 @@
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/ir/ops.h"
 
 namespace ingot {
-
-// The inputs of a Map that is just this one operation, in the operation's order; else none.
-inline std::vector<ValueId> ArgumentsOf(const Node& node, MapOp op) {
-  const auto* map = node.As<op::Map>();
-  if (map == nullptr || map->expression.back().op != op) return {};
-  std::vector<ValueId> arguments;
-  for (const int argument : map->expression.back().arguments) {
-    if (map->expression[argument].op != MapOp::kOperand) return {};
-    arguments.push_back(node.inputs[map->expression[argument].operand]);
-  }
-  return arguments;
-}
 
 // Looks at how values were made, before Maps are fused.
 class Patterns {

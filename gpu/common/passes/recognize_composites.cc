@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/passes/patterns.h"
 #include "gpu/common/passes/rewrite.h"
@@ -50,21 +51,11 @@ class Recognizer {
     return sum;
   }
 
-  std::optional<ValueId> RootOfSquare(ValueId value) const {
-    for (const auto& [a, b] : match_.Operands(value, MapOp::kMultiply)) {
-      if (a == b) return a;
-    }
-    for (const auto& [a, b] : match_.Operands(value, MapOp::kPower)) {
-      if (match_.Scalar(b) == 2.0) return a;
-    }
-    return std::nullopt;
-  }
-
   // mean(of * of) + epsilon
   std::optional<Statistic> MeanSquare(ValueId value) const {
     for (const auto& [a, b] : match_.Operands(value, MapOp::kAdd)) {
       const auto mean = Mean(a);
-      const auto root = mean ? RootOfSquare(mean->of) : std::nullopt;
+      const auto root = mean ? RootOfSquare(builder_.graph(), mean->of) : std::nullopt;
       const auto epsilon = match_.Scalar(b);
       if (root && epsilon) return Statistic{*root, mean->axes, static_cast<float>(*epsilon)};
     }
