@@ -13,3 +13,8 @@ filegroup(
         "digits_input.npy",
     ],
 )
+
+filegroup(
+    name = "released_files",
+    srcs = glob(["*.ingot"]),
+)

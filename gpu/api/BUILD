@@ -207,7 +207,12 @@ cc_test(
     name = "runtime_test",
     srcs = [
         "app_context_test.cc",
+        "released_files_test.cc",
         "runtime_test.cc",
+    ],
+    data = [
+        "//testdata:digits",
+        "//testdata:released_files",
     ],
     deps = [
         # keep

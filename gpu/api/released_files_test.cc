@@ -1,0 +1,44 @@
+// Files that releases wrote. If one stops opening, mend the reader and not the file.
+
+#include <cstdint>
+#include <vector>
+
+#include "gpu/api/runtime.h"
+#include "gpu/api/testing/support.h"
+#include "gpu/common/base/testing.h"
+#include "gtest/gtest.h"
+
+namespace ingot {
+namespace {
+
+constexpr char kFormat1[] = "testdata/digits_format_1.ingot";
+
+TEST(Format1, RunsOnEachDevice) {
+  for (const char* selector : {"cl:pocl", "cl:rusticl", "gl:llvmpipe"}) {
+    SCOPED_TRACE(selector);
+    const absl::StatusOr<Model> model = Load(OpenDevice(selector).value(), kFormat1);
+    ASSERT_TRUE(model.ok()) << model.status();
+    EXPECT_EQ(model->inputs()[0].type, (TensorType{ScalarType::kFloat32, {1, 8, 8, 1}}));
+    EXPECT_EQ(model->outputs()[0].type, (TensorType{ScalarType::kFloat32, {1, 10}}));
+    EXPECT_OK(Classify(*model));
+  }
+}
+
+TEST(Format1, KeepsItsDynamicBatch) {
+  const Model model = Load(OpenDevice("gl:llvmpipe").value(), kFormat1).value();
+  EXPECT_EQ(model.max_batch(), 4);
+  std::vector<float> blank_then_digit = FloatsOf("testdata/digits_input.npy");
+  blank_then_digit.insert(blank_then_digit.begin(), blank_then_digit.size(), 0);
+  std::vector<float> scores(20);
+  EXPECT_OK(model.NewSession().value().Run({blank_then_digit}, {scores}));
+  EXPECT_TRUE(IsRight({scores.begin() + 10, scores.end()}));
+}
+
+TEST(Format1, KeepsItsOtherVariantWhenSavedAgain) {
+  const std::vector<uint8_t> saved =
+      Load(OpenDevice("gl:llvmpipe").value(), kFormat1).value().SaveToMemory().value();
+  EXPECT_OK(Classify(LoadFromMemory(OpenDevice("cl:pocl").value(), saved).value()));
+}
+
+}  // namespace
+}  // namespace ingot
