@@ -162,7 +162,7 @@ TEST(PlanFile, AddsOrReplacesAVariantOfTheSameModelOnly) {
 }
 
 // ThreadSanitizer would need several times the file's size in memory to watch the reads.
-#ifndef __SANITIZE_THREAD__
+#ifndef INGOT_SANITIZED
 TEST(PlanFile, MayBeLargerThanTwoGibibytes) {
   // Pages that are only read cost no memory.
   constexpr size_t kBytes = (size_t{2} << 30) + 4096;

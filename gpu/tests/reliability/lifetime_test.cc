@@ -55,8 +55,8 @@ void ExpectFlat(int count, absl::FunctionRef<void(int count)> repeat) {
   std::printf("%d repeats: the heap grew by %.0f bytes, resident memory by %.0f\n", count,
               static_cast<double>(after.heap_bytes - before.heap_bytes),
               static_cast<double>(after.resident_bytes - before.resident_bytes));
-  // These sanitizers hold on to freed memory.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  // Sanitizers hold on to freed memory.
+#ifndef INGOT_SANITIZED
   EXPECT_LT(after.heap_bytes - before.heap_bytes, 64 << 10);  // Threads alone move it by 20 KiB.
   EXPECT_LT(after.resident_bytes - before.resident_bytes, 8 << 20);
 #endif
