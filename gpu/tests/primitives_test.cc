@@ -66,6 +66,11 @@ TEST_P(Primitives, FloatEdgeCases) {
   g.Check("exact quotients", g.Map(MapOp::kFloor, {g.Map(MapOp::kDivide, {multiple, divisor})}));
   g.Check("negative bases", g.Map(MapOp::kPower, {g.Given(Tensor::OfFloats({4}, {-2, -2, 0, 0})),
                                                   g.Given(Tensor::OfFloats({4}, {3, 2, 0, 2}))}));
+  const ValueId column = g.Given(Tensor::OfFloats({6, 1}, {-0.f, 0, -1, 1, -kInfinity, kInfinity}));
+  const ValueId row =
+      g.Given(Tensor::OfFloats({7}, {-0.f, 0, -3, -2, 0.5f, -kInfinity, kInfinity}));
+  g.Check("angles of signed zeros and infinities", g.Map(MapOp::kAtan2, {column, row}));
+  g.Check("their powers", g.Map(MapOp::kPower, {column, row}));
   ExpectRight(g);
 }
 

@@ -98,36 +98,37 @@ float Divide(float a, float b) {
 #define rint roundEven
 #define rsqrt inversesqrt
 
+bool HasSign(float x) { return AS_INT(x) < 0; }  // True of -0.0 too.
+
 float fmod(float x, float y) {
   if (isinf(y) && !isinf(x)) return x;
   // The quotient may be off by one where the division is not rounded exactly.
   float rest = abs(x) - abs(y) * floor(abs(x / y));
   rest += rest < 0.0 ? abs(y) : (rest >= abs(y) ? -abs(y) : 0.0);
-  return x < 0.0 ? -rest : rest;
+  return HasSign(x) ? -rest : rest;
 }
 
 float Power(float x, float y) {
   if (y == 0.0) return 1.0;
-  if (x == 0.0) return y > 0.0 ? 0.0 : AS_FLOAT(0x7f800000);
-  float magnitude = pow(abs(x), y);
-  if (x > 0.0) return magnitude;
-  if (y != floor(y)) return AS_FLOAT(0x7fc00000);
-  return mod(y, 2.0) == 0.0 ? magnitude : -magnitude;
+  float magnitude = abs(x) == 1.0 ? 1.0 : pow(abs(x), y);
+  if (x == 0.0) magnitude = y > 0.0 ? 0.0 : AS_FLOAT(0x7f800000);
+  if (x < 0.0 && !isinf(x) && y != floor(y)) return AS_FLOAT(0x7fc00000);
+  return HasSign(x) && mod(y, 2.0) == 1.0 ? -magnitude : magnitude;
 }
 #define pow Power
 
 // Built-in inverse tangents can be off in the fourth digit. Halving the angle twice lets a short
 // series converge.
 float atan2(float y, float x) {
-  float larger = max(abs(x), abs(y));
-  float t = larger == 0.0 ? 0.0 : min(abs(x), abs(y)) / larger;
+  if (isnan(x) || isnan(y)) return AS_FLOAT(0x7fc00000);
+  float t = abs(x) == abs(y) ? float(x != 0.0) : min(abs(x), abs(y)) / max(abs(x), abs(y));
   t /= 1.0 + sqrt(1.0 + t * t);
   t /= 1.0 + sqrt(1.0 + t * t);
   float s = t * t;
   float angle = 4.0 * t * (1.0 + s * (-1.0 / 3.0 + s * (0.2 + s * (-1.0 / 7.0 + s / 9.0))));
   if (abs(y) > abs(x)) angle = 1.57079633 - angle;
-  if (x < 0.0) angle = 3.14159265 - angle;
-  return y < 0.0 ? -angle : angle;
+  if (HasSign(x)) angle = 3.14159265 - angle;
+  return HasSign(y) ? -angle : angle;
 }
 float Asin(float x) { return abs(x) > 1.0 ? AS_FLOAT(0x7fc00000) : atan2(x, sqrt((1.0 - x) * (1.0 + x))); }
 float Acos(float x) { return abs(x) > 1.0 ? AS_FLOAT(0x7fc00000) : atan2(sqrt((1.0 - x) * (1.0 + x)), x); }
