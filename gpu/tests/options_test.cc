@@ -107,6 +107,23 @@ TEST_P(CompilerOptions, ATensorTooLargeForATextureFallsBackToABuffer) {
   EXPECT_LE(variant.needed_limits.texture_size, 18);
 }
 
+// The coordinate is then a small constant less a variable, which NVIDIA's assembler gets wrong.
+TEST_P(CompilerOptions, TexturesAreReadBackwards) {
+  TestGraph g;
+  for (const Shape& shape : {Shape{5, 512}, Shape{128, 5, 4}, Shape{5, 32, 16}}) {
+    const ValueId x = g.Packed(shape);
+    const int axis = shape[0] == 5 ? 0 : 1;
+    g.Check("reversed", g.Slice(x, axis, 4, 5, -1));
+    g.Check("reversed, from outside", g.Slice(x, axis, 5, 5, -1));
+  }
+  for (const bool sampler_textures : {false, true}) {
+    const plan::Variant variant = ExpectRight(g, {.storage = StorageChoice::kTexture,
+                                                  .inline_parameters = true,
+                                                  .sampler_textures = sampler_textures});
+    EXPECT_GT(CountBindings(variant, plan::BindingKind::kWriteImage), 0);
+  }
+}
+
 TEST_P(CompilerOptions, MobileLayoutsAndTheLeastLimitsAreRight) {
   GpuInfo info = device().info();
   info.behaviour.prefers_slices_outermost = true;

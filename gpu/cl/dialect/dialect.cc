@@ -288,7 +288,7 @@ class OpenClDialect : public Dialect {
   std::string LoadTexel(const Resource& texture, absl::string_view x,
                         absl::string_view y) const override {
     const std::string texel = absl::Substitute(
-        "read_image$0($1, $2(int2)($3, $4))", HasFloatTexels(texture) ? "f" : "i", texture.name,
+        "read_image$0($1, $2TEXEL($3, $4))", HasFloatTexels(texture) ? "f" : "i", texture.name,
         texture.kind == Resource::Kind::kSampledTexture ? "texel_sampler, " : "", x, y);
     return texture.scalar == ScalarType::kUint8
                ? absl::StrCat("convert_int4(", texel, " * 255.0f + 0.5f)")

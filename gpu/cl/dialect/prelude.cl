@@ -45,6 +45,18 @@ typedef int4 ivec4;
 #define TEXEL_SAMPLER (CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST)
 constant sampler_t texel_sampler = TEXEL_SAMPLER;
 
+#ifdef __NV_CL_C_VERSION
+// NVIDIA's assembler turns a texel's coordinate `5 - i` into an offset, and then negates `i` as if
+// it were a float. A maximum that the compiler cannot remove hides the pattern.
+FUNCTION int HiddenCoordinate(int coordinate) {
+  __asm__("max.s32 %0, %0, 0;" : "+r"(coordinate));
+  return coordinate;
+}
+#define TEXEL(x, y) (int2)(HiddenCoordinate(x), HiddenCoordinate(y))
+#else
+#define TEXEL(x, y) (int2)(x, y)
+#endif
+
 // Rounded as IEEE 754 has it where the driver can be asked to: a quantizer's ties depend on that.
 FUNCTION float Divide(float a, float b) {
 #ifdef __NV_CL_C_VERSION
