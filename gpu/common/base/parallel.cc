@@ -17,20 +17,23 @@ struct Job {
   absl::FunctionRef<absl::Status(int)> work;
   std::vector<absl::Status> results;
   std::vector<std::exception_ptr> exceptions;
-  std::atomic<int> next = 0;
+  std::atomic<int> next = 1;
+
+  int count() const { return static_cast<int>(results.size()); }
 };
+
+void DoOne(Job& job, int index) {
+  try {
+    job.results[index] = job.work(index);
+  } catch (const std::exception&) {
+    job.exceptions[index] = std::current_exception();
+  }
+  if (!job.results[index].ok() || job.exceptions[index]) job.next = job.count();
+}
 
 void* TakeWork(void* argument) {
   Job& job = *static_cast<Job*>(argument);
-  const int count = static_cast<int>(job.results.size());
-  for (int index = job.next++; index < count; index = job.next++) {
-    try {
-      job.results[index] = job.work(index);
-    } catch (const std::exception&) {
-      job.exceptions[index] = std::current_exception();
-    }
-    if (!job.results[index].ok() || job.exceptions[index]) job.next = count;
-  }
+  for (int index = job.next++; index < job.count(); index = job.next++) DoOne(job, index);
   return nullptr;
 }
 
@@ -50,6 +53,7 @@ absl::Status ParallelFor(int count, int threads, absl::FunctionRef<absl::Status(
     pthread_t thread = {};
     if (pthread_create(&thread, nullptr, TakeWork, &job) == 0) started.push_back(thread);
   }
+  if (count > 0) DoOne(job, 0);
   TakeWork(&job);
   for (const pthread_t thread : started) pthread_join(thread, nullptr);
   for (const std::exception_ptr& exception : job.exceptions) {

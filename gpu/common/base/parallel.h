@@ -8,7 +8,7 @@ namespace ingot {
 
 int ProcessorCount();
 
-// Calls `work` with 0 to `count` - 1 on up to `threads` threads, this one among them. After a
+// Calls `work` with 0 to `count` - 1 on up to `threads` threads; this one takes 0. After a
 // failure it starts no more, and gives the error of the lowest index. A std::bad_alloc on any of
 // the threads reaches the caller, once all have stopped.
 absl::Status ParallelFor(int count, int threads, absl::FunctionRef<absl::Status(int)> work);

@@ -32,6 +32,14 @@ std::string DescribeShortage(const GpuInfo& gpu, const plan::Variant& variant, i
                       ". Try fp16 precision, a smaller batch or smaller inputs");
 }
 
+// NVIDIA's driver never frees about 300 bytes for each new thread that gives it a program. Where a
+// driver takes programs in turn anyway, native code is therefore loaded by the caller alone.
+int ThreadsToLoad(const Device& device, const std::vector<plan::Program>& programs) {
+  const bool is_native = std::none_of(programs.begin(), programs.end(),
+                                      [](const plan::Program& p) { return p.native.empty(); });
+  return is_native && device.info().behaviour.most_builds_at_once > 0 ? 1 : device.build_threads();
+}
+
 }  // namespace
 
 Executable::Executable(Device& device, plan::Variant variant)
@@ -44,10 +52,14 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Load(Device& devic
                                                                    plan::Variant variant) {
   RETURN_IF_ERROR(CheckMemory(device.info(), variant, /*batch=*/1));
   const std::shared_ptr<Executable> loaded(new Executable(device, std::move(variant)));
-  const int programs = static_cast<int>(loaded->programs_.size());
+  const auto load_programs = [&] {
+    return ParallelFor(static_cast<int>(loaded->programs_.size()),
+                       ThreadsToLoad(device, loaded->variant_.programs),
+                       [&](int index) { return loaded->LoadProgram(index); });
+  };
   RETURN_IF_ERROR(device.Enter([&] {
-    return ParallelFor(programs + 1, device.build_threads(), [&](int step) {
-      return step == 0 ? loaded->UploadWeights() : loaded->LoadProgram(step - 1);
+    return ParallelFor(2, device.build_threads(), [&](int step) {
+      return step == 0 ? load_programs() : loaded->UploadWeights();
     });
   }));
   return loaded;

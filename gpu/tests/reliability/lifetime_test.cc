@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -43,10 +44,10 @@ struct Usage {
   }
 };
 
-// A tenth as many come first, to fill the driver's pools. The allowance does not grow with the
+// Up to a thousand come first, to fill the driver's pools. The allowance does not grow with the
 // count.
 void ExpectFlat(int count, absl::FunctionRef<void(int count)> repeat) {
-  repeat(count / 10 + kThreads);
+  repeat(std::min(count, 1000));
   const Usage before;
   repeat(count);
   const Usage after;
