@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load(":bool_flag.bzl", "bool_flag")
 
 # Ingot's own ingot_model targets run the command that is built for the target platform, instead of
@@ -11,4 +12,12 @@ config_setting(
     name = "reuses_target_tool",
     flag_values = {":reuse_target_tool": "true"},
     visibility = ["//:__subpackages__"],
+)
+
+# .bazelrc links this into every program, as their allocator.
+cc_library(
+    name = "sanitizer_settings",
+    srcs = ["sanitizer_settings.c"],
+    visibility = ["//:__subpackages__"],
+    alwayslink = True,
 )

@@ -1,0 +1,25 @@
+// Linked into every program of a sanitizer build. It leaves out what the drivers do among
+// themselves: they are not instrumented, and not ours to mend.
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the sanitizers' names.
+
+const char* __lsan_default_suppressions(void) {
+  return "leak:libpocl\n"
+         "leak:libRusticlOpenCL\n"
+         "leak:swrast\n"
+         "leak:libEGL_mesa\n"
+         "leak:libLLVM\n"
+         "leak:libclang-cpp\n";
+}
+
+const char* __lsan_default_options(void) { return "print_suppressions=0"; }
+
+const char* __tsan_default_options(void) { return "ignore_noninstrumented_modules=1"; }
+
+// A leak in a library that has been unloaded cannot be traced to it.
+int dlclose(void* library) {
+  (void)library;
+  return 0;
+}
+
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
