@@ -121,6 +121,7 @@ cc_test(
         "//gpu/common/compiler:options",
         "//gpu/common/compiler:schedule",
         "//gpu/common/compiler:tuner",
+        "//gpu/common/ir:ops",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",

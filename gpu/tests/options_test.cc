@@ -13,6 +13,7 @@
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/schedule.h"
 #include "gpu/common/compiler/tuner.h"
+#include "gpu/common/ir/ops.h"
 #include "gpu/tests/harness.h"
 #include "gpu/tests/networks.h"
 #include "gtest/gtest.h"
@@ -113,8 +114,12 @@ TEST_P(CompilerOptions, TexturesAreReadBackwards) {
   for (const Shape& shape : {Shape{5, 512}, Shape{128, 5, 4}, Shape{5, 32, 16}}) {
     const ValueId x = g.Packed(shape);
     const int axis = shape[0] == 5 ? 0 : 1;
-    g.Check("reversed", g.Slice(x, axis, 4, 5, -1));
-    g.Check("reversed, from outside", g.Slice(x, axis, 5, 5, -1));
+    for (const int start : {4, 5}) {
+      op::View reversed = op::IdentityView(shape);
+      reversed.start[axis] = start;
+      reversed.axes[axis].step = -1;
+      g.Check(absl::StrCat("from ", start), g.Add(reversed, {x}));
+    }
   }
   for (const bool sampler_textures : {false, true}) {
     const plan::Variant variant = ExpectRight(g, {.storage = StorageChoice::kTexture,
