@@ -14,6 +14,9 @@ const char* __lsan_default_suppressions(void) {
 
 const char* __lsan_default_options(void) { return "print_suppressions=0"; }
 
+// The drivers' LLVM replaces a thread's signal stack, which the sanitizer would then unmap.
+const char* __asan_default_options(void) { return "use_sigaltstack=0"; }
+
 const char* __tsan_default_options(void) { return "ignore_noninstrumented_modules=1"; }
 
 // A leak in a library that has been unloaded cannot be traced to it.
