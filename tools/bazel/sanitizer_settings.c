@@ -9,7 +9,8 @@ const char* __lsan_default_suppressions(void) {
          "leak:swrast\n"
          "leak:libEGL_mesa\n"
          "leak:libLLVM\n"
-         "leak:libclang-cpp\n";
+         "leak:libclang-cpp\n"
+         "leak:argz_add_sep\n";  // In glibc's newlocale, where LOCPATH is set.
 }
 
 const char* __lsan_default_options(void) { return "print_suppressions=0"; }
