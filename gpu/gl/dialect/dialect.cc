@@ -142,9 +142,10 @@ class GlslDialect : public Dialect {
 
   std::string LoadTexel(const Resource& texture, absl::string_view x,
                         absl::string_view y) const override {
+    // The maximum changes nothing, but NVIDIA's assembler misreads a bare coordinate `5 - i`.
     const std::string texel = absl::Substitute(texture.kind == Resource::Kind::kImage
                                                    ? "imageLoad($0, ivec2($1, $2))"
-                                                   : "texelFetch($0, ivec2($1, $2), 0)",
+                                                   : "texelFetch($0, max(ivec2($1, $2), 0), 0)",
                                                texture.name, x, y);
     return IsNormalized(texture) ? absl::StrCat("ivec4(", texel, " * 255.0 + 0.5)") : texel;
   }
