@@ -220,11 +220,13 @@ const GLubyte* FakeExtensionName(GLenum name, GLuint index) {
                     : Replaced<&glGetStringi>::real(name, index);
 }
 
-void* FakeClientBuffer(std::vector<float>* buffer) { return buffer->data(); }
+void* FakeClientBuffer(const void* buffer) {
+  return const_cast<float*>(static_cast<const std::vector<float>*>(buffer)->data());
+}
 
-void FakeStorage(GLenum target, GLintptr offset, GLsizeiptr bytes, char* client,
+void FakeStorage(GLenum target, GLintptr offset, GLsizeiptr bytes, void* client,
                  GLbitfield /*flags*/) {
-  glBufferData(target, bytes, client + offset, GL_STATIC_COPY);
+  glBufferData(target, bytes, static_cast<char*>(client) + offset, GL_STATIC_COPY);
 }
 
 __eglMustCastToProperFunctionPointerType FakeFunction(const char* name) {

@@ -98,7 +98,7 @@ TEST_P(Candidates, LargeConvolutionInHalfPrecision) {
 }
 
 TEST_P(Candidates, DepthwiseInsidePointwise) {
-  const ValueId image = graph.Packed({1, 3, 5, 17});
+  const ValueId image = graph.Packed({1, 3, 3, 17});  // Small enough to fuse on one compute unit.
   const ValueId filters = graph.Weights({17, 3, 3, 1});
   const ValueId mixing = graph.Weights({5, 1, 1, 17});
   const auto separable = [&](Builder& builder) {
