@@ -18,7 +18,14 @@ const char* __lsan_default_options(void) { return "print_suppressions=0"; }
 // The drivers' LLVM replaces a thread's signal stack, which the sanitizer would then unmap.
 const char* __asan_default_options(void) { return "use_sigaltstack=0"; }
 
-const char* __tsan_default_options(void) { return "ignore_noninstrumented_modules=1"; }
+const char* __tsan_default_suppressions(void) {
+  return "called_from_lib:libRusticlOpenCL.so\n"
+         "race:libRusticlOpenCL\n"
+         "race:libpocl\n"
+         "race:swrast\n"
+         "race:libLLVM\n"
+         "race:_dl_deallocate_tls\n";  // glibc frees what a driver's detached thread has left.
+}
 
 // A leak in a library that has been unloaded cannot be traced to it.
 int dlclose(void* library) {
