@@ -18,6 +18,9 @@ const char* __lsan_default_options(void) { return "print_suppressions=0"; }
 // The drivers' LLVM replaces a thread's signal stack, which the sanitizer would then unmap.
 const char* __asan_default_options(void) { return "use_sigaltstack=0"; }
 
+// It sees LLVM take locks inside rusticl but not release them, and soon runs out of room.
+const char* __tsan_default_options(void) { return "detect_deadlocks=0"; }
+
 const char* __tsan_default_suppressions(void) {
   return "called_from_lib:libRusticlOpenCL.so\n"
          "race:libRusticlOpenCL\n"
