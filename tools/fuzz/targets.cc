@@ -104,7 +104,7 @@ void Reseal(std::vector<uint8_t>& file) {
     }
   }
   header.file_bytes = file.size();
-  header.plan_checksum = HashOf(plan);
+  header.plan_checksum = ingot::HashOf(plan);  // Newer Abseil has one for spans too.
   header.checksum = header.ComputeChecksum();
   std::memcpy(file.data(), &header, sizeof(header));
 }
