@@ -44,11 +44,10 @@ Results ImportMean(Node& node) {
 Results ImportLeakyRelu(Node& node) { return LeakyRelu(node[0], node.Float("alpha", 0.01f)); }
 Results ImportElu(Node& node) { return Elu(node[0], node.Float("alpha", 1)); }
 Results ImportFastGelu(Node& node) { return Gelu(Plus(node[0], node.Optional(1)), true); }
-Results ImportSwish(Node& node) { return node[0] * Sigmoid(node[0] * node.Float("alpha", 1)); }
 
-Results ImportQuickGelu(Node& node) {
-  return node[0] * Sigmoid(node[0] * node.Float("alpha", 1.702f));
-}
+Value Swish(Value x, float alpha) { return x * Sigmoid(x * alpha); }
+Results ImportSwish(Node& node) { return Swish(node[0], node.Float("alpha", 1)); }
+Results ImportQuickGelu(Node& node) { return Swish(node[0], node.Float("alpha", 1.702f)); }
 Results ImportGelu(Node& node) {
   return Gelu(node[0], node.Choice("approximate", {"none", "tanh"}) == 1);
 }
