@@ -41,7 +41,7 @@ namespace fs = std::filesystem;
 constexpr char kUsage[] =
     "Runs ONNX's own test cases. Each must pass, or be refused as unsupported.\n"
     "Usage: onnx_node_tests FOLDER DEVICE LEAST_PASSES [PART_OF_NAME]\n"
-    "Example: onnx_node_tests /usr/share/libonnx-testdata/data/node cpu 600\n";
+    "Example: onnx_node_tests /usr/share/libonnx-testdata/data/node cpu 780\n";
 
 using Tensors = std::vector<Tensor>;
 
