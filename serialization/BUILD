@@ -9,7 +9,7 @@ cc_library(
     deps = [
         "//gpu/common/base:bytes",
         "//gpu/common/base:tensor_type",
-        "//gpu/common/task:gpu_info",
+        "//gpu/common/target:gpu_info",
     ],
 )
 
@@ -55,6 +55,7 @@ cc_library(
     deps = [
         ":plan",
         "//gpu/common/base:status_macros",
+        "//gpu/common/target:gpu_info",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/strings:strings",
     ],

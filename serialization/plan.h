@@ -8,7 +8,7 @@
 
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/tensor_type.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 
 // What the compiler makes and the executor runs. It holds no operators, so new operators and
 // kernels never change the file format.

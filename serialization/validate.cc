@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/target/gpu_info.h"
 
 namespace ingot::plan {
 namespace {
@@ -116,7 +117,7 @@ absl::Status CheckAll(const char* name, const std::vector<Item>& items, const Va
 }  // namespace
 
 absl::Status Validate(const Variant& variant) {
-  if (!IsAtMost(variant.api, GpuApi::kOpenGl) || variant.max_batch < 0 ||
+  if (NameOf(variant.api) == nullptr || variant.max_batch < 0 ||
       variant.needed_limits.buffer_alignment < 1 || variant.memories.size() > kMaxMemories) {
     return absl::InvalidArgumentError("a variant has an impossible API, batch, alignment or size");
   }

@@ -7,10 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "gpu/api/internal/access.h"
-#include "gpu/api/internal/pipeline.h"
+#include "gpu/api/internal/compile_request.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
-#include "gpu/common/task/gpu_info.h"
 #include "serialization/cache.h"
 #include "serialization/plan_file.h"
 #include "serialization/tuning_file.h"
@@ -22,25 +21,28 @@ absl::StatusOr<plan::Cache> OpenCache(const CacheOptions& options) {
   return plan::Cache::At(options.directory, options.max_bytes);
 }
 
-absl::StatusOr<Model> LoadCompiled(const Device& device, const SharedBytes& file) {
+absl::StatusOr<Model> LoadCompiled(const Device& device, const SharedBytes& file,
+                                   runtime::Resident built = {}) {
   ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
-  ASSIGN_OR_RETURN(const Model model, ApiAccess::Load(device, file, std::move(variants), {}));
+  ASSIGN_OR_RETURN(const Model model,
+                   ApiAccess::Load(device, file, std::move(variants), {}, std::move(built)));
   return ApiAccess::WithOutcome(model, LoadOutcome::kCompiled, "compiled from the model");
 }
 
 // One call of Compile or CompileOrLoad.
 class Job {
  public:
-  Job(const Device& device, const Pipeline& pipeline, const CompileOptions& options)
+  Job(const Device& device, const CompileRequest& request, const CompileOptions& options)
       : device_(device),
-        pipeline_(pipeline),
+        request_(request),
         options_(options),
         cache_(options.cache.enabled ? OpenCache(options.cache)
                                      : absl::FailedPreconditionError("the cache is turned off")) {}
 
   absl::StatusOr<Model> Compile() const {
-    ASSIGN_OR_RETURN(const SharedBytes file, CompileToBytes());
-    return InFile(pipeline_.path(), LoadCompiled(device_, file));
+    runtime::Resident built;
+    ASSIGN_OR_RETURN(const SharedBytes file, CompileToBytes(built));
+    return InFile(request_.path(), LoadCompiled(device_, file, std::move(built)));
   }
 
   absl::StatusOr<Model> CompileOrLoad() const {
@@ -57,7 +59,7 @@ class Job {
     return ApiAccess::WithOutcome(
         model, LoadOutcome::kCompiledAndCached,
         absl::IsNotFound(cached.status())
-            ? absl::StrCat("compiled, and cached as ", cache_->PathOf(pipeline_.Key()))
+            ? absl::StrCat("compiled, and cached as ", cache_->PathOf(request_.Key()))
             : absl::StrCat("compiled to replace a cache entry: ", cached.status().message()));
   }
 
@@ -68,7 +70,7 @@ class Job {
 
   // The imported results overrule those in the cache.
   plan::TuningResults KnownTuning() const {
-    plan::TuningResults known = pipeline_.imported_tuning();
+    plan::TuningResults known = request_.imported_tuning();
     known.merge(CachedTuning());
     return known;
   }
@@ -87,9 +89,10 @@ class Job {
     if (cache_.ok() && !results.empty()) cache_->AddTuning(results).IgnoreError();
   }
 
-  absl::StatusOr<SharedBytes> CompileToBytes() const {
+  absl::StatusOr<SharedBytes> CompileToBytes(runtime::Resident& built) const {
     plan::TuningResults tuning = KnownTuning();
-    absl::StatusOr<plan::Variant> variant = pipeline_.Run(&ApiAccess::Unwrap(device_), tuning);
+    absl::StatusOr<plan::Variant> variant = request_.Run(
+        {.device = &ApiAccess::Unwrap(device_), .tuning_results = &tuning, .built = &built});
     CacheTuning(tuning);
     RETURN_IF_ERROR(variant.status());
     RETURN_IF_ERROR(ExportTuning(&tuning));
@@ -98,9 +101,9 @@ class Job {
 
   absl::StatusOr<Model> LoadEntry() const {
     RETURN_IF_ERROR(cache_.status());
-    ASSIGN_OR_RETURN(const SharedBytes file, cache_->Find(pipeline_.Key()));
+    ASSIGN_OR_RETURN(const SharedBytes file, cache_->Find(request_.Key()));
     ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
-    if (variants.size() != 1 || !pipeline_.Made(variants[0])) {
+    if (variants.size() != 1 || !request_.Made(variants[0])) {
       return absl::FailedPreconditionError("another version of the compiler made it");
     }
     const bool has_other_driver = variants[0].driver != device_.info().driver;
@@ -126,11 +129,11 @@ class Job {
   absl::Status Store(const Model& model) const {
     RETURN_IF_ERROR(cache_.status());
     ASSIGN_OR_RETURN(const plan::Variant variant, ApiAccess::Export(model));
-    return cache_->Store(pipeline_.Key(), variant);
+    return cache_->Store(request_.Key(), variant);
   }
 
   const Device& device_;
-  const Pipeline& pipeline_;
+  const CompileRequest& request_;
   const CompileOptions& options_;
   absl::StatusOr<plan::Cache> cache_;
 };
@@ -151,16 +154,30 @@ GeneratedKernel::Object ObjectOf(const plan::Binding& binding, const plan::Memor
 
 absl::StatusOr<Model> Compile(const Device& device, const std::string& model_path,
                               const CompileOptions& options) {
-  ASSIGN_OR_RETURN(const Pipeline pipeline,
-                   Pipeline::Open(model_path, ApiAccess::Unwrap(device).info(), options));
-  return Job(device, pipeline, options).Compile();
+  ASSIGN_OR_RETURN(const CompileRequest request,
+                   CompileRequest::Open(model_path, ApiAccess::Unwrap(device).info(), options));
+  return Job(device, request, options).Compile();
 }
 
 absl::StatusOr<Model> CompileOrLoad(const Device& device, const std::string& model_path,
                                     const CompileOptions& options) {
-  ASSIGN_OR_RETURN(const Pipeline pipeline,
-                   Pipeline::Open(model_path, ApiAccess::Unwrap(device).info(), options));
-  return Job(device, pipeline, options).CompileOrLoad();
+  ASSIGN_OR_RETURN(const CompileRequest request,
+                   CompileRequest::Open(model_path, ApiAccess::Unwrap(device).info(), options));
+  return Job(device, request, options).CompileOrLoad();
+}
+
+absl::StatusOr<Model> CompileFromMemory(const Device& device, absl::Span<const uint8_t> model,
+                                        const CompileOptions& options) {
+  ASSIGN_OR_RETURN(const CompileRequest request,
+                   CompileRequest::Open(model, ApiAccess::Unwrap(device).info(), options));
+  return Job(device, request, options).Compile();
+}
+
+absl::StatusOr<Model> CompileOrLoadFromMemory(const Device& device, absl::Span<const uint8_t> model,
+                                              const CompileOptions& options) {
+  ASSIGN_OR_RETURN(const CompileRequest request,
+                   CompileRequest::Open(model, ApiAccess::Unwrap(device).info(), options));
+  return Job(device, request, options).CompileOrLoad();
 }
 
 absl::StatusOr<Model> CompileConversion(const Device& device, const Shape& shape,
@@ -192,10 +209,7 @@ absl::Status ClearCache(const CacheOptions& cache) {
 absl::Status GenerateKernels(const std::string& model_path, const DeviceInfo& gpu,
                              const CompileOptions& options,
                              const std::function<absl::Status(const GeneratedKernel&)>& callback) {
-  GpuInfo described = {gpu};
-  ApplyKnownBehaviour(described);
-  ASSIGN_OR_RETURN(const plan::Variant variant,
-                   CompileWithoutDevice(model_path, described, options));
+  ASSIGN_OR_RETURN(const plan::Variant variant, CompileWithoutDevice(model_path, gpu, options));
   for (const plan::Dispatch& dispatch : variant.dispatches) {
     GeneratedKernel kernel = {.name = dispatch.kernel,
                               .source = variant.programs[dispatch.program].source,

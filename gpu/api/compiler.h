@@ -66,6 +66,8 @@ struct CompileOptions {
   std::string import_tuning;  // A file of tuning results to start from. The cache keeps them.
   std::string export_tuning;  // Where to write all that are known afterwards.
   std::function<void(int done, int total)> on_tuning_progress;  // It may come from any thread.
+  // Asked during tuning, from any thread. True ends the compile with absl::CancelledError.
+  std::function<bool()> should_stop;
 };
 
 // Always compiles; it uses only the cache's tuning results. Model::Save writes the .ingot file.
@@ -76,6 +78,13 @@ absl::StatusOr<Model> Compile(const Device& device, const std::string& model_pat
 // error: the model's report gives it. Safe between threads and between processes.
 absl::StatusOr<Model> CompileOrLoad(const Device& device, const std::string& model_path,
                                     const CompileOptions& options = {});
+
+// The same two for a model that the app holds, as in an asset. Its bytes are needed only during the
+// call, and need no alignment. It cannot have weights in other files.
+absl::StatusOr<Model> CompileFromMemory(const Device& device, absl::Span<const uint8_t> model,
+                                        const CompileOptions& options = {});
+absl::StatusOr<Model> CompileOrLoadFromMemory(const Device& device, absl::Span<const uint8_t> model,
+                                              const CompileOptions& options = {});
 
 // A model that only converts: its input is a tensor in the format `from`, and its output the same
 // in `to`. It is run and saved like any other. Both formats refer to a float32 tensor of `shape`,

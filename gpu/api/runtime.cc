@@ -139,11 +139,12 @@ Fence ApiAccess::Wrap(const Device& device, std::shared_ptr<const runtime::Event
 
 absl::StatusOr<Model> ApiAccess::Load(const Device& device, SharedBytes file,
                                       std::vector<plan::Variant> variants,
-                                      const LoadOptions& options) {
-  runtime::Wishes wishes = {.input_shapes = options.input_shapes};
-  if (options.precision) wishes.allow_precision_loss = *options.precision == Precision::kFp16;
+                                      const LoadOptions& options, runtime::Resident resident) {
+  runtime::Preferences preferences = {.input_shapes = options.input_shapes};
+  if (options.precision) preferences.allow_precision_loss = *options.precision == Precision::kFp16;
   ASSIGN_OR_RETURN(const runtime::LoadedVariant loaded,
-                   runtime::LoadBestVariant(Unwrap(device), std::move(variants), wishes));
+                   runtime::LoadBestVariant(Unwrap(device), std::move(variants), preferences,
+                                            std::move(resident)));
   const plan::Variant& variant = loaded.executable->variant();
   return Model(std::make_shared<Model::State>(
       Model::State{.device = device,

@@ -1,13 +1,13 @@
 load("//tools/bazel:cc.bzl", "cc_library")
 
-package(default_visibility = ["//gpu:__subpackages__"])
+package(default_visibility = ["//:__subpackages__"])
 
 cc_library(
     name = "backends",
     srcs = ["backends.cc"],
     hdrs = ["backends.h"],
-    visibility = ["//:__subpackages__"],
     deps = [
+        ":apis",
         "//gpu/cl:device",
         "//gpu/common/runtime:backend",
         "//gpu/gl:device",
@@ -19,6 +19,7 @@ cc_library(
     srcs = ["backends_cl.cc"],
     hdrs = ["backends.h"],
     deps = [
+        ":apis",
         "//gpu/cl:device",
         "//gpu/common/runtime:backend",
     ],
@@ -29,7 +30,29 @@ cc_library(
     srcs = ["backends_gl.cc"],
     hdrs = ["backends.h"],
     deps = [
+        ":apis",
         "//gpu/common/runtime:backend",
         "//gpu/gl:device",
+    ],
+)
+
+cc_library(
+    name = "apis",
+    hdrs = ["apis.h"],
+    deps = [
+        "//gpu/api:device_info",
+    ],
+)
+
+cc_library(
+    name = "dialects",
+    srcs = ["dialects.cc"],
+    hdrs = ["dialects.h"],
+    deps = [
+        ":apis",
+        "//gpu/api:device_info",
+        "//gpu/cl/dialect",
+        "//gpu/common/task:dialect",
+        "//gpu/glsl:dialect",
     ],
 )

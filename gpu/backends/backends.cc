@@ -1,5 +1,8 @@
 #include "gpu/backends/backends.h"
 
+#include <cstddef>
+#include <iterator>
+#include <utility>
 #include <vector>
 
 #include "gpu/cl/device.h"
@@ -7,6 +10,11 @@
 
 namespace ingot {
 
-std::vector<runtime::Backend> LinkedBackends() { return {cl::GetBackend(), gl::GetBackend()}; }
+std::vector<runtime::Backend> LinkedBackends() {
+  return []<size_t... kRows>(std::index_sequence<kRows...>) {
+    return std::vector{BackendOf<kApis[kRows].api>()...};
+  }
+  (std::make_index_sequence<std::size(kApis)>());
+}
 
 }  // namespace ingot

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "gpu/backends/apis.h"
 #include "gpu/common/runtime/backend.h"
 
 namespace ingot {
@@ -10,6 +11,15 @@ namespace ingot {
 // The backends in this program, for runtime::OpenDevice and runtime::FindDevices. Which target of
 // this package it links decides them.
 std::vector<runtime::Backend> LinkedBackends();
+
+template <GpuApi kApi>
+runtime::Backend BackendOf() {
+  constexpr auto kGet = RowOf(kApi).backend;
+  constexpr const char* kSelector = RowOf(kApi).words.selector;
+  runtime::Backend backend = kGet();
+  backend.name = kSelector;
+  return backend;
+}
 
 }  // namespace ingot
 

@@ -5,6 +5,6 @@
 
 namespace ingot {
 
-std::vector<runtime::Backend> LinkedBackends() { return {cl::GetBackend()}; }
+std::vector<runtime::Backend> LinkedBackends() { return {BackendOf<GpuApi::kOpenCl>()}; }
 
 }  // namespace ingot

@@ -5,6 +5,6 @@
 
 namespace ingot {
 
-std::vector<runtime::Backend> LinkedBackends() { return {gl::GetBackend()}; }
+std::vector<runtime::Backend> LinkedBackends() { return {BackendOf<GpuApi::kOpenGl>()}; }
 
 }  // namespace ingot

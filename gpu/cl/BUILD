@@ -1,20 +1,6 @@
 load("//tools/bazel:cc.bzl", "cc_library")
 
 cc_library(
-    name = "cubin",
-    srcs = ["cubin.cc"],
-    hdrs = ["cubin.h"],
-    deps = [
-        "//gpu/common/base:bytes",
-        "//gpu/common/base:parallel",
-        "//gpu/common/base:shared_library",
-        "@abseil-cpp//absl/cleanup:cleanup",
-        "@abseil-cpp//absl/status:status",
-        "@abseil-cpp//absl/types:span",
-    ],
-)
-
-cc_library(
     name = "discovery",
     srcs = ["discovery.cc"],
     hdrs = ["discovery.h"],
@@ -22,7 +8,7 @@ cc_library(
     deps = [
         ":driver",
         "//gpu/common/base:status_macros",
-        "//gpu/common/task:gpu_info",
+        "//gpu/common/target:gpu_info",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",
         "@opencl_headers",
@@ -52,11 +38,11 @@ cc_library(
     hdrs = ["objects.h"],
     deps = [
         ":driver",
+        "//gpu/cl/nvidia:hopper",
         "//gpu/common/base:bytes",
         "//gpu/common/base:status_macros",
         "//gpu/common/runtime:device",
-        "//gpu/common/task:gpu_info",
-        "//gpu/common/task:hopper",
+        "//gpu/common/target:gpu_info",
         "//serialization:plan",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
@@ -71,12 +57,12 @@ cc_library(
     hdrs = ["device.h"],
     visibility = ["//gpu:__subpackages__"],
     deps = [
-        ":cubin",
         ":discovery",
         ":driver",
         ":import",
         ":objects",
         ":pocl_binary",
+        "//gpu/cl/nvidia:cubin",
         "//gpu/common/base:parallel",
         "//gpu/common/base:status_macros",
         "//gpu/common/runtime:backend",

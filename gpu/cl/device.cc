@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "gpu/cl/cubin.h"
 #include "gpu/cl/discovery.h"
 #include "gpu/cl/driver.h"
 #include "gpu/cl/import.h"
+#include "gpu/cl/nvidia/cubin.h"
 #include "gpu/cl/objects.h"
 #include "gpu/cl/pocl_binary.h"
 #include "gpu/common/base/parallel.h"
@@ -212,7 +212,7 @@ class Device : public runtime::Device {
 
   std::vector<SharedBytes> Assemble(absl::Span<const SharedBytes> exported) override {
     if (info().vendor != GpuVendor::kNvidia) return {};
-    return AssembleCubins(exported, info().compute_capability);
+    return nvidia::AssembleCubins(exported, info().compute_capability);
   }
 
   absl::StatusOr<std::unique_ptr<runtime::Launch>> Bind(
@@ -268,6 +268,8 @@ absl::StatusOr<std::vector<runtime::FoundDevice>> FindDevices() {
 
 }  // namespace
 
-runtime::Backend GetBackend() { return {"cl", FindDevices, nullptr, OpenOnQueue}; }
+runtime::Backend GetBackend() {
+  return {.find_devices = FindDevices, .open_on_queue = OpenOnQueue};
+}
 
 }  // namespace ingot::cl

@@ -60,7 +60,7 @@ std::vector<Id> ListIds(Function function, Keys... keys) {
 }  // namespace
 
 GpuInfo Describe(cl_platform_id platform, cl_device_id device) {
-  GpuInfo info;
+  DeviceInfo info;
   info.api = GpuApi::kOpenCl;
   info.name = Text(device, CL_DEVICE_NAME);
   info.platform = QueryText(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
@@ -76,8 +76,7 @@ GpuInfo Describe(cl_platform_id platform, cl_device_id device) {
                          Number<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
   }
   info.limits = LimitsOf(device);
-  ApplyKnownBehaviour(info);
-  return info;
+  return Recognize(info);
 }
 
 bool IsUsable(cl_device_id device) {

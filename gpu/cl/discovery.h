@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "gpu/cl/driver.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 
 namespace ingot::cl {
 

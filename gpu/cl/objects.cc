@@ -9,8 +9,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "gpu/cl/nvidia/hopper.h"
 #include "gpu/common/base/status_macros.h"
-#include "gpu/common/task/hopper.h"
 
 namespace ingot::cl {
 namespace {
@@ -141,9 +141,9 @@ absl::StatusOr<std::unique_ptr<Program>> Program::FromSource(const Context& cont
   RETURN_IF_ERROR(Check(code, "create a program"));
   // Some drivers count their warnings on the app's standard error.
   RETURN_IF_ERROR(program->Build(context, "-w"));
-  if (!absl::StrContains(source, kHopperCover)) return program;
+  if (!absl::StrContains(source, nvidia::kHopperCover)) return program;
   ASSIGN_OR_RETURN(const SharedBytes covered, program->Binary());
-  return FromBinary(context, AsBytes(UncoverHopper(AsText(covered.span()))));
+  return FromBinary(context, AsBytes(nvidia::UncoverHopper(AsText(covered.span()))));
 }
 
 absl::StatusOr<std::unique_ptr<Program>> Program::FromBinary(const Context& context,

@@ -14,7 +14,7 @@
 #include "gpu/cl/driver.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/runtime/device.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 #include "serialization/plan.h"
 
 // The owners of OpenCL's handles.

@@ -246,6 +246,6 @@ absl::StatusOr<std::unique_ptr<runtime::Device>> OpenCurrent() {
 
 }  // namespace
 
-runtime::Backend GetBackend() { return {"gl", FindDevices, OpenCurrent, nullptr}; }
+runtime::Backend GetBackend() { return {.find_devices = FindDevices, .open_current = OpenCurrent}; }
 
 }  // namespace ingot::gl

@@ -72,7 +72,7 @@ absl::Status DescribeCurrent(GpuInfo& info) {
   }
   info.limits = CurrentLimits();
   RETURN_IF_ERROR(CheckErrors("describe the device"));
-  ApplyKnownBehaviour(info);
+  info = Recognize(info);
   info.compute_units = CountComputeUnits(info);
   return absl::OkStatus();
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 #include "gpu/gl/context.h"
 
 namespace ingot::gl {

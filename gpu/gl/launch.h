@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gpu/common/runtime/device.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 #include "gpu/gl/driver.h"
 #include "gpu/gl/objects.h"
 #include "gpu/gl/saved_state.h"

@@ -84,7 +84,7 @@ TEST_P(Candidates, DeepProductWithResidualInHalfPrecision) {
         return builder.Map(MapOp::kAdd, {builder.Add(op::MatMul{}, {left, right}), residual});
       },
       {.allow_precision_loss = true});
-  EXPECT_EQ(AnyContains(names, "hopper"), device().info().extensions.contains(kHopperPtx));
+  EXPECT_EQ(AnyContains(names, "hopper"), device().info().Can(Ability::kAsyncMatrixUnits));
   EXPECT_TRUE(AnyContains(names, "_half") || device().info().api != GpuApi::kOpenGl);
 }
 
@@ -94,7 +94,7 @@ TEST_P(Candidates, LargeConvolutionInHalfPrecision) {
   const auto names =
       ExpectAllRight(conv, {graph.Packed({3, height, 69, 24}), graph.Weights({77, 3, 3, 24})},
                      {.allow_precision_loss = true});
-  EXPECT_EQ(AnyContains(names, "hopper"), device().info().extensions.contains(kHopperPtx));
+  EXPECT_EQ(AnyContains(names, "hopper"), device().info().Can(Ability::kAsyncMatrixUnits));
 }
 
 TEST_P(Candidates, DepthwiseInsidePointwise) {
@@ -136,7 +136,7 @@ TEST_P(Candidates, MaskedAttention) {
     return builder.Add(op::MatMul{}, {builder.Add(op::Softmax{2}, {scores}), values});
   };
   EXPECT_TRUE(AnyContains(ExpectEveryCandidateRight(graph, attend), "attention"));
-  if (device().info().extensions.contains(kInlinePtx)) {
+  if (device().info().Can(Ability::kMatrixUnits)) {
     EXPECT_TRUE(
         AnyContains(ExpectEveryCandidateRight(graph, attend, {.allow_precision_loss = true}),
                     "tensor_core_attention"));

@@ -11,17 +11,17 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "gpu/backends/backends.h"
-#include "gpu/cl/dialect/dialect.h"
+#include "gpu/backends/dialects.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/compile.h"
-#include "gpu/common/compiler/schedule.h"
-#include "gpu/common/compiler/tuner.h"
+#include "gpu/common/compiler/tuning/tuner.h"
+#include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/interpreter.h"
-#include "gpu/common/kernels/candidate.h"
+#include "gpu/common/kernels/families.h"
 #include "gpu/common/runtime/backend.h"
 #include "gpu/common/runtime/executable.h"
 #include "gpu/common/runtime/executor.h"
-#include "gpu/gl/dialect/dialect.h"
+#include "gpu/common/task/candidate.h"
 
 namespace ingot {
 namespace {
@@ -116,10 +116,6 @@ void TestGraph::Check(const std::string& name, ValueId value) {
 
 Graph TestGraph::Finished() const { return ValueOrFail(Builder(*this).Finish()); }
 
-const Dialect& DialectOf(GpuApi api) {
-  return api == GpuApi::kOpenCl ? cl::GetDialect() : gl::GetDialect();
-}
-
 std::vector<std::string> TestDevices() {
   const char* chosen = std::getenv("INGOT_TEST_DEVICES");
   return absl::StrSplit(chosen != nullptr ? chosen : "cl:pocl,cl:rusticl,gl:llvmpipe", ',');
@@ -201,17 +197,17 @@ std::vector<std::string> DeviceTest::ExpectEveryCandidateRight(
       builder.Output(absl::StrCat("candidate ", copy), compute(builder));
     }
     const Graph graph = ValueOrFail(std::move(builder).Finish());
-    const compiler::Schedule schedule = ValueOrFail(compiler::MakeSchedule(graph, info, options));
+    const TaskGraph fused = ValueOrFail(compiler::LowerAndFuse(graph, info, options));
 
     std::vector<Candidate> chosen;
-    for (int task = 0; task < schedule.tasks.size(); ++task) {
-      const int copy = schedule.graph[schedule.tasks[task].root].origin - first_origin;
-      std::vector<Candidate> candidates = Candidates(schedule.context(task), limit);
+    for (int task = 0; task < fused.tasks.size(); ++task) {
+      const int copy = fused.graph[fused.tasks[task].root].origin - first_origin;
+      std::vector<Candidate> candidates = Candidates(fused.context(task), limit);
       const bool is_tried = copy >= 0 && copy < candidates.size();
       chosen.push_back(std::move(candidates[is_tried ? copy : 0]));
       if (is_tried) names.push_back(chosen.back().name);
     }
-    plan::Variant variant = ValueOrFail(compiler::Assemble(schedule, chosen, DialectOf(info.api)));
+    plan::Variant variant = ValueOrFail(compiler::Assemble(fused, chosen, DialectOf(info.api)));
     for (const plan::Dispatch& dispatch : variant.dispatches) {
       for (plan::Port& port : variant.outputs) {
         for (const plan::Binding& binding : dispatch.bindings) {

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "gpu/backends/dialects.h"
 #include "gpu/common/base/tensor_type.h"
-#include "gpu/common/compiler/options.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/runtime/device.h"
-#include "gpu/common/task/dialect.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
+#include "gpu/common/target/options.h"
 #include "gtest/gtest.h"
 #include "serialization/plan.h"
 
@@ -54,8 +54,6 @@ void ExpectWithin(const GpuLimits& needed, const GpuLimits& limits);
 
 // Describes a software device so that it gets the kernels of a GPU.
 GpuInfo AsIfGpu(GpuInfo info);
-
-const Dialect& DialectOf(GpuApi api);
 
 // The comma-separated devices in INGOT_TEST_DEVICES, or else every software device.
 std::vector<std::string> TestDevices();

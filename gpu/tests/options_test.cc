@@ -1,6 +1,6 @@
 // Each compiler option, and each pair of them, changes the plan and not the result.
 
-#include "gpu/common/compiler/options.h"
+#include "gpu/common/target/options.h"
 
 #include <algorithm>
 #include <string>
@@ -11,9 +11,10 @@
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/chaining.h"
 #include "gpu/common/compiler/compile.h"
-#include "gpu/common/compiler/schedule.h"
-#include "gpu/common/compiler/tuner.h"
+#include "gpu/common/compiler/tuning/tuner.h"
+#include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/families.h"
 #include "gpu/tests/harness.h"
 #include "gpu/tests/networks.h"
 #include "gtest/gtest.h"
@@ -142,15 +143,15 @@ TEST_P(CompilerOptions, MobileLayoutsAndTheLeastLimitsAreRight) {
 TEST_P(CompilerOptions, ChainsAreRightBesideOtherWork) {
   const TestGraph test = SmallNetwork(64);
   const GpuInfo& info = device().info();
-  const auto schedule = compiler::MakeSchedule(test.Finished(), info, {.inline_parameters = true});
-  compiler::TuningResults results;
-  const auto selection =
-      compiler::SelectKernels(*schedule, {info, &DialectOf(info.api), nullptr, &results});
-  const auto variant = compiler::Assemble(*schedule, selection->candidates, DialectOf(info.api));
-  const auto chained =
-      compiler::Chained(*variant, selection->candidates, info, DialectOf(info.api));
-  ASSERT_EQ(chained->has_value(), info.extensions.contains(kInlinePtx));
-  if (!chained->has_value()) return;
+  const auto fused = compiler::LowerAndFuse(test.Finished(), info, {.inline_parameters = true});
+  std::vector<Candidate> chosen;
+  for (int task = 0; task < fused->tasks.size(); ++task) {
+    chosen.push_back(Candidates(fused->context(task), 1)[0]);
+  }
+  const auto variant = compiler::Assemble(*fused, chosen, DialectOf(info.api));
+  const auto chained = compiler::Chained(*variant, chosen, info, DialectOf(info.api));
+  ASSERT_EQ(chained->has_value(), info.Can(Ability::kGroupsWait));
+  if (!chained->has_value()) GTEST_SKIP() << "Its work-groups cannot wait for each other.";
   const auto run_often = [&] {
     for (int i = 0; i < 20; ++i) ExpectComputes(**chained, test.Finished(), {test.inputs()});
   };

@@ -7,13 +7,14 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "gpu/cl/nvidia/hopper.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/chaining.h"
 #include "gpu/common/compiler/compile.h"
-#include "gpu/common/compiler/schedule.h"
-#include "gpu/common/kernels/candidate.h"
-#include "gpu/common/task/hopper.h"
+#include "gpu/common/fusion/task_graph.h"
+#include "gpu/common/kernels/families.h"
+#include "gpu/common/task/candidate.h"
 #include "gpu/tests/harness.h"
 #include "gpu/tests/made_up_gpus.h"
 #include "gpu/tests/networks.h"
@@ -114,10 +115,10 @@ void ExpectAssembles(const plan::Variant& variant) {
     ASSERT_TRUE(ptx.ok()) << ptx.status();
     const std::string covered = absl::StrReplaceAll(
         AsText(ptx->span()), {{"sm_80", "sm_90"}, {".version 7.0", ".version 8.0"}});
-    EXPECT_FALSE(absl::StrContains(UncoverHopper(covered), kHopperCover));
+    EXPECT_FALSE(absl::StrContains(cl::nvidia::UncoverHopper(covered), cl::nvidia::kHopperCover));
     if (!has_ptxas) continue;
     EXPECT_TRUE(Accepts("ptxas -O1 -c -arch=sm_90a \"$FILE\" -o /dev/null", "program.ptx",
-                        UncoverHopper(covered)));
+                        cl::nvidia::UncoverHopper(covered)));
   }
 }
 
@@ -127,13 +128,13 @@ void ExpectTensorCoresAndChains(const GpuInfo& gpu, const std::string& instructi
   const ValueId x = g.Packed({2, 50, 64});
   const ValueId scores = g.Add(op::MatMul{}, {x, g.Transpose(x, {0, 2, 1})});
   g.Check("attention", g.Add(op::MatMul{}, {g.Add(op::Softmax{2}, {scores}), x}));
-  const auto schedule = compiler::MakeSchedule(
+  const auto fused = compiler::LowerAndFuse(
       g.Finished(), gpu, {.allow_precision_loss = true, .inline_parameters = true});
-  ASSERT_TRUE(schedule.ok()) << schedule.status();
+  ASSERT_TRUE(fused.ok()) << fused.status();
   std::vector<Candidate> chosen;
-  for (int task = 0; task < schedule->tasks.size(); ++task)
-    chosen.push_back(Candidates(schedule->context(task), 1)[0]);
-  const auto variant = compiler::Assemble(*schedule, chosen, DialectOf(gpu.api));
+  for (int task = 0; task < fused->tasks.size(); ++task)
+    chosen.push_back(Candidates(fused->context(task), 1)[0]);
+  const auto variant = compiler::Assemble(*fused, chosen, DialectOf(gpu.api));
   ASSERT_TRUE(variant.ok()) << variant.status();
   EXPECT_TRUE(absl::StrContains(variant->programs[0].source, instruction));
   EXPECT_TRUE(absl::StartsWith(variant->dispatches.back().kernel, "tensor_core_attention"));
@@ -150,7 +151,9 @@ void ExpectTensorCoresAndChains(const GpuInfo& gpu, const std::string& instructi
 TEST(OtherGpus, TensorCoreKernelsAndChainsAssemble) {
   GpuInfo gpu = MadeUpHopper();
   ExpectTensorCoresAndChains(gpu, "wgmma.mma_async");
-  gpu.extensions.erase(kHopperPtx);
+  gpu.compute_capability = 80;
+  gpu.extensions.clear();
+  gpu = Recognize(gpu);
   ExpectTensorCoresAndChains(gpu, "Swizzled");
 }
 
@@ -159,12 +162,12 @@ TEST(OtherGpus, HalfArithmeticIsOfferedWhereTheDeviceHasIt) {
   g.Check("product", g.Add(op::MatMul{}, {g.Floats({99, 75}), g.Weights({75, 50})}));
   GpuInfo gpu = MadeUpGpu(GpuApi::kOpenCl, "Mali-G76");
   const auto second_guess = [&] {
-    const auto schedule = compiler::MakeSchedule(g.Finished(), gpu, {.allow_precision_loss = true});
-    return *compiler::Assemble(*schedule, {Candidates(schedule->context(0), 2)[1]},
-                               DialectOf(gpu.api));
+    const auto fused = compiler::LowerAndFuse(g.Finished(), gpu, {.allow_precision_loss = true});
+    return *compiler::Assemble(*fused, {Candidates(fused->context(0), 2)[1]}, DialectOf(gpu.api));
   };
   EXPECT_TRUE(second_guess().needed_extensions.empty());
   gpu.extensions.insert("cl_khr_fp16");
+  gpu = Recognize(gpu);
   const plan::Variant variant = second_guess();
   EXPECT_EQ(variant.needed_extensions, std::vector<std::string>{"cl_khr_fp16"});
   EXPECT_TRUE(Accepts("clang -x cl -cl-std=CL1.2 -target spir64 -Werror -fsyntax-only \"$FILE\"",
@@ -193,7 +196,7 @@ TEST(OtherGpus, WarpReductionsAndQuantizedProductsAssemble) {
   ASSERT_TRUE(variant.ok()) << variant.status();
   std::string kernels;
   for (const plan::Dispatch& dispatch : variant->dispatches) kernels += dispatch.kernel + " ";
-  for (const char* wanted : {"_in_warps", "_tensor_core", " tensor_core"}) {
+  for (const char* wanted : {"_by_shuffles", "_tensor_core", " tensor_core"}) {
     EXPECT_TRUE(absl::StrContains(kernels, wanted)) << kernels;
   }
   ExpectAssembles(*variant);

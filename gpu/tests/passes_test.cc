@@ -14,9 +14,9 @@
 #include "absl/strings/str_join.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/compile.h"
-#include "gpu/common/compiler/placement.h"
-#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/interpreter.h"
+#include "gpu/common/schedule/placement.h"
 #include "gpu/tests/harness.h"
 #include "gpu/tests/made_up_gpus.h"
 #include "gtest/gtest.h"
@@ -50,7 +50,7 @@ class Passes : public testing::Test {
   size_t Launches(ValueId result) {
     TestGraph test = g;
     test.Check("result", result);
-    return compiler::MakeSchedule(test.Finished(), MadeUpHopper(), {})->tasks.size();
+    return compiler::LowerAndFuse(test.Finished(), MadeUpHopper(), {})->tasks.size();
   }
 
   ValueId Number(double value) { return g.Scalar(ScalarType::kFloat32, value); }
@@ -184,9 +184,9 @@ TEST_F(Passes, ADepthwiseConvolutionJoinsOnlyAPointwiseOne) {
 // A variance written as mean(x * x) - mean(x) * mean(x) would magnify its rounding.
 TEST_F(Passes, AMeanIsNotStoredInHalves) {
   g.Check("mean", Mean(g.Floats({3, 5})));
-  const auto schedule =
-      compiler::MakeSchedule(g.Finished(), MadeUpHopper(), {.allow_precision_loss = true});
-  EXPECT_TRUE(schedule->is_wide[schedule->graph.outputs[0].value]);
+  const auto fused =
+      compiler::LowerAndFuse(g.Finished(), MadeUpHopper(), {.allow_precision_loss = true});
+  EXPECT_TRUE(fused->is_wide[fused->graph.outputs[0].value]);
 }
 
 TEST_F(Passes, ElementWiseWorkViewsAndConcatenationsCostNoLaunch) {
@@ -206,10 +206,9 @@ TEST_F(Passes, WindowsBeyondWhatAnIndexCountsAreCutIntoPieces) {
       "y",
       large.Add(op::Conv{3, {{3}, {3}}},
                 {x, large.Constant(Tensor::OfFloats({4, 3, 3, 32}, std::vector<float>(1152)))}));
-  const auto schedule =
-      compiler::MakeSchedule(std::move(large).Finish().value(), MadeUpHopper(), {});
-  ASSERT_TRUE(schedule.ok()) << schedule.status();
-  EXPECT_EQ(schedule->tasks.size(), 2);
+  const auto fused = compiler::LowerAndFuse(std::move(large).Finish().value(), MadeUpHopper(), {});
+  ASSERT_TRUE(fused.ok()) << fused.status();
+  EXPECT_EQ(fused->tasks.size(), 2);
 }
 
 absl::StatusOr<plan::Variant> CompileForHopper(const TestGraph& graph) {
@@ -274,7 +273,7 @@ TEST(Compiler, AnAxisTooLongToResizeExactlyIsAnError) {
   const op::Resample::Axis last_element = {0, 1, {(1 << 24) + 1}, {1}};
   large.Output("y", large.Add(op::Resample{{last_element}}, {x}));
   const absl::Status status =
-      compiler::MakeSchedule(std::move(large).Finish().value(), MadeUpHopper(), {}).status();
+      compiler::LowerAndFuse(std::move(large).Finish().value(), MadeUpHopper(), {}).status();
   EXPECT_TRUE(absl::StrContains(status.message(), "16777218 elements is too long")) << status;
 }
 
@@ -305,12 +304,10 @@ TEST(Compiler, EqualLayersShareAKernel) {
 }
 
 TEST(Placement, LiveTensorsNeverOverlapAndTheArenaIsNearThePeak) {
-  std::vector<compiler::Lifetime> tensors;
+  std::vector<Lifetime> tensors;
   for (int i = 0; i < 60; ++i)
     tensors.push_back({{.bytes = 256 * (1 + i * 37 % 23)}, i, i + 1 + i % 4 / 3 * 3});
-  std::vector<plan::Memory> memories;
-  const std::vector<compiler::Place> places =
-      compiler::PlaceByLifetime(tensors, 256, 1 << 30, memories);
+  const auto [memories, places] = PlaceByLifetime(tensors, 256, 1 << 30);
   int64_t peak = 0;
   for (int a = 0; a < tensors.size(); ++a) {
     int64_t alive = tensors[a].needs.bytes;
@@ -326,7 +323,7 @@ TEST(Placement, LiveTensorsNeverOverlapAndTheArenaIsNearThePeak) {
   EXPECT_LE(memories[0].bytes, peak * 12 / 10);
 
   memories.clear();
-  compiler::PlaceByLifetime(tensors, 256, 256 * 30, memories);
+  PlaceByLifetime(tensors, 256, 256 * 30, memories);
   EXPECT_GT(memories.size(), 1);
   for (const plan::Memory& memory : memories) EXPECT_LE(memory.bytes, 256 * 30);
 }

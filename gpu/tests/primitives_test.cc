@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "gpu/common/import/cancelling_sums.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/tests/harness.h"
@@ -80,33 +79,6 @@ TEST_P(Primitives, QuotientsAreRoundedExactly) {
   g.Check("ties", ties);
   g.Check("quantized", g.Map(MapOp::kRound, {g.Map(MapOp::kDivide, {ties, scales})}));
   ExpectRight(g);
-}
-
-TEST_P(Primitives, SumsThatCancelAreAddedInOrder) {
-  const ValueId x = g.Floats({1000, 3}, 1000, 1001);
-  const auto mean = [&](ValueId of) {
-    const ValueId sum = g.Add(op::Reduce{Combine::kSum, {0}}, {of});
-    return g.Map(MapOp::kMultiply, {sum, g.Scalar(ScalarType::kFloat32, 0.001)});
-  };
-  const auto square = [&](ValueId of) { return g.Map(MapOp::kMultiply, {of, of}); };
-  g.Check("variance", g.Map(MapOp::kSubtract, {mean(square(x)), square(mean(x))}));
-  g.Check("mean", mean(x));
-  Graph graph = g.Finished();
-  OrderCancellingSums(graph);
-  std::vector<bool> in_order;
-  for (const Node& node : graph.nodes) {
-    if (node.Is<op::Reduce>()) in_order.push_back(node.As<op::Reduce>()->in_order);
-  }
-  EXPECT_EQ(in_order, (std::vector{true, true, false}));
-
-  // From first to last, each one is lost in the large number before it.
-  TestGraph ordered;
-  std::vector<float> values(2000, 1);
-  values[0] = values[1] = 1 << 24;
-  const ValueId column = ordered.Given(Tensor::OfFloats({1000, 2}, values));
-  ordered.Check("sum", ordered.Add(op::Reduce{Combine::kSum, {0}, true}, {column}));
-  EXPECT_EQ(Interpret(ordered.Finished(), ordered.inputs())->front().DoubleAt(0), 1 << 24);
-  EXPECT_EQ(ExpectRight(ordered).dispatches[0].kernel, "reduce_1");
 }
 
 TEST_P(Primitives, IntegerOperations) {

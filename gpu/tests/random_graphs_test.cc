@@ -17,9 +17,10 @@
 #include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/compile.h"
-#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/interpreter.h"
-#include "gpu/common/kernels/candidate.h"
+#include "gpu/common/kernels/families.h"
+#include "gpu/common/task/candidate.h"
 #include "gpu/tests/harness.h"
 #include "gpu/tests/made_up_gpus.h"
 #include "gpu/tests/random_graph.h"
@@ -67,14 +68,14 @@ plan::Variant WithBatchAxes(plan::Variant variant) {
 }
 
 absl::StatusOr<plan::Variant> Compile(const Graph& graph, const Setting& setting) {
-  ASSIGN_OR_RETURN(const compiler::Schedule schedule,
-                   compiler::MakeSchedule(graph, setting.info, setting.options));
+  ASSIGN_OR_RETURN(const TaskGraph fused,
+                   compiler::LowerAndFuse(graph, setting.info, setting.options));
   std::vector<Candidate> chosen;
-  for (int task = 0; task < schedule.tasks.size(); ++task) {
-    std::vector<Candidate> candidates = Candidates(schedule.context(task), setting.candidate + 1);
+  for (int task = 0; task < fused.tasks.size(); ++task) {
+    std::vector<Candidate> candidates = Candidates(fused.context(task), setting.candidate + 1);
     chosen.push_back(std::move(candidates.back()));
   }
-  return compiler::Assemble(schedule, chosen, DialectOf(setting.info.api));
+  return compiler::Assemble(fused, chosen, DialectOf(setting.info.api));
 }
 
 absl::StatusOr<plan::Variant> Tune(const Graph& graph, Setting setting, runtime::Device& device) {
@@ -189,7 +190,7 @@ void CheckRandomGraphs(const std::vector<GpuInfo>& gpus, int usual_count, const 
     Dice dice(seed);
     const Setting setting = RandomSetting(dice, dice.Among(gpus));
     // Tensor cores take only larger tasks.
-    const bool is_large = setting.info.extensions.contains(kInlinePtx) && dice.OneIn(4);
+    const bool is_large = setting.info.Can(Ability::kMatrixUnits) && dice.OneIn(4);
     const Sample sample =
         RandomGraph(dice, {.rows = std::max(setting.options.max_batch, 1),
                            .allows_precision_loss = setting.options.allow_precision_loss,
@@ -231,9 +232,9 @@ TEST(RandomGraphs, CompileWithinTheLimitsOfOtherGpus) {
     for (const plan::Program& program : variant->programs) source_bytes += program.source.size();
     EXPECT_LT(source_bytes / variant->dispatches.size(), 100'000) << "a driver would take minutes";
 
-    const auto schedule = compiler::MakeSchedule(sample.graph, setting.info, setting.options);
+    const auto fused = compiler::LowerAndFuse(sample.graph, setting.info, setting.options);
     const std::vector<Tensor> before = Interpret(sample.graph, sample.rows[0]).value();
-    const std::vector<Tensor> after = Interpret(schedule->graph, sample.rows[0]).value();
+    const std::vector<Tensor> after = Interpret(fused->graph, sample.rows[0]).value();
     for (int i = 0; i < before.size(); ++i) {
       ASSERT_EQ(after[i].type(), before[i].type());
       EXPECT_TRUE(Matches(after[i], before[i], Tolerance(setting.options.allow_precision_loss)))

@@ -1,14 +1,13 @@
 // The kernels that use subgroups. Debian's drivers have none, so tools/test.sh names a later PoCL
 // in INGOT_SUBGROUP_DRIVERS, a folder of ICD files.
 
-#include "gpu/common/task/subgroups.h"
-
 #include <cstdlib>
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/tests/harness.h"
 #include "gtest/gtest.h"
@@ -27,7 +26,7 @@ class Subgroups : public DeviceTest {
 
   void SetUp() override {
     ASSERT_NO_FATAL_FAILURE(DeviceTest::SetUp()) << kAdvice;
-    ASSERT_TRUE(HasIntelSubgroups(device().info())) << kAdvice;
+    ASSERT_TRUE(device().info().Can(Ability::kFixedSubgroups)) << kAdvice;
   }
 
   void ExpectAllRight(const op::Any& op, const std::vector<ValueId>& inputs,
@@ -57,10 +56,9 @@ TEST_P(Subgroups, LayersInSixteenLanes) {
   g.Check("softmax", g.Add(op::Softmax{3}, {g.Map(MapOp::kTanh, {narrow})}));
   const compiler::Options options = {.storage = kSixteenLanes};
 
-  const compiler::Schedule schedule =
-      *compiler::MakeSchedule(g.Finished(), device().info(), options);
+  const TaskGraph fused = *compiler::LowerAndFuse(g.Finished(), device().info(), options);
   int in_sixteen_lanes = 0;
-  for (const auto& layout : schedule.layouts) in_sixteen_lanes += layout && layout->lanes == 16;
+  for (const auto& layout : fused.layouts) in_sixteen_lanes += layout && layout->lanes == 16;
   EXPECT_EQ(in_sixteen_lanes, 3);
   int in_subgroups = 0;
   for (const plan::Dispatch& dispatch : ExpectRight(g, options).dispatches) {

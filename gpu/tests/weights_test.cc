@@ -10,7 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "gpu/common/compiler/compile.h"
-#include "gpu/common/compiler/schedule.h"
+#include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/passes/passes.h"
@@ -290,7 +290,7 @@ TEST_P(Quantized, EveryUseReadsCodes) {
              Numbers(g, {ScalarType::kInt32, {10}}, -9, 20)});
   g.Check("integers", g.Add(op::MatMul{}, {g.Integers({3, 300}, -255, 256), integers}));
 
-  const Graph lowered = compiler::MakeSchedule(g.Finished(), device().info(), {})->graph;
+  const Graph lowered = compiler::LowerAndFuse(g.Finished(), device().info(), {})->graph;
   for (const Node& node : lowered.nodes) {
     EXPECT_FALSE(node.Is<op::Constant>()) << lowered.origins[node.origin].name;
   }

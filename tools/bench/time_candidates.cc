@@ -15,15 +15,16 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/time.h"
 #include "gpu/backends/backends.h"
-#include "gpu/cl/dialect/dialect.h"
+#include "gpu/backends/dialects.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
-#include "gpu/common/compiler/schedule.h"
-#include "gpu/common/compiler/trials.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/common/compiler/tuning/trials.h"
+#include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/import/import.h"
-#include "gpu/common/kernels/candidate.h"
+#include "gpu/common/kernels/families.h"
 #include "gpu/common/runtime/backend.h"
-#include "gpu/gl/dialect/dialect.h"
+#include "gpu/common/task/candidate.h"
 
 namespace ingot {
 namespace {
@@ -49,25 +50,24 @@ absl::Status Run(const Request& request) {
   ASSIGN_OR_RETURN(const SharedBytes bytes, MapFile(request.model));
   ASSIGN_OR_RETURN(const Graph graph, Import({bytes}, {}));
   ASSIGN_OR_RETURN(const auto device, runtime::OpenDevice(LinkedBackends(), request.device));
-  const Dialect& dialect =
-      device->info().api == GpuApi::kOpenCl ? cl::GetDialect() : gl::GetDialect();
+  const Dialect& dialect = DialectOf(device->info().api);
   ASSIGN_OR_RETURN(
-      const compiler::Schedule schedule,
-      compiler::MakeSchedule(graph, device->info(), {.allow_precision_loss = request.is_half}));
+      const TaskGraph fused,
+      compiler::LowerAndFuse(graph, device->info(), {.allow_precision_loss = request.is_half}));
   std::set<std::string> seen;
   std::vector<std::string> labels;
   std::vector<compiler::Trial> trials;
-  for (int task = 0; task < schedule.tasks.size(); ++task) {
-    const std::string description = Describe(schedule.context(task));
+  for (int task = 0; task < fused.tasks.size(); ++task) {
+    const std::string description = Describe(fused.context(task));
     if (!seen.insert(description).second || seen.size() % request.parts != request.part) continue;
     trials.emplace_back();
-    for (const Candidate& candidate : Candidates(schedule.context(task), request.limit)) {
+    for (const Candidate& candidate : Candidates(fused.context(task), request.limit)) {
       labels.push_back(absl::StrCat(description, " ", candidate.name));
       ASSIGN_OR_RETURN(trials.back().emplace_back(), Generate(candidate, dialect, true));
     }
   }
-  ASSIGN_OR_RETURN(const auto seconds, compiler::RunTrials(trials, schedule.graph, dialect, *device,
-                                                           1, absl::InfiniteDuration(), nullptr));
+  ASSIGN_OR_RETURN(const auto seconds, compiler::RunTrials(trials, fused.graph, dialect, *device, 1,
+                                                           absl::InfiniteDuration(), nullptr));
   auto label = labels.begin();
   for (const std::vector<double>& trial : seconds) {
     for (const double time : trial) absl::PrintF("%s %.2f us\n", *label++, time * 1e6);

@@ -164,8 +164,14 @@ int main(int argc, char** argv) {
   }
   const absl::StatusOr<ingot::Device> device = ingot::OpenDevice(argv[1]);
   ingot::Require(device.status());
-  (device->info().api == ingot::GpuApi::kOpenCl ? ingot::TimeOpenCl : ingot::TimeOpenGl)(
-      argv[1], mebibytes << 20);
+  switch (device->info().api) {
+    case ingot::GpuApi::kOpenCl:
+      ingot::TimeOpenCl(argv[1], mebibytes << 20);
+      break;
+    case ingot::GpuApi::kOpenGl:
+      ingot::TimeOpenGl(argv[1], mebibytes << 20);
+      break;
+  }
   ingot::TimeBinding(*device);
   if (!device->info().is_software) ingot::TimeFrames(*device);
 }

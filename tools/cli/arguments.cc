@@ -263,6 +263,7 @@ void DefineCommands(CLI::App& app, Arguments& arguments) {
   CLI::App& inspect =
       add_with_file(Command::kInspect, "inspect", "Describe a model or an .ingot file", kAnyFile);
   AddPath(inspect, "--kernels", "DIR", "Write the kernels' source", arguments.kernels_folder);
+  AddPath(inspect, "--passes", "DIR", "Write the graph after each pass", arguments.passes_folder);
   AddPath(inspect, "--graph", "FILE", "Draw the plan, for Graphviz", arguments.graph);
 
   CLI::App& merge = add(app, Command::kMerge, "merge", "Join the variants of .ingot files");

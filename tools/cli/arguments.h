@@ -52,6 +52,7 @@ struct Arguments {
   int runs = 0;  // 0 for as many as fit the time.
   std::optional<double> tolerance;
   std::string kernels_folder;
+  std::string passes_folder;
   std::string graph;
 
   bool uses_interpreter() const { return device.starts_with("cpu"); }

@@ -7,17 +7,20 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/types/span.h"
 #include "gpu/api/compiler.h"
-#include "gpu/api/internal/pipeline.h"
+#include "gpu/api/internal/compile_request.h"
 #include "gpu/api/runtime.h"
+#include "gpu/backends/apis.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/ir/graph.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/ir/printer.h"
+#include "gpu/common/target/gpu_info.h"
 #include "serialization/plan.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
@@ -68,7 +71,7 @@ std::string VariantText(const plan::Variant& variant, int number) {
 }
 
 std::string SourceName(GpuApi api, int program) {
-  return absl::StrCat("program_", program, api == GpuApi::kOpenCl ? ".cl" : ".comp");
+  return absl::StrCat("program_", program, RowOf(api).words.source_extension);
 }
 
 // What to write and print once all has gone well.
@@ -103,16 +106,21 @@ Findings InspectCompiled(const Arguments& arguments, const Subject& subject) {
 }
 
 // The chosen device if this machine has it. Otherwise one with the least limits that a GPU may
-// have, and the known behaviour of the vendor in "gl:mali".
+// have, and the known behaviour of the vendor that the selector names.
 absl::StatusOr<GpuInfo> DescribeTarget(const Arguments& arguments) {
   const absl::StatusOr<Device> device = OpenChosenDevice(arguments);
-  if (device.ok()) return GpuInfo{device->info()};
+  if (device.ok()) return Recognize(device->info());
   const size_t colon = arguments.device.find(':');
   const std::string vendor = colon == std::string::npos ? "" : arguments.device.substr(colon + 1);
-  GpuInfo info = {{.api = arguments.device.starts_with("gl") ? GpuApi::kOpenGl : GpuApi::kOpenCl,
-                   .name = absl::StrCat("a minimal ", vendor, vendor.empty() ? "GPU" : " GPU"),
-                   .platform = vendor}};
-  ApplyKnownBehaviour(info);
+  GpuApi api = kApis[0].api;
+  for (const ApiRow& row : kApis) {
+    if (absl::EqualsIgnoreCase(arguments.device.substr(0, colon), row.words.selector))
+      api = row.api;
+  }
+  const GpuInfo info =
+      Recognize({.api = api,
+                 .name = absl::StrCat("a minimal ", vendor, vendor.empty() ? "GPU" : " GPU"),
+                 .platform = vendor});
   if (IsWrongCall(device.status()) || (!vendor.empty() && info.vendor == GpuVendor::kOther)) {
     return device.status();
   }
@@ -143,11 +151,23 @@ absl::Status AddPlan(const Arguments& arguments, const Subject& subject, Finding
   if (!arguments.kernels_folder.empty()) {
     RETURN_IF_ERROR(AddKernels(arguments.kernels_folder, subject, target, findings));
   }
-  if (!arguments.graph.empty()) {
-    ASSIGN_OR_RETURN(const plan::Variant variant,
-                     CompileWithoutDevice(subject.path, target, subject.options));
-    AddDrawing(arguments.graph, {variant}, findings);
+  if (arguments.graph.empty() && arguments.passes_folder.empty()) return absl::OkStatus();
+  int passes = 0;
+  compiler::PassObserver write_graph;
+  if (!arguments.passes_folder.empty()) {
+    write_graph = [&](absl::string_view pass, const Graph& graph) {
+      findings.files.push_back(
+          {absl::StrFormat("%s/%02d_%s.txt", arguments.passes_folder, passes++, pass),
+           GraphText(graph)});
+    };
   }
+  ASSIGN_OR_RETURN(const plan::Variant variant,
+                   CompileWithoutDevice(subject.path, target, subject.options, write_graph));
+  if (passes > 0) {
+    absl::StrAppend(&findings.text, "Wrote ", Counted(passes, "graph"), " for ", target.name,
+                    " to ", arguments.passes_folder, "\n");
+  }
+  if (!arguments.graph.empty()) AddDrawing(arguments.graph, {variant}, findings);
   return absl::OkStatus();
 }
 
@@ -183,7 +203,8 @@ absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject&
       .text = absl::StrCat("Signature\n", Table("llll", ports),
                            operators.empty() ? "" : "Operators\n", Table("rl", operators)),
       .json = Json(report)};
-  if (arguments.kernels_folder.empty() && arguments.graph.empty()) {
+  if (arguments.kernels_folder.empty() && arguments.graph.empty() &&
+      arguments.passes_folder.empty()) {
     findings.text += closing;
   } else {
     RETURN_IF_ERROR(AddPlan(arguments, subject, findings));
@@ -195,6 +216,10 @@ absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject&
 
 absl::Status InspectCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Subject subject, OpenSubject(arguments));
+  if (subject.is_compiled() && !arguments.passes_folder.empty()) {
+    return subject.Blame(absl::InvalidArgumentError(
+        "an .ingot file holds no graph for --passes. Give the .tflite or .onnx model."));
+  }
   ASSIGN_OR_RETURN(const Findings findings, subject.is_compiled()
                                                 ? InspectCompiled(arguments, subject)
                                                 : InspectModel(arguments, subject));

@@ -10,9 +10,10 @@
 #include "absl/strings/str_join.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/runtime.h"
+#include "gpu/backends/apis.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/import.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 #include "serialization/plan.h"
 #include "tools/cli/labels.h"
 
@@ -145,7 +146,7 @@ const char* CacheWord(LoadOutcome outcome) {
   return "off";
 }
 
-const char* ApiWord(GpuApi api) { return api == GpuApi::kOpenCl ? "cl" : "gl"; }
+const char* ApiWord(GpuApi api) { return RowOf(api).words.selector; }
 
 int64_t WeightBytes(const plan::Variant& variant) { return MemoryBytes(variant, true); }
 

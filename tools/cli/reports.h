@@ -9,7 +9,7 @@
 #include "gpu/api/compiler.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/import/import.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 #include "serialization/plan.h"
 #include "tools/cli/labels.h"
 

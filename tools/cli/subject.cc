@@ -12,7 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "gpu/api/compiler.h"
-#include "gpu/api/internal/pipeline.h"
+#include "gpu/api/internal/compile_request.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"

@@ -11,14 +11,14 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "gpu/api/internal/pipeline.h"
+#include "gpu/api/internal/compile_request.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 #include "serialization/plan.h"
 #include "serialization/plan_file.h"
 #include "tools/cli/arguments.h"
@@ -79,8 +79,9 @@ std::string Fp16Advice(const Trial& trial) {
     for (int64_t element = 0; IsFloat(result.type().scalar) && element < result.size(); ++element) {
       const double value = result.DoubleAt(element);
       if (!std::isfinite(value) || std::abs(value) <= kLargestFp16) continue;
-      return absl::StrFormat("%s is the first to pass fp16's range, with %g. Use --precision fp32.",
-                             OperatorText(trial.probed, trial.probed.outputs[index].value), value);
+      return absl::StrFormat(
+          "%s is the first to exceed fp16's range, with %g. Use --precision fp32.",
+          OperatorText(trial.probed, trial.probed.outputs[index].value), value);
     }
   }
   return "Try --precision fp32.";
@@ -104,8 +105,7 @@ absl::StatusOr<std::vector<Tensor>> RunOnce(const Model& model, const Trial& tri
 absl::Status RunProbes(Trial& trial) {
   Progress::SetActivity("Compiling each operator");
   plan::TuningResults none;
-  GpuInfo gpu = {trial.device.info()};
-  ApplyKnownBehaviour(gpu);
+  const GpuInfo gpu = Recognize(trial.device.info());
   ASSIGN_OR_RETURN(const plan::Variant variant,
                    CompileGraph(trial.probed, gpu, trial.subject.options, nullptr, none));
   const std::vector<uint8_t> file = plan::Serialize({&variant, 1});

@@ -9,6 +9,7 @@
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/runtime/device.h"
+#include "gpu/common/runtime/executable.h"
 #include "gpu/common/runtime/port_memory.h"
 #include "serialization/plan.h"
 
@@ -24,8 +25,8 @@ struct ApiAccess {
 
   // `variants` were parsed from `file`. Errors do not name it.
   static absl::StatusOr<Model> Load(const Device& device, SharedBytes file,
-                                    std::vector<plan::Variant> variants,
-                                    const LoadOptions& options);
+                                    std::vector<plan::Variant> variants, const LoadOptions& options,
+                                    runtime::Resident resident = {});
   static absl::StatusOr<Session> NewSession(const Model& model);
 
   static Model WithOutcome(const Model& model, LoadOutcome outcome, std::string reason);

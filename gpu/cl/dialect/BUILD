@@ -1,6 +1,8 @@
 load("//gpu/common/task:embed.bzl", "embedded_sources")
 load("//tools/bazel:cc.bzl", "cc_library")
 
+package(default_visibility = ["//:__subpackages__"])
+
 embedded_sources(
     name = "sources",
     srcs = glob(["*.cl"]),
@@ -11,18 +13,15 @@ cc_library(
     name = "dialect",
     srcs = ["dialect.cc"],
     hdrs = ["dialect.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":sources",
+        "//gpu/cl/nvidia:hopper",
+        "//gpu/cl/nvidia:sources",
         "//gpu/common/base:tensor_type",
+        "//gpu/common/target:extensions",
         "//gpu/common/task:dialect",
-        "//gpu/common/task:hopper",
         "//gpu/common/task:kernel",
         "//gpu/common/task:kernel_writer",
-        "//gpu/common/task:subgroups",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",

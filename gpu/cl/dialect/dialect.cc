@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,12 +11,13 @@
 #include "absl/strings/string_view.h"
 #include "absl/strings/substitute.h"
 #include "gpu/cl/dialect/sources.h"
+#include "gpu/cl/nvidia/hopper.h"
+#include "gpu/cl/nvidia/sources.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/target/extensions.h"
 #include "gpu/common/task/dialect.h"
-#include "gpu/common/task/hopper.h"
 #include "gpu/common/task/kernel.h"
 #include "gpu/common/task/kernel_writer.h"
-#include "gpu/common/task/subgroups.h"
 
 namespace ingot::cl {
 namespace {
@@ -69,19 +69,6 @@ std::string TypeOf(const Resource& resource) {
   return absl::StrCat(AddressSpace(resource), " ", ElementType(resource), "*");
 }
 
-// Hopper's larger memory can only be declared in PTX. Its matrix instructions need the alignment.
-std::string DeclareLocal(const Resource& buffer, bool on_hopper) {
-  if (!on_hopper) {
-    return absl::Substitute("  local $0 $1[$2];\n", ElementType(buffer), buffer.name, buffer.count);
-  }
-  return absl::Substitute(
-      "  uint $1_address;\n"
-      "  __asm__ volatile(\"$3{ .shared .align 1024 .b8 bytes[$2]; mov.u32 %0, bytes; }\"\n"
-      "                   : \"=r\"($1_address));\n"
-      "  $0 $1 = ($0)(size_t)$1_address;\n",
-      TypeOf(buffer), buffer.name, buffer.bytes(), kHopperCover);
-}
-
 // How the entry point comes by the resources and parameters, and hands them on.
 struct Interface {
   std::string entry_parameters;
@@ -97,10 +84,13 @@ struct Interface {
     absl::StrAppend(&passed_context, " ", name, ",");
   }
 
-  void Add(const Resource& resource, bool on_hopper = false) {
+  void Add(const Resource& resource, bool is_large = false) {
     AddToContext(TypeOf(resource), resource.name);
     if (resource.kind == Resource::Kind::kLocalBuffer) {
-      entry_statements += DeclareLocal(resource, on_hopper);
+      entry_statements +=
+          is_large ? nvidia::DeclareLargeLocal(TypeOf(resource), resource.name, resource.bytes())
+                   : absl::Substitute("  local $0 $1[$2];\n", ElementType(resource), resource.name,
+                                      resource.count);
     } else if (resource.kind == Resource::Kind::kGlobalBuffer) {
       // An offset into the arena launches faster than a sub-buffer does.
       AddEntryParameter(
@@ -120,10 +110,12 @@ std::string Scoped(const Kernel& kernel, const Interface& interface, absl::strin
                    absl::string_view caller) {
   auto macros = kernel.constants;
   for (const std::string& name : kernel.functions) macros[name] = absl::StrCat(prefix, "_", name);
+  if (kernel.Needs(Ability::kAsyncMatrixUnits))
+    macros["ON_HOPPER"] = absl::StrCat("\"", nvidia::kHopperCover, "\"");
   macros["CONTEXT"] = interface.context;
   macros["PASS_CONTEXT"] = interface.passed_context;
 
-  std::string text;
+  std::string text = kernel.Needs(Ability::kSubgroupShuffles) ? nvidia::sources::kShuffle : "";
   for (const auto& [name, value] : macros)
     absl::StrAppend(&text, "#define ", name, " ", value, "\n");
   absl::StrAppend(&text, kernel.code, caller);
@@ -143,8 +135,8 @@ std::string DefineLink(const Chain::Link& link, const std::string& name) {
     interface.AddToContext(TypeOf(resource), resource.name);
     std::string address = resource.name + "_address";
     if (resource.kind == Resource::Kind::kLocalBuffer) {
-      address = absl::Substitute("(local char*)pool + CREW * $0 + $1", kernel.local_bytes(),
-                                 local_offset);
+      address = absl::Substitute("(local char*)pool + VIRTUAL_GROUP * $0 + $1",
+                                 kernel.local_bytes(), local_offset);
       local_offset += resource.bytes();
     } else {
       absl::StrAppend(&parameters, "global char* ", address, ", ");
@@ -185,7 +177,7 @@ std::string LinkCase(const Chain& chain, const std::vector<int>& links, const st
   return text + "pool, share, member);\n    break;\n";
 }
 
-std::string ChainCode(const Chain& chain, bool on_hopper, absl::string_view entry) {
+std::string ChainCode(const Chain& chain, absl::string_view entry) {
   std::map<std::string, std::vector<int>> equal_links;
   Resource pool = {.kind = Resource::Kind::kLocalBuffer, .count = 1, .name = "pool"};
   for (int i = 0; i < chain.links.size(); ++i) {
@@ -198,11 +190,11 @@ std::string ChainCode(const Chain& chain, bool on_hopper, absl::string_view entr
   for (int i = 0; i < chain.buffers.size(); ++i) {
     interface.Add({.access = chain.buffers[i], .name = absl::StrCat("buffer_", i)});
   }
-  interface.Add(pool, on_hopper);
+  interface.Add(pool, chain.needs.contains(Ability::kLargeLocalMemory));
 
   std::string text =
       absl::Substitute("#define GROUPS $0\n#define GROUP_SIZE $1\n#define LINKS $2\n$3",
-                       chain.groups, chain.threads, chain.links.size(), sources::kChain);
+                       chain.groups, chain.threads, chain.links.size(), nvidia::sources::kChain);
   std::string cases;
   for (const auto& [definition, links] : equal_links) {
     const std::string name = absl::StrCat("link_", links[0]);
@@ -225,23 +217,21 @@ class OpenClDialect : public Dialect {
   std::string Define(const Kernel& kernel, absl::string_view entry) const override {
     Interface interface;
     for (const Resource& resource : kernel.resources) {
-      interface.Add(resource, kernel.Needs(kHopperPtx));
+      interface.Add(resource, kernel.Needs(Ability::kLargeLocalMemory));
     }
     for (int i = 0; i < kernel.parameters.size(); ++i) {
       interface.AddToContext("int", Parameter(i));
       interface.AddEntryParameter("int " + Parameter(i));
     }
 
-    if (kernel.Needs(kHopperPtx)) {
-      absl::SubstituteAndAppend(&interface.entry_statements,
-                                "  __asm__ volatile(\"$0$1%0\" : : \"n\"(RESIDENT));\n",
-                                kHopperCover, kResidentDirective);
+    if (kernel.resident_groups > 0) {
+      interface.entry_statements += nvidia::DeclareResidentGroups(kernel.resident_groups);
     }
 
     // The remainder changes nothing, but tells the compiler a thread number's range.
     const bool is_flat = kernel.groups[1] == 1;
     const std::string subgroup_size =
-        kernel.Needs(kIntelRequiredSubgroupSize)
+        kernel.Needs(Ability::kFixedSubgroups)
             ? absl::StrCat(", intel_reqd_sub_group_size(", kIntelSubgroupSize, ")")
             : "";
     return Scoped(
@@ -254,10 +244,8 @@ class OpenClDialect : public Dialect {
             is_flat ? "" : absl::StrCat("if (tile < ", kernel.tiles, ") "), subgroup_size));
   }
 
-  std::optional<std::string> DefineChain(const Chain& chain, const GpuInfo& info,
-                                         absl::string_view entry) const override {
-    if (!info.extensions.contains(kInlinePtx)) return std::nullopt;
-    return ChainCode(chain, info.extensions.contains(kHopperPtx), entry);
+  std::string DefineChain(const Chain& chain, absl::string_view entry) const override {
+    return ChainCode(chain, entry);
   }
 
   std::string Parameter(int index) const override { return absl::StrCat("p", index); }

@@ -14,10 +14,11 @@
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/packing.h"
-#include "gpu/common/compiler/placement.h"
 #include "gpu/common/compiler/programs.h"
-#include "gpu/common/kernels/port_layout.h"
-#include "gpu/common/passes/task_limits.h"
+#include "gpu/common/fusion/task_limits.h"
+#include "gpu/common/schedule/lifetimes.h"
+#include "gpu/common/schedule/placement.h"
+#include "gpu/common/task/port_layout.h"
 
 namespace ingot::compiler {
 namespace {
@@ -29,35 +30,36 @@ constexpr int64_t kPreferredBufferBytes = 128 << 20;
 
 class Assembler {
  public:
-  Assembler(const Schedule& schedule, const Dialect& dialect)
-      : schedule_(schedule),
-        graph_(schedule.graph),
+  Assembler(const TaskGraph& fused, const Dialect& dialect)
+      : fused_(fused),
+        graph_(fused.graph),
         dialect_(dialect),
         programs_(dialect, dialect.kernels_per_program()),
-        batch_(std::max(schedule.options.max_batch, 1)),
-        alignment_(std::max(kAlignment, schedule.info.limits.buffer_alignment)) {}
+        batch_(std::max(fused.options.max_batch, 1)),
+        alignment_(std::max(kAlignment, fused.info.limits.buffer_alignment)) {}
 
   absl::StatusOr<plan::Variant> Run(const std::vector<Candidate>& chosen) && {
-    const GpuInfo& info = schedule_.info;
+    const GpuInfo& info = fused_.info;
     variant_ = {.api = info.api,
                 .device = info.name,
                 .platform = info.platform,
                 .driver = info.driver,
                 .needed_limits = {0, 0, 0, 0, 0, alignment_, 0, 0, 0, 0},
-                .allows_precision_loss = schedule_.options.allow_precision_loss,
-                .max_batch = schedule_.options.max_batch};
+                .allows_precision_loss = fused_.options.allow_precision_loss,
+                .max_batch = fused_.options.max_batch};
     for (const Port& port : graph_.inputs) variant_.inputs.push_back(AddPort(port));
     for (const Port& port : graph_.outputs) variant_.outputs.push_back(AddPort(port));
     PlaceIntermediates();
 
-    std::set<std::string> extensions;
+    AbilitySet needs;
     for (int task = 0; task < chosen.size(); ++task) {
       if (const absl::Status status = AddDispatch(task, chosen[task]); !status.ok()) {
-        const Origin& origin = graph_.origins[graph_[schedule_.tasks[task].root].origin];
+        const Origin& origin = graph_.origins[graph_[fused_.tasks[task].root].origin];
         return absl::Status(status.code(), absl::StrCat(origin.Text(), ": ", status.message()));
       }
-      extensions.insert(chosen[task].extensions.begin(), chosen[task].extensions.end());
+      needs.insert(chosen[task].needs.begin(), chosen[task].needs.end());
     }
+    const std::set<std::string> extensions = info.ExtensionsFor(needs);
     variant_.needed_extensions = {extensions.begin(), extensions.end()};
     variant_.programs = programs_.programs();
     for (const plan::Memory& memory : variant_.memories) NoteSize(memory);
@@ -68,8 +70,8 @@ class Assembler {
   static void Raise(int64_t& needed, int64_t value) { needed = std::max(needed, value); }
 
   TaskNodes Nodes(int task) const {
-    return NodesOf(graph_, schedule_.tasks[task],
-                   [this](ValueId value) { return schedule_.layouts[value].has_value(); });
+    return NodesOf(graph_, fused_.tasks[task],
+                   [this](ValueId value) { return fused_.layouts[value].has_value(); });
   }
 
   int AddMemory(plan::Memory memory) {
@@ -78,8 +80,8 @@ class Assembler {
   }
 
   plan::Port AddPort(const Port& port) {
-    const TensorLayout& layout = *schedule_.layouts[port.value];
-    plan::Memory needs = MemoryFor({port.value, layout});
+    const TensorLayout& layout = *fused_.layouts[port.value];
+    plan::Memory needs = MemoryFor(Footprint::Of(layout));
     // An empty tensor still gets a memory, because no driver allocates nothing.
     if (layout.size() == 0) needs.bytes = 16;
     const int memory = AddMemory(std::move(needs));
@@ -91,26 +93,15 @@ class Assembler {
   }
 
   void PlaceIntermediates() {
-    std::vector<Lifetime> lifetimes;
-    std::map<ValueId, int> lifetime_of;
-    for (int i = 0; i < schedule_.tasks.size(); ++i) {
-      const Task& task = schedule_.tasks[i];
-      const ValueId output = task.output();
-      if (task.overwrites != kNoValue) {
-        lifetime_of[output] = lifetime_of[task.overwrites];
-      } else if (!places_.contains(output) &&
-                 lifetime_of.emplace(output, lifetimes.size()).second) {
-        lifetimes.push_back({MemoryFor({output, *schedule_.layouts[output]}), i, i});
-      }
-      std::vector<ValueId> used = Nodes(i).read;
-      used.push_back(output);
-      for (const ValueId value : used) {
-        if (lifetime_of.contains(value)) lifetimes[lifetime_of[value]].last = i;
-      }
+    const Lifetimes lifetimes = FindLifetimes(fused_);
+    const Placement placement =
+        PlaceByLifetime(lifetimes.tensors, alignment_, fused_.info.limits.buffer_bytes / batch_);
+    const int first_memory = static_cast<int>(variant_.memories.size());
+    for (const Footprint& memory : placement.memories) AddMemory(MemoryFor(memory));
+    for (const auto& [value, tensor] : lifetimes.of_value) {
+      places_[value] = placement.places[tensor];
+      places_[value].memory += first_memory;
     }
-    const std::vector<Place> places = PlaceByLifetime(
-        lifetimes, alignment_, schedule_.info.limits.buffer_bytes / batch_, variant_.memories);
-    for (const auto& [value, lifetime] : lifetime_of) places_[value] = places[lifetime];
   }
 
   absl::StatusOr<Place> PlaceConstant(const Resource& resource) {
@@ -126,7 +117,7 @@ class Assembler {
     if (resource.kind != Resource::Kind::kGlobalBuffer) {
       place.memory = AddMemory(needs);
     } else {
-      const int64_t capacity = std::min(kPreferredBufferBytes, schedule_.info.limits.buffer_bytes);
+      const int64_t capacity = std::min(kPreferredBufferBytes, fused_.info.limits.buffer_bytes);
       if (weights_ < 0 ||
           RoundUp(variant_.memories[weights_].bytes, alignment_) + needs.bytes > capacity) {
         weights_ = AddMemory({});
@@ -142,13 +133,13 @@ class Assembler {
   absl::StatusOr<plan::Binding> Bind(const Resource& resource) {
     const bool is_constant = IsConstant(graph_, resource.contents);
     const int64_t bytes = MemoryFor(resource.contents).bytes;
-    const int64_t limit = schedule_.info.limits.buffer_bytes;
+    const int64_t limit = fused_.info.limits.buffer_bytes;
     if (resource.kind == Resource::Kind::kGlobalBuffer) {
       const int64_t total = bytes * (is_constant ? 1 : batch_);
       const int64_t scalars = total / SizeOf(resource.scalar);
       if (total > limit || scalars > INT32_MAX) {
         return absl::ResourceExhaustedError(absl::StrCat(
-            "a tensor needs ", total, " bytes, but one buffer on ", schedule_.info.name,
+            "a tensor needs ", total, " bytes, but one buffer on ", fused_.info.name,
             " holds at most ", std::min(limit, int64_t{INT32_MAX} * SizeOf(resource.scalar))));
       }
     }
@@ -173,7 +164,8 @@ class Assembler {
       }
     }
     Raise(needed.work_group_size, kernel.threads);
-    if (!kernel.Needs(kHopperPtx)) Raise(needed.local_memory_bytes, kernel.local_bytes());
+    if (!kernel.Needs(Ability::kLargeLocalMemory))
+      Raise(needed.local_memory_bytes, kernel.local_bytes());
     Raise(needed.buffers, counts[Resource::Kind::kGlobalBuffer]);
     Raise(needed.constant_buffers, counts[Resource::Kind::kConstantBuffer]);
     Raise(needed.images, counts[Resource::Kind::kImage]);
@@ -201,15 +193,15 @@ class Assembler {
   }
 
   absl::Status AddDispatch(int task, const Candidate& candidate) {
-    const int64_t loop_limit = schedule_.info.behaviour.max_loop_iterations;
+    const int64_t loop_limit = fused_.info.behaviour.max_loop_iterations;
     if (loop_limit > 0 && candidate.loop_iterations > loop_limit) {
       return absl::UnimplementedError(absl::StrCat("it needs a loop of ", candidate.loop_iterations,
-                                                   " steps, but ", schedule_.info.name,
+                                                   " steps, but ", fused_.info.name,
                                                    " ends loops after ", loop_limit));
     }
     Raise(variant_.needed_loop_iterations, candidate.loop_iterations);
     ASSIGN_OR_RETURN(const Kernel kernel,
-                     Generate(candidate, dialect_, InlinesParameters(schedule_.options)));
+                     Generate(candidate, dialect_, InlinesParameters(fused_.options)));
     NoteNeeds(kernel);
 
     plan::Dispatch dispatch = programs_.Add(kernel);
@@ -224,13 +216,13 @@ class Assembler {
     // After the bindings, whose error says more where a tensor's size is the cause.
     if (kernel.overflows) {
       return absl::OutOfRangeError(
-          "its positions, with padding and strides, pass the device's 32-bit integers");
+          "its positions, with padding and strides, exceed the device's 32-bit integers");
     }
     variant_.dispatches.push_back(std::move(dispatch));
     return absl::OkStatus();
   }
 
-  const Schedule& schedule_;
+  const TaskGraph& fused_;
   const Graph& graph_;
   const Dialect& dialect_;
   ProgramSet programs_;
@@ -244,10 +236,9 @@ class Assembler {
 
 }  // namespace
 
-absl::StatusOr<plan::Variant> Assemble(const Schedule& schedule,
-                                       const std::vector<Candidate>& chosen,
+absl::StatusOr<plan::Variant> Assemble(const TaskGraph& fused, const std::vector<Candidate>& chosen,
                                        const Dialect& dialect) {
-  return Assembler(schedule, dialect).Run(chosen);
+  return Assembler(fused, dialect).Run(chosen);
 }
 
 }  // namespace ingot::compiler

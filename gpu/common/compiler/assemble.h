@@ -4,17 +4,16 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "gpu/common/compiler/schedule.h"
-#include "gpu/common/kernels/candidate.h"
+#include "gpu/common/fusion/task_graph.h"
+#include "gpu/common/task/candidate.h"
 #include "gpu/common/task/dialect.h"
 #include "serialization/plan.h"
 
 namespace ingot::compiler {
 
-// Makes the plan that runs `chosen[i]` for task i. Fails if that would pass one of the device's
+// Makes the plan that runs `chosen[i]` for task i. Fails if that would exceed one of the device's
 // limits.
-absl::StatusOr<plan::Variant> Assemble(const Schedule& schedule,
-                                       const std::vector<Candidate>& chosen,
+absl::StatusOr<plan::Variant> Assemble(const TaskGraph& fused, const std::vector<Candidate>& chosen,
                                        const Dialect& dialect);
 
 }  // namespace ingot::compiler

@@ -1,28 +1,110 @@
 #include "gpu/common/compiler/compile.h"
 
+#include <functional>
+#include <optional>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/chaining.h"
-#include "gpu/common/compiler/schedule.h"
-#include "gpu/common/compiler/tuner.h"
+#include "gpu/common/compiler/tuning/tuner.h"
+#include "gpu/common/fusion/check_formats.h"
+#include "gpu/common/fusion/task_limits.h"
+#include "gpu/common/passes/apply_formats.h"
+#include "gpu/common/passes/passes.h"
+#include "serialization/validate.h"
 
 namespace ingot::compiler {
+namespace {
+
+struct Pass {
+  const char* name;
+  std::function<absl::StatusOr<Graph>(const Graph&)> run;
+  bool is_on = true;
+};
+
+}  // namespace
+
+absl::StatusOr<plan::Variant> Compile(const ModelFile& model, const ImportOptions& import_options,
+                                      const Target& target, const Options& options) {
+  ASSIGN_OR_RETURN(const Graph graph, Import(model, import_options));
+  if (target.on_pass) target.on_pass("import", graph);
+  return Compile(graph, target, options);
+}
 
 absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options) {
   TuningResults unsaved;
   if (target.tuning_results == nullptr) target.tuning_results = &unsaved;
-  ASSIGN_OR_RETURN(Schedule schedule, MakeSchedule(graph, target.info, options));
-  ASSIGN_OR_RETURN(const StorageChoice storage, SelectStorage(schedule, target));
-  if (storage != options.storage) schedule = WithStorage(std::move(schedule), storage);
-  ASSIGN_OR_RETURN(const Selection selection, SelectKernels(schedule, target));
-  ASSIGN_OR_RETURN(plan::Variant variant,
-                   Assemble(schedule, selection.candidates, *target.dialect));
+  Tuner tuner(target, options.tuning);
+
+  ASSIGN_OR_RETURN(TaskGraph fused, LowerAndFuse(graph, target.info, options, target.on_pass));
+  ASSIGN_OR_RETURN(const StorageChoice storage, tuner.SelectStorage(fused));
+  if (storage != options.storage) fused = WithStorage(std::move(fused), storage);
+  ASSIGN_OR_RETURN(const std::vector<Candidate> kernels, tuner.SelectKernels(fused));
+  ASSIGN_OR_RETURN(plan::Variant variant, Assemble(fused, kernels, *target.dialect));
+  if (MayChain(options, target.info)) {
+    ASSIGN_OR_RETURN(std::optional<plan::Variant> chained,
+                     Chained(variant, kernels, target.info, *target.dialect));
+    if (chained) {
+      ASSIGN_OR_RETURN(variant, tuner.SelectPlan(std::move(variant), *std::move(chained)));
+    }
+  }
   variant.options = DescribeOptions(options);
-  variant.is_tuned = selection.is_tuned;
-  return ChainWhereFaster(std::move(variant), schedule, selection.candidates, target);
+  variant.is_tuned = tuner.has_measured_all();
+
+  if (const absl::Status valid = plan::Validate(variant); !valid.ok()) {
+    return absl::InternalError(absl::StrCat("the compiler made a plan whose ", valid.message(),
+                                            ". This is a bug in Ingot"));
+  }
+  return variant;
+}
+
+absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const Options& options,
+                                       const PassObserver& on_pass) {
+  RETURN_IF_ERROR(CheckFormats(graph, info, options));
+  const Pass passes[] = {
+      {.name = "compress_weights",
+       .run = [&](const Graph& g) { return WithWeights(g, options.weights); },
+       .is_on = options.weights != Weights::kKeep},
+      {.name = "apply_formats",
+       .run = [&](const Graph& g) { return ApplyFormats(g, options); },
+       .is_on = !options.input_formats.empty() || !options.output_formats.empty()},
+      {.name = "fold_constants", .run = FoldConstants},
+      {.name = "remove_no_ops", .run = RemoveNoOps},
+      {.name = "recognize_composites", .run = RecognizeComposites},
+      {.name = "hoist_scales", .run = HoistScales},
+      {.name = "merge_padding", .run = MergePadding},
+      {.name = "merge_siblings", .run = MergeSiblings, .is_on = options.fuse},
+      // The next two must find the joined weights as constants.
+      {.name = "fold_constants", .run = FoldConstants, .is_on = options.fuse},
+      {.name = "add_bias", .run = AddBias},
+      {.name = "use_winograd",
+       .run = [&](const Graph& g) { return UseWinograd(g, info, options.allow_precision_loss); }},
+      {.name = "lower_to_kernels", .run = LowerToKernels},
+      {.name = "remove_no_ops", .run = RemoveNoOps},
+      {.name = "fold_constants", .run = FoldConstants},
+      {.name = "fuse_element_wise",
+       .run =
+           [&](const Graph& g) {
+             return FuseElementWise(g, MostTensorsInTask(info) - 1, options.fuse);
+           }},
+      {.name = "separate_outputs", .run = SeparateOutputs},
+  };
+  for (const Pass& pass : passes) {
+    if (!pass.is_on) continue;
+    ASSIGN_OR_RETURN(graph, pass.run(graph));
+    if (on_pass) on_pass(pass.name, graph);
+  }
+  return Fuse(std::move(graph), info, options);
+}
+
+absl::StatusOr<Graph> WithWeights(const Graph& graph, Weights weights) {
+  if (weights == Weights::kKeep) return graph;
+  return CompressWeights(graph, weights == Weights::kInt8 ? 8 : 4);
 }
 
 }  // namespace ingot::compiler

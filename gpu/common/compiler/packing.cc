@@ -16,8 +16,8 @@
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/scalar.h"
 #include "gpu/common/ir/tensor.h"
-#include "gpu/common/kernels/quantized_tensor.h"
 #include "gpu/common/task/index.h"
+#include "gpu/common/task/quantized_tensor.h"
 #include "gpu/common/task/tensor_layout.h"
 
 namespace ingot::compiler {
@@ -129,13 +129,15 @@ plan::Memory MemoryFor(const Contents& contents) {
     return {.bytes = static_cast<int64_t>(contents.data.size())};
   }
   if (contents.quantized_bytes > 0) return {.bytes = contents.quantized_bytes};
-  const TensorLayout& layout = contents.layout;
-  if (layout.storage != StorageKind::kTexture) return {.bytes = layout.bytes()};
-  return {.kind = plan::MemoryKind::kTexture,
-          .bytes = layout.bytes(),
-          .width = static_cast<int32_t>(layout.texture_width()),
-          .height = static_cast<int32_t>(layout.texture_height()),
-          .texel = layout.scalar};
+  return MemoryFor(Footprint::Of(contents.layout));
+}
+
+plan::Memory MemoryFor(const Footprint& footprint) {
+  return {.kind = footprint.is_texture() ? plan::MemoryKind::kTexture : plan::MemoryKind::kBuffer,
+          .bytes = footprint.bytes,
+          .width = footprint.width,
+          .height = footprint.height,
+          .texel = footprint.texel};
 }
 
 plan::BindingKind BindingKindOf(const Resource& resource) {

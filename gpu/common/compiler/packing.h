@@ -4,6 +4,7 @@
 #include "absl/status/statusor.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/schedule/placement.h"
 #include "gpu/common/task/kernel.h"
 #include "serialization/plan.h"
 
@@ -17,6 +18,7 @@ absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents);
 
 // An allocation that holds just these contents. It has no pieces.
 plan::Memory MemoryFor(const Contents& contents);
+plan::Memory MemoryFor(const Footprint& footprint);
 
 // Not for a local buffer.
 plan::BindingKind BindingKindOf(const Resource& resource);

@@ -23,12 +23,12 @@ plan::Dispatch ProgramSet::Add(const Kernel& kernel, plan::Dispatch dispatch) {
   return dispatch;
 }
 
-plan::Dispatch ProgramSet::Add(const Chain& chain, const GpuInfo& info, plan::Dispatch dispatch) {
+plan::Dispatch ProgramSet::Add(const Chain& chain, plan::Dispatch dispatch) {
   dispatch.program = static_cast<int>(programs_.size());
   dispatch.entry = "chain";
   dispatch.groups = {chain.groups, 1};
   dispatch.group_size = chain.threads;
-  programs_.push_back({dialect_.Prelude() + *dialect_.DefineChain(chain, info, dispatch.entry)});
+  programs_.push_back({dialect_.Prelude() + dialect_.DefineChain(chain, dispatch.entry)});
   return dispatch;
 }
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "gpu/common/task/dialect.h"
-#include "gpu/common/task/gpu_info.h"
 #include "gpu/common/task/kernel.h"
 #include "serialization/plan.h"
 
@@ -18,10 +17,10 @@ class ProgramSet {
   ProgramSet(const Dialect& dialect, int kernels_per_program)
       : dialect_(dialect), kernels_per_program_(kernels_per_program) {}
 
-  // Both give `dispatch` with its program, entry, parameters and grid filled in. A chain, which the
-  // dialect can define, is large enough for a program of its own.
+  // Both give `dispatch` with its program, entry, parameters and grid filled in. A chain is large
+  // enough for a program of its own.
   plan::Dispatch Add(const Kernel& kernel, plan::Dispatch dispatch = {});
-  plan::Dispatch Add(const Chain& chain, const GpuInfo& info, plan::Dispatch dispatch);
+  plan::Dispatch Add(const Chain& chain, plan::Dispatch dispatch);
 
   const std::vector<plan::Program>& programs() const { return programs_; }
 

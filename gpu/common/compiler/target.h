@@ -5,9 +5,12 @@
 #include <map>
 #include <string>
 
+#include "absl/strings/string_view.h"
+#include "gpu/common/ir/graph.h"
 #include "gpu/common/runtime/device.h"
+#include "gpu/common/runtime/executable.h"
+#include "gpu/common/target/gpu_info.h"
 #include "gpu/common/task/dialect.h"
-#include "gpu/common/task/gpu_info.h"
 
 namespace ingot::compiler {
 
@@ -15,6 +18,9 @@ namespace ingot::compiler {
 // shapes and device; it covers neither weights nor the driver's version. A name is one ASCII word.
 using TuningResults = std::map<std::string, std::string>;
 
+using PassObserver = std::function<void(absl::string_view pass, const Graph& result)>;
+
+// What a compile is for, and what it may use.
 struct Target {
   GpuInfo info;
   const Dialect* dialect = nullptr;
@@ -23,6 +29,10 @@ struct Target {
   runtime::Device* device = nullptr;
   TuningResults* tuning_results = nullptr;  // Read, and added to.
   std::function<void(int done, int total)> on_tuning_progress;
+  std::function<bool()> should_stop;
+  // Receives the plan's programs where tuning has built them, so that loading need not again.
+  runtime::Resident* built = nullptr;
+  PassObserver on_pass;
 };
 
 }  // namespace ingot::compiler

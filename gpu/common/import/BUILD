@@ -68,7 +68,6 @@ cc_library(
     ],
     deps = [
         ":batch",
-        ":cancelling_sums",
         ":source_model",
         "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",
@@ -108,19 +107,5 @@ cc_test(
         "@flatbuffers//:runtime_cc",
         "@googletest//:gtest_main",
         "@protozero",
-    ],
-)
-
-cc_library(
-    name = "cancelling_sums",
-    srcs = ["cancelling_sums.cc"],
-    hdrs = ["cancelling_sums.h"],
-    visibility = ["//gpu/tests:__pkg__"],
-    deps = [
-        "//gpu/common/base:tensor_type",
-        "//gpu/common/ir:expression",
-        "//gpu/common/ir:graph",
-        "//gpu/common/ir:matching",
-        "//gpu/common/ir:ops",
     ],
 )

@@ -16,7 +16,6 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/batch.h"
-#include "gpu/common/import/cancelling_sums.h"
 #include "gpu/common/import/onnx/importer.h"
 #include "gpu/common/import/source_model.h"
 #include "gpu/common/import/tflite/importer.h"
@@ -137,7 +136,6 @@ absl::StatusOr<Graph> Import(const ModelFile& model, const ImportOptions& option
   ASSIGN_OR_RETURN(Graph graph, source->Lower(shapes));
   if (graph.outputs.empty()) return absl::InvalidArgumentError("the model has no outputs");
   if (options.dynamic_batch) RETURN_IF_ERROR(CheckDynamicBatch(*source, inputs, shapes, graph));
-  OrderCancellingSums(graph);
   return graph;
 }
 

@@ -19,7 +19,7 @@ struct Limit {
 
   absl::Status Passed() const {
     return absl::ResourceExhaustedError(
-        absl::StrCat("the model passes the limit of ", most, " ", unit));
+        absl::StrCat("the model exceeds the limit of ", most, " ", unit));
   }
 };
 

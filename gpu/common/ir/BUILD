@@ -1,10 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
-package(default_visibility = [
-    "//gpu:__subpackages__",
-    "//tools:__subpackages__",
-])
+package(default_visibility = ["//:__subpackages__"])
 
 cc_library(
     name = "scalar",
@@ -101,7 +98,6 @@ cc_library(
     hdrs = ["reference.h"],
     # At -O2, GCC leaves loops of unknown length scalar.
     copts = ["-ftree-vectorize"],
-    visibility = ["//visibility:private"],
     deps = [
         ":expression",
         ":ops",
@@ -167,5 +163,19 @@ cc_library(
         ":expression",
         ":graph",
         ":ops",
+    ],
+)
+
+cc_library(
+    name = "printer",
+    srcs = ["printer.cc"],
+    hdrs = ["printer.h"],
+    deps = [
+        ":expression",
+        ":graph",
+        ":ops",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )

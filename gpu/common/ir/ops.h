@@ -94,7 +94,6 @@ struct Scatter {
 struct Reduce {
   Combine combine = Combine::kSum;
   std::vector<int> axes;
-  bool in_order = false;  // A sum along one axis, rounded to float32 after each element in turn.
 };
 
 // Element i of the result combines elements 0 to i.

@@ -139,15 +139,6 @@ Tensor Run(const op::Scatter& scatter, Inputs inputs, const TensorType& type) {
 }
 
 Tensor Run(const op::Reduce& reduce, Inputs inputs, const TensorType& type) {
-  if (reduce.in_order) {
-    return MapLines(Widen<double>(inputs[0]), reduce.axes[0], 1,
-                    [](const auto& from, auto& to) {
-                      float sum = 0;
-                      for (const double value : from) sum += static_cast<float>(value);
-                      to[0] = sum;
-                    })
-        .As(type.scalar);
-  }
   return Compute(inputs[0], type.scalar,
                  [&](auto x) { return Reduced(std::move(x), reduce.combine, reduce.axes); });
 }

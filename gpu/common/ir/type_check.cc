@@ -325,7 +325,7 @@ Result Infer(const op::Norm& norm, Inputs inputs) { return SameFloats(inputs, no
 absl::Status CheckShape(const Shape& shape) {
   if (shape.size() > kMaxRank) {
     return absl::InvalidArgumentError(
-        absl::StrCat("a rank of ", shape.size(), " passes the limit of ", kMaxRank));
+        absl::StrCat("a rank of ", shape.size(), " exceeds the limit of ", kMaxRank));
   }
   int64_t count = 1;
   for (int64_t size : shape) {
@@ -335,7 +335,7 @@ absl::Status CheckShape(const Shape& shape) {
     }
     if (size > kMaxElements / count) {
       return absl::InvalidArgumentError(absl::StrCat(
-          "the shape ", ShapeText(shape), " passes the limit of ", kMaxElements, " elements"));
+          "the shape ", ShapeText(shape), " exceeds the limit of ", kMaxElements, " elements"));
     }
     count *= std::max<int64_t>(size, 1);
   }

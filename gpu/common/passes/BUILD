@@ -1,5 +1,7 @@
 load("//tools/bazel:cc.bzl", "cc_library")
 
+package(default_visibility = ["//:__subpackages__"])
+
 cc_library(
     name = "passes",
     srcs = [
@@ -17,10 +19,6 @@ cc_library(
         "use_winograd.cc",
     ],
     hdrs = ["passes.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":fold_quantized",
         ":lower_windows",
@@ -35,8 +33,8 @@ cc_library(
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:matching",
         "//gpu/common/ir:scalar",
-        "//gpu/common/task:gpu_info",
-        "//gpu/common/task:work_group",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:occupancy",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -49,61 +47,15 @@ cc_library(
     name = "apply_formats",
     srcs = ["apply_formats.cc"],
     hdrs = ["apply_formats.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         "//gpu/api:tensor_format",
-        "//gpu/common/base:status_macros",
-        "//gpu/common/compiler:options",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
-        "//gpu/common/kernels:port_layout",
-        "//gpu/common/task:gpu_info",
+        "//gpu/common/target:options",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "choose_layouts",
-    srcs = ["choose_layouts.cc"],
-    hdrs = ["choose_layouts.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
-    deps = [
-        ":rewrite",
-        ":task_limits",
-        "//gpu/common/compiler:options",
-        "//gpu/common/ir:graph",
-        "//gpu/common/ir:ops",
-        "//gpu/common/kernels:candidate",
-        "//gpu/common/kernels:coordinates",
-        "//gpu/common/kernels:port_layout",
-        "//gpu/common/kernels:task",
-        "//gpu/common/kernels:task_context",
-        "//gpu/common/task:gpu_info",
-        "//gpu/common/task:stored_tensor",
-        "//gpu/common/task:tensor_descriptor",
-    ],
-)
-
-cc_library(
-    name = "find_wide_values",
-    srcs = ["find_wide_values.cc"],
-    hdrs = ["find_wide_values.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
-    deps = [
-        "//gpu/common/ir:graph",
-        "//gpu/common/ir:ops",
     ],
 )
 
@@ -125,28 +77,6 @@ cc_library(
 )
 
 cc_library(
-    name = "form_tasks",
-    srcs = ["form_tasks.cc"],
-    hdrs = ["form_tasks.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
-    deps = [
-        ":rewrite",
-        ":task_limits",
-        "//gpu/common/compiler:options",
-        "//gpu/common/ir:graph",
-        "//gpu/common/ir:ops",
-        "//gpu/common/kernels:candidate",
-        "//gpu/common/kernels:coordinates",
-        "//gpu/common/kernels:task",
-        "//gpu/common/task:gpu_info",
-        "//gpu/common/task:work_group",
-    ],
-)
-
-cc_library(
     name = "lower_windows",
     srcs = ["lower_windows.cc"],
     hdrs = ["lower_windows.h"],
@@ -157,7 +87,7 @@ cc_library(
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:type_check",
-        "//gpu/common/task:tensor_layout",
+        "//gpu/common/target:occupancy",
         "@abseil-cpp//absl/functional:function_ref",
     ],
 )
@@ -185,21 +115,5 @@ cc_library(
         "//gpu/common/ir:ops",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
-    ],
-)
-
-cc_library(
-    name = "task_limits",
-    srcs = ["task_limits.cc"],
-    hdrs = ["task_limits.h"],
-    visibility = ["//gpu/common/compiler:__pkg__"],
-    deps = [
-        "//gpu/common/compiler:options",
-        "//gpu/common/ir:graph",
-        "//gpu/common/ir:ops",
-        "//gpu/common/kernels:coordinates",
-        "//gpu/common/kernels:task",
-        "//gpu/common/task:gpu_info",
-        "@abseil-cpp//absl/functional:function_ref",
     ],
 )

@@ -1,7 +1,5 @@
 #include "gpu/common/passes/apply_formats.h"
 
-#include <algorithm>
-#include <cmath>
 #include <map>
 #include <string>
 #include <utility>
@@ -9,12 +7,9 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "gpu/api/tensor_format.h"
-#include "gpu/common/base/status_macros.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/ops.h"
-#include "gpu/common/kernels/port_layout.h"
 
 namespace ingot {
 namespace {
@@ -23,66 +18,6 @@ using Formats = std::map<std::string, TensorFormat>;
 
 bool Rescales(const TensorFormat& format) {
   return !format.scale.empty() || !format.offset.empty();
-}
-
-absl::Status CheckNumbers(const TensorType& type, const TensorFormat& format) {
-  for (const std::vector<float>* numbers : {&format.scale, &format.offset}) {
-    if (!std::all_of(numbers->begin(), numbers->end(), [](float x) { return std::isfinite(x); })) {
-      return absl::InvalidArgumentError("a scale or offset is not finite");
-    }
-    if (numbers->size() <= 1) continue;
-    ASSIGN_OR_RETURN(const int channels, ChannelAxis(type, format));
-    if (numbers->size() != type.shape[channels]) {
-      return absl::InvalidArgumentError(absl::StrCat("there are ", numbers->size(),
-                                                     " scales or offsets for ",
-                                                     type.shape[channels], " channels"));
-    }
-  }
-  if (std::count(format.scale.begin(), format.scale.end(), 0.0f) > 0) {
-    return absl::InvalidArgumentError("a scale is zero");
-  }
-  const bool is_integer = !IsFloat(type.scalar);
-  if (is_integer && !(format.padding >= op::IdentityOf(op::Combine::kMax, type.scalar) &&
-                      format.padding <= op::IdentityOf(op::Combine::kMin, type.scalar))) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the padding does not fit ", NameOf(type.scalar)));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckFormat(TensorType type, const TensorFormat& format, const GpuInfo& info,
-                         int max_batch) {
-  if (ElementCount(type.shape) == 0) return absl::InvalidArgumentError("it has no elements");
-  type.scalar = format.scalar.value_or(type.scalar);
-  RETURN_IF_ERROR(CheckNumbers(type, format));
-  ASSIGN_OR_RETURN(const TensorLayout layout, LayoutOf(type, format));
-  if (!format.is_texture) return absl::OkStatus();
-  const int64_t height = layout.texture_height() * std::max(max_batch, 1);
-  if (std::max(layout.texture_width(), height) <= info.limits.texture_size) return absl::OkStatus();
-  return absl::ResourceExhaustedError(
-      absl::StrCat("it needs a texture of ", layout.texture_width(), "x", height, " texels, but ",
-                   info.name, " allows ", info.limits.texture_size, " a side"));
-}
-
-absl::Status CheckFormats(const char* role, const Formats& formats, const std::vector<Port>& ports,
-                          const Graph& graph, const GpuInfo& info, int max_batch) {
-  std::vector<std::string> names;
-  for (const Port& port : ports) {
-    names.push_back(port.name);
-    if (!formats.contains(port.name)) continue;
-    const absl::Status status =
-        CheckFormat(graph[port.value].type, formats.at(port.name), info, max_batch);
-    if (status.ok()) continue;
-    return {status.code(),
-            absl::StrCat("the format of ", role, " \"", port.name, "\": ", status.message())};
-  }
-  for (const auto& [name, format] : formats) {
-    if (std::count(names.begin(), names.end(), name) > 0) continue;
-    return absl::InvalidArgumentError(absl::StrCat("a format is given for \"", name, "\", but the ",
-                                                   role, "s are \"", absl::StrJoin(names, "\", \""),
-                                                   "\""));
-  }
-  return absl::OkStatus();
 }
 
 ValueId WithNumbers(Builder& builder, MapOp op, ValueId value, const std::vector<float>& numbers,
@@ -129,14 +64,22 @@ void AddOutput(Builder& builder, const Port& port, ValueId value, const TensorFo
 
 }  // namespace
 
-absl::StatusOr<Graph> ApplyFormats(const Graph& graph, const GpuInfo& info,
-                                   const compiler::Options& options) {
-  if (options.input_formats.empty() && options.output_formats.empty()) return graph;
-  RETURN_IF_ERROR(
-      CheckFormats("input", options.input_formats, graph.inputs, graph, info, options.max_batch));
-  RETURN_IF_ERROR(CheckFormats("output", options.output_formats, graph.outputs, graph, info,
-                               options.max_batch));
+absl::StatusOr<int> ChannelAxis(const TensorType& type, const TensorFormat& format) {
+  if (!format.channel_axis) {
+    return absl::InvalidArgumentError(absl::StrCat("set channel_axis, to 1 if the model's ",
+                                                   ShapeText(type.shape),
+                                                   " is NCHW or to -1 if it is NHWC"));
+  }
+  const int axis = *format.channel_axis + (*format.channel_axis < 0 ? type.rank() : 0);
+  if (axis < 1 || axis >= type.rank()) {
+    return absl::InvalidArgumentError(absl::StrCat("channel_axis is ", *format.channel_axis,
+                                                   ", which is no axis of ", ShapeText(type.shape),
+                                                   " after the first"));
+  }
+  return axis;
+}
 
+absl::StatusOr<Graph> ApplyFormats(const Graph& graph, const compiler::Options& options) {
   Builder builder(graph.origins);
   std::vector<ValueId> renamed(graph.size());
   for (const Port& port : graph.inputs) {

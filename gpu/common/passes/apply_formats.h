@@ -2,17 +2,19 @@
 #define INGOT_GPU_COMMON_PASSES_APPLY_FORMATS_H_
 
 #include "absl/status/statusor.h"
-#include "gpu/common/compiler/options.h"
+#include "gpu/api/tensor_format.h"
 #include "gpu/common/ir/graph.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/options.h"
 
 namespace ingot {
 
 // Gives inputs and outputs the types of their formats, with Maps that scale and round at the
-// graph's edges. Their layouts need no node: ChooseLayouts gives those. Fails, naming the tensor,
-// where a format does not suit it or the device.
-absl::StatusOr<Graph> ApplyFormats(const Graph& graph, const GpuInfo& info,
-                                   const compiler::Options& options);
+// graph's edges. Their layouts need no node: ChooseLayouts gives those. CheckFormats has accepted
+// the options.
+absl::StatusOr<Graph> ApplyFormats(const Graph& graph, const compiler::Options& options);
+
+// The axis of `type` that the format names, counted from the front.
+absl::StatusOr<int> ChannelAxis(const TensorType& type, const TensorFormat& format);
 
 }  // namespace ingot
 

@@ -12,7 +12,7 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/type_check.h"
-#include "gpu/common/task/tensor_layout.h"
+#include "gpu/common/target/occupancy.h"
 
 namespace ingot {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "absl/status/statusor.h"
 #include "gpu/common/ir/graph.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 
 // The passes from graph to graph, each in the file of its name. They keep what a graph computes.
 namespace ingot {

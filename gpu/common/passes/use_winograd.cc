@@ -11,7 +11,7 @@
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/passes/rewrite.h"
-#include "gpu/common/task/work_group.h"
+#include "gpu/common/target/occupancy.h"
 
 namespace ingot {
 namespace {
@@ -160,7 +160,7 @@ bool Pays(const Builder& builder, const Node& node, const GpuInfo& info, int64_t
 }  // namespace
 
 absl::StatusOr<Graph> UseWinograd(const Graph& graph, const GpuInfo& info, bool is_half_precision) {
-  if (is_half_precision && info.extensions.contains(kInlinePtx)) return graph;
+  if (is_half_precision && info.Can(Ability::kMatrixUnits)) return graph;
   // Tiles of four magnify rounding too much for halves. These points magnify it least.
   const double root = std::sqrt(2.0);
   const Transforms transforms = is_half_precision

@@ -1,13 +1,14 @@
 load("//tools/bazel:cc.bzl", "cc_library")
 
+package(default_visibility = ["//:__subpackages__"])
+
 cc_library(
     name = "backend",
     srcs = ["backend.cc"],
     hdrs = ["backend.h"],
-    visibility = ["//:__subpackages__"],
     deps = [
         ":device",
-        "//gpu/common/task:gpu_info",
+        "//gpu/common/target:gpu_info",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
@@ -20,12 +21,11 @@ cc_library(
     name = "device",
     srcs = ["device.cc"],
     hdrs = ["device.h"],
-    visibility = ["//:__subpackages__"],
     deps = [
         "//gpu/api:device_info",
         "//gpu/common/base:bytes",
         "//gpu/common/base:status_macros",
-        "//gpu/common/task:gpu_info",
+        "//gpu/common/target:gpu_info",
         "//serialization:plan",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:status",
@@ -40,7 +40,6 @@ cc_library(
     name = "executable",
     srcs = ["executable.cc"],
     hdrs = ["executable.h"],
-    visibility = ["//:__subpackages__"],
     deps = [
         ":device",
         "//gpu/common/base:arithmetic",
@@ -57,7 +56,6 @@ cc_library(
     name = "executor",
     srcs = ["executor.cc"],
     hdrs = ["executor.h"],
-    visibility = ["//:__subpackages__"],
     deps = [
         ":device",
         ":executable",
@@ -96,7 +94,6 @@ cc_library(
     name = "loader",
     srcs = ["loader.cc"],
     hdrs = ["loader.h"],
-    visibility = ["//gpu:__subpackages__"],
     deps = [
         ":device",
         ":executable",
@@ -113,7 +110,6 @@ cc_library(
     name = "native_code",
     srcs = ["native_code.cc"],
     hdrs = ["native_code.h"],
-    visibility = ["//gpu:__subpackages__"],
     deps = [
         ":executable",
         ":executor",
@@ -128,7 +124,6 @@ cc_library(
     name = "port_memory",
     srcs = ["port_memory.cc"],
     hdrs = ["port_memory.h"],
-    visibility = ["//:__subpackages__"],
     deps = [
         ":device",
         "//gpu/common/base:status_macros",

@@ -16,10 +16,10 @@
 namespace ingot::runtime {
 namespace {
 
-// Lower is better. llvmpipe is the slowest of the software drivers.
+// Lower is better.
 int RankOf(const FoundDevice& device) {
   if (!device.info.is_software) return 0;
-  return device.info.vendor == GpuVendor::kLlvmpipe ? 2 : 1;
+  return device.info.behaviour.is_last_resort ? 2 : 1;
 }
 
 void SortBestFirst(std::vector<FoundDevice>& devices) {

@@ -10,7 +10,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "gpu/common/runtime/device.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 
 namespace ingot::runtime {
 
@@ -21,7 +21,7 @@ struct FoundDevice {
 };
 
 struct Backend {
-  absl::string_view name;  // In selectors.
+  absl::string_view name;  // In selectors. The table of APIs gives it.
 
   // Finding none is an error that says what was looked for and what to install.
   absl::StatusOr<std::vector<FoundDevice>> (*find_devices)();

@@ -15,7 +15,7 @@
 #include "absl/types/span.h"
 #include "gpu/api/device_info.h"
 #include "gpu/common/base/bytes.h"
-#include "gpu/common/task/gpu_info.h"
+#include "gpu/common/target/gpu_info.h"
 #include "serialization/plan.h"
 
 // What a backend implements. Objects are used only with the device that made them, which outlives

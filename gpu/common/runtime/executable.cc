@@ -32,8 +32,8 @@ std::string DescribeShortage(const GpuInfo& gpu, const plan::Variant& variant, i
                       ". Try fp16 precision, a smaller batch or smaller inputs");
 }
 
-// NVIDIA's driver never frees about 300 bytes for each new thread that gives it a program. Where a
-// driver takes programs in turn anyway, native code is therefore loaded by the caller alone.
+// Where a driver takes programs in turn anyway, native code is loaded by the caller alone: one such
+// driver never frees about 300 bytes for each new thread that gives it a program.
 int ThreadsToLoad(const Device& device, const std::vector<plan::Program>& programs) {
   const bool is_native = std::none_of(programs.begin(), programs.end(),
                                       [](const plan::Program& p) { return p.native.empty(); });
@@ -42,18 +42,20 @@ int ThreadsToLoad(const Device& device, const std::vector<plan::Program>& progra
 
 }  // namespace
 
-Executable::Executable(Device& device, plan::Variant variant)
-    : device_(device),
-      variant_(std::move(variant)),
-      programs_(variant_.programs.size()),
-      memories_(variant_.memories.size()) {}
+Executable::Executable(Device& device, plan::Variant variant, Resident resident)
+    : device_(device), variant_(std::move(variant)), resident_(std::move(resident)) {
+  resident_.programs.resize(variant_.programs.size());
+  resident_.weights.resize(variant_.memories.size());
+}
 
 absl::StatusOr<std::shared_ptr<const Executable>> Executable::Load(Device& device,
-                                                                   plan::Variant variant) {
+                                                                   plan::Variant variant,
+                                                                   Resident resident) {
   RETURN_IF_ERROR(CheckMemory(device.info(), variant, /*batch=*/1));
-  const std::shared_ptr<Executable> loaded(new Executable(device, std::move(variant)));
+  const std::shared_ptr<Executable> loaded(
+      new Executable(device, std::move(variant), std::move(resident)));
   const auto load_programs = [&] {
-    return ParallelFor(static_cast<int>(loaded->programs_.size()),
+    return ParallelFor(static_cast<int>(loaded->resident_.programs.size()),
                        ThreadsToLoad(device, loaded->variant_.programs),
                        [&](int index) { return loaded->LoadProgram(index); });
   };
@@ -65,38 +67,28 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Load(Device& devic
   return loaded;
 }
 
-absl::StatusOr<std::shared_ptr<const Executable>> Executable::WithPrograms(
-    std::vector<plan::Program> programs) const {
-  plan::Variant variant = variant_;
-  variant.programs = std::move(programs);
-  const std::shared_ptr<Executable> loaded(new Executable(device_, std::move(variant)));
-  loaded->memories_ = memories_;
-  RETURN_IF_ERROR(ParallelFor(static_cast<int>(loaded->programs_.size()), device_.build_threads(),
-                              [&](int index) { return loaded->LoadProgram(index); }));
-  return loaded;
-}
-
 absl::Status Executable::LoadProgram(int index) {
+  if (resident_.programs[index] != nullptr) return absl::OkStatus();
   plan::Program& program = variant_.programs[index];
   if (!program.native.empty()) {
     if (auto loaded = device_.Load(program.native.span()); loaded.ok()) {
-      programs_[index] = *std::move(loaded);
+      resident_.programs[index] = *std::move(loaded);
       return absl::OkStatus();
     }
     program.native = {};
   }
-  ASSIGN_OR_RETURN(programs_[index], device_.Build(program.source));
+  ASSIGN_OR_RETURN(resident_.programs[index], device_.Build(program.source));
   return absl::OkStatus();
 }
 
 absl::Status Executable::UploadWeights() {
   ASSIGN_OR_RETURN(const std::unique_ptr<Queue> queue, device_.NewQueue());
-  for (size_t index = 0; index < memories_.size(); ++index) {
+  for (size_t index = 0; index < resident_.weights.size(); ++index) {
     const plan::Memory& memory = variant_.memories[index];
-    if (!memory.is_shared()) continue;
-    ASSIGN_OR_RETURN(memories_[index], AllocateFor(device_, variant_, /*batch=*/1, memory));
+    if (!memory.is_shared() || resident_.weights[index] != nullptr) continue;
+    ASSIGN_OR_RETURN(resident_.weights[index], AllocateFor(device_, variant_, /*batch=*/1, memory));
     for (const plan::Piece& piece : memory.pieces) {
-      RETURN_IF_ERROR(queue->Upload(piece.data.span(), *memories_[index], piece.offset));
+      RETURN_IF_ERROR(queue->Upload(piece.data.span(), *resident_.weights[index], piece.offset));
     }
   }
   return queue->Wait();

@@ -13,38 +13,43 @@
 
 namespace ingot::runtime {
 
+// What lies on a device, by the numbers that a variant gives its programs and memories. Entries may
+// be null or missing.
+struct Resident {
+  std::vector<std::shared_ptr<const Program>> programs;
+  std::vector<std::shared_ptr<Memory>> weights;
+};
+
 // A variant's programs and weights on a device, which outlives it. An Executor runs it. Immutable
 // and thread-safe.
 class Executable {
  public:
   // Builds a program from its source where it has no native code, or the driver rejects that. The
-  // variant is valid, as plan::Validate has it, and the device meets its needs.
+  // variant is valid, as plan::Validate has it, and the device meets its needs. What is `resident`
+  // already is shared instead.
   static absl::StatusOr<std::shared_ptr<const Executable>> Load(Device& device,
-                                                                plan::Variant variant);
-
-  // The same weights with other programs.
-  absl::StatusOr<std::shared_ptr<const Executable>> WithPrograms(
-      std::vector<plan::Program> programs) const;
+                                                                plan::Variant variant,
+                                                                Resident resident = {});
 
   Device& device() const { return device_; }
   // Its programs keep only the native code that the driver accepted.
   const plan::Variant& variant() const { return variant_; }
-  const Program& program(int index) const { return *programs_[index]; }
-  Memory* shared_memory(int index) const { return memories_[index].get(); }  // Or null.
+  const Program& program(int index) const { return *resident_.programs[index]; }
+  Memory* shared_memory(int index) const { return resident_.weights[index].get(); }  // Or null.
 
+  const Resident& resident() const { return resident_; }
   int64_t weight_bytes() const;
   int programs_built() const;
 
  private:
-  Executable(Device& device, plan::Variant variant);
+  Executable(Device& device, plan::Variant variant, Resident resident);
 
   absl::Status LoadProgram(int index);
   absl::Status UploadWeights();
 
   Device& device_;
   plan::Variant variant_;
-  std::vector<std::unique_ptr<Program>> programs_;
-  std::vector<std::shared_ptr<Memory>> memories_;
+  Resident resident_;
 };
 
 // Fails, saying how much is needed and how much there is, unless the weights and one session fit.

@@ -19,7 +19,7 @@ namespace ingot::runtime {
 // One session of an Executable: its activations, and its launches with their arguments bound. Use
 // it from any thread, but from one at a time.
 //
-//   ASSIGN_OR_RETURN(auto device, OpenDevice(LinkedBackends(), "cl:pocl"));  // //gpu/backends
+//   ASSIGN_OR_RETURN(auto device, OpenDevice(LinkedBackends(), "cl"));  // //gpu/backends
 //   ASSIGN_OR_RETURN(auto executable, Executable::Load(*device, variant));
 //   ASSIGN_OR_RETURN(auto executor, Executor::Create(executable, /*batch=*/1));
 //   RETURN_IF_ERROR(executor->FillWithNan());

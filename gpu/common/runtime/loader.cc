@@ -31,8 +31,6 @@ constexpr NamedLimit kLimits[] = {
     {&GpuLimits::sampled_textures, "sampled textures in a kernel"},
 };
 
-const char* NameOf(GpuApi api) { return api == GpuApi::kOpenCl ? "OpenCL" : "OpenGL ES"; }
-
 std::vector<std::string> UnmetNeeds(const plan::Variant& variant, const GpuInfo& gpu) {
   if (variant.api != gpu.api) return {absl::StrCat("needs ", NameOf(variant.api))};
   std::vector<std::string> unmet;
@@ -64,22 +62,22 @@ bool Accepts(Shape row, int max_batch, const Shape& shape) {
 }
 
 std::vector<std::string> Obstacles(const plan::Variant& variant, const GpuInfo& gpu,
-                                   const Wishes& wishes) {
+                                   const Preferences& preferences) {
   std::vector<std::string> obstacles = UnmetNeeds(variant, gpu);
-  if (variant.allows_precision_loss && !wishes.allow_precision_loss.value_or(true)) {
+  if (variant.allows_precision_loss && !preferences.allow_precision_loss.value_or(true)) {
     obstacles.emplace_back("is fp16, and fp32 was asked for");
   }
-  for (const auto& wish : wishes.input_shapes) {
+  for (const auto& wanted : preferences.input_shapes) {
     const auto input =
         std::find_if(variant.inputs.begin(), variant.inputs.end(),
-                     [&](const plan::Port& port) { return port.name == wish.first; });
+                     [&](const plan::Port& port) { return port.name == wanted.first; });
     if (input == variant.inputs.end()) {
-      obstacles.push_back(absl::StrCat("has no input \"", wish.first, "\""));
-    } else if (!Accepts(input->type.shape, variant.max_batch, wish.second)) {
+      obstacles.push_back(absl::StrCat("has no input \"", wanted.first, "\""));
+    } else if (!Accepts(input->type.shape, variant.max_batch, wanted.second)) {
       obstacles.push_back(absl::StrCat(
-          "takes \"", wish.first, "\" as ", ShapeText(input->type.shape),
+          "takes \"", wanted.first, "\" as ", ShapeText(input->type.shape),
           variant.max_batch > 0 ? absl::StrCat(" in batches of up to ", variant.max_batch) : "",
-          ", not ", ShapeText(wish.second)));
+          ", not ", ShapeText(wanted.second)));
     }
   }
   return obstacles;
@@ -97,18 +95,18 @@ std::string Describe(const std::vector<plan::Variant>& variants, int index) {
 }
 
 absl::StatusOr<int> Choose(const std::vector<plan::Variant>& variants, const GpuInfo& gpu,
-                           const Wishes& wishes) {
+                           const Preferences& preferences) {
   const auto rank = [&](const plan::Variant& variant) {
     const Fit fit = FitOf(variant, gpu);
     const bool has_other_precision =
-        variant.allows_precision_loss != wishes.allow_precision_loss.value_or(false);
+        variant.allows_precision_loss != preferences.allow_precision_loss.value_or(false);
     return std::tuple(fit == Fit::kOtherDevice, has_other_precision, fit, !variant.is_tuned,
                       variant.max_batch > 0);
   };
   int best = -1;
   std::string refusals;
   for (int index = 0; index < variants.size(); ++index) {
-    const std::vector<std::string> obstacles = Obstacles(variants[index], gpu, wishes);
+    const std::vector<std::string> obstacles = Obstacles(variants[index], gpu, preferences);
     if (!obstacles.empty()) {
       absl::StrAppend(&refusals, refusals.empty() ? "" : "; ", Describe(variants, index), " ",
                       absl::StrJoin(obstacles, ", "));
@@ -125,9 +123,9 @@ absl::StatusOr<int> Choose(const std::vector<plan::Variant>& variants, const Gpu
 }  // namespace
 
 absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::Variant> variants,
-                                              const Wishes& wishes) {
+                                              const Preferences& preferences, Resident resident) {
   const GpuInfo& gpu = device.info();
-  ASSIGN_OR_RETURN(const int index, Choose(variants, gpu, wishes));
+  ASSIGN_OR_RETURN(const int index, Choose(variants, gpu, preferences));
   plan::Variant& variant = variants[index];
   LoadedVariant loaded = {.fit = FitOf(variant, gpu), .reason = Describe(variants, index)};
   if (loaded.fit == Fit::kSameDevice) {
@@ -147,7 +145,8 @@ absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::
       std::none_of(variant.programs.begin(), variant.programs.end(),
                    [](const plan::Program& program) { return program.native.empty(); });
 
-  ASSIGN_OR_RETURN(loaded.executable, Executable::Load(device, std::move(variant)));
+  ASSIGN_OR_RETURN(loaded.executable,
+                   Executable::Load(device, std::move(variant), std::move(resident)));
   if (loaded.fit != Fit::kNative) return loaded;
   if (loaded.executable->programs_built() == 0) {
     loaded.reason += " has native code for this device and driver";

@@ -18,7 +18,7 @@ namespace ingot::runtime {
 // How a variant suits a device. Better comes first.
 enum class Fit { kNative, kSameDevice, kOtherDevice };
 
-struct Wishes {
+struct Preferences {
   std::optional<bool> allow_precision_loss;  // Unset prefers full precision, and takes either.
   std::map<std::string, Shape> input_shapes;
 };
@@ -31,9 +31,11 @@ struct LoadedVariant {
 };
 
 // Loads the variant that suits the device best. Native code goes only to the driver that made it.
-// Where none suits, the error says what each was built for and what is missing.
+// Where none suits, the error says what each was built for and what is missing. `resident` is for a
+// file of one variant.
 absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::Variant> variants,
-                                              const Wishes& wishes);
+                                              const Preferences& preferences,
+                                              Resident resident = {});
 
 }  // namespace ingot::runtime
 

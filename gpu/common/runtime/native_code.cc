@@ -50,9 +50,10 @@ absl::StatusOr<Tensors> TrialRun(const std::shared_ptr<const Executable>& execut
 }
 
 bool GiveTheSameResult(const std::shared_ptr<const Executable>& executable,
-                       const std::vector<plan::Program>& programs) {
+                       const plan::Variant& variant) {
   const absl::StatusOr<Tensors> expected = TrialRun(executable);
-  const auto other = executable->WithPrograms(programs);
+  const auto other =
+      Executable::Load(executable->device(), variant, {.weights = executable->resident().weights});
   return expected.ok() && other.ok() && (*other)->programs_built() == 0 &&
          TrialRun(*other) == expected;
 }
@@ -81,7 +82,7 @@ absl::StatusOr<plan::Variant> WithNativeCode(const std::shared_ptr<const Executa
   };
   if (const std::vector<SharedBytes> assembled = device.Assemble(exported); !assembled.empty()) {
     use(assembled);
-    if (GiveTheSameResult(executable, variant.programs)) return variant;
+    if (GiveTheSameResult(executable, variant)) return variant;
   }
   use(exported);
   return variant;

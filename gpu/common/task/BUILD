@@ -1,21 +1,26 @@
 load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//gpu/common/task:embed.bzl", "embedded_sources")
 load("//tools/bazel:cc.bzl", "cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+embedded_sources(
+    name = "sources",
+    srcs = glob(["*.cl"]),
+    namespace = "ingot",
+)
 
 cc_library(
     name = "accessor",
     srcs = ["accessor.cc"],
     hdrs = ["accessor.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":index",
         ":kernel_writer",
         ":tensor_layout",
         "//gpu/common/base:tensor_type",
-        "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
@@ -23,10 +28,6 @@ cc_library(
     name = "arguments",
     srcs = ["arguments.cc"],
     hdrs = ["arguments.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":dialect",
         ":kernel",
@@ -34,10 +35,10 @@ cc_library(
         ":object_descriptor",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
-        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
@@ -45,10 +46,6 @@ cc_library(
     name = "buffer_descriptor",
     srcs = ["buffer_descriptor.cc"],
     hdrs = ["buffer_descriptor.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":dialect",
         ":kernel",
@@ -57,45 +54,66 @@ cc_library(
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "candidate",
+    srcs = ["candidate.cc"],
+    hdrs = ["candidate.h"],
+    deps = [
+        ":arguments",
+        ":dialect",
+        ":kernel",
+        ":task_context",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/target:abilities",
+        "//gpu/common/target:occupancy",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "coordinates",
+    srcs = ["coordinates.cc"],
+    hdrs = ["coordinates.h"],
+    deps = [
+        ":accessor",
+        ":index",
+        ":task",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "@abseil-cpp//absl/functional:function_ref",
     ],
 )
 
 cc_library(
     name = "dialect",
     hdrs = ["dialect.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
-        ":gpu_info",
         ":kernel",
         "@abseil-cpp//absl/strings:string_view",
     ],
 )
 
 cc_library(
-    name = "gpu_info",
-    srcs = ["gpu_info.cc"],
-    hdrs = ["gpu_info.h"],
-    visibility = ["//:__subpackages__"],
+    name = "expression_code",
+    srcs = ["expression_code.cc"],
+    hdrs = ["expression_code.h"],
     deps = [
-        "//gpu/api:device_info",
-        "@abseil-cpp//absl/strings",
-    ],
-)
-
-cc_library(
-    name = "hopper",
-    hdrs = ["hopper.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
-    deps = [
-        "@abseil-cpp//absl/strings",
+        ":accessor",
+        ":kernel_writer",
+        ":sources",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
         "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
@@ -103,27 +121,20 @@ cc_library(
     name = "index",
     srcs = ["index.cc"],
     hdrs = ["index.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
 cc_library(
     name = "kernel",
     hdrs = ["kernel.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":tensor_layout",
         "//gpu/common/base:bytes",
         "//gpu/common/base:tensor_type",
+        "//gpu/common/target:abilities",
     ],
 )
 
@@ -131,18 +142,26 @@ cc_library(
     name = "kernel_writer",
     srcs = ["kernel_writer.cc"],
     hdrs = ["kernel_writer.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":dialect",
         ":index",
         ":kernel",
         "//gpu/common/base:tensor_type",
-        "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
         "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "lane_axis",
+    srcs = ["lane_axis.cc"],
+    hdrs = ["lane_axis.h"],
+    deps = [
+        ":coordinates",
+        ":port_layout",
+        ":task_context",
+        ":tensor_layout",
     ],
 )
 
@@ -151,9 +170,51 @@ cc_library(
     hdrs = ["object_descriptor.h"],
     deps = [
         ":kernel_writer",
-        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "port_layout",
+    srcs = ["port_layout.cc"],
+    hdrs = ["port_layout.h"],
+    deps = [
+        ":tensor_layout",
+        "//gpu/api:tensor_format",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:graph",
+        "//gpu/common/passes:apply_formats",
+        "//gpu/common/target:options",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "quantized_tensor",
+    srcs = ["quantized_tensor.cc"],
+    hdrs = ["quantized_tensor.h"],
+    deps = [
+        ":accessor",
+        ":buffer_descriptor",
+        ":index",
+        ":kernel",
+        ":kernel_writer",
+        ":tensor_descriptor",
+        ":tensor_layout",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
@@ -161,10 +222,6 @@ cc_library(
     name = "stored_tensor",
     srcs = ["stored_tensor.cc"],
     hdrs = ["stored_tensor.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":accessor",
         ":buffer_descriptor",
@@ -178,38 +235,45 @@ cc_library(
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
         "@abseil-cpp//absl/functional:function_ref",
-        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
 cc_library(
-    name = "subgroups",
-    hdrs = ["subgroups.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
+    name = "task",
+    hdrs = ["task.h"],
+    deps = [
+        ":tensor_layout",
+        "//gpu/common/ir:graph",
     ],
-    deps = [":gpu_info"],
 )
 
-cc_test(
-    name = "task_test",
-    srcs = ["task_test.cc"],
+cc_library(
+    name = "task_context",
+    srcs = ["task_context.cc"],
+    hdrs = ["task_context.h"],
     deps = [
-        ":arguments",
-        ":buffer_descriptor",
-        ":dialect",
-        ":gpu_info",
+        ":accessor",
+        ":coordinates",
+        ":expression_code",
         ":index",
+        ":quantized_tensor",
         ":stored_tensor",
+        ":task",
         ":tensor_descriptor",
         ":tensor_layout",
-        ":work_group",
-        "@abseil-cpp//absl/strings",
-        "@googletest//:gtest",
-        "@googletest//:gtest_main",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:options",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
@@ -217,10 +281,6 @@ cc_library(
     name = "tensor_descriptor",
     srcs = ["tensor_descriptor.cc"],
     hdrs = ["tensor_descriptor.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":accessor",
         ":index",
@@ -230,9 +290,9 @@ cc_library(
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
-        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
@@ -240,14 +300,11 @@ cc_library(
     name = "tensor_layout",
     srcs = ["tensor_layout.cc"],
     hdrs = ["tensor_layout.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
     deps = [
         ":index",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
+        "//gpu/common/target:occupancy",
     ],
 )
 
@@ -265,15 +322,32 @@ cc_library(
 )
 
 cc_library(
-    name = "work_group",
-    srcs = ["work_group.cc"],
-    hdrs = ["work_group.h"],
-    visibility = [
-        "//gpu:__subpackages__",
-        "//tools:__subpackages__",
-    ],
+    name = "weight_packing",
+    srcs = ["weight_packing.cc"],
+    hdrs = ["weight_packing.h"],
     deps = [
-        ":gpu_info",
-        "//gpu/common/base:arithmetic",
+        ":task_context",
+        ":tensor_layout",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:ops",
+    ],
+)
+
+cc_test(
+    name = "task_test",
+    srcs = ["task_test.cc"],
+    deps = [
+        ":arguments",
+        ":buffer_descriptor",
+        ":candidate",
+        ":dialect",
+        ":index",
+        ":stored_tensor",
+        ":tensor_descriptor",
+        ":tensor_layout",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:occupancy",
+        "@abseil-cpp//absl/strings:strings",
+        "@googletest//:gtest_main",
     ],
 )

@@ -1,11 +1,9 @@
 #ifndef INGOT_GPU_COMMON_TASK_DIALECT_H_
 #define INGOT_GPU_COMMON_TASK_DIALECT_H_
 
-#include <optional>
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "gpu/common/task/gpu_info.h"
 #include "gpu/common/task/kernel.h"
 
 namespace ingot {
@@ -20,10 +18,9 @@ class Dialect {
   virtual std::string Prelude() const = 0;
   virtual std::string Define(const Kernel& kernel, absl::string_view entry) const = 0;
 
-  // Absent unless the dialect knows how to make work-groups wait for each other on this device.
-  virtual std::optional<std::string> DefineChain(const Chain& /*chain*/, const GpuInfo& /*info*/,
-                                                 absl::string_view /*entry*/) const {
-    return std::nullopt;
+  // Only for a target with Ability::kGroupsWait. A dialect that serves none leaves this as it is.
+  virtual std::string DefineChain(const Chain& /*chain*/, absl::string_view /*entry*/) const {
+    return "#error This API cannot chain kernels.";
   }
 
   virtual std::string Parameter(int index) const = 0;

@@ -223,6 +223,17 @@ bool Index::FitsInt32() const {
          });
 }
 
+int64_t Index::Cost() const {
+  constexpr int kDivision = 4;  // By a constant, which becomes a multiplication and shifts.
+  int64_t cost = constant_ != 0 ? 1 : 0;
+  for (const auto& [atom, factor] : terms_) {
+    cost += (std::abs(factor) == 1 ? 1 : 2) + atom->a.Cost() + atom->b.Cost();
+    if (atom->kind == Atom::Kind::kMin) ++cost;
+    cost += (atom->divisor != 1 ? kDivision : 0) + (atom->modulus != 0 ? kDivision : 0);
+  }
+  return cost;
+}
+
 bool Index::depends_on_lane() const {
   return std::any_of(terms_.begin(), terms_.end(),
                      [](const Term& term) { return term.atom->depends_on_lane; });

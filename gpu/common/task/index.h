@@ -37,6 +37,8 @@ class Index {
   int64_t max() const;
   // Whether int32 holds every value of it, and of all that it divides or compares.
   bool FitsInt32() const;
+  // About how many instructions work it out.
+  int64_t Cost() const;
   bool depends_on_lane() const;
   Index AtLane(int lane) const;
 

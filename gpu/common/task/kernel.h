@@ -1,7 +1,6 @@
 #ifndef INGOT_GPU_COMMON_TASK_KERNEL_H_
 #define INGOT_GPU_COMMON_TASK_KERNEL_H_
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -10,6 +9,7 @@
 
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/target/abilities.h"
 #include "gpu/common/task/tensor_layout.h"
 
 namespace ingot {
@@ -68,21 +68,20 @@ struct Kernel {
   std::string code;
   std::vector<std::string> functions;
 
-  std::vector<std::string> extensions;  // What it needs beyond the portable language.
+  AbilitySet needs;
 
-  int threads = 1;    // In a work-group.
-  int64_t tiles = 1;  // Work-groups that do work; the grid may have a few more.
+  int threads = 1;          // In a work-group.
+  int resident_groups = 0;  // That must fit one compute unit's registers; 0 to leave that open.
+  int64_t tiles = 1;        // Work-groups that do work; the grid may have a few more.
   std::array<int32_t, 2> groups = {1, 1};
 
   // Parameters that come from the model's weights rather than its shapes.
   std::vector<bool> is_learned;
 
-  // Whether its index arithmetic could pass int32. Such a kernel must not run.
+  // Whether its index arithmetic could exceed int32. Such a kernel must not run.
   bool overflows = false;
 
-  bool Needs(const std::string& extension) const {
-    return std::find(extensions.begin(), extensions.end(), extension) != extensions.end();
-  }
+  bool Needs(Ability ability) const { return needs.contains(ability); }
   int64_t local_bytes() const {
     int64_t bytes = 0;
     for (const Resource& resource : resources) {
@@ -110,6 +109,7 @@ struct Chain {
   std::vector<Link> links;
   // For each buffer of the launch. The first holds eight bytes that are zero at the start.
   std::vector<Access> buffers;
+  AbilitySet needs;
   int groups = 1;
   int threads = 1;
 };

@@ -7,15 +7,16 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "gpu/common/target/gpu_info.h"
+#include "gpu/common/target/occupancy.h"
 #include "gpu/common/task/arguments.h"
 #include "gpu/common/task/buffer_descriptor.h"
+#include "gpu/common/task/candidate.h"
 #include "gpu/common/task/dialect.h"
-#include "gpu/common/task/gpu_info.h"
 #include "gpu/common/task/index.h"
 #include "gpu/common/task/stored_tensor.h"
 #include "gpu/common/task/tensor_descriptor.h"
 #include "gpu/common/task/tensor_layout.h"
-#include "gpu/common/task/work_group.h"
 #include "gtest/gtest.h"
 
 namespace ingot {
@@ -173,16 +174,15 @@ TEST(WorkGroups, ALargeGridUsesASecondAxis) {
 }
 
 TEST(WorkGroups, ConvolutionBlocksGrowWithTheTaskAndHalfPrecision) {
-  GpuInfo mali = {{.name = "Mali-G78", .compute_units = 10}};
-  ApplyKnownBehaviour(mali);
+  const GpuInfo mali = Recognize({.name = "Mali-G78", .compute_units = 10});
   EXPECT_EQ(RecommendedConvBlockSize(mali, false, 100), 1);
   EXPECT_EQ(RecommendedConvBlockSize(mali, false, 1 << 20), 4);
   EXPECT_EQ(RecommendedConvBlockSize(mali, true, 1 << 20), 8);
 }
 
 TEST(GpuInfo, AProcessorsMakerIsNotAGpuVendor) {
-  GpuInfo info = {{.name = "pthread-AMD EPYC", .platform = "Portable Computing Language"}};
-  ApplyKnownBehaviour(info);
+  const GpuInfo info =
+      Recognize({.name = "pthread-AMD EPYC", .platform = "Portable Computing Language"});
   EXPECT_EQ(info.vendor, GpuVendor::kPocl);
 }
 

@@ -1,5 +1,6 @@
 #include "gpu/common/task/tensor_descriptor.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -21,6 +22,15 @@ int64_t StepsAlong(const Addressing& addressing, const Shape& shape, int axis) {
 }
 
 }  // namespace
+
+std::vector<int> OtherAxes(int rank, const std::vector<int>& excluded, int innermost) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (std::count(excluded.begin(), excluded.end(), axis) == 0) axes.push_back(axis);
+  }
+  std::stable_partition(axes.begin(), axes.end(), [&](int axis) { return axis != innermost; });
+  return axes;
+}
 
 int64_t Addressing::Extent(const Shape& shape, int coordinate) const {
   int64_t extent = 1;

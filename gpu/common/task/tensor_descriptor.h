@@ -38,6 +38,12 @@ struct Addressing {
   Position Decode(const Shape& shape) const;
 };
 
+// For a product's tensors, whose three axes are a coordinate each.
+inline std::vector<std::vector<int>> MatrixAxes() { return {{0}, {1}, {2}}; }
+
+// The axes below `rank` that are not excluded, in order, except that `innermost` comes last.
+std::vector<int> OtherAxes(int rank, const std::vector<int>& excluded, int innermost = kNoAxis);
+
 // The variable that holds the vector passed to a selector.
 inline constexpr char kGivenVector[] = "value";
 

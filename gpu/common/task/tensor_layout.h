@@ -7,12 +7,11 @@
 #include <vector>
 
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/target/occupancy.h"
 #include "gpu/common/task/index.h"
 
 namespace ingot {
 
-// Kernels work on four neighbours along one axis at a time: the lanes of a slice.
-inline constexpr int kLanes = 4;
 inline constexpr int kNoAxis = -1;
 
 enum class StorageKind { kBuffer, kConstantBuffer, kTexture };

@@ -1,0 +1,230 @@
+#include "gpu/api/internal/compile_request.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "gpu/backends/dialects.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/common/ir/builder.h"
+#include "gpu/common/target/options.h"
+#include "serialization/plan_file.h"
+
+namespace ingot {
+namespace {
+
+compiler::Effort EffortOf(const CompileOptions& options, const GpuInfo& gpu) {
+  const Tuning tuning = options.tuning.value_or(gpu.is_software ? Tuning::kOff : Tuning::kFast);
+  if (tuning == Tuning::kOff) return compiler::Effort::kOff;
+  return tuning == Tuning::kFast ? compiler::Effort::kFast : compiler::Effort::kFull;
+}
+
+compiler::StorageChoice ChoiceOf(StorageChoice storage) {
+  if (storage == StorageChoice::kAuto) return compiler::StorageChoice::kAuto;
+  return storage == StorageChoice::kBuffer ? compiler::StorageChoice::kBuffer
+                                           : compiler::StorageChoice::kTexture;
+}
+
+compiler::Weights WeightsOf(Weights weights) {
+  if (weights == Weights::kKeep) return compiler::Weights::kKeep;
+  return weights == Weights::kInt8 ? compiler::Weights::kInt8 : compiler::Weights::kInt4;
+}
+
+compiler::Options Resolve(const CompileOptions& options, const GpuInfo& gpu) {
+  return {.allow_precision_loss = options.precision == Precision::kFp16,
+          .tuning = EffortOf(options, gpu),
+          .max_batch = options.max_batch,
+          .storage = ChoiceOf(options.storage),
+          .weight_storage = ChoiceOf(options.weight_storage),
+          .weights = WeightsOf(options.weights),
+          .fuse = options.fuse,
+          .fuse_into_reads = options.fuse_into_reads,
+          .inline_parameters = options.inline_parameters,
+          .chain = options.chain,
+          .in_place = options.in_place,
+          .sampler_textures = options.sampler_textures,
+          .input_formats = options.input_formats,
+          .output_formats = options.output_formats};
+}
+
+// Files hold a hash of this text, and a later release must come to the same one to add a variant.
+// So keep the enums' numbers, and append a new field only where it is not at its default.
+void AppendFormats(const char* role, const std::map<std::string, TensorFormat>& formats,
+                   std::string& text) {
+  for (const auto& [name, format] : formats) {
+    absl::StrAppendFormat(&text, " %s %d:%s %d %d %d %d %d %a", role, name.size(), name,
+                          static_cast<int>(format.layout), format.channel_axis.value_or(0),
+                          format.scalar ? static_cast<int>(*format.scalar) : -1, format.row_bytes,
+                          format.is_texture, format.padding);
+    for (const float scale : format.scale) absl::StrAppendFormat(&text, " *%a", scale);
+    for (const float offset : format.offset) absl::StrAppendFormat(&text, " +%a", offset);
+  }
+}
+
+// Other formats make another model, so that the variants of a file all take the same data.
+std::string DigestOf(std::string model, const CompileOptions& options) {
+  AppendFormats("input", options.input_formats, model);
+  AppendFormats("output", options.output_formats, model);
+  return HashOf(model).Hex();
+}
+
+absl::StatusOr<std::string> DigestOf(const ModelFile& model, const CompileOptions& options) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> paths, ExternalFiles(model));
+  std::string digests = HashOf(model.bytes.span()).Hex();
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(const SharedBytes weights, MapFile(path));
+    digests += HashOf(weights.span()).Hex();
+  }
+  return DigestOf(std::move(digests), options);
+}
+
+absl::Status CheckBatch(const CompileOptions& options) {
+  // The batch is a grid's third dimension, of which OpenGL ES promises no more.
+  constexpr int kLargestBatch = 65535;
+  if (options.max_batch < 0 || options.max_batch > kLargestBatch) {
+    return absl::InvalidArgumentError(absl::StrCat("the largest batch must be 1 to ", kLargestBatch,
+                                                   ", not ", options.max_batch));
+  }
+  return absl::OkStatus();
+}
+
+compiler::Target Completed(compiler::Target target, const GpuInfo& gpu,
+                           const CompileOptions& options) {
+  target.info = gpu;
+  target.dialect = &DialectOf(gpu.api);
+  target.on_tuning_progress = options.on_tuning_progress;
+  target.should_stop = options.should_stop;
+  return target;
+}
+
+}  // namespace
+
+CompileRequest::CompileRequest(std::string path, const GpuInfo& gpu, const CompileOptions& options)
+    : path_(std::move(path)), gpu_(gpu), options_(options) {}
+
+absl::StatusOr<CompileRequest> CompileRequest::Open(const std::string& model_path,
+                                                    const GpuInfo& gpu,
+                                                    const CompileOptions& options) {
+  ASSIGN_OR_RETURN(ModelFile model, MapModelFile(model_path));
+  return Open(model_path, std::move(model), gpu, options);
+}
+
+absl::StatusOr<CompileRequest> CompileRequest::Open(absl::Span<const uint8_t> model,
+                                                    const GpuInfo& gpu,
+                                                    const CompileOptions& options) {
+  // The importers read in place, which needs the alignment that a mapped file has.
+  const bool is_aligned =
+      reinterpret_cast<uintptr_t>(model.data()) % alignof(std::max_align_t) == 0;
+  return Open("the model",
+              {.bytes = is_aligned ? SharedBytes(nullptr, model)
+                                   : SharedBytes::Own(std::vector(model.begin(), model.end()))},
+              gpu, options);
+}
+
+absl::StatusOr<CompileRequest> CompileRequest::Open(std::string path, ModelFile model,
+                                                    const GpuInfo& gpu,
+                                                    const CompileOptions& options) {
+  RETURN_IF_ERROR(CheckBatch(options));
+  CompileRequest request(std::move(path), gpu, options);
+  request.model_ = std::move(model);
+  if (plan::IsPlanFile(request.model_.bytes.span())) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        request.path_,
+        ": an .ingot file is compiled already. Load it, or give the .tflite or .onnx"));
+  }
+  ASSIGN_OR_RETURN(request.model_digest_, InFile(request.path_, DigestOf(request.model_, options)));
+  if (!options.import_tuning.empty()) {
+    ASSIGN_OR_RETURN(request.imported_tuning_, plan::ReadTuningFile(options.import_tuning));
+  }
+  return request;
+}
+
+Digest CompileRequest::Key() const {
+  std::string text;
+  const auto add = [&](const std::string& field) {
+    absl::StrAppend(&text, field.size(), ":", field);
+  };
+  add(model_digest_);
+  add(compiler::DescribeOptions(Resolve(options_, gpu_)));
+  add(absl::StrCat(static_cast<int>(gpu_.api)));
+  add(gpu_.name);
+  add(gpu_.platform);
+  add(plan::FormatTuning(imported_tuning_));
+  for (const auto& [name, shape] : options_.input_shapes) {
+    add(name);
+    add(ShapeText(shape));
+  }
+  return HashOf(text);
+}
+
+bool CompileRequest::Made(const plan::Variant& variant) const {
+  return variant.compiler == kCompilerVersion && variant.model == model_digest_ &&
+         variant.options == compiler::DescribeOptions(Resolve(options_, gpu_));
+}
+
+absl::StatusOr<plan::Variant> CompileRequest::Run(compiler::Target target) const {
+  const ImportOptions import_options = {.input_shapes = options_.input_shapes,
+                                        .dynamic_batch = options_.max_batch > 0};
+  ASSIGN_OR_RETURN(plan::Variant variant,
+                   InFile(path_, compiler::Compile(model_, import_options,
+                                                   Completed(std::move(target), gpu_, options_),
+                                                   Resolve(options_, gpu_))));
+  variant.model = model_digest_;
+  variant.compiler = kCompilerVersion;
+  return variant;
+}
+
+absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const GpuInfo& gpu,
+                                           const CompileOptions& options, runtime::Device* device,
+                                           plan::TuningResults& tuning) {
+  return compiler::Compile(graph,
+                           Completed({.device = device, .tuning_results = &tuning}, gpu, options),
+                           Resolve(options, gpu));
+}
+
+absl::StatusOr<plan::Variant> CompileWithoutDevice(const std::string& model_path,
+                                                   const DeviceInfo& gpu,
+                                                   const CompileOptions& options,
+                                                   compiler::PassObserver on_pass) {
+  if (NameOf(gpu.api) == nullptr) return absl::InvalidArgumentError("the GPU's API is unknown");
+  const GpuInfo described = Recognize(gpu);
+  ASSIGN_OR_RETURN(const CompileRequest request,
+                   CompileRequest::Open(model_path, described, options));
+  plan::TuningResults tuning = request.imported_tuning();
+  return request.Run({.tuning_results = &tuning, .on_pass = std::move(on_pass)});
+}
+
+absl::StatusOr<plan::Variant> PlanConversion(runtime::Device& device, const Shape& shape,
+                                             TensorFormat from, TensorFormat to,
+                                             const CompileOptions& options) {
+  RETURN_IF_ERROR(CheckBatch(options));
+  from.channel_axis = from.channel_axis.value_or(1);
+  to.channel_axis = to.channel_axis.value_or(1);
+  const CompileOptions chosen = {.tuning = options.tuning,
+                                 .max_batch = options.max_batch,
+                                 .input_formats = {{"from", std::move(from)}},
+                                 .output_formats = {{"to", std::move(to)}}};
+  if (shape.empty()) return absl::InvalidArgumentError("a conversion's shape has no axes");
+  Builder builder;
+  builder.Output("to", builder.Input("from", {ScalarType::kFloat32, shape}));
+  ASSIGN_OR_RETURN(const Graph graph, std::move(builder).Finish());
+  plan::TuningResults tuning;
+  ASSIGN_OR_RETURN(plan::Variant variant,
+                   CompileGraph(graph, device.info(), chosen, &device, tuning));
+  variant.model = DigestOf("conversion", chosen);
+  variant.compiler = kCompilerVersion;
+  return variant;
+}
+
+absl::StatusOr<Graph> WithWeights(const Graph& graph, const CompileOptions& options) {
+  return compiler::WithWeights(graph, WeightsOf(options.weights));
+}
+
+}  // namespace ingot

@@ -1,0 +1,312 @@
+#include "gpu/common/compiler/tuning/trials.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/parallel.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/compiler/packing.h"
+#include "gpu/common/compiler/programs.h"
+#include "gpu/common/ir/scalar.h"
+#include "gpu/common/ir/tensor.h"
+#include "gpu/common/runtime/executable.h"
+#include "gpu/common/runtime/executor.h"
+
+namespace ingot::compiler {
+namespace {
+
+constexpr double kRefused = std::numeric_limits<double>::infinity();
+
+// Small programs keep all processors busy, and one refused kernel takes few others with it.
+constexpr int kKernelsPerProgram = 4;
+
+// Of a large output, only this much at each end is compared.
+constexpr int64_t kComparedBytes = 512 << 10;
+// Candidates differ in the order of their sums, and so may round a stored half the other way.
+constexpr double kLargestDisagreement = 5e-3;
+
+constexpr int kRounds = 4;
+constexpr int kMostRunsInRound = 16;
+constexpr int kPlanRuns = 60;
+constexpr double kSecondsForRound = 0.002;
+
+template <typename T>
+SharedBytes Noise(int64_t count, float scale) {
+  constexpr int64_t kPeriod = 8191;
+  std::vector<T> values(count);
+  for (int64_t i = 0; i < std::min(count, kPeriod); ++i) {
+    const uint32_t mixed = static_cast<uint32_t>(i * i * 31 + i) * 2654435761U;
+    values[i] = ConvertScalar<T>(scale * (static_cast<float>(mixed >> 20) / 4096 - 0.3f));
+  }
+  for (int64_t i = kPeriod; i < count; ++i) values[i] = values[i - kPeriod];
+  return SharedBytes::Own(std::move(values));
+}
+
+SharedBytes Noise(ScalarType scalar, int64_t bytes) {
+  return VisitScalar(scalar, [&](auto value) {
+    return Noise<decltype(value)>(bytes / SizeOf(scalar), IsFloat(scalar) ? 1 : 8);
+  });
+}
+
+bool Agree(const Tensor& got, const Tensor& expected) {
+  double error = 0;
+  double norm = 0;
+  const int64_t count = got.size();
+  for (int64_t i = 0; i < count; ++i) {
+    const double wanted = expected.DoubleAt(i);
+    if (!std::isfinite(wanted)) continue;
+    error += std::pow(got.DoubleAt(i) - wanted, 2);
+    norm += wanted * wanted;
+  }
+  return error <= kLargestDisagreement * kLargestDisagreement * norm;
+}
+
+// Disturbances only ever add time, and a coarse clock makes the very best a matter of luck.
+double Typical(std::vector<double> seconds) {
+  std::sort(seconds.begin(), seconds.end());
+  seconds.resize(seconds.size() / 2);
+  return std::accumulate(seconds.begin(), seconds.end(), 0.0) / static_cast<double>(seconds.size());
+}
+
+// The memories of one task, shared by its candidates.
+class TrialMemories {
+ public:
+  TrialMemories(const Graph& graph, runtime::Device& device, runtime::Queue& queue, int batch)
+      : graph_(graph), device_(device), queue_(queue), batch_(batch) {}
+
+  // Null unless the kernel runs, and agrees with the first that did.
+  absl::StatusOr<std::unique_ptr<runtime::Launch>> Admit(const Kernel& kernel,
+                                                         const runtime::Program& program,
+                                                         const plan::Dispatch& dispatch) {
+    if (kernel.overflows) return nullptr;
+    std::vector<runtime::BoundMemory> memories;
+    const Held* output = nullptr;
+    for (const Resource& resource : kernel.resources) {
+      if (resource.kind == Resource::Kind::kLocalBuffer) continue;
+      const absl::StatusOr<const Held*> room = Hold(resource);
+      // What does not fit is refused later, with the needs of the whole model.
+      if (absl::IsResourceExhausted(room.status())) return nullptr;
+      ASSIGN_OR_RETURN(const Held* held, room);
+      memories.push_back({BindingKindOf(resource), held->memory.get(), 0, held->bytes});
+      if (Writes(resource.access)) output = held;
+    }
+    auto launch = device_.Bind(program, dispatch, memories, batch_);
+    if (!launch.ok() || output == nullptr) return nullptr;
+
+    std::vector<uint8_t> sample(SampleBytes(*output));
+    RETURN_IF_ERROR(MoveSample(*output, sample, /*to_device=*/true));
+    if (!queue_.Dispatch({launch->get()}).ok()) return nullptr;
+    RETURN_IF_ERROR(MoveSample(*output, sample, /*to_device=*/false));
+    const ScalarType scalar = output->contents.layout.scalar;
+    const TensorType type = {scalar, {SampleBytes(*output) / SizeOf(scalar)}};
+    const Tensor result(type, SharedBytes::Own(std::move(sample)));
+    if (!expected_) expected_ = result;
+    if (!Agree(result, *expected_)) return nullptr;
+    return launch;
+  }
+
+ private:
+  struct Held {
+    Contents contents;
+    int64_t bytes = 0;
+    std::unique_ptr<runtime::Memory> memory;
+  };
+
+  absl::StatusOr<const Held*> Hold(const Resource& resource) {
+    const Contents& contents = resource.contents;
+    for (const auto& held : held_) {
+      if (held->contents.tensor == contents.tensor && held->contents.layout == contents.layout) {
+        return held.get();
+      }
+    }
+    const bool is_constant = IsConstant(graph_, contents);
+    plan::Memory needs = MemoryFor(contents);
+    needs.bytes *= is_constant ? 1 : batch_;
+    needs.height *= is_constant ? 1 : batch_;
+    if (needs.bytes > device_.info().limits.buffer_bytes)
+      return absl::ResourceExhaustedError("the tensor does not fit a buffer");
+    ASSIGN_OR_RETURN(std::unique_ptr<runtime::Memory> memory, device_.Allocate(needs));
+    if (!Writes(resource.access)) {
+      ASSIGN_OR_RETURN(const SharedBytes data,
+                       is_constant ? Pack(graph_, contents) : Noise(resource.scalar, needs.bytes));
+      RETURN_IF_ERROR(queue_.Upload(data.span(), *memory, 0));
+    }
+    held_.push_back(std::make_unique<Held>(Held{contents, needs.bytes, std::move(memory)}));
+    return held_.back().get();
+  }
+
+  static int64_t SampleBytes(const Held& output) {
+    const bool moves_whole = output.contents.layout.storage == StorageKind::kTexture;
+    return moves_whole ? output.bytes : std::min(output.bytes, 2 * kComparedBytes);
+  }
+
+  absl::Status MoveSample(const Held& output, std::vector<uint8_t>& sample, bool to_device) {
+    const auto move = [&](absl::Span<uint8_t> bytes, int64_t offset) {
+      return to_device ? queue_.Upload(bytes, *output.memory, offset)
+                       : queue_.Download(*output.memory, offset, bytes);
+    };
+    const absl::Span<uint8_t> bytes = absl::MakeSpan(sample);
+    if (bytes.size() == output.bytes) return move(bytes, 0);
+    RETURN_IF_ERROR(move(bytes.first(kComparedBytes), 0));
+    return move(bytes.last(kComparedBytes), output.bytes - kComparedBytes);
+  }
+
+  const Graph& graph_;
+  runtime::Device& device_;
+  runtime::Queue& queue_;
+  int batch_;
+  std::vector<std::unique_ptr<Held>> held_;
+  std::optional<Tensor> expected_;
+};
+
+// The rivals take turns, so that a clock that is still speeding up favours none.
+absl::StatusOr<std::vector<double>> TimeInTurns(
+    const std::vector<std::unique_ptr<runtime::Launch>>& rivals, runtime::Queue& queue) {
+  std::vector<std::vector<double>> runs(rivals.size());
+  for (int round = 0; round < kRounds; ++round) {
+    for (int i = 0; i < rivals.size(); ++i) {
+      if (rivals[i] == nullptr) continue;
+      const double count =
+          round == 0 ? 1
+                     : std::clamp<double>(kSecondsForRound / runs[i].back(), 1, kMostRunsInRound);
+      ASSIGN_OR_RETURN(const std::vector<double> seconds,
+                       queue.Time(std::vector<const runtime::Launch*>(static_cast<int>(count),
+                                                                      rivals[i].get())));
+      runs[i].insert(runs[i].end(), seconds.begin(), seconds.end());
+    }
+  }
+  std::vector<double> typical;
+  typical.reserve(runs.size());
+  for (std::vector<double>& seconds : runs)
+    typical.push_back(seconds.empty() ? kRefused : Typical(std::move(seconds)));
+  return typical;
+}
+
+absl::Status CheckNotStopped(const Target& target) {
+  return target.should_stop && target.should_stop() ? absl::CancelledError("tuning was stopped")
+                                                    : absl::OkStatus();
+}
+
+struct PlanRun {
+  runtime::Resident resident;
+  std::vector<Tensor> outputs;
+  double seconds = 0;
+};
+
+absl::StatusOr<PlanRun> RunPlan(const plan::Variant& variant, runtime::Device& device,
+                                runtime::Resident weights) {
+  ASSIGN_OR_RETURN(const auto executable,
+                   runtime::Executable::Load(device, variant, std::move(weights)));
+  ASSIGN_OR_RETURN(const auto executor, runtime::Executor::Create(executable));
+  std::vector<SharedBytes> inputs;
+  std::vector<InputView> input_views;
+  for (const plan::Port& port : variant.inputs) {
+    inputs.push_back(Noise(port.type.scalar, port.type.bytes()));
+    input_views.emplace_back(inputs.back().data(), inputs.back().size());
+  }
+  std::vector<std::vector<uint8_t>> outputs;
+  std::vector<OutputView> output_views;
+  for (const plan::Port& port : variant.outputs) {
+    outputs.emplace_back(port.type.bytes());
+    output_views.emplace_back(outputs.back().data(), outputs.back().size());
+  }
+  RETURN_IF_ERROR(executor->FillWithNan());
+  RETURN_IF_ERROR(executor->Run(input_views, output_views));
+
+  PlanRun run = {.resident = executable->resident()};
+  for (int i = 0; i < outputs.size(); ++i) {
+    run.outputs.emplace_back(variant.outputs[i].type, SharedBytes::Own(std::move(outputs[i])));
+  }
+  std::vector<double> seconds;
+  for (int i = 0; i < kPlanRuns; ++i) {
+    const absl::Time start = absl::Now();
+    RETURN_IF_ERROR(executor->Execute());
+    seconds.push_back(absl::ToDoubleSeconds(absl::Now() - start));
+  }
+  run.seconds = Typical(std::move(seconds));
+  return run;
+}
+
+}  // namespace
+
+absl::StatusOr<bool> IsRightAndFaster(const plan::Variant& rival, const plan::Variant& incumbent,
+                                      const Target& target) {
+  ASSIGN_OR_RETURN(const PlanRun expected, RunPlan(incumbent, *target.device, {}));
+  RETURN_IF_ERROR(CheckNotStopped(target));
+  const absl::StatusOr<PlanRun> run =
+      RunPlan(rival, *target.device, {.weights = expected.resident.weights});
+  const bool wins =
+      run.ok() && run->seconds < expected.seconds &&
+      std::equal(run->outputs.begin(), run->outputs.end(), expected.outputs.begin(), Agree);
+  if (target.built != nullptr) target.built->programs = (wins ? *run : expected).resident.programs;
+  return wins;
+}
+
+absl::StatusOr<std::vector<std::vector<double>>> RunTrials(const std::vector<Trial>& trials,
+                                                           const Graph& graph, const Target& target,
+                                                           int batch, absl::Duration time_budget) {
+  const Dialect& dialect = *target.dialect;
+  runtime::Device& device = *target.device;
+  // The better guesses of all trials are built first.
+  ProgramSet sources(dialect, std::min(kKernelsPerProgram, dialect.kernels_per_program()));
+  std::vector<std::vector<plan::Dispatch>> dispatches(trials.size());
+  size_t most_rivals = 0;
+  for (const Trial& trial : trials) most_rivals = std::max(most_rivals, trial.size());
+  size_t needed_programs = 0;
+  for (size_t k = 0; k < most_rivals; ++k) {
+    for (int i = 0; i < trials.size(); ++i) {
+      if (k < trials[i].size()) dispatches[i].push_back(sources.Add(trials[i][k]));
+    }
+    if (k < kFewestTried) needed_programs = sources.programs().size();
+  }
+
+  const absl::Time deadline = absl::Now() + time_budget;
+  std::vector<std::unique_ptr<runtime::Program>> programs(sources.programs().size());
+  std::mutex progress_mutex;
+  int done = 0;
+  const auto report_step = [&] {
+    const std::lock_guard lock(progress_mutex);
+    if (target.on_tuning_progress)
+      target.on_tuning_progress(++done, static_cast<int>(programs.size() + trials.size()));
+    return CheckNotStopped(target);
+  };
+  RETURN_IF_ERROR(
+      ParallelFor(static_cast<int>(programs.size()), device.build_threads(), [&](int i) {
+        RETURN_IF_ERROR(CheckNotStopped(target));
+        if (i < needed_programs || absl::Now() < deadline) {
+          auto program = device.Build(sources.programs()[i].source);
+          if (program.ok()) programs[i] = *std::move(program);
+        }
+        return report_step();
+      }));
+
+  ASSIGN_OR_RETURN(const std::unique_ptr<runtime::Queue> queue, device.NewQueue());
+  std::vector<std::vector<double>> seconds;
+  for (int i = 0; i < trials.size(); ++i) {
+    TrialMemories memories(graph, device, *queue, batch);
+    std::vector<std::unique_ptr<runtime::Launch>> rivals(trials[i].size());
+    for (int k = 0; k < trials[i].size(); ++k) {
+      const runtime::Program* program = programs[dispatches[i][k].program].get();
+      if (program == nullptr) continue;
+      ASSIGN_OR_RETURN(rivals[k], memories.Admit(trials[i][k], *program, dispatches[i][k]));
+    }
+    ASSIGN_OR_RETURN(seconds.emplace_back(), TimeInTurns(rivals, *queue));
+    RETURN_IF_ERROR(report_step());
+  }
+  return seconds;
+}
+
+}  // namespace ingot::compiler

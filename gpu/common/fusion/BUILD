@@ -1,0 +1,100 @@
+load("//tools/bazel:cc.bzl", "cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+cc_library(
+    name = "check_formats",
+    srcs = ["check_formats.cc"],
+    hdrs = ["check_formats.h"],
+    deps = [
+        "//gpu/api:tensor_format",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/ir:graph",
+        "//gpu/common/passes:apply_formats",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:options",
+        "//gpu/common/task:port_layout",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "choose_layouts",
+    srcs = ["choose_layouts.cc"],
+    hdrs = ["choose_layouts.h"],
+    deps = [
+        ":task_limits",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/passes:rewrite",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:options",
+        "//gpu/common/task",
+        "//gpu/common/task:coordinates",
+        "//gpu/common/task:lane_axis",
+        "//gpu/common/task:port_layout",
+        "//gpu/common/task:stored_tensor",
+        "//gpu/common/task:task_context",
+        "//gpu/common/task:tensor_descriptor",
+    ],
+)
+
+cc_library(
+    name = "find_wide_values",
+    srcs = ["find_wide_values.cc"],
+    hdrs = ["find_wide_values.h"],
+    deps = [
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+    ],
+)
+
+cc_library(
+    name = "form_tasks",
+    srcs = ["form_tasks.cc"],
+    hdrs = ["form_tasks.h"],
+    deps = [
+        ":task_limits",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/kernels:families",
+        "//gpu/common/passes:rewrite",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:occupancy",
+        "//gpu/common/target:options",
+        "//gpu/common/task",
+        "//gpu/common/task:coordinates",
+    ],
+)
+
+cc_library(
+    name = "task_graph",
+    srcs = ["task_graph.cc"],
+    hdrs = ["task_graph.h"],
+    deps = [
+        ":choose_layouts",
+        ":find_wide_values",
+        ":form_tasks",
+        "//gpu/common/ir:graph",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:options",
+        "//gpu/common/task",
+        "//gpu/common/task:task_context",
+    ],
+)
+
+cc_library(
+    name = "task_limits",
+    srcs = ["task_limits.cc"],
+    hdrs = ["task_limits.h"],
+    deps = [
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:options",
+        "//gpu/common/task",
+        "//gpu/common/task:coordinates",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)

@@ -1,0 +1,39 @@
+#ifndef INGOT_GPU_COMMON_KERNELS_ATTENTION_ATTENTION_H_
+#define INGOT_GPU_COMMON_KERNELS_ATTENTION_ATTENTION_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/kernels/matmul/tiling.h"
+#include "gpu/common/task/candidate.h"
+#include "gpu/common/task/task_context.h"
+
+// Attention with an online softmax, so that its scores never reach memory.
+namespace ingot {
+
+struct AttentionSize {
+  explicit AttentionSize(const Graph& graph, const Task& task)
+      : matrices(graph[task.root].type.shape[0]),
+        queries(graph[task.root].type.shape[1]),
+        keys(graph[task.scores].type.shape[2]),
+        depth(graph[graph[task.scores].inputs[0]].type.shape[2]),
+        value_depth(graph[task.root].type.shape[2]) {}
+
+  int64_t depth_slices() const { return DivideRoundUp(depth, kLanes); }
+
+  int64_t matrices, queries, keys, depth, value_depth;
+};
+
+// Whether the portable kernel beats separate launches.
+bool SuitsPortableAttention(const AttentionSize& size, const GpuInfo& info);
+std::vector<Candidate> AttentionCandidates(const TaskContext& context);
+
+// What vendors' kernels also take. They work through `keys_in_step` keys at a time, and make
+// `slices`.
+Candidate StartAttention(const TaskContext& context, const AttentionSize& size,
+                         const Tiling& tiling, int64_t keys_in_step, int64_t slices);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_KERNELS_ATTENTION_ATTENTION_H_

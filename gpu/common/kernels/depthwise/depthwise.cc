@@ -1,0 +1,117 @@
+#include "gpu/common/kernels/depthwise/depthwise.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/depthwise/sources.h"
+#include "gpu/common/target/occupancy.h"
+#include "gpu/common/task/weight_packing.h"
+
+// Lowering leaves only depthwise convolutions of [N, H, W, C], with no padding and no bias.
+namespace ingot {
+namespace {
+
+struct Block {
+  int height;
+  int width;
+};
+
+// A block shares inputs only where its windows overlap.
+std::vector<Block> Blocks(const TaskContext& context, const op::Conv& conv, int64_t height,
+                          int64_t width) {
+  const auto suits = [](int block, int64_t size, const op::Window& window) {
+    return block == 1 || (block <= size && window.dilation == 1 && window.stride < window.size);
+  };
+  std::vector<Block> blocks;
+  for (const Block block : {Block{1, 1}, {1, 2}, {2, 2}, {1, 4}, {2, 1}, {2, 4}, {4, 2}}) {
+    if (suits(block.height, height, conv.windows[0]) &&
+        suits(block.width, width, conv.windows[1])) {
+      blocks.push_back(block);
+    }
+  }
+  // A block of pixels saves less here than in a full convolution, so it needs twice the work.
+  const double ideal =
+      RecommendedConvBlockSize(context.info, context.options.allow_precision_loss,
+                               ElementCount(context.root().type.shape) / kLanes / 2);
+  const auto distance = [&](Block block) {
+    return std::abs(std::log(block.height * block.width / std::min(ideal, 4.0)));
+  };
+  std::stable_sort(blocks.begin(), blocks.end(),
+                   [&](Block a, Block b) { return distance(a) < distance(b); });
+  return blocks;
+}
+
+// Gives how far the reads along this axis reach.
+int64_t AddWindow(Arguments& args, const char* suffix, const op::Window& window, int block,
+                  int64_t blocks) {
+  args.AddConstant(absl::StrCat("BLOCK_", suffix), block);
+  args.AddConstant(absl::StrCat("WINDOW_", suffix), window.size);
+  args.AddConstant(absl::StrCat("STRIDE_", suffix), window.stride);
+  args.AddConstant(absl::StrCat("DILATION_", suffix), window.dilation);
+  args.AddConstant(absl::StrCat("PATCH_", suffix), (block - 1) * window.stride + window.size);
+  return (blocks * block - 1) * window.stride + window.span();
+}
+
+Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block block,
+                        StorageKind storage) {
+  const Shape& shape = context.root().type.shape;
+  const int64_t slices = DivideRoundUp(shape[3], kLanes);
+  const int64_t blocks_y = DivideRoundUp(shape[1], block.height);
+  const int64_t blocks_x = DivideRoundUp(shape[2], block.width);
+  const int64_t blocks = shape[0] * blocks_y * blocks_x;
+  const int64_t taps = conv.windows[0].size * conv.windows[1].size;
+
+  Candidate candidate = {.name = absl::StrCat("depthwise_", block.height, "x", block.width,
+                                              storage == StorageKind::kTexture ? "_texture" : ""),
+                         .source = sources::kDepthwise,
+                         .threads = DefaultWorkGroupSize(context.info),
+                         .loop_iterations = 4 * taps * block.height * block.width,
+                         .flops = 2 * taps * ElementCount(shape)};
+  candidate.tiles = DivideRoundUp(blocks * slices, candidate.threads);
+  Arguments& args = candidate.args;
+  args.AddConstant("THREADS", candidate.threads);
+  const std::vector<int>& order = context.layouts[context.task.output()]->order;
+  args.AddConstant("SLICES_INNERMOST", (order.empty() || order.front() == 0) &&
+                                           !context.info.behaviour.prefers_slices_outermost);
+  args.AddInt("slices", slices);
+  args.AddInt("blocks", blocks);
+  args.AddInt("blocks_y", blocks_y);
+  args.AddInt("blocks_x", blocks_x);
+
+  Addressing image = {.axes = {{0}, {1}, {2}, {3}}, .lane_axis = 3};
+  image.reach = {0, AddWindow(args, "H", conv.windows[0], block.height, blocks_y),
+                 AddWindow(args, "W", conv.windows[1], block.width, blocks_x)};
+  args.AddObject("src", context.Input(0, image));
+  image.reach = {0, blocks_y * block.height, blocks_x * block.width};
+  args.AddObject("dst", context.Destination(image));
+  args.AddObject("weights",
+                 context.Source(context.root().inputs[1], {.axes = {{1, 2}, {0}}, .lane_axis = 0},
+                                WeightPacking(context, storage, 0, 3, kLanes)));
+  return candidate;
+}
+
+}  // namespace
+
+std::vector<Candidate> DepthwiseCandidates(const TaskContext& context, int limit) {
+  const op::Conv& conv = *context.root().As<op::Conv>();
+  const Shape& shape = context.root().type.shape;
+  const std::vector<StorageKind> storages = WeightStorages(context);
+  const std::vector<Block> blocks = Blocks(context, conv, shape[1], shape[2]);
+
+  std::vector<Candidate> candidates;
+  for (int i = 0; i < blocks.size() && i < limit; ++i) {
+    candidates.push_back(MakeCandidate(context, conv, blocks[i], storages[0]));
+  }
+  if (storages.size() > 1 && candidates.size() < limit) {
+    candidates.push_back(MakeCandidate(context, conv, blocks[0], storages[1]));
+  }
+  return candidates;
+}
+
+}  // namespace ingot

@@ -1,0 +1,67 @@
+#include "gpu/common/kernels/families.h"
+
+#include <utility>
+#include <vector>
+
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/attention/attention.h"
+#include "gpu/common/kernels/depthwise/depthwise.h"
+#include "gpu/common/kernels/element_wise/element_wise.h"
+#include "gpu/common/kernels/intel/subgroup_matmul.h"
+#include "gpu/common/kernels/matmul/matmul.h"
+#include "gpu/common/kernels/matrix_vector/matrix_vector.h"
+#include "gpu/common/kernels/nvidia/attention.h"
+#include "gpu/common/kernels/nvidia/matmul.h"
+#include "gpu/common/kernels/nvidia/matrix_vector.h"
+#include "gpu/common/kernels/reduction/reduction.h"
+#include "gpu/common/kernels/resample/resample.h"
+#include "gpu/common/kernels/scatter/scatter.h"
+
+namespace ingot {
+namespace {
+
+std::vector<Candidate> ProductCandidates(const TaskContext& context, int limit) {
+  std::vector<Candidate> general = nvidia::MatMulCandidates(context, limit);
+  if (general.empty()) general = MatMulCandidates(context, limit);
+  std::vector<Candidate> in_subgroups = intel::MatMulCandidates(context);
+  general = context.options.storage == compiler::StorageChoice::kSixteenLanes
+                ? Interleaved(std::move(in_subgroups), std::move(general), 1)
+                : Interleaved(std::move(general), std::move(in_subgroups), 2);
+  std::vector<Candidate> narrow = Interleaved(nvidia::MatrixVectorCandidates(context, limit),
+                                              MatrixVectorCandidates(context, limit), 3);
+  // With floats, only a GPU gains, and matrix units catch up at a few rows.
+  const bool is_narrow_better = context.graph[context.root().inputs[1]].Is<op::Quantized>() ||
+                                (!context.info.is_software && context.root().type.shape[1] == 1);
+  return is_narrow_better ? Interleaved(std::move(narrow), std::move(general), 3)
+                          : Interleaved(std::move(general), std::move(narrow), 2);
+}
+
+std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
+  const Node& root = context.root();
+  if (context.task.is_element_wise) return MapCandidates(context);
+  if (context.task.scores != kNoValue) {
+    std::vector<Candidate> own = nvidia::AttentionCandidates(context);
+    return own.empty() ? AttentionCandidates(context) : std::move(own);
+  }
+  if (root.Is<op::MatMul>()) return ProductCandidates(context, limit);
+  if (root.Is<op::Conv>()) return DepthwiseCandidates(context, limit);
+  if (root.Is<op::Resample>()) return ResampleCandidates(context);
+  if (root.Is<op::Scatter>()) return ScatterCandidates(context);
+  return RowCandidates(context);
+}
+
+}  // namespace
+
+std::vector<Candidate> Candidates(const TaskContext& context, int limit) {
+  std::vector<Candidate> candidates = FamilyCandidates(context, limit);
+  if (candidates.size() > limit) candidates.resize(limit);
+  return candidates;
+}
+
+bool HasAttentionKernel(const Graph& graph, const Task& task, const std::vector<bool>& is_wide,
+                        const GpuInfo& info) {
+  return nvidia::SuitsAttention(graph, task, is_wide, info) ||
+         SuitsPortableAttention(AttentionSize(graph, task), info);
+}
+
+}  // namespace ingot

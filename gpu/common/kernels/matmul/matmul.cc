@@ -1,0 +1,184 @@
+#include "gpu/common/kernels/matmul/matmul.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/matmul/sources.h"
+#include "gpu/common/kernels/matmul/tiling.h"
+#include "gpu/common/task/buffer_descriptor.h"
+#include "gpu/common/task/weight_packing.h"
+
+// Lowering leaves every product as [matrices, M, K] times [matrices, K, N].
+namespace ingot {
+namespace {
+
+// A wider block of weights would not fill cache lines any better.
+constexpr int kMostPackedLanes = 32;
+
+// Where the runner-up storage for weights stands in the list, so that a quick search meets it.
+constexpr int kOtherStoragePlace = 4;
+// Half arithmetic is never the first guess, as only a measurement shows that a device gains by it.
+constexpr int kHalfArithmeticTries = 2;
+
+void AddStaging(Arguments& args, const Tiling& tiling, bool may_unroll) {
+  if (tiling.stage_depth == 0) {
+    // Unrolling puts more loads in flight, if there are registers to spare.
+    args.AddConstant("UNROLL_STEPS",
+                     may_unroll && tiling.rows * tiling.slices <= 8 ? "UNROLL_4" : "");
+    return;
+  }
+  const int64_t depth = tiling.stage_depth;
+  args.AddConstant("DEPTH", depth);
+  args.AddConstant("STAGES", tiling.stages);
+  args.AddConstant("TILE_ROWS", tiling.tile_rows());
+  args.AddConstant("TILE_SLICES", tiling.tile_slices());
+  args.AddConstant("LEFT_LOADS", DivideRoundUp(depth * tiling.tile_rows(), tiling.threads()));
+  args.AddConstant("RIGHT_LOADS", DivideRoundUp(depth * tiling.tile_slices(), tiling.threads()));
+}
+
+// Each tile then streams through one unbroken run of weights.
+std::optional<TensorLayout> BlockPacking(const TaskContext& context, const ProductSize& size,
+                                         const Tiling& tiling, StorageKind storage) {
+  int lanes = std::min(tiling.tile_slices() * kLanes, kMostPackedLanes);
+  while (!PadsLittle(size.slices * kLanes, lanes)) lanes /= 2;
+  return WeightPacking(context, storage, 2, 1, lanes);
+}
+
+// The taps of a depthwise convolution that is computed as `value` is read, if there is one.
+int64_t FusedTaps(const TaskContext& context, ValueId value) {
+  if (context.IsStored(value)) return 0;
+  const Node& node = context.graph[value];
+  if (const auto* conv = node.As<op::Conv>()) return conv->windows[0].size * conv->windows[1].size;
+  int64_t taps = 0;
+  for (const ValueId input : node.inputs) taps += FusedTaps(context, input);
+  return taps;
+}
+
+// Whether a few products may be added up in half precision, before they join the whole sum.
+bool SuitsHalfArithmetic(const TaskContext& context) {
+  return HasHalfOperands(context) && !context.is_wide[context.task.output()] &&
+         context.info.Can(Ability::kHalfArithmetic);
+}
+
+Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, const Tiling& tiling,
+                        StorageKind storage) {
+  Candidate candidate = StartMatMul(context, size, tiling);
+  candidate.name = absl::StrCat("matmul_", candidate.name, tiling.in_halves() ? "_half" : "",
+                                storage == StorageKind::kTexture ? "_texture" : "");
+  const char* direct = tiling.in_halves() ? sources::kMatmulHalves : sources::kMatmulDirect;
+  candidate.source =
+      absl::StrCat(sources::kMatmulThreads, sources::kMatmulTile, sources::kMatmulEpilogue,
+                   sources::kMatmulBlock, tiling.stage_depth > 0 ? sources::kMatmulStaged : direct);
+  if (tiling.in_halves()) candidate.needs = {Ability::kHalfArithmetic};
+  const int64_t depth = RoundUp(size.depth, tiling.step_depth());
+  candidate.args.AddObject(
+      "lhs", context.Input(0, {.axes = MatrixAxes(), .lane_axis = 2, .reach = {0, 0, depth}}));
+  AddRightBlocks(candidate.args, context, context.root().inputs[1], depth,
+                 BlockPacking(context, size, tiling, storage));
+  return candidate;
+}
+
+}  // namespace
+
+ProductSize SizeOfProduct(const TaskContext& context) {
+  const Shape& shape = context.root().type.shape;
+  return {.matrices = shape[0],
+          .rows = shape[1],
+          .depth = DivideRoundUp(context.input_shape(0)[2], kLanes),
+          .slices = DivideRoundUp(shape[2], kLanes),
+          .is_half_precision = context.options.allow_precision_loss,
+          .left_taps = FusedTaps(context, context.root().inputs[0])};
+}
+
+bool HasHalfOperands(const TaskContext& context) {
+  const auto is_narrow = [&](int side) {
+    const ValueId value = context.root().inputs[side];
+    if (!context.graph[value].Is<op::Constant>() || side == 0) return !context.is_wide[value];
+    return WeightPacking(context, StorageKind::kBuffer, 1, 1, kLanes)->scalar ==
+           ScalarType::kFloat16;
+  };
+  return context.options.allow_precision_loss && IsFloat(context.root().type.scalar) &&
+         is_narrow(0) && is_narrow(1);
+}
+
+Candidate StartMatMul(const TaskContext& context, const ProductSize& size, const Tiling& tiling) {
+  const TensorType& type = context.root().type;
+  const int64_t tiles_m = DivideRoundUp(size.rows, tiling.tile_rows());
+  const int64_t tiles_n = DivideRoundUp(size.slices, tiling.tile_slices());
+  const int64_t steps = DivideRoundUp(size.depth, tiling.step_depth());
+  Candidate candidate = {
+      .name =
+          absl::StrCat(tiling.rows, "x", tiling.slices, "_by_", tiling.threads_m, "x",
+                       tiling.threads_n, "x", tiling.split_k,
+                       tiling.stage_depth > 0 ? absl::StrCat("_staged_", tiling.stage_depth) : ""),
+      .threads = tiling.threads(),
+      .tiles = size.matrices * tiles_m * tiles_n,
+      .loop_iterations = tiling.LoopIterations(size),
+      .flops = 2 * ElementCount(context.input_shape(0)) * (type.shape[2] + size.left_taps)};
+
+  Arguments& args = candidate.args;
+  args.SetElementType(type.scalar);
+  AddTiling(args, tiling);
+  AddStaging(args, tiling, !context.info.is_software);
+  args.AddInt("tiles_m", tiles_m);
+  args.AddInt("tiles_n", tiles_n);
+  args.AddInt("steps", steps);
+  args.AddInt("last_row", size.rows - 1);
+  args.AddInt("last_slice", size.slices - 1);
+  args.AddObject("scratch", BufferDescriptor::Local(type.scalar, tiling.local_vectors()));
+
+  const auto axes = MatrixAxes();
+  const Shape written = {0, tiles_m * tiling.tile_rows(), tiles_n * tiling.tile_slices()};
+  args.AddObject("dst", context.Destination({axes, 2, kLanes, written}));
+  return candidate;
+}
+
+void AddTiling(Arguments& args, const Tiling& tiling) {
+  args.AddConstant("THREADS", tiling.threads());
+  args.AddConstant("ROWS", tiling.rows);
+  args.AddConstant("SLICES", tiling.slices);
+  args.AddConstant("THREADS_M", tiling.threads_m);
+  args.AddConstant("THREADS_N", tiling.threads_n);
+  args.AddConstant("SPLIT_K", tiling.split_k);
+  args.AddConstant("IS_SPLIT_K", tiling.split_k > 1);
+  args.AddConstant("ON_MATRIX_UNITS", tiling.on_matrix_units());
+  args.AddConstant("PART_STRIDE", tiling.on_matrix_units() ? kSimdWidth : tiling.threads_n);
+}
+
+void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, int64_t depth,
+                    const std::optional<TensorLayout>& packing) {
+  const bool is_transposed = !packing && context.ContiguousAxis(value) == 1;
+  const int64_t columns = RoundUp(context.graph[value].type.shape[2], kLanes);
+  const auto axes = MatrixAxes();
+  args.AddConstant("RIGHT_IS_TRANSPOSED", is_transposed);
+  args.AddObject("rhs",
+                 is_transposed
+                     ? context.Source(value, {axes, 1, kLanes, {0, depth, columns}})
+                     : context.Source(value, {axes, 2, kLanes, {0, depth * kLanes}}, packing));
+}
+
+std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {
+  const ProductSize size = SizeOfProduct(context);
+  const std::vector<Tiling> tilings = RankTilings(size, context.info);
+  const std::vector<StorageKind> storages = WeightStorages(context);
+  std::vector<Candidate> candidates;
+  for (int i = 0; i < tilings.size() && candidates.size() < limit; ++i) {
+    if (i == kOtherStoragePlace && storages.size() > 1) {
+      candidates.push_back(MakeCandidate(context, size, tilings[0], storages[1]));
+    }
+    candidates.push_back(MakeCandidate(context, size, tilings[i], storages[0]));
+    if (i < kHalfArithmeticTries && SuitsHalfArithmetic(context)) {
+      candidates.push_back(MakeCandidate(context, size, InHalves(tilings[i]), storages[0]));
+    }
+  }
+  return candidates;
+}
+
+}  // namespace ingot

@@ -1,0 +1,86 @@
+load("//gpu/common/task:embed.bzl", "embedded_sources")
+load("//tools/bazel:cc.bzl", "cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+embedded_sources(
+    name = "sources",
+    srcs = glob(["*.cl"]),
+    namespace = "ingot",
+)
+
+cc_library(
+    name = "attention",
+    srcs = ["attention.cc"],
+    hdrs = ["attention.h"],
+    deps = [
+        ":sources",
+        ":tensor_core",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/kernels/attention",
+        "//gpu/common/kernels/matmul:sources",
+        "//gpu/common/target:occupancy",
+        "//gpu/common/task:buffer_descriptor",
+        "//gpu/common/task:candidate",
+        "//gpu/common/task:task_context",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "matmul",
+    srcs = ["matmul.cc"],
+    hdrs = ["matmul.h"],
+    deps = [
+        ":sources",
+        ":tensor_core",
+        ":tiling",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/kernels/matmul",
+        "//gpu/common/kernels/matmul:sources",
+        "//gpu/common/task:candidate",
+        "//gpu/common/task:task_context",
+        "//gpu/common/task:weight_packing",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "matrix_vector",
+    srcs = ["matrix_vector.cc"],
+    hdrs = ["matrix_vector.h"],
+    deps = [
+        ":sources",
+        ":tensor_core",
+        "//gpu/common/kernels/matmul:tiling",
+        "//gpu/common/kernels/matrix_vector",
+        "//gpu/common/kernels/matrix_vector:sources",
+        "//gpu/common/task:candidate",
+        "//gpu/common/task:task_context",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "tensor_core",
+    srcs = ["tensor_core.cc"],
+    hdrs = ["tensor_core.h"],
+    deps = [
+        "//gpu/common/target:extensions",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/task:arguments",
+        "//gpu/common/task:task_context",
+        "//gpu/common/task:tensor_descriptor",
+    ],
+)
+
+cc_library(
+    name = "tiling",
+    srcs = ["tiling.cc"],
+    hdrs = ["tiling.h"],
+    deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/kernels/matmul:tiling",
+        "//gpu/common/target:gpu_info",
+    ],
+)

@@ -1,0 +1,20 @@
+#ifndef INGOT_GPU_COMMON_KERNELS_NVIDIA_ATTENTION_H_
+#define INGOT_GPU_COMMON_KERNELS_NVIDIA_ATTENTION_H_
+
+#include <vector>
+
+#include "gpu/common/task/candidate.h"
+#include "gpu/common/task/task_context.h"
+
+namespace ingot::nvidia {
+
+// Whether the target has tensor cores, and the task's heads fit them.
+bool SuitsAttention(const Graph& graph, const Task& task, const std::vector<bool>& is_wide,
+                    const GpuInfo& info);
+
+// None unless SuitsAttention.
+std::vector<Candidate> AttentionCandidates(const TaskContext& context);
+
+}  // namespace ingot::nvidia
+
+#endif  // INGOT_GPU_COMMON_KERNELS_NVIDIA_ATTENTION_H_

@@ -1,0 +1,155 @@
+// As attention.cl, on tensor cores. A warp takes 8 * ROWS queries through all keys, 16 * SLICES at
+// a time, and the scores never leave its registers. Later keys and values are copied meanwhile.
+//
+// Local memory holds the queries, and then each stage's keys and values. Each has a line of eight
+// chunks for every 64 elements of its depth, in an order that uses every bank once.
+int ChunkSlot(int start, int lines, int line, int chunk) {
+  return (start + chunk / 8 * lines + line) * 8 + (chunk ^ line) % 8;
+}
+int QuerySlot(int line, int chunk) { return ChunkSlot(0, TILE_ROWS, line, chunk); }
+int KeySlot(int stage, int line, int chunk) {
+  int start = DEPTH_BLOCKS * TILE_ROWS + stage * (DEPTH_BLOCKS + VALUE_BLOCKS) * 16 * SLICES;
+  return ChunkSlot(start, 16 * SLICES, line, chunk);
+}
+int ValueSlot(int stage, int line, int chunk) {
+  return KeySlot(stage, line, 8 * DEPTH_BLOCKS + chunk);
+}
+
+void StageValue(int slot, int matrix, int key, int chunk) {
+#if VALUES_ARE_HALF
+  StartCopy(args.scratch.GetPtr(slot), args.values.GetPtr(matrix, key, chunk),
+            args.values.Contains(matrix, key, chunk));
+#else
+  uint4 halves = ChunkOf(args.values.Read(matrix, key, 2 * chunk),
+                         args.values.Read(matrix, key, 2 * chunk + 1));
+  args.scratch.Write(as_float4(halves), slot);
+#endif
+}
+
+void StartStage(int step, int matrix, int thread) {
+  int stage = MODULO(step, STAGES);
+  UNROLL for (int first = 0; first < 16 * SLICES; first += THREADS / 8) {
+    int line = first + thread / 8;
+    if (step >= args.steps || line >= 16 * SLICES) continue;
+    int key = step * 16 * SLICES + ColumnOfLine(line);
+    UNROLL for (int block = 0; block < DEPTH_BLOCKS; ++block) {
+      int chunk = 8 * block + thread % 8;
+      StageRight(KeySlot(stage, line, chunk), matrix, key, chunk);
+    }
+    UNROLL for (int block = 0; block < VALUE_BLOCKS; ++block) {
+      int chunk = 8 * block + thread % 8;
+      StageValue(ValueSlot(stage, line, chunk), matrix, key, chunk);
+    }
+  }
+  __asm__ volatile("cp.async.commit_group;");
+}
+
+// Turns one row's scores into weights, and gives the factor for what was summed before.
+float Weigh(vec4* scores, float* greatest, float* total) {
+  vec4 larger = scores[0];
+  UNROLL for (int s = 1; s < SLICES; ++s) larger = fmax(larger, scores[s]);
+  float best = fmax(fmax(fmax(larger.x, larger.y), fmax(larger.z, larger.w)), *greatest);
+  best = fmax(best, ShuffleXor(best, 1));
+  best = fmax(best, ShuffleXor(best, 2));
+  float rescale = QuickExp(*greatest - best);
+  *greatest = best;
+  *total *= rescale;
+  UNROLL for (int s = 0; s < SLICES; ++s) {
+    vec4 below = scores[s] - best;
+    scores[s] = VEC4(QuickExp(below.x), QuickExp(below.y), QuickExp(below.z), QuickExp(below.w));
+    *total += scores[s].x + scores[s].y + scores[s].z + scores[s].w;
+  }
+  return rescale;
+}
+
+void Score(vec4* scores, uint4* queries, int stage, int thread) {
+  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) scores[i] = VEC4_OF(0);
+  UNROLL for (int d = 0; d < DEPTH_STEPS; ++d) {
+    UNROLL for (int s = 0; s < SLICES; ++s) {
+      uint4 keys = LoadFragments(args.scratch.GetPtr(
+          KeySlot(stage, 16 * s + thread / 16 % 2 * 8 + thread % 8, 2 * d + thread / 8 % 2)));
+      UNROLL for (int r = 0; r < ROWS; r += 2) {
+        uint4 left = queries[d * (ROWS / 2) + r / 2];
+        AddToSlices(&scores[r * SLICES + s], &scores[(r + 1) * SLICES + s], left.even, left.odd,
+                    keys.lo, keys.hi);
+      }
+    }
+  }
+}
+
+void AddValues(vec4* sums, vec4* weights, int stage, int thread) {
+  UNROLL for (int s = 0; s < SLICES; ++s) {
+    uint2 halves[ROWS];
+    UNROLL for (int r = 0; r < ROWS; ++r) halves[r] = PackHalves(weights[r * SLICES + s]);
+    UNROLL for (int v = 0; v < VALUE_STEPS; ++v) {
+      uint4 values = LoadTransposedFragments(
+          args.scratch.GetPtr(ValueSlot(stage, 16 * s + thread % 16, 2 * v + thread / 16 % 2)));
+      UNROLL for (int r = 0; r < ROWS; r += 2) {
+        AddToSlices(&sums[r * VALUE_STEPS + v], &sums[(r + 1) * VALUE_STEPS + v], halves[r],
+                    halves[r + 1], values.lo, values.hi);
+      }
+    }
+  }
+}
+
+// A thread holds two elements of each of two chunks, and trades one pair with its neighbour.
+void WriteRow(vec4* sums, float part_of_total, int matrix, int row, int thread) {
+  float total = part_of_total + ShuffleXor(part_of_total, 1);
+  float scale = 1.0f / (total + ShuffleXor(total, 2));
+  bool is_odd = thread % 2;
+  UNROLL for (int v = 0; v < VALUE_STEPS; ++v) {
+    float2 given = is_odd ? sums[v].lo : sums[v].hi;
+    float2 taken = (float2)(ShuffleXor(given.x, 1), ShuffleXor(given.y, 1));
+    vec4 slice = is_odd ? (vec4)(taken, sums[v].hi) : (vec4)(sums[v].lo, taken);
+    args.dst.Write(slice * scale, matrix, row, 4 * v + thread % 2 * 2 + thread / 2 % 2);
+  }
+}
+
+void Main(int tile, int thread) {
+  int matrix = TileMatrix(tile);
+  int first_row = TileRow(tile) + ThreadRow(thread);
+  UNROLL for (int i = 0; i < 2 * ROWS * DEPTH_BLOCKS; ++i) {
+    int line = i / DEPTH_BLOCKS * (THREADS / 8) + thread / 8;
+    int chunk = i % DEPTH_BLOCKS * 8 + thread % 8;
+    StageLeft(QuerySlot(line, chunk), matrix, TileRow(tile) + line, chunk);
+  }
+  for (int step = 0; step < STAGES - 1; ++step) StartStage(step, matrix, thread);
+  __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
+  BARRIER();
+
+  uint4 queries[DEPTH_STEPS * ROWS / 2];
+  UNROLL for (int i = 0; i < DEPTH_STEPS * ROWS / 2; ++i) {
+    int line = (i % (ROWS / 2) * 2 + thread / 8 % 2) * THREADS_M + thread / 32 * 8 + thread % 8;
+    queries[i] =
+        LoadFragments(args.scratch.GetPtr(QuerySlot(line, i / (ROWS / 2) * 2 + thread / 16 % 2)));
+  }
+  float greatest[ROWS];
+  float totals[ROWS];
+  vec4 sums[ROWS * VALUE_STEPS];
+  UNROLL for (int r = 0; r < ROWS; ++r) {
+    greatest[r] = -MAXFLOAT;
+    totals[r] = 0;
+    UNROLL for (int v = 0; v < VALUE_STEPS; ++v) sums[r * VALUE_STEPS + v] = VEC4_OF(0);
+  }
+
+  _Pragma("unroll 1") for (int step = 0; step < args.steps; ++step) {
+    StartStage(step + STAGES - 1, matrix, thread);
+    vec4 scores[ROWS * SLICES];
+    Score(scores, queries, MODULO(step, STAGES), thread);
+    UNROLL for (int r = 0; r < ROWS; ++r) {
+      int row = min(first_row + r * THREADS_M, args.last_row);
+      UNROLL for (int s = 0; s < SLICES; ++s) {
+        scores[r * SLICES + s] = args.scores.ReadGiven(scores[r * SLICES + s], matrix, row,
+                                                       (step * SLICES + s) * 4 + thread % 4);
+      }
+      float rescale = Weigh(&scores[r * SLICES], &greatest[r], &totals[r]);
+      UNROLL for (int v = 0; v < VALUE_STEPS; ++v) sums[r * VALUE_STEPS + v] *= rescale;
+    }
+    AddValues(sums, scores, MODULO(step, STAGES), thread);
+    __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
+    BARRIER();
+  }
+  UNROLL for (int r = 0; r < ROWS; ++r) {
+    WriteRow(&sums[r * VALUE_STEPS], totals[r], matrix, first_row + r * THREADS_M, thread);
+  }
+}

@@ -1,0 +1,57 @@
+// Loads chunks from memory into the registers that the tensor cores read. With no barrier to wait
+// at, this suits small products, whose time is mostly latency.
+
+// The column of the tile that this thread supplies for the lower or upper half of slice `s`. They
+// are dealt so that every thread ends up with whole slices.
+int SuppliedColumn(int thread, int s, int is_upper) {
+  int slice = s * THREADS_N + ThreadColumn(thread) / 4 * 4 + thread % 32 / 8;
+  return 4 * slice + 2 * is_upper + thread / 4 % 2;
+}
+
+// Multiplies 32 elements of depth, of which each thread supplies one chunk for each of its rows and
+// columns. The instruction expects them interleaved, but the order of a sum does not matter while
+// both sides agree: so a chunk can be eight neighbours, loaded at once.
+void MultiplyChunks(vec4* sums, uint4* left, uint4* right) {
+  UNROLL for (int r = 0; r < ROWS; r += 2) {
+    UNROLL for (int i = 0; i < 2 * SLICES; ++i) {
+      int s = i % SLICES;
+      vec4* upper = &sums[r * SLICES + s];
+      vec4* lower = upper + SLICES;
+      if (i < SLICES) {
+        AddToSlices(upper, lower, left[r].lo, left[r + 1].lo, right[2 * s].lo, right[2 * s + 1].lo);
+      } else {
+        AddToSlices(upper, lower, left[r].hi, left[r + 1].hi, right[2 * s].hi, right[2 * s + 1].hi);
+      }
+    }
+  }
+}
+
+void Load(uint4* left, uint4* right, int step, int tile, int thread) {
+  int matrix = TileMatrix(tile);
+  int chunk = (step * SPLIT_K + ThreadPart(thread)) * 4 + thread % 4;
+  UNROLL for (int r = 0; r < ROWS; ++r) {
+    int row = TileRow(tile) + r * THREADS_M + ThreadRow(thread);
+    left[r] = LeftChunk(matrix, min(row, args.last_row), chunk);
+  }
+  UNROLL for (int i = 0; i < 2 * SLICES; ++i) {
+    int column = 4 * TileSlice(tile) + SuppliedColumn(thread, i / 2, i % 2);
+    right[i] = RightChunk(matrix, min(column, args.last_column), chunk);
+  }
+}
+
+void Main(int tile, int thread) {
+  vec4 sums[ROWS * SLICES];
+  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) sums[i] = VEC4_OF(0);
+
+  // A ring of registers keeps the loads of AHEAD steps in flight.
+  uint4 left[AHEAD][ROWS];
+  uint4 right[AHEAD][2 * SLICES];
+  UNROLL for (int i = 0; i < AHEAD; ++i) Load(left[i], right[i], i, tile, thread);
+  for (int first = 0; first < args.steps; first += AHEAD) {
+    UNROLL for (int i = 0; i < AHEAD; ++i) {
+      if (first + i < args.steps) MultiplyChunks(sums, left[i], right[i]);
+      if (first + i + AHEAD < args.steps) Load(left[i], right[i], first + i + AHEAD, tile, thread);
+    }
+  }
+  WriteBlock(sums, tile, thread);
+}

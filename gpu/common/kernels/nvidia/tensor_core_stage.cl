@@ -1,0 +1,27 @@
+// Brings chunks of a product's sides into local memory: in the background, where they lie in memory
+// as they are needed. The last row and column stand in for those beyond.
+
+void StageLeft(int slot, int matrix, int wanted_row, int chunk) {
+  int row = min(wanted_row, args.last_row);
+#if LEFT_IS_HALF
+  StartCopy(args.scratch.GetPtr(slot), args.lhs.GetPtr(matrix, row, chunk),
+            args.lhs.Contains(matrix, row, chunk));
+#else
+  args.scratch.Write(as_float4(LeftChunk(matrix, row, chunk)), slot);
+#endif
+}
+
+void StageRight(int slot, int matrix, int wanted_column, int chunk) {
+  int column = min(wanted_column, args.last_column);
+#if RIGHT_IS_HALF
+  StartCopy(args.scratch.GetPtr(slot), args.rhs.GetPtr(matrix, column, chunk),
+            args.rhs.Contains(matrix, column, chunk));
+#else
+  args.scratch.Write(as_float4(RightChunk(matrix, column, chunk)), slot);
+#endif
+}
+
+// Columns are dealt to lines so that every thread ends up with whole slices.
+int ColumnOfLine(int line) {
+  return (line & ~15) + (line & 6) * 2 + (line >> 3 & 1) * 2 + (line & 1);
+}

@@ -1,0 +1,38 @@
+load("//tools/bazel:cc.bzl", "cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+cc_library(
+    name = "chains",
+    srcs = ["chains.cc"],
+    hdrs = ["chains.h"],
+    deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/task:kernel",
+    ],
+)
+
+cc_library(
+    name = "lifetimes",
+    srcs = ["lifetimes.cc"],
+    hdrs = ["lifetimes.h"],
+    deps = [
+        ":placement",
+        "//gpu/common/fusion:task_graph",
+        "//gpu/common/fusion:task_limits",
+        "//gpu/common/ir:graph",
+    ],
+)
+
+cc_library(
+    name = "placement",
+    srcs = ["placement.cc"],
+    hdrs = ["placement.h"],
+    deps = [
+        "//gpu/api:tensor",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/task:tensor_layout",
+    ],
+)

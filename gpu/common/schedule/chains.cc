@@ -1,0 +1,68 @@
+#include "gpu/common/schedule/chains.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "gpu/common/base/arithmetic.h"
+
+namespace ingot {
+namespace {
+
+constexpr int kMostVirtualGroups = 15;  // Each needs a barrier, and the work-group keeps one of 16.
+constexpr int64_t kReservedLocalBytes = 256;
+
+// Beyond these a task outlasts its launch, and runs faster with a grid of its own.
+constexpr int64_t kMostFlops = 100'000'000;
+constexpr int64_t kMostMatrixUnitFlops = 1'200'000'000;
+constexpr int64_t kMostBytes = 16 << 20;
+
+constexpr int kFewestLinks = 4;
+constexpr int kMostLinks = 256;
+
+int64_t LocalRoom(const Kernel& kernel, const GpuInfo& info) {
+  if (kernel.Needs(Ability::kLargeLocalMemory)) return info.abilities.large_local_bytes;
+  return std::max(info.abilities.cheap_local_bytes, info.limits.local_memory_bytes);
+}
+
+bool IsLink(const LaunchWork& launch, const GpuInfo& info) {
+  const Kernel& kernel = *launch.kernel;
+  const auto is_buffer = [](const Resource& resource) {
+    return resource.kind == Resource::Kind::kGlobalBuffer ||
+           resource.kind == Resource::Kind::kLocalBuffer;
+  };
+  return launch.flops <=
+             (kernel.Needs(Ability::kMatrixUnits) ? kMostMatrixUnitFlops : kMostFlops) &&
+         launch.bytes_moved <= kMostBytes && kernel.threads % info.abilities.subgroup_size == 0 &&
+         VirtualGroupCount(kernel, info) > 0 &&
+         std::all_of(kernel.resources.begin(), kernel.resources.end(), is_buffer);
+}
+
+}  // namespace
+
+int VirtualGroupCount(const Kernel& kernel, const GpuInfo& info) {
+  const int64_t by_memory =
+      (LocalRoom(kernel, info) - kReservedLocalBytes) / std::max<int64_t>(kernel.local_bytes(), 1);
+  return static_cast<int>(
+      std::min<int64_t>({kChainThreads / kernel.threads, kMostVirtualGroups, by_memory,
+                         DivideRoundUp(kernel.tiles, info.compute_units)}));
+}
+
+std::vector<LaunchRange> FindChains(const std::vector<LaunchWork>& launches, const GpuInfo& info) {
+  if (!info.Can(Ability::kGroupsWait)) return {};
+  std::vector<LaunchRange> chains;
+  const int count = static_cast<int>(launches.size());
+  for (int first = 0, end = 0; first < count; first = end + 1) {
+    end = first;
+    while (end < count && IsLink(launches[end], info)) ++end;
+    if (end - first < kFewestLinks) continue;
+    const auto parts = static_cast<int>(DivideRoundUp(end - first, kMostLinks));
+    for (int i = 0; i < parts; ++i) {
+      chains.push_back({.first = first + (end - first) * i / parts,
+                        .end = first + (end - first) * (i + 1) / parts});
+    }
+  }
+  return chains;
+}
+
+}  // namespace ingot

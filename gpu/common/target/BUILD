@@ -1,0 +1,44 @@
+load("//tools/bazel:cc.bzl", "cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+cc_library(
+    name = "abilities",
+    hdrs = ["abilities.h"],
+)
+
+cc_library(
+    name = "extensions",
+    hdrs = ["extensions.h"],
+)
+
+cc_library(
+    name = "gpu_info",
+    srcs = ["gpu_info.cc"],
+    hdrs = ["gpu_info.h"],
+    deps = [
+        ":abilities",
+        ":extensions",
+        "//gpu/api:device_info",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "occupancy",
+    srcs = ["occupancy.cc"],
+    hdrs = ["occupancy.h"],
+    deps = [
+        ":gpu_info",
+    ],
+)
+
+cc_library(
+    name = "options",
+    srcs = ["options.cc"],
+    hdrs = ["options.h"],
+    deps = [
+        "//gpu/api:tensor_format",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)

@@ -1,0 +1,18 @@
+#ifndef INGOT_GPU_COMMON_TARGET_EXTENSIONS_H_
+#define INGOT_GPU_COMMON_TARGET_EXTENSIONS_H_
+
+// Vendors' extensions. Plans name those that they need, so these texts are part of the file format.
+namespace ingot {
+
+// Stands in `extensions` where OpenCL C takes inline PTX for compute capability 8.0 or later.
+inline constexpr char kInlinePtx[] = "nvidia_ptx_sm_80";
+// Likewise where it also takes Hopper's own instructions.
+inline constexpr char kHopperPtx[] = "nvidia_ptx_sm_90a";
+
+inline constexpr char kIntelSubgroups[] = "cl_intel_subgroups";
+inline constexpr char kIntelRequiredSubgroupSize[] = "cl_intel_required_subgroup_size";
+inline constexpr int kIntelSubgroupSize = 16;
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_TARGET_EXTENSIONS_H_

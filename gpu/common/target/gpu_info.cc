@@ -1,0 +1,152 @@
+#include "gpu/common/target/gpu_info.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "gpu/common/target/extensions.h"
+
+namespace ingot {
+namespace {
+
+struct VendorName {
+  const char* text;
+  GpuVendor vendor;
+};
+
+// Software drivers come first: their device names quote the processor's maker.
+constexpr VendorName kVendorNames[] = {
+    {"llvmpipe", GpuVendor::kLlvmpipe}, {"portable computing language", GpuVendor::kPocl},
+    {"oclgrind", GpuVendor::kOclgrind}, {"adreno", GpuVendor::kAdreno},
+    {"qualcomm", GpuVendor::kAdreno},   {"mali", GpuVendor::kMali},
+    {"immortalis", GpuVendor::kMali},   {"powervr", GpuVendor::kPowerVr},
+    {"nvidia", GpuVendor::kNvidia},     {"radeon", GpuVendor::kAmd},
+    {"amd", GpuVendor::kAmd},           {"intel", GpuVendor::kIntel},
+};
+
+GpuVendor VendorOf(const GpuInfo& info) {
+  const std::string names = absl::AsciiStrToLower(absl::StrCat(info.name, " ", info.platform));
+  for (const VendorName& known : kVendorNames) {
+    if (absl::StrContains(names, known.text)) return known.vendor;
+  }
+  return GpuVendor::kOther;
+}
+
+GpuBehaviour BehaviourOf(GpuVendor vendor, GpuApi api) {
+  const bool is_gl = api == GpuApi::kOpenGl;
+  switch (vendor) {
+    case GpuVendor::kAdreno:
+      return {.prefers_textures = true,
+              .prefers_slices_outermost = true,
+              .prefers_constant_buffers = true,
+              .flush_period = is_gl ? 32 : 0};
+    case GpuVendor::kMali:
+      return {.prefers_slices_outermost = true,
+              .needs_texture_fetch_barrier = is_gl,
+              .flush_period = 24,
+              .largest_block = 4};
+    case GpuVendor::kPowerVr:
+      return {.prefers_slices_outermost = true, .fences_are_safe = !is_gl, .largest_block = 4};
+    case GpuVendor::kAmd:
+      return {.usual_compute_units = 96, .largest_block = 16, .largest_half_block = 16};
+    case GpuVendor::kNvidia:
+      // Its compiler and its assembler each take one program at a time.
+      return {.most_builds_at_once = 3,
+              .usual_compute_units = 96,
+              .largest_useful_group = 1024,
+              .largest_block = 16,
+              .largest_half_block = 16};
+    case GpuVendor::kOclgrind:
+      return {.most_builds_at_once = 1};  // A second crashes it.
+    case GpuVendor::kLlvmpipe:
+      // Its events all report 1 ns, and it ends a longer loop in silence.
+      return {.is_last_resort = true, .profiling_events_work = false, .max_loop_iterations = 65535};
+    case GpuVendor::kPocl:
+      return {.compiles_at_first_launch = true};
+    default:
+      return {};
+  }
+}
+
+void CorrectReport(GpuInfo& info) {
+  if (info.api == GpuApi::kOpenCl && info.compute_capability >= 80) {
+    info.extensions.insert(kInlinePtx);
+    if (info.compute_capability == 90) info.extensions.insert(kHopperPtx);
+  }
+  if (info.vendor != GpuVendor::kLlvmpipe) return;
+  info.is_software = true;
+  if (info.api != GpuApi::kOpenCl) return;
+  // Rusticl reports more threads than it allows any kernel, and counts local memory twice.
+  info.limits.work_group_size = std::min<int64_t>(info.limits.work_group_size, 32);
+  info.limits.local_memory_bytes = std::min<int64_t>(info.limits.local_memory_bytes, 16 << 10);
+}
+
+Abilities AbilitiesOf(const DeviceInfo& info) {
+  Abilities abilities;
+  auto& offered = abilities.offered;
+  const auto has = [&](const char* extension) { return info.extensions.contains(extension); };
+  switch (info.api) {
+    case GpuApi::kOpenCl:
+      offered[Ability::kUnrolling] = {};
+      if (has("cl_khr_fp16")) offered[Ability::kHalfArithmetic] = {"cl_khr_fp16"};
+      if (has("cl_khr_subgroups") || has(kIntelSubgroups))
+        offered[Ability::kSubgroupReductions] = {};
+      break;
+    case GpuApi::kOpenGl:
+      offered[Ability::kHalfArithmetic] = {};
+      if (has("GL_KHR_shader_subgroup")) offered[Ability::kSubgroupReductions] = {};
+      break;
+  }
+  if (has(kIntelSubgroups) && has(kIntelRequiredSubgroupSize)) {
+    offered[Ability::kFixedSubgroups] = {kIntelSubgroups, kIntelRequiredSubgroupSize};
+    abilities.subgroup_size = kIntelSubgroupSize;
+  }
+  if (has(kInlinePtx)) {
+    offered[Ability::kSubgroupShuffles] = {kInlinePtx};
+    offered[Ability::kMatrixUnits] = {kInlinePtx};
+    offered[Ability::kGroupsWait] = {kInlinePtx};
+    abilities.subgroup_size = 32;
+  }
+  if (has(kHopperPtx)) {
+    offered[Ability::kAsyncMatrixUnits] = {kHopperPtx};
+    offered[Ability::kLargeLocalMemory] = {kHopperPtx};
+    abilities.large_local_bytes = 226 << 10;
+    abilities.cheap_local_bytes = 98 << 10;
+  }
+  return abilities;
+}
+
+}  // namespace
+
+std::set<std::string> GpuInfo::ExtensionsFor(const AbilitySet& used) const {
+  std::set<std::string> names;
+  for (const auto& [ability, needed] : abilities.offered) {
+    if (used.contains(ability)) names.insert(needed.begin(), needed.end());
+  }
+  return names;
+}
+
+GpuInfo Recognize(const DeviceInfo& reported) {
+  GpuInfo info = {reported};
+  info.vendor = VendorOf(info);
+  info.behaviour = BehaviourOf(info.vendor, info.api);
+  CorrectReport(info);
+  info.abilities = AbilitiesOf(info);
+  return info;
+}
+
+const char* NameOf(GpuApi api) {
+  switch (api) {
+    case GpuApi::kOpenCl:
+      return "OpenCL";
+    case GpuApi::kOpenGl:
+      return "OpenGL ES";
+  }
+  return nullptr;
+}
+
+}  // namespace ingot

@@ -1,0 +1,47 @@
+#ifndef INGOT_GPU_COMMON_TASK_CANDIDATE_H_
+#define INGOT_GPU_COMMON_TASK_CANDIDATE_H_
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "gpu/common/target/abilities.h"
+#include "gpu/common/task/arguments.h"
+#include "gpu/common/task/dialect.h"
+#include "gpu/common/task/kernel.h"
+#include "gpu/common/task/task_context.h"
+
+namespace ingot {
+
+// One way to compute a task.
+struct Candidate {
+  std::string name;  // One word, unique among the task's candidates.
+  std::string source;
+  Arguments args;
+  int threads = 1;
+  int64_t tiles = 1;
+
+  int64_t loop_iterations = 0;  // A bound for one thread, over all its loops.
+  int64_t flops = 0;
+  AbilitySet needs;
+  int resident_groups = 0;  // As a Kernel's.
+};
+
+// The start of a candidate that has one thread for each item, in work-groups of THREADS.
+Candidate ThreadForEach(const TaskContext& context, int64_t items);
+
+// Puts `period` of the first list before each of the second.
+std::vector<Candidate> Interleaved(std::vector<Candidate> first, std::vector<Candidate> second,
+                                   size_t period);
+
+// The smallest grid of work-groups that covers `tiles` within every API's limit for one axis.
+std::array<int32_t, 2> WorkGroupCount(int64_t tiles);
+
+absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& dialect,
+                                bool inline_parameters);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_TASK_CANDIDATE_H_

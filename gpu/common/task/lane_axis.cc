@@ -1,0 +1,61 @@
+#include "gpu/common/task/lane_axis.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "gpu/common/task/coordinates.h"
+#include "gpu/common/task/port_layout.h"
+
+namespace ingot {
+namespace {
+
+int LastLongAxisExcept(Shape shape, const std::vector<int>& excluded) {
+  for (const int axis : excluded) shape[axis] = 1;
+  return LastLongAxis(shape);
+}
+
+// An intermediate tensor is packed along the axis that is read, but an output's layout is given.
+int MapLaneAxis(const TaskContext& context) {
+  if (const auto port = OutputLayout(context.graph, context.task.output(), context.options)) {
+    const Shape& shape = context.root().type.shape;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] > 1 && OutputStride(context, *port, axis, 1) == 1) return axis;
+    }
+  }
+  return context.ContiguousAxis(context.task.root);
+}
+
+}  // namespace
+
+int64_t OutputStride(const TaskContext& context, const TensorLayout& output, int axis, int step) {
+  const auto offset = [&](int coordinate) {
+    Position position = {.coordinates = std::vector<Index>(context.root().type.rank())};
+    position.coordinates[axis] = coordinate;
+    for (const Task::Step& later : context.task.epilogue) {
+      position = AfterStep(std::move(position), context.graph, later);
+    }
+    return output.Offset(position.coordinates).min();
+  };
+  return offset(step) - offset(0);
+}
+
+int LaneAxis(const TaskContext& context) {
+  const Node& root = context.root();
+  if (context.task.is_element_wise) return MapLaneAxis(context);
+  if (root.Is<op::MatMul>() || root.Is<op::Conv>()) return root.type.rank() - 1;
+  if (root.Is<op::Scatter>() || root.Is<op::TopK>()) return kNoAxis;
+
+  // These step along their own axes one element at a time.
+  std::vector<int> stepped;
+  if (const auto* scan = root.As<op::Scan>()) stepped = {scan->axis};
+  if (const auto* resample = root.As<op::Resample>()) {
+    for (const op::Resample::Axis& axis : resample->axes) stepped.push_back(axis.axis);
+  }
+  const int axis = context.ContiguousAxis(root.inputs[0]);
+  const bool is_stepped = std::count(stepped.begin(), stepped.end(), axis) > 0;
+  return is_stepped ? LastLongAxisExcept(root.type.shape, stepped) : axis;
+}
+
+}  // namespace ingot

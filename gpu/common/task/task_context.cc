@@ -1,0 +1,289 @@
+#include "gpu/common/task/task_context.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/task/accessor.h"
+#include "gpu/common/task/coordinates.h"
+#include "gpu/common/task/expression_code.h"
+#include "gpu/common/task/index.h"
+#include "gpu/common/task/quantized_tensor.h"
+#include "gpu/common/task/stored_tensor.h"
+
+namespace ingot {
+namespace {
+
+// A value as a task sees it: reads run back through the graph until they reach memory, and writes
+// run forward through the epilogue.
+class FusedTensor : public TensorContents {
+ public:
+  FusedTensor(const TaskContext& context, ValueId value, std::optional<TensorLayout> packing)
+      : context_(context), value_(value), packing_(std::move(packing)) {}
+
+  absl::StatusOr<std::string> Load(Accessor& accessor, const Position& position) const override {
+    ASSIGN_OR_RETURN(const Vector vector, Read(accessor, value_, position));
+    if (vector.is_masked) return vector.name;
+    return accessor.Mask(vector.name, graph()[value_].type.scalar, position.guards, 0);
+  }
+
+  absl::StatusOr<std::string> Prepare(Accessor& accessor, const Position& start,
+                                      const std::string& vector) const override {
+    Position position = start;
+    return RunEpilogue(accessor, position, vector, 0, PreparedSteps());
+  }
+
+  absl::Status Store(Accessor& accessor, const Position& start,
+                     const std::string& vector) const override {
+    Position position = start;
+    ASSIGN_OR_RETURN(
+        const std::string result,
+        RunEpilogue(accessor, position, vector, PreparedSteps(), context_.task.epilogue.size()));
+    const Access access =
+        context_.task.overwrites == kNoValue ? Access::kWrite : Access::kAliasedWrite;
+    return InMemory(context_.task.output(), access).Store(accessor, position, result);
+  }
+
+  absl::StatusOr<Location> Locate(Accessor& accessor, const Position& start) const override {
+    Position position = start;
+    const ValueId stored = FollowViews(position);
+    if (stored == kNoValue) return absl::InternalError("a computed value has no address");
+    return InMemory(stored, Access::kRead).Locate(accessor, position);
+  }
+
+  bool CanLocateHalves(Position position) const {
+    const ValueId stored = FollowViews(position);
+    return stored != kNoValue && !graph()[stored].Is<op::Quantized>() &&
+           LayoutOf(stored).scalar == ScalarType::kFloat16 &&
+           InMemory(stored, Access::kRead).CanLocate(position);
+  }
+
+ private:
+  struct Vector {
+    std::string name;
+    bool is_masked = false;  // Whether the lanes that take no part are known to hold zero.
+  };
+
+  const Graph& graph() const { return context_.graph; }
+
+  // A prepared vector has the type of the kernel's own, so preparing ends where that would change.
+  size_t PreparedSteps() const {
+    const std::vector<Task::Step>& steps = context_.task.epilogue;
+    const auto changes_type = [this](const Task::Step& step) {
+      return IsFloat(graph()[step.node].type.scalar) != IsFloat(graph()[value_].type.scalar);
+    };
+    return std::find_if(steps.begin(), steps.end(), changes_type) - steps.begin();
+  }
+
+  // Moves `position` through the steps before `end`, and applies the Maps among those from `first`.
+  absl::StatusOr<std::string> RunEpilogue(Accessor& accessor, Position& position,
+                                          std::string vector, size_t first, size_t end) const {
+    for (size_t i = 0; i < end; ++i) {
+      const Task::Step& step = context_.task.epilogue[i];
+      position = AfterStep(std::move(position), graph(), step);
+      if (i < first || !graph()[step.node].Is<op::Map>()) continue;
+      ASSIGN_OR_RETURN(vector, Map(accessor, graph()[step.node], position, step.input, vector));
+    }
+    return vector;
+  }
+
+  // Gives the stored tensor that this one only shows, padded with zeros at most, or kNoValue.
+  ValueId FollowViews(Position& position) const {
+    ValueId value = value_;
+    for (; !context_.IsStored(value); value = graph()[value].inputs[0]) {
+      const auto* view = graph()[value].As<op::View>();
+      if (view != nullptr ? view->fill != 0 : !graph()[value].Is<op::Reshape>()) return kNoValue;
+      position = InInput(std::move(position), graph(), graph()[value]);
+    }
+    return value;
+  }
+
+  const TensorLayout& LayoutOf(ValueId value) const {
+    return value == value_ && packing_ ? *packing_ : *context_.layouts[value];
+  }
+
+  StoredTensor InMemory(ValueId value, Access access) const {
+    const bool is_constant = graph()[value].Is<op::Constant>();
+    return {value,
+            LayoutOf(value),
+            {.access = value == context_.task.overwrites ? Access::kAliasedRead : access,
+             // Not every texture of an app's can be bound as an image.
+             .through_sampler = context_.options.sampler_textures || graph()[value].Is<op::Input>(),
+             .copies = is_constant ? 1 : std::max(context_.options.max_batch, 1)}};
+  }
+
+  absl::StatusOr<Vector> Read(Accessor& accessor, ValueId value, const Position& position) const {
+    const Node& node = graph()[value];
+    if (context_.IsStored(value)) {
+      const auto* quantized = node.As<op::Quantized>();
+      ASSIGN_OR_RETURN(
+          std::string name,
+          quantized ? QuantizedTensor(value, *quantized, LayoutOf(value)).Load(accessor, position)
+                    : InMemory(value, Access::kRead).Load(accessor, position));
+      return Vector{std::move(name), true};
+    }
+    // In attention the kernel supplies the first product, and applies the softmax itself.
+    if (node.Is<op::MatMul>()) return Vector{kGivenVector, false};
+    if (node.Is<op::Softmax>()) return Read(accessor, node.inputs[0], position);
+    if (node.Is<op::Conv>()) return Depthwise(accessor, node, position);
+    if (node.Is<op::Gather>()) return Gather(accessor, node, position);
+    if (node.Is<op::Map>()) {
+      ASSIGN_OR_RETURN(std::string name, Map(accessor, node, position));
+      return Vector{std::move(name), false};
+    }
+
+    const Position inner = InInput(position, graph(), node);
+    ASSIGN_OR_RETURN(const Vector vector, Read(accessor, node.inputs[0], inner));
+    const std::vector<Index> border(inner.guards.begin() + static_cast<int>(position.guards.size()),
+                                    inner.guards.end());
+    if (border.empty()) return vector;
+    const double fill = node.As<op::View>()->fill;
+    if (vector.is_masked && fill == 0) return vector;
+    return Vector{accessor.Mask(vector.name, node.type.scalar, border, fill), false};
+  }
+
+  // Reads all of the Map's inputs but the one that is `given`.
+  absl::StatusOr<std::string> Map(Accessor& accessor, const Node& map, const Position& position,
+                                  int given_input = -1, const std::string& given = "") const {
+    std::vector<std::string> inputs(map.inputs.size(), given);
+    for (int i = 0; i < inputs.size(); ++i) {
+      if (i == given_input) continue;
+      ASSIGN_OR_RETURN(const Vector input,
+                       Read(accessor, map.inputs[i],
+                            InBroadcastInput(position, graph()[map.inputs[i]].type.shape)));
+      inputs[i] = input.name;
+    }
+    return ApplyMap(accessor, graph(), map, inputs, !context_.options.allow_precision_loss);
+  }
+
+  // Lowering leaves it [N, H, W, C], with no padding.
+  absl::StatusOr<Vector> Depthwise(Accessor& accessor, const Node& node,
+                                   const Position& position) const {
+    const op::Window& rows = node.As<op::Conv>()->windows[0];
+    const op::Window& columns = node.As<op::Conv>()->windows[1];
+    const Node& filters = graph()[node.inputs[1]];
+    std::optional<TensorLayout> packing;
+    if (filters.IsConstant()) {
+      packing = TensorLayout::SlicesOutermost(filters.type.shape, ScalarType::kFloat32, 0, 3);
+    }
+    const FusedTensor weights(context_, node.inputs[1], packing);
+
+    std::string sum;
+    for (int64_t y = 0; y < rows.size; ++y) {
+      for (int64_t x = 0; x < columns.size; ++x) {
+        Position tap = position;
+        tap.coordinates[1] = position.coordinates[1] * rows.stride + y * rows.dilation;
+        tap.coordinates[2] = position.coordinates[2] * columns.stride + x * columns.dilation;
+        ASSIGN_OR_RETURN(const Vector input, Read(accessor, node.inputs[0], tap));
+        tap.coordinates = {position.coordinates[3], y, x, 0};
+        ASSIGN_OR_RETURN(const std::string weight, weights.Load(accessor, tap));
+        absl::StrAppend(&sum, sum.empty() ? "" : " + ", input.name, " * ", weight);
+      }
+    }
+    return Vector{accessor.Let("vec4", sum), false};
+  }
+
+  absl::StatusOr<Vector> Gather(Accessor& accessor, const Node& node,
+                                const Position& position) const {
+    const int axis = node.As<op::Gather>()->axis;
+    const Shape& data_shape = graph()[node.inputs[0]].type.shape;
+    const int64_t size = data_shape[axis];
+    const Position in_indices = InBroadcastInput(position, graph()[node.inputs[1]].type.shape);
+    ASSIGN_OR_RETURN(const Vector indices, Read(accessor, node.inputs[1], in_indices));
+
+    std::array<std::string, kLanes> lanes;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      lanes[lane] = absl::Substitute("clamp($0 < 0 ? $0 + $1 : $0, 0, $1 - 1)",
+                                     LaneOf(indices.name, lane), accessor.writer().Int(size));
+    }
+    const std::string inside = accessor.LetVector(ScalarType::kInt32, lanes);
+
+    Position in_data = InBroadcastInput(position, data_shape);
+    if (std::any_of(in_indices.coordinates.begin(), in_indices.coordinates.end(),
+                    [](const Index& coordinate) { return coordinate.depends_on_lane(); })) {
+      in_data.coordinates[axis] = Index::PerLane(inside, size);
+    } else {
+      // The lanes that take part share one index, so the data can still be read as a vector.
+      const std::string masked = accessor.Mask(inside, ScalarType::kInt32, position.guards, 0);
+      in_data.coordinates[axis] = Index::Variable(
+          accessor.Let("int", absl::Substitute("max(max($0.x, $0.y), max($0.z, $0.w))", masked)),
+          size);
+    }
+    return Read(accessor, node.inputs[0], in_data);
+  }
+
+  TaskContext context_;
+  ValueId value_;
+  std::optional<TensorLayout> packing_;
+};
+
+// The axis of `to` whose neighbours are neighbours along `axis` of `from`.
+int ReshapedAxis(const Shape& from, int axis, const Shape& to) {
+  const Shape strides = RowMajorStrides(to);
+  for (int candidate = 0; candidate < to.size(); ++candidate) {
+    if (to[candidate] > 1 && strides[candidate] == RowMajorStrides(from)[axis]) return candidate;
+  }
+  return LastLongAxis(to);
+}
+
+// The padding of packed weights holds zeros, so it can be read like the rest, without a mask. That
+// of quantized ones has no scale.
+TensorType PaddedType(const Node& node, const std::optional<TensorLayout>& packing) {
+  TensorType type = node.type;
+  if (packing && !node.Is<op::Quantized>())
+    type.shape[packing->packed_axis] = RoundUp(type.shape[packing->packed_axis], packing->lanes);
+  return type;
+}
+
+}  // namespace
+
+TensorDescriptor TaskContext::Source(ValueId value, Addressing addressing,
+                                     std::optional<TensorLayout> packing) const {
+  const TensorType type = PaddedType(graph[value], packing);
+  return {type, std::move(addressing),
+          std::make_shared<FusedTensor>(*this, value, std::move(packing))};
+}
+
+bool TaskContext::HasPointersToHalves(ValueId value, const Addressing& addressing,
+                                      const std::optional<TensorLayout>& packing) const {
+  return FusedTensor(*this, value, packing)
+      .CanLocateHalves(addressing.Decode(PaddedType(graph[value], packing).shape));
+}
+
+TensorDescriptor TaskContext::Destination(Addressing addressing) const {
+  return Source(task.root, std::move(addressing));
+}
+
+int TaskContext::ContiguousAxis(ValueId value) const {
+  if (IsStored(value)) return layouts[value]->contiguous_axis();
+  const Node& node = graph[value];
+  const Shape& shape = node.type.shape;
+  const ValueId largest =
+      *std::max_element(node.inputs.begin(), node.inputs.end(), [this](ValueId a, ValueId b) {
+        return ElementCount(graph[a].type.shape) < ElementCount(graph[b].type.shape);
+      });
+  const int axis = ContiguousAxis(largest);
+  if (axis == kNoAxis) return LastLongAxis(shape);
+  if (node.Is<op::Reshape>()) return ReshapedAxis(graph[largest].type.shape, axis, shape);
+  if (const auto* view = node.As<op::View>()) {
+    for (int i = static_cast<int>(shape.size()) - 1; i >= 0; --i) {
+      if (view->axes[i].source == axis && view->axes[i].step == 1 && shape[i] > 1) return i;
+    }
+    return LastLongAxis(shape);
+  }
+  return shape[axis] > 1 ? axis : LastLongAxis(shape);
+}
+
+}  // namespace ingot
