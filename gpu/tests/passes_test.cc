@@ -322,10 +322,9 @@ TEST(Placement, LiveTensorsNeverOverlapAndTheArenaIsNearThePeak) {
   ASSERT_EQ(memories.size(), 1);
   EXPECT_LE(memories[0].bytes, peak * 12 / 10);
 
-  memories.clear();
-  PlaceByLifetime(tensors, 256, 256 * 30, memories);
-  EXPECT_GT(memories.size(), 1);
-  for (const plan::Memory& memory : memories) EXPECT_LE(memory.bytes, 256 * 30);
+  const std::vector<Footprint> small = PlaceByLifetime(tensors, 256, 256 * 30).memories;
+  EXPECT_GT(small.size(), 1);
+  for (const Footprint& memory : small) EXPECT_LE(memory.bytes, 256 * 30);
 }
 
 }  // namespace
