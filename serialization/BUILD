@@ -4,7 +4,10 @@ load("//tools/bazel:flatbuffers.bzl", "flatbuffer_library")
 
 cc_library(
     name = "plan",
-    hdrs = ["plan.h"],
+    hdrs = [
+        "plan.h",
+        "sizes.h",
+    ],
     visibility = ["//:__subpackages__"],
     deps = [
         "//gpu/common/base:bytes",

@@ -9,6 +9,7 @@
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/target/gpu_info.h"
+#include "serialization/sizes.h"
 
 // What the compiler makes and the executor runs. It holds no operators, so new operators and
 // kernels never change the file format.
@@ -78,6 +79,8 @@ struct Dispatch {
   std::vector<std::string> operators;
   int64_t flops = 0;
   int64_t bytes_moved = 0;
+
+  DispatchSizes sizes;
 };
 
 // An input or output: row-major and in its own type, in a texture of its own or at the start of a
@@ -88,6 +91,10 @@ struct Port {
   Quantization quantization;
   int32_t memory = 0;
   int64_t gap = 0;  // So many elements at the end of the last axis are never touched.
+
+  // Empty, or an entry or kFixed for each axis. `type` then has the largest sizes, and a run's
+  // tensor lies without gaps at the start of the buffer.
+  std::vector<int32_t> sizes;
 };
 
 // One model, compiled for one device with one set of options and shapes.
@@ -116,6 +123,11 @@ struct Variant {
   std::vector<Dispatch> dispatches;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+
+  // All are empty where sizes are fixed, as they are with a dynamic batch.
+  std::vector<Symbol> symbols;
+  std::vector<Expression> expressions;
+  std::vector<Condition> conditions;
 };
 
 }  // namespace ingot::plan
