@@ -128,6 +128,9 @@ struct Variant {
   std::vector<Symbol> symbols;
   std::vector<Expression> expressions;
   std::vector<Condition> conditions;
+  // Values of the symbols that meet the conditions, and between them run every dispatch: those at
+  // which the dispatches were tuned. A new session has the first.
+  std::vector<std::vector<int64_t>> samples;
 };
 
 }  // namespace ingot::plan

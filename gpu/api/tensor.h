@@ -22,6 +22,14 @@ using Shape = std::vector<int64_t>;
 
 int64_t ElementCount(const Shape& shape);
 
+// The sizes that an axis may have. Both ends are included, and equal ends fix the size.
+struct SizeRange {
+  int64_t min = 0;
+  int64_t max = 0;
+
+  bool operator==(const SizeRange&) const = default;
+};
+
 struct TensorType {
   ScalarType scalar = ScalarType::kFloat32;
   Shape shape;

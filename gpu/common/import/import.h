@@ -15,6 +15,11 @@ namespace ingot {
 struct ImportOptions {
   std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
 
+  // Sizes that each run chooses: for every axis with a symbol, or for each axis of an input. No
+  // input is in both `input_shapes` and `input_ranges`.
+  std::map<std::string, SizeRange> dims;
+  std::map<std::string, std::vector<SizeRange>> input_ranges;
+
   // The graph is made for a batch of one, and will run once for each row of a larger batch.
   // Importing fails, naming the operator, where that is not what the model means.
   bool dynamic_batch = false;
