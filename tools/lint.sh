@@ -37,6 +37,8 @@ check_targets() {
 
 clang_tidy() { generate_headers && "$python" tools/checks/tidy.py "$cache/tidy" "$@"; }
 
+check_layers() { "$python" tools/checks/layers.py "$@"; }
+
 check_manual() { "$python" tools/checks/manual.py "$@"; }
 
 mypy() { "$lint_venv/bin/mypy" "--cache-dir=$cache/mypy" "$@"; }
@@ -57,6 +59,7 @@ check '\.py$' mypy
 check '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path=SCRIPTDIR
 check '\.yml$' actionlint
 check '\.md$' check_manual
+check '\.(c|cc|h|cl|glsl|fbs)$' check_layers
 check '\.(c|cc|h)$|(^|/)BUILD$' check_targets
 check '\.(cc|h)$' clang_tidy
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import pytest
 
-from count_tests import count
+from count_tests import count, skips
+from layers import faults_of
 from manual import faults_of_page
 from targets import Target, dependency_faults, layering_faults, parse
 from tidy import complaints_about, in_batches, with_headers
@@ -31,10 +32,18 @@ def faults_of_route(*route: str, is_test: bool = False) -> list[str]:
     ("start", "end"),
     [
         ("//gpu/common/task:task", "//gpu/cl:device"),
-        ("//gpu/common/kernels:conv", "//gpu/gl/dialect:dialect"),
+        ("//gpu/common/kernels:conv", "//gpu/glsl:dialect"),
         ("//serialization:reader", "@opencl_headers//:opencl_headers"),
         ("//gpu/cl:device", "//gpu/gl:device"),
-        ("//gpu/gl/dialect:dialect", "//gpu/cl/dialect:dialect"),
+        ("//gpu/glsl:dialect", "//gpu/cl/dialect:dialect"),
+        ("//gpu/glsl:dialect", "//gpu/gl:device"),
+        ("//gpu/glsl:dialect", "//gpu/common/ir:graph"),
+        ("//gpu/cl:device", "//gpu/glsl:dialect"),
+        ("//gpu/common/compiler:compile", "//gpu/backends:apis"),
+        ("//gpu/api:runtime", "//gpu/common/fusion:task_graph"),
+        ("//gpu/api:runtime", "//gpu/common/schedule:chains"),
+        ("//gpu/api:runtime", "//gpu/backends:dialects"),
+        ("//gpu/api:runtime", "//gpu/glsl:sources"),
         ("//gpu/gl:device", "//gpu/common/ir:graph"),
         ("//gpu/api:runtime", "//gpu/common/import/onnx:onnx"),
         ("//gpu/api:runtime", "//gpu/common/passes:fuse"),
@@ -78,6 +87,54 @@ def test_targets_list_what_they_include(source: str, deps: list[str], want: list
       <rule class="cc_library" name="//:b"><list name="hdrs"><label value="//:b.h"/></list></rule>
     </query>""")
     assert list(dependency_faults(targets["//:a"], targets)) == want
+
+
+def faults_of_file(path: str, text: str) -> list[str]:
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+    return faults_of(path)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("gpu/common/passes/a.h", "gpu/common/compiler/tuning/b.h"),
+        ("gpu/common/kernels/matmul/a.h", "gpu/common/fusion/b.h"),
+        ("gpu/common/schedule/a.h", "serialization/b.h"),
+        ("gpu/glsl/a.h", "gpu/gl/b.h"),
+        ("gpu/api/device_info.h", "gpu/common/target/b.h"),
+        ("gpu/backends/a.h", "gpu/api/runtime.h"),
+        ("gpu/api/a.h", "tools/cli/b.h"),
+    ],
+)
+def test_no_folder_includes_a_later_one(earlier: str, later: str) -> None:
+    [fault] = faults_of_file(earlier, f'#include "{later}"')
+    assert f"includes {later}, of a later folder" in fault
+    assert not faults_of_file(later, f'#include "{earlier}"')
+    assert not faults_of_file(earlier.replace(".h", "_test.cc"), f'#include "{later}"')
+
+
+def test_a_new_folder_needs_a_row() -> None:
+    assert "has no row" in faults_of_file("gpu/common/new/a.cc", "")[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["// NVIDIA's", "kTensorCores", "a tensor-core tile", "SUM_IN_WARPS", "kInlinePtx", "PoCL"],
+)
+def test_a_vendor_is_named_only_in_its_places(text: str) -> None:
+    for path in ("gpu/common/fusion/a.cc", "gpu/common/kernels/intel/a.cl", "serialization/a.fbs"):
+        [fault] = faults_of_file(path, f"\n{text}")
+        assert fault.startswith(f"{path}:2: ")
+    for path in ("gpu/common/target/a.cc", "gpu/common/kernels/families.cc", "gpu/cl/a.cc"):
+        assert not faults_of_file(path, text)
+
+
+def test_a_vendors_folder_is_its_own_and_other_words_are_free() -> None:
+    assert not faults_of_file("gpu/common/kernels/nvidia/a.cl", "// A warp of Hopper's.")
+    assert faults_of_file("gpu/common/kernels/nvidia/a.cl", "// As on Intel.")
+    assert faults_of_file("gpu/common/kernels/matmul/adreno.cl", "")
+    assert not faults_of_file("gpu/common/ir/a.cc", "// Normalize a malicious, intelligible name.")
 
 
 def test_the_tidy_cache_sees_indirect_headers() -> None:
@@ -137,6 +194,12 @@ def result_event(status: str, cases: str) -> dict[str, Any]:
 def test_cases_are_counted() -> None:
     cases = "<testcase/><testcase/><testcase><failure/></testcase><testcase><skipped/></testcase>"
     assert count([result_event("FAILED", cases)], 3) == {"passed": 2, "failed": 1, "skipped": 1}
+
+
+def test_a_skip_is_told_with_its_reason() -> None:
+    note = '<skipped message="a.cc:1&#10;No GPU.&#10;"/>'
+    event = result_event("PASSED", f'<testcase/><testcase classname="A" name="B">{note}</testcase>')
+    assert list(skips([event, {"completed": {}}])) == ["Skipped A.B: No GPU."]
 
 
 def test_crashes_and_build_errors_are_failures() -> None:

@@ -14,22 +14,23 @@ from xml.etree import ElementTree
 from includes import includes_of
 
 RUNTIME = "//gpu/api:runtime"
-OPERATORS = r"//gpu/common/(ir|import|passes|kernels|compiler)\b"
+OPERATORS = r"//gpu/common/(ir|import|passes|kernels|fusion|schedule|compiler)\b"
 
 # Each is a rule, the targets that it binds, and what they may not reach. Tests are not bound.
 LAYERS = [
     (
         "common code knows no backend",
         r"//(gpu/common|serialization)\b",
-        r"//gpu/(cl|gl)\b|@(opencl|gles)_headers//",
+        r"//gpu/(cl|gl|glsl|backends)\b|@(opencl|gles)_headers//",
     ),
-    ("the backends do not know each other", r"//gpu/cl\b", r"//gpu/gl\b|@gles_headers//"),
+    ("the backends do not know each other", r"//gpu/cl\b", r"//gpu/(gl|glsl)\b|@gles_headers//"),
     ("the backends do not know each other", r"//gpu/gl\b", r"//gpu/cl\b|@opencl_headers//"),
-    ("the backends know no operator", r"//gpu/(cl|gl)\b", OPERATORS),
+    ("GLSL serves any API", r"//gpu/glsl\b", r"//gpu/(cl|gl)\b|@(opencl|gles)_headers//"),
+    ("the backends know no operator", r"//gpu/(cl|gl|glsl)\b", OPERATORS),
     (
         "the runtime links no compiler",
         r"//gpu/api:(c_)?runtime(_cl|_gl)?$",
-        OPERATORS + r"|//gpu/.*\bdialect\b",
+        OPERATORS + r"|//gpu/glsl\b|//gpu/.*\bdialects?\b",
     ),
 ]
 
