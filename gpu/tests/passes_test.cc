@@ -264,7 +264,7 @@ TEST(Compiler, PositionsBeyondInt32AreAnError) {
   const op::View::Axis far = {.size = 2, .source = 0, .step = INT32_MAX};
   g.Check("y", g.Add(op::View{.axes = {far, far, {2, 0, 2}}, .start = {0}}, {x}));
   const absl::Status status = CompileForHopper(g).status();
-  EXPECT_TRUE(absl::StrContains(status.message(), "pass the device's 32-bit integers")) << status;
+  EXPECT_TRUE(absl::StrContains(status.message(), "exceed the device's 32-bit integers")) << status;
 }
 
 TEST(Compiler, AnAxisTooLongToResizeExactlyIsAnError) {

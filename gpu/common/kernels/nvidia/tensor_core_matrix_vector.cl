@@ -47,8 +47,8 @@ uint4 SuppliedChunk(int matrix, int pair, int chunk, int thread) {
 
 void AddDots(float* dots, float* totals, ivec4* chunks, int matrix, int k, int tile, int thread) {
   UNROLL for (int pair = 0; 2 * pair < ROWS; ++pair) {
-    uint4 chunks[4];
-    UNROLL for (int i = 0; i < 4; ++i) chunks[i] = SuppliedChunk(matrix, pair, 4 * k + i, thread);
+    uint4 rows[4];
+    UNROLL for (int i = 0; i < 4; ++i) rows[i] = SuppliedChunk(matrix, pair, 4 * k + i, thread);
 
     // Two columns share an instruction. `common` is for a column of middle codes and one of ones.
     float* first = dots + 2 * pair * COLUMNS;
@@ -56,7 +56,7 @@ void AddDots(float* dots, float* totals, ivec4* chunks, int matrix, int k, int t
     UNROLL for (int c = 0; c < COLUMNS; c += 2) sums[c / 2] = VEC4(first[c], 0, first[c + 1], 0);
     vec4 common = VEC4_OF(0);
     UNROLL for (int i = 0; i < 8; ++i) {
-      uint2 left = Elements(chunks[i / 2], i % 2);
+      uint2 left = Elements(rows[i / 2], i % 2);
       common =
           WarpProduct(common, Codes(UINT(args.middle) * 0x11111111, 0), (uint2)(0x3c003c00), left);
       UNROLL for (int c = 0; c < COLUMNS; c += 2) {
