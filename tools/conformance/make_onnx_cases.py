@@ -17,6 +17,7 @@ import onnx
 from onnx import helper
 
 from cases import bools, floats, integers, new_case, save_tensors
+from onnx_fused_cases import fused_operators
 from onnx_writer import MICROSOFT, Case, Cases, constant, op, parsed, run_onnx, weights
 
 
@@ -322,6 +323,7 @@ def main() -> None:
         recurrent_layers,
         control_flow,
         quantized,
+        fused_operators,
     )
     for case in chain.from_iterable(group() for group in groups):
         seen[case.name] += 1

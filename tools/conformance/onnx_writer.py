@@ -19,6 +19,8 @@ class Case:
     name: str
     model: Any
     inputs: list[np.ndarray]
+    # For a form that ONNX Runtime has only on a GPU: the same results, by forms that it can run.
+    expected: list[np.ndarray] | None = None
 
 
 Cases = Iterator[Case]
@@ -58,6 +60,8 @@ def weights(*shape: int) -> Any:
 
 
 def run_onnx(case: Case) -> list[np.ndarray]:
+    if case.expected is not None:
+        return case.expected
     session = onnxruntime.InferenceSession(case.model.SerializeToString())
     names = [port.name for port in session.get_inputs()]
     return session.run(None, dict(zip(names, case.inputs, strict=True)))

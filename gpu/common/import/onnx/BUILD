@@ -44,6 +44,7 @@ cc_library(
 cc_library(
     name = "operators",
     srcs = [
+        "attention_operators.cc",
         "math_operators.cc",
         "movement_operators.cc",
         "node.cc",

@@ -29,9 +29,9 @@
 namespace ingot::onnx {
 namespace {
 
-std::array<absl::Span<const Operator>, 7> Tables() {
-  return {MathOperators(),     ReductionOperators(), MovementOperators(), WindowOperators(),
-          SamplingOperators(), QuantizedOperators(), SequenceOperators()};
+std::array<absl::Span<const Operator>, 8> Tables() {
+  return {MathOperators(),   ReductionOperators(), AttentionOperators(), MovementOperators(),
+          WindowOperators(), SamplingOperators(),  QuantizedOperators(), SequenceOperators()};
 }
 
 void CollectGraphs(const GraphProto& graph, std::vector<const GraphProto*>& graphs) {

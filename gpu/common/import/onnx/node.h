@@ -100,6 +100,7 @@ struct Operator {
 
 absl::Span<const Operator> MathOperators();
 absl::Span<const Operator> ReductionOperators();
+absl::Span<const Operator> AttentionOperators();
 absl::Span<const Operator> MovementOperators();
 absl::Span<const Operator> WindowOperators();
 absl::Span<const Operator> SamplingOperators();

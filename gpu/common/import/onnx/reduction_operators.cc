@@ -17,7 +17,7 @@
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
 
-// Reductions, normalizations, matrix products, attention and losses.
+// Reductions, normalizations, matrix products and losses.
 namespace ingot::onnx {
 
 using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
@@ -192,70 +192,49 @@ Results ImportEinsum(Node& node) {
   return Einsum(node.String("equation"), node.Inputs());
 }
 
-// Gives [batch, head, position, width]. An input of rank 3 has its heads side by side.
-Value SplitHeads(Node& node, Value x, absl::string_view count_attribute) {
-  const int64_t heads = node.Int(count_attribute, 0);
-  if (x.rank() == 4) return x;
-  return ReshapeInferring(x, {x.size(0), x.size(1), heads, -1}).Transpose({0, 2, 1, 3});
-}
-
-Value MergeHeadsLike(Value x, Value input) {
-  if (input.rank() == 4) return x;
-  return ReshapeInferring(x.Transpose({0, 2, 1, 3}), {x.size(0), x.size(2), -1});
-}
-
-// Each head of the keys or values serves several heads of the queries.
-Value RepeatHeads(Value x, int64_t heads) {
-  if (x.size(1) == heads || x.size(1) == 0) return x;
-  return Tile(Unsqueeze(x, {2}), {1, 1, heads / x.size(1), 1, 1})
-      .Reshape(WithSize(x.shape(), 1, heads));
-}
-
-Results ImportAttention(Node& node) {
-  constexpr double kMasked = -std::numeric_limits<double>::infinity();
-  node.Ignore("softmax_precision");
-  node.Ignore("qk_matmul_output_mode");
-  if (node.Float("softcap", 0) != 0) return node.Refuse("softcap");
-  if (node.Has(6)) return node.Refuse("the input nonpad_kv_seqlen");
-  const Value queries = SplitHeads(node, node[0], "q_num_heads");
-  Value keys = SplitHeads(node, node[1], "kv_num_heads");
-  Value values = SplitHeads(node, node[2], "kv_num_heads");
-  const auto past = static_cast<double>(node.Has(4) ? node[4].size(2) : 0);
-  if (node.Has(4)) keys = Concat({node[4], keys}, 2);
-  if (node.Has(5)) values = Concat({node[5], values}, 2);
-  // From set 24 on, such a mask is padded instead of broadcast.
-  if (node.opset() >= 24 && node.Has(3) && node[3].size(-1) < keys.size(2)) {
-    return node.Refuse("a mask that is shorter than the keys");
-  }
-
-  const float scale = node.Float("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
-  Value scores = MatMul(queries, RepeatHeads(keys, queries.size(1)).MoveAxis(3, 2)) * scale;
-  if (node.Has(3))
-    scores = IsFloat(node[3].scalar()) ? scores + node[3] : Select(node[3], scores, kMasked);
-  if (node.Flag("is_causal")) {
-    scores = Select(LessEqual(DiagonalOffsets(node.graph(), scores.size(2), scores.size(3)), past),
-                    scores, kMasked);
-  }
-  const Value mixed = MatMul(Softmax(scores, 3), RepeatHeads(values, queries.size(1)));
-  return {MergeHeadsLike(mixed, node[0]), keys, values};
-}
-
-Results ImportRotaryEmbedding(Node& node) {
-  const Value x = SplitHeads(node, node[0], "num_heads");
-  const int64_t stated = node.Int("rotary_embedding_dim", 0);
-  const int64_t half = (stated == 0 ? x.size(3) : stated) / 2;
-  const bool interleaved = node.Flag("interleaved");
-  const auto table = [&](int input) {
-    return Unsqueeze(node.Has(3) ? Take(node[input], node[3], 0) : node[input], {1});
+// An operand's `transBatch` moves its first axis to just before the last, and then `trans` applies.
+Results ImportFusedMatMul(Node& node) {
+  const auto operand = [&](int input, absl::string_view letter) {
+    Value x = node[input];
+    if (node.Flag(absl::StrCat("transBatch", letter))) x = x.MoveAxis(0, -2);
+    return node.Flag(absl::StrCat("trans", letter)) && x.rank() > 1 ? x.MoveAxis(-1, -2) : x;
   };
-  const Value cosine = table(1);
-  const Value sine = table(2);
-  const Value a = x.Slice(3, 0, half, interleaved ? 2 : 1);
-  const Value b = x.Slice(3, interleaved ? 1 : half, half, interleaved ? 2 : 1);
-  const Value turned = Stack({cosine * a - sine * b, sine * a + cosine * b}, interleaved ? 4 : 3);
-  const Value rest = x.Slice(3, 2 * half, x.size(3) - 2 * half);
-  return MergeHeadsLike(Concat({turned.Reshape(WithSize(x.shape(), 3, 2 * half)), rest}, 3),
-                        node[0]);
+  const Value a = operand(0, "A");
+  const Value product = MatMul(a, operand(1, "B"));
+  const float alpha = node.Float("alpha", 1);
+  return alpha == 1 ? product : product * alpha;
+}
+
+Results ImportEmbedLayerNormalization(Node& node) {
+  enum {
+    kWords,
+    kSegments,
+    kWordTable,
+    kPositionTable,
+    kSegmentTable,
+    kGain,
+    kShift,
+    kMask,
+    kPositions
+  };
+  node.Ignore("mask_index_type");
+  const Value words = node[kWords];
+  const Value table = node[kPositionTable];
+  if (!words.RequireRank(2) ||
+      !node.Require(node.Has(kPositions) || words.size(1) <= table.size(0),
+                    absl::StrCat("the sequence is longer than the ", table.size(0),
+                                 " positions that have an embedding"))) {
+    return node.Failed();
+  }
+  Value sum =
+      Take(node[kWordTable], words, 0) +
+      (node.Has(kPositions) ? Take(table, node[kPositions], 0) : table.Slice(0, 0, words.size(1)));
+  if (node.Has(kSegments)) sum = sum + Take(node[kSegmentTable], node[kSegments], 0);
+  const Value normal = sum.Apply(op::Norm{{sum.Axis(-1)}, node.Float("epsilon", 1e-12f)});
+  const Value lengths = node.Has(kMask)
+                            ? Sum(Equal(node[kMask], 1).Cast(ScalarType::kInt32), {1}, false)
+                            : node.graph().Filled({ScalarType::kInt32, words.sizes(0, 1)}, 0);
+  return {Plus(normal * node[kGain], node.Optional(kShift)), lengths, sum};
 }
 
 // Inputs 1 and 2 are the labels and the classes' weights.
@@ -287,7 +266,6 @@ Results ImportSoftmaxCrossEntropyLoss(Node& node) {
 constexpr Operator kOperators[] = {
     {"ArgMax", ArgBest<true>},
     {"ArgMin", ArgBest<false>},
-    {"Attention", ImportAttention, "No `softcap`, `nonpad_kv_seqlen` or `qk_matmul_output`."},
     {"BatchNormalization", ImportBatchNormalization, "No training mode."},
     {"CumSum", ImportCumSum},
     {"Einsum", ImportEinsum},
@@ -315,12 +293,13 @@ constexpr Operator kOperators[] = {
     {"ReduceSum", Reduction<Combined<op::Combine::kSum>>},
     {"ReduceSumSquare", Reduction<SumOfSquares>},
     {"RMSNormalization", ImportRmsNormalization},
-    {"RotaryEmbedding", ImportRotaryEmbedding},
     {"SimplifiedLayerNormalization", ImportRmsNormalization,
      "ONNX Runtime's name for RMSNormalization."},
     {"Softmax", AlongAxis<Softmax>},
     {"SoftmaxCrossEntropyLoss", ImportSoftmaxCrossEntropyLoss},
     {"TopK", ImportTopK},
+    {"com.microsoft.EmbedLayerNormalization", ImportEmbedLayerNormalization},
+    {"com.microsoft.FusedMatMul", ImportFusedMatMul},
     {"com.microsoft.SkipLayerNormalization", SkipNormalization<true>},
     {"com.microsoft.SkipSimplifiedLayerNormalization", SkipNormalization<false>},
 };

@@ -257,6 +257,36 @@ Results ImportBlackmanWindow(Node& node) { return CosineWindow(node, 0.42, 0.5, 
 Results ImportHammingWindow(Node& node) { return CosineWindow(node, 25.0 / 46, 21.0 / 46, 0); }
 Results ImportHannWindow(Node& node) { return CosineWindow(node, 0.5, 0.5, 0); }
 
+Results ImportFusedConv(Node& node) {
+  std::vector<Value> parameters = {node[1]};
+  if (node.Has(2)) parameters.push_back(node[2]);
+  const Value sum = Plus(Convolve(node, node[0], parameters), node.Optional(3));
+  enum { kNone, kRelu, kTanh, kSigmoid, kHardSwish, kLeakyRelu, kClip, kHardSigmoid };
+  const int activation = node.Choice("activation", {"", "Relu", "Tanh", "Sigmoid", "HardSwish",
+                                                    "LeakyRelu", "Clip", "HardSigmoid"});
+  const std::vector<float> settings = node.Floats("activation_params");
+  const size_t needed = activation >= kClip ? 2 : activation == kLeakyRelu ? 1 : 0;
+  if (settings.size() < needed) return node.Invalid("activation_params has too few numbers");
+  switch (activation) {
+    case kRelu:
+      return Relu(sum);
+    case kTanh:
+      return Tanh(sum);
+    case kSigmoid:
+      return Sigmoid(sum);
+    case kHardSwish:
+      return HardSwish(sum);
+    case kLeakyRelu:
+      return LeakyRelu(sum, settings[0]);
+    case kClip:
+      return Clamp(sum, settings[0], settings[1]);
+    case kHardSigmoid:
+      return HardSigmoid(sum, settings[0], settings[1]);
+    default:
+      return sum;
+  }
+}
+
 constexpr Operator kOperators[] = {
     {"AveragePool", ImportAveragePool},
     {"BlackmanWindow", ImportBlackmanWindow},
@@ -270,6 +300,7 @@ constexpr Operator kOperators[] = {
     {"MaxPool", ImportMaxPool},
     {"MaxUnpool", ImportMaxUnpool, "No `output_shape` other than the natural one."},
     {"STFT", ImportStft, "Frames of up to 4,096 samples."},
+    {"com.microsoft.FusedConv", ImportFusedConv},
 };
 
 }  // namespace

@@ -1,0 +1,302 @@
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/formulas.h"
+#include "gpu/common/import/lower/movement.h"
+#include "gpu/common/import/lower/operands.h"
+#include "gpu/common/import/lower/value.h"
+#include "gpu/common/import/onnx/node.h"
+#include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/ops.h"
+
+// Attention and rotary embeddings: ONNX's own, and ONNX Runtime's. Only element-wise work lies
+// between the two products and their softmax, so that the compiler makes one kernel of them.
+namespace ingot::onnx {
+
+using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
+
+namespace {
+
+// Gives [batch, head, position, width]. An input of rank 3 has its heads side by side.
+Value SplitHeads(Value x, int64_t heads) {
+  if (x.rank() == 4) return x;
+  return ReshapeInferring(x, {x.size(0), x.size(1), heads, -1}).Transpose({0, 2, 1, 3});
+}
+
+Value MergeHeads(Value x) {
+  return x.Transpose({0, 2, 1, 3}).Reshape({x.size(0), x.size(2), x.size(1) * x.size(3)});
+}
+
+Value MergeHeadsLike(Value x, Value input) { return input.rank() == 4 ? x : MergeHeads(x); }
+
+// Each head of the keys or values serves several heads of the queries.
+Value RepeatHeads(Value x, int64_t heads) {
+  if (x.size(1) == heads || x.size(1) == 0) return x;
+  return Tile(Unsqueeze(x, {2}), {1, 1, heads / x.size(1), 1, 1})
+      .Reshape(WithSize(x.shape(), 1, heads));
+}
+
+Results ImportAttention(Node& node) {
+  constexpr double kMasked = -std::numeric_limits<double>::infinity();
+  node.Ignore("softmax_precision");
+  node.Ignore("qk_matmul_output_mode");
+  if (node.Float("softcap", 0) != 0) return node.Refuse("softcap");
+  if (node.Has(6)) return node.Refuse("the input nonpad_kv_seqlen");
+  const Value queries = SplitHeads(node[0], node.Int("q_num_heads", 0));
+  Value keys = SplitHeads(node[1], node.Int("kv_num_heads", 0));
+  Value values = SplitHeads(node[2], node.Int("kv_num_heads", 0));
+  const auto past = static_cast<double>(node.Has(4) ? node[4].size(2) : 0);
+  if (node.Has(4)) keys = Concat({node[4], keys}, 2);
+  if (node.Has(5)) values = Concat({node[5], values}, 2);
+  // From set 24 on, such a mask is padded instead of broadcast.
+  if (node.opset() >= 24 && node.Has(3) && node[3].size(-1) < keys.size(2)) {
+    return node.Refuse("a mask that is shorter than the keys");
+  }
+
+  const float scale = node.Float("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
+  Value scores = MatMul(queries, RepeatHeads(keys, queries.size(1)).MoveAxis(3, 2)) * scale;
+  if (node.Has(3))
+    scores = IsFloat(node[3].scalar()) ? scores + node[3] : Select(node[3], scores, kMasked);
+  if (node.Flag("is_causal")) {
+    scores = Select(LessEqual(DiagonalOffsets(node.graph(), scores.size(2), scores.size(3)), past),
+                    scores, kMasked);
+  }
+  const Value mixed = MatMul(scores.Apply(op::Softmax{3}), RepeatHeads(values, queries.size(1)));
+  return {MergeHeadsLike(mixed, node[0]), keys, values};
+}
+
+// Turns `pairs` pairs of each head's first elements. A pair is two neighbours if `interleaved`, and
+// else one element from each half.
+Value Rotate(Value x, Value cosine, Value sine, int64_t pairs, bool interleaved) {
+  const Value a = x.Slice(3, 0, pairs, interleaved ? 2 : 1);
+  const Value b = x.Slice(3, interleaved ? 1 : pairs, pairs, interleaved ? 2 : 1);
+  const Value turned = Stack({cosine * a - sine * b, sine * a + cosine * b}, interleaved ? 4 : 3);
+  const Value rest = x.Slice(3, 2 * pairs, x.size(3) - 2 * pairs);
+  return Concat({turned.Reshape(WithSize(x.shape(), 3, 2 * pairs)), rest}, 3);
+}
+
+int64_t RotatedPairs(Node& node, Value x) {
+  const int64_t stated = node.Int("rotary_embedding_dim", 0);
+  return (stated == 0 ? x.size(3) : stated) / 2;
+}
+
+Results ImportRotaryEmbedding(Node& node) {
+  const Value x = SplitHeads(node[0], node.Int("num_heads", 0));
+  const auto table = [&](int input) {
+    return Unsqueeze(node.Has(3) ? Take(node[input], node[3], 0) : node[input], {1});
+  };
+  const Value cosine = table(1);
+  const Value sine = table(2);
+  return MergeHeadsLike(Rotate(x, cosine, sine, RotatedPairs(node, x), node.Flag("interleaved")),
+                        node[0]);
+}
+
+// The operands of ONNX Runtime's two operators. The tensors have split heads.
+struct Heads {
+  Value queries;
+  Value keys;  // Of the new positions alone, as are the values.
+  Value values;
+  std::optional<Value> mask;
+  std::optional<Value> bias;
+  std::optional<Value> past_keys;
+  std::optional<Value> past_values;
+  // If this is set, the past is a buffer of which so many positions are filled.
+  std::optional<Value> filled;
+  // For each row of the batch and each past position, the beam that holds its key and value.
+  std::optional<Value> beams;
+};
+
+// Each query's place in the whole sequence, as a column.
+Value QueryPositions(const Heads& heads) {
+  const Value own = heads.queries.graph().Iota(heads.queries.size(2)).Along(0, 2);
+  if (heads.filled) return own + *heads.filled;
+  return heads.past_keys ? own + static_cast<double>(heads.past_keys->size(2)) : own;
+}
+
+Value Append(const std::optional<Value>& past, Value fresh, const std::optional<Value>& filled) {
+  if (!past) return fresh;
+  if (!filled) return Concat({*past, fresh}, 2);
+  const Value from = fresh.graph().Iota(past->size(2)) - *filled;
+  const auto last = static_cast<double>(fresh.size(2) - 1);
+  const Value is_fresh = GreaterEqual(from, 0) & LessEqual(from, last);
+  return Select(is_fresh.Along(2, 4), Take(fresh, Clamp(from, 0, last), 2), *past);
+}
+
+Value FollowBeams(Value present, const Heads& heads) {
+  if (!heads.beams || !heads.filled || !heads.beams->RequireRank(3)) return present;
+  const Value beams = *heads.beams;
+  const Value grouped = present.Reshape(Join({beams.sizes(0, 2), present.sizes(1)}));
+  const Value indices = Unsqueeze(beams, {2, 4}).Broadcast(grouped.shape());
+  const Value is_past = Less(present.graph().Iota(present.size(2)), *heads.filled);
+  return Select(is_past.Along(2, 4),
+                grouped.Apply(op::Gather{1}, {indices}).Reshape(present.shape()), present);
+}
+
+// A mask or a bias covers only the filled part of a buffer.
+Value CoverKeys(Value x, const Heads& heads, Value scores) {
+  if (!heads.filled || x.size(-1) == 1) return x;
+  const Shape none(x.rank(), 0);
+  return x.Pad(none, WithSize(none, x.rank() - 1, scores.size(3) - x.size(-1)));
+}
+
+// Whether each query may see each key, in a shape that broadcasts to the scores'.
+Value Unmasked(const Heads& heads, Value scores) {
+  const Value mask = *heads.mask;
+  const int64_t batch = scores.size(0);
+  switch (mask.rank()) {
+    case 1: {
+      // Each row's end. Its start may follow, or else offsets that matter only to packed rows.
+      const int64_t count = mask.count();
+      if (count != batch && count != 2 * batch && count != 3 * batch + 2) break;
+      const Value positions = scores.graph().Iota(scores.size(3));
+      const Value before_end = Less(positions, mask.Slice(0, 0, batch).Along(0, 4));
+      if (count != 2 * batch) return before_end;
+      return before_end & GreaterEqual(positions, mask.Slice(0, batch, batch).Along(0, 4));
+    }
+    case 2:
+      return Greater(CoverKeys(Unsqueeze(mask, {1, 2}), heads, scores), 0);
+    case 3:
+      return Greater(CoverKeys(Unsqueeze(mask, {1}), heads, scores), 0);
+    case 4:  // A square for the longest sequence.
+      return Greater(Take(mask.Slice(3, 0, scores.size(3)), QueryPositions(heads).Flatten(), 2), 0);
+    default:
+      break;
+  }
+  return scores.graph().Invalid(absl::StrCat("a mask of shape ", ShapeText(mask.shape()),
+                                             " does not fit a batch of ", batch));
+}
+
+// Gives the result, all the keys and all the values, and the scores before the softmax.
+std::vector<Value> Attend(Node& node, const Heads& heads) {
+  constexpr double kHidden = std::numeric_limits<float>::lowest();
+  node.Require(heads.past_keys.has_value() == heads.past_values.has_value(),
+               "past keys and past values must come together");
+  const Value keys = Append(heads.past_keys, heads.keys, heads.filled);
+  const Value values = Append(heads.past_values, heads.values, heads.filled);
+
+  const float stated = node.Float("scale", 0);
+  const float scale = stated != 0 ? stated : 1 / std::sqrt(static_cast<float>(keys.size(3)));
+  Value scores = MatMul(heads.queries, FollowBeams(keys, heads).MoveAxis(3, 2)) * scale;
+  const Shape shape = scores.shape();
+  const float penalty = node.Float("mask_filter_value", -10000);
+  if (heads.bias) scores = scores + CoverKeys(*heads.bias, heads, scores);
+  if (heads.mask) scores = scores + Select(Unmasked(heads, scores), 0, penalty);
+  node.Require(scores.shape() == shape, "the mask or the bias is larger than the scores");
+
+  const Value positions = node.graph().Iota(keys.size(2));
+  // A lone query is the last of its sequence, however many keys come with it.
+  if (node.Flag("unidirectional") && heads.queries.size(2) != 1) {
+    // The specification does not say how they line up, and ONNX Runtime's providers differ.
+    if (heads.keys.size(2) != heads.queries.size(2)) {
+      node.Refuse("unidirectional attention with unequal numbers of queries and new keys");
+    }
+    scores = Select(LessEqual(positions, QueryPositions(heads)), scores, kHidden);
+  } else if (heads.filled) {
+    const Value end = *heads.filled + static_cast<double>(heads.keys.size(2));
+    scores = Select(Less(positions, end), scores, kHidden);
+  }
+  const Value mixed = MatMul(scores.Apply(op::Softmax{3}), FollowBeams(values, heads));
+  return {MergeHeads(mixed), keys, values, scores};
+}
+
+// As in GPT-NeoX: pair i of n turns by position / 10000^(i / n).
+void RotateByPosition(Heads& heads, int64_t pairs) {
+  constexpr double kBase = 10000;
+  const Value exponents = heads.queries.graph().Iota(pairs).Float() / static_cast<double>(pairs);
+  const Value angles = QueryPositions(heads).Float() / Map(MapOp::kPower, kBase, exponents);
+  for (Value* x : {&heads.queries, &heads.keys}) {
+    *x = Rotate(*x, Map(MapOp::kCos, angles), Map(MapOp::kSin, angles), pairs, false);
+  }
+}
+
+Results ImportProjectedAttention(Node& node) {
+  enum { kInput, kWeights, kBias, kMask, kPast, kAttentionBias, kPastLength };
+  if (!node[kInput].RequireRank(3) || !node[kWeights].RequireRank(2)) return node.Failed();
+  const Shape widths = node.Ints("qkv_hidden_sizes", Shape(3, node[kWeights].size(1) / 3));
+  if (widths.size() != 3) return node.Invalid("qkv_hidden_sizes must have three sizes");
+  const std::vector<Value> parts =
+      Split(Plus(MatMul(node[kInput], node[kWeights]), node.Optional(kBias)), 2, widths);
+  if (!node.graph().ok()) return node.Failed();
+
+  const int64_t count = node.Int("num_heads");
+  Heads heads = {.queries = SplitHeads(parts[0], count),
+                 .keys = SplitHeads(parts[1], count),
+                 .values = SplitHeads(parts[2], count),
+                 .mask = node.Optional(kMask),
+                 .bias = node.Optional(kAttentionBias)};
+  if (node.Has(kPast)) {
+    heads.past_keys = node[kPast].At(0, 0);
+    heads.past_values = node[kPast].At(0, 1);
+  }
+  if (node.Flag("past_present_share_buffer") && node.Has(kPast)) {
+    heads.filled = node[kPastLength].Reshape({});
+  }
+  const int64_t pairs = RotatedPairs(node, heads.queries);
+  if (node.Flag("do_rotary")) RotateByPosition(heads, pairs);
+  const std::vector<Value> results = Attend(node, heads);
+  if (!node.Wants(1)) return results[0];
+  return {results[0], Stack({results[1], results[2]}, 0)};
+}
+
+Results ImportMultiHeadAttention(Node& node) {
+  enum {
+    kQuery,
+    kKey,
+    kValue,
+    kBias,
+    kMask,
+    kAttentionBias,
+    kPastKey,
+    kPastValue,
+    kPastLength,
+    kBeams
+  };
+  const int64_t count = node.Int("num_heads");
+  // A packed input is [batch, position, head, role, width], and holds the later roles too.
+  const int packed = node[kQuery].rank() == 5 ? kQuery : node[kKey].rank() == 5 ? kKey : kBias;
+  std::vector<Value> parts;
+  int64_t offset = 0;
+  for (int role : {kQuery, kKey, kValue}) {
+    Value x =
+        role < packed ? node[role] : MergeHeads(node[packed].At(3, role - packed).MoveAxis(2, 1));
+    // Keys and values with split heads come from an earlier run, and have their bias already.
+    if (node.Has(kBias) && x.rank() == 3) x = x + node[kBias].Slice(0, offset, x.size(2));
+    parts.push_back(SplitHeads(x, count));
+    offset += parts.back().size(1) * parts.back().size(3);
+  }
+  Heads heads = {.queries = parts[kQuery],
+                 .keys = parts[kKey],
+                 .values = parts[kValue],
+                 .mask = node.Optional(kMask),
+                 .bias = node.Optional(kAttentionBias),
+                 .past_keys = node.Optional(kPastKey),
+                 .past_values = node.Optional(kPastValue),
+                 .beams = node.Optional(kBeams)};
+  if (node.Has(kPastLength) && node.Has(kPastKey)) heads.filled = node[kPastLength].Reshape({});
+  std::vector<Value> results = Attend(node, heads);
+  if (heads.filled && node.Wants(3)) {
+    results[3] = results[3].Slice(3, 0, heads.filled->Int() + heads.keys.size(2));
+  }
+  return results;
+}
+
+constexpr Operator kOperators[] = {
+    {"Attention", ImportAttention, "No `softcap`, `nonpad_kv_seqlen` or `qk_matmul_output`."},
+    {"RotaryEmbedding", ImportRotaryEmbedding},
+    {"com.microsoft.Attention", ImportProjectedAttention},
+    {"com.microsoft.MultiHeadAttention", ImportMultiHeadAttention,
+     "With `unidirectional`, one query or as many as there are new keys. For the output `qk`, a "
+     "`past_sequence_length` is constant."},
+};
+
+}  // namespace
+
+absl::Span<const Operator> AttentionOperators() { return kOperators; }
+
+}  // namespace ingot::onnx
