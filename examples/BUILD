@@ -70,6 +70,16 @@ ingot_model(
     tags = ["no-cache"],
 )
 
+# With its one input fixed, the whole model folds into its scores.
+ingot_model(
+    name = "digits_fixed",
+    src = "//testdata:digits.tflite",
+    constants = {"serving_default_pixels:0": "//testdata:digits_input.npy"},
+    device = "gl",
+    outputs = ["StatefulPartitionedCall_1:0"],
+    tags = ["no-cache"],
+)
+
 cc_binary(
     name = "opengl_texture",
     srcs = ["opengl_texture.cc"],
@@ -126,12 +136,15 @@ pytest_test(
     data = [
         ":detect_faces",
         ":digits",
+        ":digits_fixed",
         ":digits_textures",
         ":embedded",
         ":load_and_run",
         ":opencl_buffer",
         ":opengl_texture",
         ":plain_c",
+        "//testdata:digits",
+        "//tools/cli:ingot",
     ],
 )
 

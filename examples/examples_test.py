@@ -26,6 +26,12 @@ def test_a_file_from_the_build_needs_no_compiling(has_opencl: bool, tmp_path: Pa
     assert "compiled 0 programs" in output
 
 
+def test_the_build_can_fix_an_input(tmp_path: Path) -> None:
+    subprocess.check_call(["tools/cli/ingot", "run", "examples/digits_fixed.ingot", "-o", tmp_path])
+    expected = np.load("testdata/digits_expected.npy")
+    np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), expected, atol=1e-5)
+
+
 def test_an_embedded_model_needs_no_file(tmp_path: Path) -> None:
     program = shutil.copy("examples/embedded", tmp_path)
     assert digits_in(subprocess.check_output([program], text=True, cwd=tmp_path)) == ["2"]

@@ -1,7 +1,10 @@
 package(default_visibility = ["//:__subpackages__"])
 
 exports_files(
-    ["digits.tflite"],
+    [
+        "digits.tflite",
+        "digits_input.npy",
+    ],
     visibility = ["//:__subpackages__"],
 )
 

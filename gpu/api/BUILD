@@ -139,6 +139,8 @@ cc_library(
         "//gpu/common/import",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:graph",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:type_check",
         "//gpu/common/runtime:device",
         "//gpu/common/target:gpu_info",
         "//gpu/common/target:options",

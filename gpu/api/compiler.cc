@@ -110,9 +110,10 @@ class Job {
     const bool had_native_code =
         std::any_of(variants[0].programs.begin(), variants[0].programs.end(),
                     [](const plan::Program& program) { return !program.native.empty(); });
-    // A format gives its input another shape than the model's.
+    // A format gives its input another shape than the model's, and a constant is no input.
     LoadOptions wanted = {.input_shapes = options_.input_shapes};
     for (const auto& [name, format] : options_.input_formats) wanted.input_shapes.erase(name);
+    for (const auto& [name, value] : options_.constants) wanted.input_shapes.erase(name);
     ASSIGN_OR_RETURN(const Model model,
                      ApiAccess::Load(device_, file, std::move(variants), wanted));
     const LoadReport& report = model.report();

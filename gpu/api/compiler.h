@@ -40,6 +40,14 @@ struct CacheOptions {
   int64_t max_bytes = int64_t{4} << 30;  // The least recently used entries go first.
 };
 
+// The value of an input that is fixed when compiling. It may have any type whose numbers the input
+// can hold. Where its shape does not fit, one number fills the input, and a list gives the
+// elements.
+struct ConstantInput {
+  TensorType type;
+  std::vector<uint8_t> bytes;  // Row-major.
+};
+
 struct CompileOptions {
   Precision precision = Precision::kFp32;
   Weights weights = Weights::kKeep;
@@ -51,6 +59,12 @@ struct CompileOptions {
   // conversion joins the first and last kernels where it can.
   std::map<std::string, TensorFormat> input_formats;
   std::map<std::string, TensorFormat> output_formats;
+
+  // By name: inputs that become constants, so that shapes and branches may depend on them.
+  std::map<std::string, ConstantInput> constants;
+  // The outputs to keep, which stay in the model's order; none for all. Operators that only the
+  // others need are dropped, and so may be unsupported.
+  std::vector<std::string> outputs;
 
   // These steer the compiler, to measure it or to get around a driver. They change no meaning.
   StorageChoice storage = StorageChoice::kAuto;  // Of intermediate tensors.

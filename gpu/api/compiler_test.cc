@@ -107,6 +107,34 @@ TEST_F(CacheTest, EachFormatHasItsOwnEntryAndFile) {
   }
 }
 
+TEST_F(CacheTest, EachConstantHasItsOwnEntryAndFile) {
+  const Device device = OpenDevice(kDevice).value();
+  CompileOptions options = {.cache = {.directory = cache_}};
+  const Model plain = CompileOrLoad(device, kDigits, options).value();
+  const std::string path = NewTestFolder() + "/digits.ingot";
+  ASSERT_OK(plain.Save(path));
+  const TensorInfo& input = plain.inputs()[0];
+  options.input_shapes[input.name] = input.type.shape;
+  const std::vector<float> pixels = FloatsOf("testdata/digits_input.npy");
+  const auto* start = reinterpret_cast<const uint8_t*>(pixels.data());
+  const ConstantInput drawn = {.type = input.type, .bytes = {start, start + input.type.bytes()}};
+  const ConstantInput blank = {.type = input.type,
+                               .bytes = std::vector<uint8_t>(input.type.bytes())};
+  for (const auto& [value, outcome] : {std::pair(&drawn, LoadOutcome::kCompiledAndCached),
+                                       {&blank, LoadOutcome::kCompiledAndCached},
+                                       {&drawn, LoadOutcome::kNative}}) {
+    options.constants[input.name] = *value;
+    const Model model = CompileOrLoad(device, kDigits, options).value();
+    EXPECT_EQ(model.report().outcome, outcome);
+    std::vector<float> scores(10);
+    EXPECT_OK(model.NewSession().value().Run({}, {scores}));
+    EXPECT_EQ(static_cast<bool>(IsRight(scores)), value == &drawn);
+    EXPECT_FALSE(model.AddTo(path).ok());
+  }
+  options.constants[input.name].bytes.pop_back();
+  EXPECT_TRUE(FailsWith(CompileOrLoad(device, kDigits, options), "255 bytes"));
+}
+
 TEST_F(CacheTest, AReadOnlyFolderWorks) {
   chmod(Fill().c_str(), 0400);
   chmod(cache_.c_str(), 0500);

@@ -24,10 +24,12 @@ def _ingot_action_impl(ctx):
     out = ctx.outputs.out
     arguments = ctx.actions.args().add(ctx.attr.command).add_all(ctx.files.srcs).add("-o", out)
     arguments.add_all(ctx.attr.flags).add_all(ctx.files.tuning, before_each = "--import-tuning")
+    for name, value in ctx.attr.constants.items():
+        arguments.add("--constant=%s=%s" % (name, ctx.expand_location(value, ctx.attr.arrays)))
     ctx.actions.run(
         executable = ctx.executable.exec_tool or ctx.executable.target_tool,
         arguments = [arguments],
-        inputs = ctx.files.srcs + ctx.files.data + ctx.files.tuning,
+        inputs = ctx.files.srcs + ctx.files.data + ctx.files.tuning + ctx.files.arrays,
         outputs = [out],
         env = ctx.attr.env,
         use_default_shell_env = True,
@@ -39,7 +41,9 @@ def _ingot_action_impl(ctx):
 _ingot_action = rule(
     implementation = _ingot_action_impl,
     attrs = {
+        "arrays": attr.label_list(allow_files = [".npy"]),
         "command": attr.string(),
+        "constants": attr.string_dict(),
         "data": attr.label_list(allow_files = True),
         "env": attr.string_dict(),
         "flags": attr.string_list(),
@@ -58,6 +62,8 @@ def ingot_model(
         data = [],
         env = {},
         tool = None,
+        constants = {},
+        outputs = [],
         **kwargs):
     """Compiles a model into NAME.ingot, on a device of the machine that runs the action.
 
@@ -70,17 +76,23 @@ def ingot_model(
       data: The files beside an ONNX model that hold its weights.
       env: Variables that the driver needs.
       tool: An `ingot` command, such as a release's. Unset builds one.
+      constants: Inputs to fix, by name: numbers as for `ingot --constant`, or an .npy file's label.
+      outputs: The names of the outputs to keep. Unset keeps all.
       **kwargs: Common attributes, such as exec_compatible_with and visibility.
     """
 
     # The automatic cache would be an undeclared input, and timing an unrepeatable one.
     own_flags = ["--no-cache", "--tune=" + ("fast" if tuning else "off")]
+    own_flags += ["--keep-output=" + output for output in outputs]
+    arrays = {value: "$(execpath %s)" % value for value in constants.values() if value.endswith(".npy")}
     _ingot_action(
         name = name,
         command = "compile",
         srcs = [src],
         out = name + ".ingot",
         flags = own_flags + (["--device=" + device] if device else []) + flags,
+        constants = {key: arrays.get(value, value) for key, value in constants.items()},
+        arrays = arrays.keys(),
         tuning = tuning,
         data = data,
         env = env,

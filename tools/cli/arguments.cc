@@ -108,7 +108,14 @@ void AddCacheFolder(CLI::App& app, Arguments& arguments) {
           arguments.compile.cache.directory);
 }
 
-void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
+bool TakeConstant(absl::string_view text, std::string& kept) {
+  kept = std::string(text);
+  ConstantInput numbers;
+  return IsNpyPath(text) || ParseNumbers(text, numbers);
+}
+
+void AddCompilerOptions(CLI::App& app, Arguments& arguments) {
+  CompileOptions& options = arguments.compile;
   const Choices<Tuning> tunings = {
       {"off", Tuning::kOff}, {"fast", Tuning::kFast}, {"full", Tuning::kFull}};
   const Choices<Weights> weights = {
@@ -120,6 +127,14 @@ void AddCompilerOptions(CLI::App& app, CompileOptions& options) {
            AddChoice(app, "--tune", "How long to search for kernels [fast on a GPU, else off]",
                      tunings, options.tuning),
            AddChoice(app, "--weights", "Compress float weights [keep]", weights, options.weights),
+           AddByName(app, "--constant", "NAME=X[,Y...]|NAME=FILE.npy",
+                     "Fix an input's value, and remove the input", TakeConstant,
+                     arguments.constants),
+           AddValue(app, "--keep-output", "NAME", "Drop the outputs that are not named",
+                    [&options](const std::string& word) {
+                      options.outputs.push_back(word);
+                      return true;
+                    }),
            AddCount(app, "--dynamic-batch", "One plan serves every batch up to this", kLargestBatch,
                     options.max_batch),
            AddChoice(app, "--storage", "Of intermediate tensors [auto]", storages, options.storage),
@@ -172,7 +187,7 @@ void AddModelOptions(CLI::App& app, Arguments& arguments) {
   AddCacheFolder(app, arguments);
   AddSwitch(app, "--no-cache", "Neither read nor write the automatic cache",
             arguments.compile.cache.enabled);
-  AddCompilerOptions(app, arguments.compile);
+  AddCompilerOptions(app, arguments);
 }
 
 void AddInputs(CLI::App& app, Arguments& arguments) {

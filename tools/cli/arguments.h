@@ -1,6 +1,7 @@
 #ifndef INGOT_TOOLS_CLI_ARGUMENTS_H_
 #define INGOT_TOOLS_CLI_ARGUMENTS_H_
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,6 +43,7 @@ struct Arguments {
 
   std::string device;
   CompileOptions compile;
+  std::map<std::string, std::string> constants;  // Their types come with the model.
   bool names_precision = false;
   std::vector<std::string> compiler_flags;  // Those given that mean nothing to a compiled file.
 

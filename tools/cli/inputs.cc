@@ -35,13 +35,13 @@ namespace {
 
 constexpr int64_t kOpen = -1;
 
-std::string Describe(const DeclaredInput& input) {
+std::string Describe(const DeclaredPort& input) {
   return absl::StrCat("\"", input.name, "\" (", DeclaredTypeText(input), ")");
 }
 
 std::string WhatItTakes(const Subject& subject) {
   std::vector<std::string> inputs;
-  for (const DeclaredInput& input : subject.inputs) inputs.push_back(Describe(input));
+  for (const DeclaredPort& input : subject.inputs) inputs.push_back(Describe(input));
   return absl::StrCat(subject.path, " takes ", Counted(inputs.size(), "input"),
                       inputs.empty() ? "" : ": ", absl::StrJoin(inputs, ", "), ". ");
 }
@@ -49,7 +49,7 @@ std::string WhatItTakes(const Subject& subject) {
 // Names and paths may both hold '=', so a word is split only after a name that the model has.
 absl::StatusOr<std::vector<std::string>> AssignPaths(const std::vector<std::string>& words,
                                                      const Subject& subject) {
-  const std::vector<DeclaredInput>& inputs = subject.inputs;
+  const std::vector<DeclaredPort>& inputs = subject.inputs;
   if (words.size() != inputs.size()) {
     const std::string message =
         absl::StrCat(WhatItTakes(subject), "Give each with -i PATH or -i NAME=PATH; this call has ",
@@ -59,7 +59,7 @@ absl::StatusOr<std::vector<std::string>> AssignPaths(const std::vector<std::stri
   std::vector<std::string> paths(inputs.size());
   std::vector<std::string> unnamed;
   for (const std::string& word : words) {
-    const auto named = std::find_if(inputs.begin(), inputs.end(), [&](const DeclaredInput& input) {
+    const auto named = std::find_if(inputs.begin(), inputs.end(), [&](const DeclaredPort& input) {
       return word.size() > input.name.size() + 1 && absl::StartsWith(word, input.name + "=");
     });
     if (named != inputs.end()) {
@@ -81,7 +81,7 @@ absl::StatusOr<std::vector<std::string>> AssignPaths(const std::vector<std::stri
 }
 
 // What the model declares, narrowed by --shape and widened by --dynamic-batch.
-DeclaredInput Expected(DeclaredInput input, const Subject& subject) {
+DeclaredPort Expected(DeclaredPort input, const Subject& subject) {
   const auto& shapes = subject.options.input_shapes;
   if (const auto given = shapes.find(input.name); given != shapes.end()) {
     input.dimensions.clear();
@@ -93,7 +93,7 @@ DeclaredInput Expected(DeclaredInput input, const Subject& subject) {
   return input;
 }
 
-Shape PatternOf(const DeclaredInput& input) {
+Shape PatternOf(const DeclaredPort& input) {
   Shape pattern;
   for (const Dimension& each : input.dimensions)
     pattern.push_back(each.is_open() ? kOpen : each.size);
@@ -137,7 +137,7 @@ absl::StatusOr<Tensor> FitShape(const Tensor& array, const Shape& pattern) {
       absl::StrCat("the array is ", ShapeText(array.shape()), ". ", HintFor(shape, pattern)));
 }
 
-absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredInput& input,
+absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredPort& input,
                               const PictureOptions& options) {
   if (IsPicture(file.span())) {
     return DecodePicture(file.span(), {input.scalar, PatternOf(input)}, options);
@@ -151,7 +151,7 @@ absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredInput& inpu
   return FitShape(array, PatternOf(input));
 }
 
-void FixOpenDimensions(const DeclaredInput& input, Shape shape, Subject& subject) {
+void FixOpenDimensions(const DeclaredPort& input, Shape shape, Subject& subject) {
   const Shape pattern = PatternOf(input);
   if (pattern.size() != shape.size()) return;  // Only --shape can do that, and it fixed them.
   // One plan, and so one cache entry, serves every batch.
@@ -172,23 +172,12 @@ absl::Status RefusePictureOptions(const Arguments& arguments) {
       "model expects, and drop them.");
 }
 
-}  // namespace
-
-std::string DeclaredTypeText(const DeclaredInput& input) {
-  std::vector<std::string> sizes;
-  for (const Dimension& each : input.dimensions) {
-    sizes.push_back(each.is_open() ? absl::StrCat("[", each.symbol, "]") : absl::StrCat(each.size));
-  }
-  return absl::StrCat(NameOf(input.scalar), " ",
-                      sizes.empty() ? ShapeText({}) : absl::StrJoin(sizes, "x"));
-}
-
-absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, Subject& subject) {
+absl::StatusOr<std::vector<Tensor>> ReadAll(const Arguments& arguments, Subject& subject) {
   ASSIGN_OR_RETURN(const std::vector<std::string> paths, AssignPaths(arguments.inputs, subject));
   std::vector<Tensor> tensors;
   bool has_picture = false;
   for (int index = 0; index < paths.size(); ++index) {
-    const DeclaredInput expected = Expected(subject.inputs[index], subject);
+    const DeclaredPort expected = Expected(subject.inputs[index], subject);
     ASSIGN_OR_RETURN(const SharedBytes file, MapFile(paths[index]));
     has_picture = has_picture || IsPicture(file.span());
     absl::StatusOr<Tensor> tensor = Decode(file, expected, arguments.picture_options);
@@ -199,6 +188,27 @@ absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, S
   }
   if (!has_picture) RETURN_IF_ERROR(RefusePictureOptions(arguments));
   return tensors;
+}
+
+}  // namespace
+
+std::string DeclaredTypeText(const DeclaredPort& input) {
+  std::vector<std::string> sizes;
+  for (const Dimension& each : input.dimensions) {
+    sizes.push_back(each.is_open() ? absl::StrCat("[", each.symbol, "]") : absl::StrCat(each.size));
+  }
+  const absl::string_view type =
+      input.unsupported_type.empty() ? NameOf(input.scalar) : input.unsupported_type;
+  if (!input.has_rank) return absl::StrCat(type, " of unknown shape");
+  return absl::StrCat(type, " ", sizes.empty() ? ShapeText({}) : absl::StrJoin(sizes, "x"));
+}
+
+absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, Subject& subject) {
+  absl::StatusOr<std::vector<Tensor>> tensors = ReadAll(arguments, subject);
+  if (tensors.ok() || subject.is_compiled()) return tensors;
+  // Other inputs would not help a model that is refused.
+  const absl::Status imported = ImportGraph(subject).status();
+  return absl::IsUnimplemented(imported) ? imported : tensors.status();
 }
 
 std::vector<Tensor> RandomInputs(absl::Span<const TensorInfo> inputs, const Subject& subject) {

@@ -15,7 +15,7 @@
 
 namespace ingot::cli {
 
-std::string DeclaredTypeText(const DeclaredInput& input);  // "float32 [batch]x3x224x224"
+std::string DeclaredTypeText(const DeclaredPort& input);  // "float32 [batch]x3x224x224"
 
 // Reads the files of -i, in the model's order. Their shapes fix the subject's open dimensions.
 absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, Subject& subject);

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -173,7 +174,7 @@ absl::Status AddPlan(const Arguments& arguments, const Subject& subject, Finding
 
 absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject& subject) {
   ModelReport report = {.inputs = subject.inputs};
-  auto lacks_shape = [&](const DeclaredInput& input) {
+  auto lacks_shape = [&](const DeclaredPort& input) {
     return !subject.options.input_shapes.contains(input.name) &&
            std::any_of(input.dimensions.begin(), input.dimensions.end(),
                        [](const Dimension& dimension) { return dimension.is_open(); });
@@ -191,13 +192,21 @@ absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject&
     for (const auto& [kind, count] : report.operator_counts) {
       operators.push_back({absl::StrCat(count), kind});
     }
-  } else if (std::any_of(report.inputs.begin(), report.inputs.end(), lacks_shape)) {
-    for (const DeclaredInput& input : report.inputs) {
+  } else {
+    for (const DeclaredPort& input : subject.inputs) {
       ports.push_back({"input", input.name, DeclaredTypeText(input)});
     }
-    closing = absl::StrCat("No more is known yet. ", graph.status().message(), "\n");
-  } else {
-    return graph.status();
+    for (const DeclaredPort& output : subject.outputs) {
+      ports.push_back({"output", output.name, DeclaredTypeText(output)});
+    }
+    const absl::Status& error = graph.status();
+    if (absl::IsUnimplemented(error) ||
+        std::none_of(report.inputs.begin(), report.inputs.end(), lacks_shape)) {
+      return absl::Status(error.code(),
+                          absl::StrCat(error.message(), "\nSignature\n",
+                                       absl::StripTrailingAsciiWhitespace(Table("llll", ports))));
+    }
+    closing = absl::StrCat("No more is known yet. ", error.message(), "\n");
   }
   Findings findings = {
       .text = absl::StrCat("Signature\n", Table("llll", ports),

@@ -4,12 +4,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
+#include "gpu/api/compiler.h"
 #include "gpu/api/tensor.h"
 #include "gpu/api/tensor_format.h"
 
@@ -34,6 +37,26 @@ inline bool ParseChannelValues(absl::string_view text, std::vector<double>& valu
     double& value = values.emplace_back();
     if (!absl::SimpleAtod(number, &value) || !std::isfinite(value)) return false;
   }
+  return true;
+}
+
+inline bool IsNpyPath(absl::string_view text) { return absl::EndsWithIgnoreCase(text, ".npy"); }
+
+// As "16000", "true" or "0.5,-1". They are int64 if all are integers or bools, and else float32.
+inline bool ParseNumbers(absl::string_view text, ConstantInput& value) {
+  std::vector<int64_t> integers;
+  std::vector<float> floats;
+  for (absl::string_view word : absl::StrSplit(text, ',')) {
+    if (word == "true" || word == "false") word = word == "true" ? "1" : "0";
+    if (!absl::SimpleAtof(word, &floats.emplace_back())) return false;
+    if (int64_t integer = 0; absl::SimpleAtoi(word, &integer)) integers.push_back(integer);
+  }
+  const bool is_whole = integers.size() == floats.size();
+  value.type = {.scalar = is_whole ? ScalarType::kInt64 : ScalarType::kFloat32,
+                .shape = {static_cast<int64_t>(floats.size())}};
+  value.bytes.resize(value.type.bytes());
+  std::memcpy(value.bytes.data(), is_whole ? static_cast<void*>(integers.data()) : floats.data(),
+              value.bytes.size());
   return true;
 }
 

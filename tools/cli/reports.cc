@@ -46,7 +46,7 @@ Value PortValue(const Port& port) {
   return value;
 }
 
-Value DeclaredValue(const DeclaredInput& input) {
+Value DeclaredValue(const DeclaredPort& input) {
   return {{"name", input.name},
           {"type", std::string(NameOf(input.scalar))},
           {"shape", ArrayOf(input.dimensions, [](const Dimension& dimension) {

@@ -34,7 +34,7 @@ struct RunReport {
 };
 
 struct ModelReport {
-  std::vector<DeclaredInput> inputs;
+  std::vector<DeclaredPort> inputs;
 
   // Both are empty while an input has open dimensions.
   std::vector<TensorInfo> outputs;

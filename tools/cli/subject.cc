@@ -15,20 +15,24 @@
 #include "gpu/api/internal/compile_request.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/file.h"
+#include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
 #include "serialization/plan.h"
 #include "serialization/plan_file.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
+#include "tools/cli/npy.h"
+#include "tools/cli/option_values.h"
 #include "tools/cli/process.h"
 
 namespace ingot::cli {
 namespace {
 
-std::vector<DeclaredInput> InputsOfAll(const std::vector<plan::Variant>& variants) {
-  std::vector<DeclaredInput> inputs;
+std::vector<DeclaredPort> InputsOfAll(const std::vector<plan::Variant>& variants) {
+  std::vector<DeclaredPort> inputs;
   for (const plan::Port& port : variants[0].inputs) {
     inputs.push_back({.name = port.name, .scalar = port.type.scalar});
     for (const int64_t size : port.type.shape) inputs.back().dimensions.push_back({.size = size});
@@ -47,6 +51,13 @@ std::vector<DeclaredInput> InputsOfAll(const std::vector<plan::Variant>& variant
   return inputs;
 }
 
+absl::Status ReadDeclaredPorts(const ImportOptions& options, Subject& subject) {
+  ASSIGN_OR_RETURN(DeclaredPorts ports, ReadPorts(subject.model, options));
+  subject.inputs = std::move(ports.inputs);
+  subject.outputs = std::move(ports.outputs);
+  return absl::OkStatus();
+}
+
 absl::Status ReadSignature(Subject& subject) {
   if (plan::IsPlanFile(subject.model.bytes.span())) {
     ASSIGN_OR_RETURN(subject.variants, plan::Parse(subject.model.bytes));
@@ -55,10 +66,10 @@ absl::Status ReadSignature(Subject& subject) {
     }
     subject.inputs = InputsOfAll(subject.variants);
   } else {
-    ASSIGN_OR_RETURN(subject.inputs, ReadInputs(subject.model));
+    RETURN_IF_ERROR(ReadDeclaredPorts({}, subject));
   }
   std::vector<std::string> names;
-  for (const DeclaredInput& input : subject.inputs) names.push_back(input.name);
+  for (const DeclaredPort& input : subject.inputs) names.push_back(input.name);
   for (const auto& [name, shape] : subject.options.input_shapes) {
     if (std::find(names.begin(), names.end(), name) == names.end()) {
       return absl::InvalidArgumentError(absl::StrCat("--shape names \"", name,
@@ -69,6 +80,33 @@ absl::Status ReadSignature(Subject& subject) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<ConstantInput> ReadConstant(const std::string& text, const DeclaredPort& input) {
+  ConstantInput value;
+  if (ParseNumbers(text, value)) return value;
+  ASSIGN_OR_RETURN(const SharedBytes file, MapFile(text));
+  const std::string place = absl::StrCat(text, ": for input \"", input.name, "\"");
+  if (!IsNpy(file.span())) {
+    return InFile(place, absl::InvalidArgumentError(ExplainWrongFile(
+                             file.span(), "a .npy file", "Save the array with numpy.save.")));
+  }
+  ASSIGN_OR_RETURN(const Tensor array, InFile(place, DecodeNpy(file.span(), input.scalar)));
+  const auto bytes = array.bytes().span();
+  return ConstantInput{.type = array.type(), .bytes = {bytes.begin(), bytes.end()}};
+}
+
+// Leaves the subject the ports that --constant and --keep-output do not remove.
+absl::Status RemovePorts(const Arguments& arguments, Subject& subject) {
+  if (arguments.constants.empty() && subject.options.outputs.empty()) return absl::OkStatus();
+  ImportOptions names = {.outputs = subject.options.outputs};
+  for (const auto& [name, text] : arguments.constants) names.constants[name] = {};
+  for (const DeclaredPort& input : subject.inputs) {
+    if (!arguments.constants.contains(input.name)) continue;
+    ASSIGN_OR_RETURN(subject.options.constants[input.name],
+                     ReadConstant(arguments.constants.at(input.name), input));
+  }
+  return subject.Blame(ReadDeclaredPorts(names, subject));
+}
+
 // A slip in a call must not cost a file that the same call reads.
 absl::Status CheckNothingReadIsReplaced(const Arguments& arguments, const Subject& subject) {
   const CompileOptions& options = arguments.compile;
@@ -76,6 +114,10 @@ absl::Status CheckNothingReadIsReplaced(const Arguments& arguments, const Subjec
   for (const std::string& input : arguments.inputs) {
     sources.push_back(input);
     sources.push_back(input.substr(input.find('=') + 1));
+  }
+  for (const auto& [name, text] : arguments.constants) {
+    RETURN_IF_ERROR(CheckDistinct(arguments.output, text));
+    sources.push_back(text);
   }
   for (const std::string& target : {arguments.picture, arguments.trace, arguments.graph}) {
     for (const std::string& source : sources) RETURN_IF_ERROR(CheckDistinct(target, source));
@@ -102,6 +144,7 @@ absl::StatusOr<Subject> OpenSubject(const Arguments& arguments) {
   };
   ASSIGN_OR_RETURN(subject.model, MapModelFile(subject.path));
   RETURN_IF_ERROR(subject.Blame(ReadSignature(subject)));
+  if (!subject.is_compiled()) RETURN_IF_ERROR(RemovePorts(arguments, subject));
   RETURN_IF_ERROR(CheckNothingReadIsReplaced(arguments, subject));
   if (subject.is_compiled() && !arguments.compiler_flags.empty()) {
     PrintMessage(absl::StrCat("note: ", subject.path, " is compiled already, so this is ignored: ",
@@ -115,9 +158,8 @@ absl::StatusOr<Graph> ImportGraph(const Subject& subject) {
     return subject.Blame(absl::InvalidArgumentError(
         "an .ingot file holds no operators to interpret. Give the .tflite or .onnx model."));
   }
-  absl::StatusOr<Graph> graph =
-      Import(subject.model, {.input_shapes = subject.options.input_shapes,
-                             .dynamic_batch = subject.options.max_batch > 0});
+  ASSIGN_OR_RETURN(const ImportOptions options, ImportOptionsOf(subject.options));
+  absl::StatusOr<Graph> graph = Import(subject.model, options);
   if (graph.ok()) graph = WithWeights(*graph, subject.options);
   RETURN_IF_ERROR(subject.Blame(graph.status()));
   return graph;

@@ -22,7 +22,8 @@ struct Subject {
   std::vector<plan::Variant> variants;  // None for a model.
 
   // A dimension in which an .ingot file's variants or batches differ is open.
-  std::vector<DeclaredInput> inputs;
+  std::vector<DeclaredPort> inputs;
+  std::vector<DeclaredPort> outputs;  // Of a model only.
   CompileOptions options;
   bool names_precision = false;
 

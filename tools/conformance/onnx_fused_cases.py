@@ -58,26 +58,46 @@ def projected_attention() -> Cases:
 
     result, present = run_onnx(with_past)
     shared = attention(
-        mask, in_buffer(past), None, ints(PAST), unidirectional=1, past_present_share_buffer=1, count=2
+        mask,
+        in_buffer(past),
+        None,
+        ints(PAST),
+        unidirectional=1,
+        past_present_share_buffer=1,
+        count=2,
     )
     yield replace(shared, expected=[result, in_buffer(present)])
     square = bits(BATCH, 1, ROOM, ROOM)
     part = np.ascontiguousarray(square[:, 0, PAST:TOTAL, :TOTAL])
-    yield replace(attention(square, past, count=2), expected=run_onnx(attention(part, past, count=2)))
+    yield replace(
+        attention(square, past, count=2), expected=run_onnx(attention(part, past, count=2))
+    )
 
     q, k, v = np.split(x @ matrix + bias, 3, axis=2)
     angles = np.arange(TOTAL)[:, None] / 10000 ** (np.arange(0, WIDTH, 2) / WIDTH)
-    tables = np.tile(np.arange(PAST, TOTAL), (BATCH, 1)), constant(np.cos(angles)), constant(np.sin(angles))
+    tables = (
+        np.tile(np.arange(PAST, TOTAL), (BATCH, 1)),
+        constant(np.cos(angles)),
+        constant(np.sin(angles)),
+    )
     q, k = (run_onnx(op("RotaryEmbedding", y, *tables, domain=MICROSOFT))[0] for y in (q, k))
     result, keys, values = run_onnx(multi_head(q, k, v, None, None, None, *past, count=3))
-    yield replace(attention(None, past, do_rotary=1, count=2), expected=[result, np.stack([keys, values])])
+    yield replace(
+        attention(None, past, do_rotary=1, count=2), expected=[result, np.stack([keys, values])]
+    )
 
 
 def multi_head_attention() -> Cases:
     q, k, v = (floats(BATCH, LENGTH, HIDDEN) for _ in range(3))
     bias, past = weights(3 * HIDDEN), floats(2, BATCH, HEADS, PAST, WIDTH)
     others = floats(BATCH, 6, HIDDEN), floats(BATCH, 6, 2 * HIDDEN), weights(4 * HIDDEN)
-    for mask in (None, ints(6, 3), ints(6, 3, 0, 5, 10, 0, 6, 12), bits(BATCH, 6), bits(BATCH, LENGTH, 6)):
+    for mask in (
+        None,
+        ints(6, 3),
+        ints(6, 3, 0, 5, 10, 0, 6, 12),
+        bits(BATCH, 6),
+        bits(BATCH, LENGTH, 6),
+    ):
         yield multi_head(q, *others, mask)
     yield multi_head(q, k, v, unidirectional=1)
     yield multi_head(q[:, :1], *others, unidirectional=1)
@@ -132,7 +152,9 @@ def products() -> Cases:
     ]
     for activation in activations:
         parameters = weights(6, 2, 3, 3), weights(6)
-        yield op("FusedConv", x, *parameters, domain=MICROSOFT, group=2, pads=[1, 0, 1, 2], **activation)
+        yield op(
+            "FusedConv", x, *parameters, domain=MICROSOFT, group=2, pads=[1, 0, 1, 2], **activation
+        )
     addend = floats(2, 3, 5, 6)
     yield op("FusedConv", x, weights(3, 4, 1, 1), None, addend, domain=MICROSOFT, activation="Relu")
 

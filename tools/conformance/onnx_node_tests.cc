@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -31,7 +29,6 @@
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/tensor.h"
-#include "protozero/pbf_writer.hpp"
 
 namespace ingot {
 namespace {
@@ -45,88 +42,67 @@ constexpr char kUsage[] =
 
 using Tensors = std::vector<Tensor>;
 
-// One of a case's files.
-struct StoredTensor {
-  SharedBytes file;
-  Tensor tensor;
-};
-
-absl::StatusOr<std::vector<StoredTensor>> ReadTensors(const fs::path& folder,
-                                                      absl::string_view role) {
-  std::vector<StoredTensor> tensors;
+absl::StatusOr<Tensors> ReadTensors(const fs::path& folder, absl::string_view role) {
+  Tensors tensors;
   while (true) {
     const fs::path path =
         folder / "test_data_set_0" / absl::StrCat(role, "_", tensors.size(), ".pb");
     if (!fs::exists(path)) return tensors;
     ASSIGN_OR_RETURN(const SharedBytes file, MapFile(path));
     ASSIGN_OR_RETURN(const onnx::TensorProto proto, onnx::ParseTensor(file.span()));
-    ASSIGN_OR_RETURN(Tensor tensor, onnx::TensorReader({file}).Read(proto));
-    tensors.push_back({file, std::move(tensor)});
+    ASSIGN_OR_RETURN(tensors.emplace_back(), onnx::TensorReader({file}).Read(proto));
   }
 }
 
-std::string TextOf(const SharedBytes& bytes) { return {bytes.data(), bytes.data() + bytes.size()}; }
-
-// Messages that follow each other merge, so this turns an input of `model` into a constant.
-void AppendInitializer(const std::string& name, const StoredTensor& value, std::string& model) {
-  enum Field { kInitializer = 5, kGraph = 7, kName = 8 };
-  std::string tensor = TextOf(value.file);
-  protozero::pbf_writer(tensor).add_string(kName, name);
-  std::string graph;
-  protozero::pbf_writer(graph).add_message(kInitializer, tensor);
-  protozero::pbf_writer(model).add_message(kGraph, graph);
-}
-
 struct Case {
-  std::string model;
+  fs::path path;
   Tensors inputs;
   ImportOptions options;
   Graph graph;
 };
 
-// Bit i of `constants` makes input i a constant.
-absl::StatusOr<Case> Bind(const SharedBytes& model, const std::vector<DeclaredInput>& declared,
-                          const std::vector<StoredTensor>& inputs, unsigned constants) {
-  Case bound{TextOf(model)};
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if ((constants >> i) & 1) {
-      AppendInitializer(declared[i].name, inputs[i], bound.model);
-    } else {
-      bound.inputs.push_back(inputs[i].tensor);
-      bound.options.input_shapes[declared[i].name] = inputs[i].tensor.shape();
-    }
-  }
-  const std::vector<char> bytes(bound.model.begin(), bound.model.end());
-  ASSIGN_OR_RETURN(bound.graph, Import({SharedBytes::Own(bytes)}, bound.options));
-  return bound;
-}
-
-// Cases feed shapes and axes as inputs. As few as possible become constants.
+// Cases feed shapes and axes as inputs. Those that a refusal asks for become constants.
 absl::StatusOr<Case> ReadCase(const fs::path& folder) {
-  ASSIGN_OR_RETURN(const SharedBytes model, MapFile(folder / "model.onnx"));
-  ASSIGN_OR_RETURN(const std::vector<DeclaredInput> declared, ReadInputs({model}));
-  ASSIGN_OR_RETURN(const std::vector<StoredTensor> inputs, ReadTensors(folder, "input"));
-  if (inputs.size() != declared.size())
-    return absl::InternalError("the inputs are not the model's");
-  // Data, as opposed to a setting, stays an input: otherwise the case would test only folding.
-  unsigned settings = 0;
-  for (size_t i = 0; i < inputs.size(); ++i)
-    settings |= inputs[i].tensor.type().rank() <= 1 ? 1u << i : 0;
-  absl::StatusOr<Case> bound;
-  for (unsigned constants = 0; constants <= settings && !bound.ok(); ++constants) {
-    if ((constants & ~settings) == 0) bound = Bind(model, declared, inputs, constants);
+  Case bound = {.path = folder / "model.onnx"};
+  ASSIGN_OR_RETURN(const ModelFile model, MapModelFile(bound.path));
+  ASSIGN_OR_RETURN(const DeclaredPorts ports, ReadPorts(model));
+  for (const DeclaredPort& input : ports.inputs) {
+    // Its file may hold no tensor.
+    if (!input.unsupported_type.empty()) RETURN_IF_ERROR(Import(model, {}).status());
   }
-  return bound;
+  ASSIGN_OR_RETURN(const Tensors inputs, ReadTensors(folder, "input"));
+  if (inputs.size() != ports.inputs.size())
+    return absl::InternalError("the inputs are not the model's");
+  for (size_t i = 0; i < inputs.size(); ++i)
+    bound.options.input_shapes[ports.inputs[i].name] = inputs[i].shape();
+  while (true) {
+    absl::StatusOr<Graph> graph = Import(model, bound.options);
+    const size_t known = bound.options.constants.size();
+    bound.inputs.clear();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const std::string& name = ports.inputs[i].name;
+      // Data, as opposed to a setting, stays an input: otherwise the case would test only folding.
+      if (inputs[i].type().rank() <= 1 &&
+          absl::StrContains(graph.status().message(), absl::StrCat("--constant ", name, "="))) {
+        bound.options.constants[name] = inputs[i];
+      }
+      if (!bound.options.constants.contains(name)) bound.inputs.push_back(inputs[i]);
+    }
+    if (bound.options.constants.size() > known) continue;
+    ASSIGN_OR_RETURN(bound.graph, std::move(graph));
+    return bound;
+  }
 }
 
 absl::StatusOr<Tensors> RunOnDevice(const Device& device, const Case& bound) {
-  const fs::path path = fs::temp_directory_path() / absl::StrCat("onnx_case_", getpid(), ".onnx");
-  RETURN_IF_ERROR(WriteFileAtomically(path, bound.model));
-  const absl::StatusOr<Model> model = Compile(device, path,
-                                              {.tuning = Tuning::kOff,
-                                               .input_shapes = bound.options.input_shapes,
-                                               .cache = {.enabled = false}});
-  fs::remove(path);
+  CompileOptions options = {.tuning = Tuning::kOff,
+                            .input_shapes = bound.options.input_shapes,
+                            .cache = {.enabled = false}};
+  for (const auto& [name, value] : bound.options.constants) {
+    const auto bytes = value.bytes().span();
+    options.constants[name] = {.type = value.type(), .bytes = {bytes.begin(), bytes.end()}};
+  }
+  const absl::StatusOr<Model> model = Compile(device, bound.path, options);
   RETURN_IF_ERROR(model.status());
   ASSIGN_OR_RETURN(Session session, model->NewSession());
   std::vector<InputView> inputs;
@@ -166,15 +142,14 @@ absl::Status Compare(const Tensor& result, const Tensor& expected) {
   return absl::OkStatus();
 }
 
-absl::Status RunCase(const fs::path& folder, const std::optional<Device>& device) {
-  ASSIGN_OR_RETURN(const Case bound, ReadCase(folder));
+absl::Status RunCase(const fs::path& folder, const Case& bound,
+                     const std::optional<Device>& device) {
   ASSIGN_OR_RETURN(const Tensors results,
                    device ? RunOnDevice(*device, bound) : Interpret(bound.graph, bound.inputs));
-  ASSIGN_OR_RETURN(const std::vector<StoredTensor> expected, ReadTensors(folder, "output"));
+  ASSIGN_OR_RETURN(const Tensors expected, ReadTensors(folder, "output"));
   if (results.size() != expected.size())
     return absl::InternalError("the number of outputs is wrong");
-  for (size_t i = 0; i < results.size(); ++i)
-    RETURN_IF_ERROR(Compare(results[i], expected[i].tensor));
+  for (size_t i = 0; i < results.size(); ++i) RETURN_IF_ERROR(Compare(results[i], expected[i]));
   return absl::OkStatus();
 }
 
@@ -188,12 +163,15 @@ absl::Status RunAll(const fs::path& root, absl::string_view selector, int least_
   const std::set<fs::path> folders(fs::directory_iterator(root, error), fs::directory_iterator());
   if (error) return absl::NotFoundError(absl::StrCat(root.string(), ": ", error.message()));
   int passed = 0;
+  int with_constants = 0;
   int refused = 0;
   int wrong = 0;
   for (const fs::path& folder : folders) {
     const std::string name = folder.filename();
     if (!absl::StrContains(name, filter)) continue;
-    const absl::Status status = RunCase(folder, device);
+    const absl::StatusOr<Case> bound = ReadCase(folder);
+    const absl::Status status = bound.ok() ? RunCase(folder, *bound, device) : bound.status();
+    if (status.ok() && !bound->options.constants.empty()) ++with_constants;
     const bool is_refused = absl::IsUnimplemented(status);
     ++(status.ok() ? passed : is_refused ? refused : wrong);
     if (status.ok()) continue;
@@ -201,7 +179,8 @@ absl::Status RunAll(const fs::path& root, absl::string_view selector, int least_
                 std::string(status.message()).c_str());
     std::fflush(stdout);
   }
-  std::printf("%d passed, %d refused, %d wrong\n", passed, refused, wrong);
+  std::printf("%d passed (%d with inputs made constant), %d refused, %d wrong\n", passed,
+              with_constants, refused, wrong);
   if (wrong == 0 && passed >= least_passes) return absl::OkStatus();
   return absl::InternalError(
       absl::StrCat("none may be wrong, and at least ", least_passes, " must pass"));

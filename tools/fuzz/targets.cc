@@ -68,9 +68,9 @@ void InterpretIfSmall(const Graph& graph) {
 // The model has no folder, so it can name no other file.
 absl::Status RunModel(File file) {
   const ModelFile model = {SharedBytes::Own(CopyOf(file))};
-  ASSIGN_OR_RETURN(const std::vector<DeclaredInput> inputs, ReadInputs(model));
+  ASSIGN_OR_RETURN(const DeclaredPorts ports, ReadPorts(model));
   ImportOptions options;
-  for (const DeclaredInput& input : inputs) {
+  for (const DeclaredPort& input : ports.inputs) {
     Shape shape;
     for (const Dimension& each : input.dimensions) shape.push_back(each.is_open() ? 2 : each.size);
     options.input_shapes[input.name] = std::move(shape);
@@ -78,6 +78,8 @@ absl::Status RunModel(File file) {
   ASSIGN_OR_RETURN(const Graph graph, Import(model, options));
   InterpretIfSmall(graph);
   options.dynamic_batch = true;
+  Import(model, options).IgnoreError();
+  options.outputs = {graph.outputs.back().name};
   Import(model, options).IgnoreError();
   return absl::OkStatus();
 }

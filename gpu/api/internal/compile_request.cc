@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +15,8 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/ir/builder.h"
+#include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/type_check.h"
 #include "gpu/common/target/options.h"
 #include "serialization/plan_file.h"
 
@@ -68,10 +71,27 @@ void AppendFormats(const char* role, const std::map<std::string, TensorFormat>& 
   }
 }
 
-// Other formats make another model, so that the variants of a file all take the same data.
+// The same holds for this text.
+void AppendPorts(const CompileOptions& options, std::string& text) {
+  for (const auto& [name, value] : options.constants) {
+    absl::StrAppendFormat(&text, " constant %d:%s %d %s %s", name.size(), name,
+                          static_cast<int>(value.type.scalar), ShapeText(value.type.shape),
+                          HashOf(absl::MakeConstSpan(value.bytes)).Hex());
+    // No variant records this shape.
+    if (const auto shape = options.input_shapes.find(name); shape != options.input_shapes.end()) {
+      absl::StrAppend(&text, " as ", ShapeText(shape->second));
+    }
+  }
+  for (const std::string& name : std::set(options.outputs.begin(), options.outputs.end())) {
+    absl::StrAppendFormat(&text, " keep %d:%s", name.size(), name);
+  }
+}
+
+// Other formats or ports make another model, so that the variants of a file all take the same data.
 std::string DigestOf(std::string model, const CompileOptions& options) {
   AppendFormats("input", options.input_formats, model);
   AppendFormats("output", options.output_formats, model);
+  AppendPorts(options, model);
   return HashOf(model).Hex();
 }
 
@@ -170,8 +190,7 @@ bool CompileRequest::Made(const plan::Variant& variant) const {
 }
 
 absl::StatusOr<plan::Variant> CompileRequest::Run(compiler::Target target) const {
-  const ImportOptions import_options = {.input_shapes = options_.input_shapes,
-                                        .dynamic_batch = options_.max_batch > 0};
+  ASSIGN_OR_RETURN(const ImportOptions import_options, InFile(path_, ImportOptionsOf(options_)));
   ASSIGN_OR_RETURN(plan::Variant variant,
                    InFile(path_, compiler::Compile(model_, import_options,
                                                    Completed(std::move(target), gpu_, options_),
@@ -179,6 +198,23 @@ absl::StatusOr<plan::Variant> CompileRequest::Run(compiler::Target target) const
   variant.model = model_digest_;
   variant.compiler = kCompilerVersion;
   return variant;
+}
+
+absl::StatusOr<ImportOptions> ImportOptionsOf(const CompileOptions& options) {
+  ImportOptions result = {.input_shapes = options.input_shapes,
+                          .dynamic_batch = options.max_batch > 0,
+                          .outputs = options.outputs};
+  for (const auto& [name, value] : options.constants) {
+    const TensorType& type = value.type;
+    if (type.scalar < ScalarType::kFloat32 || type.scalar > ScalarType::kBool ||
+        !CheckShape(type.shape).ok() || type.bytes() != value.bytes.size()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the constant for input \"", name, "\" has ", value.bytes.size(),
+          " bytes, which is not what its type and shape ", ShapeText(type.shape), " take"));
+    }
+    result.constants[name] = Tensor(type, SharedBytes::Own(value.bytes));
+  }
+  return result;
 }
 
 absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const GpuInfo& gpu,

@@ -61,6 +61,9 @@ class CompileRequest {
   plan::TuningResults imported_tuning_;
 };
 
+// Fails for a constant whose bytes are not those of its type.
+absl::StatusOr<ImportOptions> ImportOptionsOf(const CompileOptions& options);
+
 // As CompileRequest::Run, for a graph that has been imported.
 absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const GpuInfo& gpu,
                                            const CompileOptions& options, runtime::Device* device,

@@ -5,6 +5,7 @@ cc_library(
     name = "source_model",
     srcs = ["source_model.cc"],
     hdrs = [
+        "import_options.h",
         "model_file.h",
         "source_model.h",
     ],
@@ -13,6 +14,7 @@ cc_library(
         "//tools/conformance:__pkg__",
     ],
     deps = [
+        ":refusal",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
@@ -25,6 +27,35 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "refusal",
+    srcs = ["refusal.cc"],
+    hdrs = ["refusal.h"],
+    visibility = [":__subpackages__"],
+    deps = [
+        "//gpu/common/ir:graph",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "feeds",
+    srcs = ["feeds.cc"],
+    hdrs = ["feeds.h"],
+    deps = [
+        ":refusal",
+        ":source_model",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:type_check",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
@@ -68,17 +99,18 @@ cc_library(
     ],
     deps = [
         ":batch",
+        ":feeds",
+        ":refusal",
         ":source_model",
         "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",
-        "//gpu/common/base:tensor_type",
         "//gpu/common/import/onnx:importer",
         "//gpu/common/import/tflite:importer",
         "//gpu/common/ir:graph",
-        "//gpu/common/ir:type_check",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
     ],
 )
 

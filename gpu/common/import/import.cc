@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,16 +12,16 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/string_view.h"
 #include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
-#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/batch.h"
+#include "gpu/common/import/feeds.h"
 #include "gpu/common/import/onnx/importer.h"
+#include "gpu/common/import/refusal.h"
 #include "gpu/common/import/source_model.h"
 #include "gpu/common/import/tflite/importer.h"
 #include "gpu/common/ir/graph.h"
-#include "gpu/common/ir/type_check.h"
 
 namespace ingot {
 namespace {
@@ -38,104 +39,79 @@ absl::StatusOr<std::unique_ptr<SourceModel>> Open(const ModelFile& file) {
                                                      "Convert the model to one of those"));
 }
 
-std::string DimensionsText(const DeclaredInput& input) {
-  if (input.dimensions.empty()) return "scalar";
-  return absl::StrJoin(input.dimensions, " x ", [](std::string* text, const Dimension& dimension) {
-    absl::StrAppend(text, dimension.is_open() ? dimension.symbol : absl::StrCat(dimension.size));
-  });
-}
-
-absl::Status CheckFits(const DeclaredInput& input, const Shape& shape) {
-  const auto fits = [](const Dimension& dimension, int64_t size) {
-    return dimension.is_open() ? size >= 0 : size == dimension.size;
-  };
-  if (std::equal(input.dimensions.begin(), input.dimensions.end(), shape.begin(), shape.end(),
-                 fits)) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(absl::StrCat("input \"", input.name, "\" has the shape ",
-                                                 DimensionsText(input), ", which ",
-                                                 ShapeText(shape), " does not fit"));
-}
-
-// The shape that the options give an input. Sizes that are still open are -1.
-absl::StatusOr<Shape> ChooseShape(const DeclaredInput& input, const ImportOptions& options) {
-  const std::vector<Dimension>& dimensions = input.dimensions;
-  if (dimensions.size() > kMaxModelRank) {
-    return absl::UnimplementedError(absl::StrCat("input \"", input.name, "\" has rank ",
-                                                 dimensions.size(), "; the limit is ",
-                                                 kMaxModelRank));
-  }
-  Shape shape;
-  for (const Dimension& dimension : dimensions) {
-    shape.push_back(dimension.is_open() && dimension.size == 0 ? -1 : dimension.size);
-  }
-  const auto given = options.input_shapes.find(input.name);
-  if (given != options.input_shapes.end()) shape = given->second;
-  if (options.dynamic_batch) {
-    if (dimensions.empty() || (!dimensions[0].is_open() && dimensions[0].size != 1)) {
-      return absl::FailedPreconditionError(
-          absl::StrCat("the batch cannot be dynamic: input \"", input.name, "\" has the shape ",
-                       DimensionsText(input), ", whose first axis is neither open nor 1"));
-    }
-    if (!shape.empty()) shape[0] = 1;
-  }
-  if (given != options.input_shapes.end()) RETURN_IF_ERROR(CheckFits(input, shape));
-  return shape;
-}
-
-absl::StatusOr<std::vector<Shape>> ChooseShapes(const std::vector<DeclaredInput>& inputs,
-                                                const ImportOptions& options) {
+absl::Status CheckName(const std::string& name, const std::vector<DeclaredPort>& ports,
+                       absl::string_view role) {
   std::vector<std::string> names;
-  for (const DeclaredInput& input : inputs) names.push_back(input.name);
-  for (const auto& [name, shape] : options.input_shapes) {
-    if (std::find(names.begin(), names.end(), name) != names.end()) continue;
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the model has no input \"", name, "\"; it has \"", absl::StrJoin(names, "\", \""), "\""));
+  for (const DeclaredPort& port : ports) {
+    if (port.name == name) return absl::OkStatus();
+    names.push_back(absl::StrCat("\"", port.name, "\""));
   }
-  std::vector<Shape> shapes;
-  std::vector<std::string> open;
-  for (const DeclaredInput& input : inputs) {
-    ASSIGN_OR_RETURN(Shape shape, ChooseShape(input, options));
-    if (std::find(shape.begin(), shape.end(), -1) != shape.end()) {
-      open.push_back(absl::StrCat("input \"", input.name, "\" has open dimensions (",
-                                  DimensionsText(input), "); give them with --shape ", input.name,
-                                  "=", absl::StrReplaceAll(ShapeText(shape), {{"-1", "N"}})));
-    }
-    shapes.push_back(std::move(shape));
-  }
-  if (!open.empty()) return absl::InvalidArgumentError(absl::StrJoin(open, "\n"));
-  return shapes;
+  return absl::InvalidArgumentError(
+      absl::StrCat("the model has no ", role, " \"", name, "\"; it has ",
+                   names.empty() ? "none" : absl::StrJoin(names, ", ")));
 }
 
-absl::Status CheckDynamicBatch(const SourceModel& model, const std::vector<DeclaredInput>& inputs,
-                               std::vector<Shape> shapes, const Graph& one_row) {
-  const auto has_open_batch = [](const DeclaredInput& input) {
-    return input.dimensions[0].is_open();
-  };
-  if (std::all_of(inputs.begin(), inputs.end(), has_open_batch)) {
-    for (Shape& shape : shapes) shape[0] = kProbeRows;
-    // Many models declare an open batch and then reshape to a fixed one.
-    const absl::StatusOr<Graph> many_rows = model.Lower(shapes);
-    if (many_rows.ok()) return CheckRowsAreApart(one_row, *many_rows, kProbeRows);
+absl::Status CheckNames(const DeclaredPorts& ports, const ImportOptions& options) {
+  for (const auto& [name, shape] : options.input_shapes) {
+    RETURN_IF_ERROR(CheckName(name, ports.inputs, "input"));
   }
-  return CheckRowsAreApart(one_row);
+  for (const auto& [name, value] : options.constants) {
+    RETURN_IF_ERROR(CheckName(name, ports.inputs, "input"));
+  }
+  for (const std::string& name : options.outputs) {
+    RETURN_IF_ERROR(CheckName(name, ports.outputs, "output"));
+  }
+  return absl::OkStatus();
+}
+
+bool Keeps(const ImportOptions& options, const DeclaredPort& output) {
+  const std::vector<std::string>& kept = options.outputs;
+  return kept.empty() || std::find(kept.begin(), kept.end(), output.name) != kept.end();
+}
+
+absl::Status CheckDynamicBatch(const SourceModel& model, const std::vector<DeclaredPort>& inputs,
+                               std::vector<Feed> feeds, const Graph& one_row) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (feeds[i].value) continue;
+    if (!inputs[i].dimensions[0].is_open()) return CheckRowsAreApart(one_row);
+    feeds[i].type.shape[0] = kProbeRows;
+  }
+  // Many models declare an open batch and then reshape to a fixed one.
+  const absl::StatusOr<Graph> many_rows = model.Lower(feeds, {});
+  return many_rows.ok() ? CheckRowsAreApart(one_row, *many_rows, kProbeRows)
+                        : CheckRowsAreApart(one_row);
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<DeclaredInput>> ReadInputs(const ModelFile& model) {
+absl::StatusOr<DeclaredPorts> ReadPorts(const ModelFile& model, const ImportOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, Open(model));
-  return source->Inputs();
+  DeclaredPorts ports = source->Ports();
+  RETURN_IF_ERROR(CheckNames(ports, options));
+  std::erase_if(ports.inputs,
+                [&](const DeclaredPort& input) { return options.constants.contains(input.name); });
+  std::erase_if(ports.outputs, [&](const DeclaredPort& output) { return !Keeps(options, output); });
+  return ports;
 }
 
 absl::StatusOr<Graph> Import(const ModelFile& model, const ImportOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, Open(model));
-  ASSIGN_OR_RETURN(const std::vector<DeclaredInput> inputs, source->Inputs());
-  ASSIGN_OR_RETURN(const std::vector<Shape> shapes, ChooseShapes(inputs, options));
-  ASSIGN_OR_RETURN(Graph graph, source->Lower(shapes));
+  const DeclaredPorts ports = source->Ports();
+  RETURN_IF_ERROR(CheckNames(ports, options));
+  if (!options.outputs.empty()) {
+    std::vector<bool> kept;
+    for (const DeclaredPort& output : ports.outputs) kept.push_back(Keeps(options, output));
+    source->KeepOutputs(kept);
+  }
+  Refusal refusal;
+  source->FindUnsupported(refusal);
+  const std::optional<std::vector<Feed>> feeds = ChooseFeeds(ports.inputs, options, refusal);
+  if (!feeds) return refusal.status();
+  ASSIGN_OR_RETURN(Graph graph, source->Lower(*feeds, std::move(refusal)));
   if (graph.outputs.empty()) return absl::InvalidArgumentError("the model has no outputs");
-  if (options.dynamic_batch) RETURN_IF_ERROR(CheckDynamicBatch(*source, inputs, shapes, graph));
+  if (options.dynamic_batch) {
+    RETURN_IF_ERROR(CheckDynamicBatch(*source, ports.inputs, *feeds, graph));
+  }
   return graph;
 }
 

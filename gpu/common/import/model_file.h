@@ -32,10 +32,18 @@ struct Dimension {
   bool is_open() const { return !symbol.empty(); }
 };
 
-struct DeclaredInput {
+// An input or output, as the model's file has it.
+struct DeclaredPort {
   std::string name;
   ScalarType scalar = ScalarType::kFloat32;
   std::vector<Dimension> dimensions;
+  bool has_rank = true;
+  std::string unsupported_type;  // If this is set, `scalar` means nothing.
+};
+
+struct DeclaredPorts {
+  std::vector<DeclaredPort> inputs;
+  std::vector<DeclaredPort> outputs;
 };
 
 }  // namespace ingot

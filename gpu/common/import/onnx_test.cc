@@ -1,10 +1,12 @@
 #include <unistd.h>
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/tensor_type.h"
@@ -12,6 +14,7 @@
 #include "gpu/common/import/import.h"
 #include "gpu/common/import/test_models.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
 #include "gtest/gtest.h"
 #include "protozero/pbf_writer.hpp"
 
@@ -130,7 +133,7 @@ std::string ExternalModel(const std::string& location, const std::string& offset
 }
 
 TEST(ImportTest, SaysWhatAFileIsInstead) {
-  const auto explained = [](const std::string& content) { return ReadInputs(FileOf(content)); };
+  const auto explained = [](const std::string& content) { return ReadPorts(FileOf(content)); };
   EXPECT_TRUE(FailsWith(explained(""), "empty"));
   EXPECT_TRUE(FailsWith(explained("version https://git-lfs.github.com/spec/v1\n"), "Git LFS"));
   EXPECT_TRUE(FailsWith(explained("\n\n<!DOCTYPE html>"), "HTML"));
@@ -144,7 +147,7 @@ TEST(ImportTest, SaysWhatAFileIsInstead) {
 
 TEST(OnnxTest, ReadsOrdinaryOddities) {
   const ModelFile file = FileOf(Model(ConvolutionGraph()));
-  EXPECT_EQ(ReadInputs(file)->size(), 1);
+  EXPECT_EQ(ReadPorts(file)->inputs.size(), 1);
   EXPECT_EQ(RunModel(file), (Numbers{21, 21, 32, 32, 3, 3}));
 }
 
@@ -245,13 +248,106 @@ TEST(OnnxTest, RefusesByName) {
       Refusal(x + Op("Cast", {"x"}, "y", Int("to", kDouble)) + Output("y", kDouble)), "float64"));
   EXPECT_TRUE(FailsWith(Refusal(Input("y", {2}, kDouble)), "float64"));
   EXPECT_TRUE(FailsWith(Refusal(x + Input("s", {1}, kInt64) + Op("Reshape", {"x", "s"}, "y")),
-                        "values of the inputs"));
+                        "depends on the input \"s\". Fix its value with --constant s=VALUE."));
   EXPECT_TRUE(
       FailsWith(Refusal(x + Op("Loop", {"", ""}, "y",
                                Body("body", Input("i", {}) + Input("c", {}) + Output("c")))),
                 "limit of 100000 operators"));
   EXPECT_TRUE(
       FailsWith(Import(FileOf(Model(x + Op("Relu", {"x"}, "y"), 99)), {}), "operator set 99"));
+}
+
+TEST(OnnxTest, ARefusalListsEveryCauseAndNoConsequence) {
+  const std::string graph =
+      Input("x", {2}) + Input("from", {1}, kInt64) + Input("to", {1}, kInt64) +
+      Input("wide", {2}, kDouble) + List("pads", {1, 1}) + Weights("w", {4}, {1, 2, 3, 4}) +
+      Op("Pad", {"x", "pads"}, "padded", Text("mode", "mean")) + Op("Add", {"padded", "w"}, "sum") +
+      Op("Det", {"sum"}, "d") + Op("Reshape", {"x", "d"}, "r") +
+      Op("Relu", {"r"}, "a", Int("leak", 1) + Int("cap", 1)) + Op("Abs", {"to"}, "end") +
+      Op("Slice", {"a", "from", "end"}, "y");
+  EXPECT_EQ(Refusal(graph), absl::UnimplementedError(
+                                R"(the model is refused for 6 causes:
+  1 operator is not supported: Det (node "myDet"). docs/operators.md lists those that are.
+  input "wide": the type float64 is not supported
+  Pad (node "myPad"): the mode "mean" is not supported
+  Relu (node "myRelu"): the attribute "cap" or "leak" is not supported
+  Slice (node "mySlice"): a shape, setting or condition depends on the input "from". )"
+                                R"(Fix its value with --constant from=VALUE.
+  Slice (node "mySlice"): a shape, setting or condition depends on the input "to". )"
+                                R"(Fix its value with --constant to=VALUE.)"));
+
+  const std::string open = Input("x", {-1}) + Op("Det", {"x"}, "y");
+  EXPECT_TRUE(FailsWith(Refusal(open), "Det (node"));
+  EXPECT_TRUE(FailsWith(Refusal(open), "--shape x=N"));
+}
+
+TEST(OnnxTest, ACauseInALoopIsListedOnce) {
+  const std::string body = Input("i", {}) + Input("c", {}) + Input("s", {}) +
+                           Op("Relu", {"s"}, "t", Int("leak", 1)) + Output("c") + Output("t");
+  EXPECT_EQ(
+      Refusal(Input("x", {2}) + List("n", {3}) +
+              Op("Loop", {"n", "", "x"}, "y", Body("body", body))),
+      absl::UnimplementedError("Relu (node \"myRelu\"): the attribute \"leak\" is not supported"));
+}
+
+TEST(OnnxTest, ANodeWithoutANameGoesByItsFirstOutput) {
+  const std::string node =
+      Field(1, Field(1, "x") + Repeated(2, Names{"", "y"}) + Field(4, "Unique"));
+  EXPECT_TRUE(FailsWith(Refusal(Input("x", {2}) + node), "Unique (node \"y\")"));
+}
+
+TEST(OnnxTest, ARefusedModelStillHasPorts) {
+  const absl::StatusOr<DeclaredPorts> ports = ReadPorts(
+      FileOf(Model(Input("x", {-1, 2}, kDouble) + Op("Det", {"x"}, "y") + Output("x", kFloat16))));
+  ASSERT_OK(ports.status());
+  EXPECT_EQ(ports->inputs.at(0).unsupported_type, "float64");
+  EXPECT_EQ(ports->inputs.at(0).dimensions.at(0).symbol, "n");
+  EXPECT_EQ(ports->outputs.at(0).scalar, ScalarType::kFloat16);
+  EXPECT_FALSE(ports->outputs.at(0).has_rank);
+  EXPECT_EQ(ports->outputs.at(1).name, "y");
+}
+
+TEST(OnnxTest, AConstantTakesAnInputsPlace) {
+  const std::string sum = Input("x", {1, 2}) + Input("c", {-1, 2}) + Op("Add", {"x", "c"}, "y");
+  const auto run = [&](const Tensor& value, const std::map<std::string, Shape>& shapes = {}) {
+    return RunModel(FileOf(Model(sum)), {.input_shapes = shapes, .constants = {{"c", value}}});
+  };
+  const Tensor list = Tensor::OfInts({4}, {10, 20, 30, 40});
+  EXPECT_EQ(run(list.Reshaped({2, 2})), (Numbers{11, 22, 31, 42}));
+  EXPECT_EQ(run(list, {{"c", {2, 2}}}), (Numbers{11, 22, 31, 42}));
+  EXPECT_EQ(run(Tensor::OfFloats({}, {0.5}), {{"c", {1, 2}}}), (Numbers{1.5, 2.5}));
+  EXPECT_TRUE(FailsWith(Refusal(sum, {.constants = {{"c", list}}}), "n x 2, which the 4 values"));
+  EXPECT_TRUE(FailsWith(Refusal(sum, {.constants = {{"d", list}}}), "it has \"x\", \"c\""));
+
+  const std::string branch = Input("x", {-1, 2}) + Input("rate", {}, kInt64) +
+                             Op("If", {"rate"}, "y",
+                                Body("then_branch", Op("Neg", {"x"}, "a") + Output("a")) +
+                                    Body("else_branch", Output("x")));
+  const auto with_rate = [](float rate) {
+    return ImportOptions{.dynamic_batch = true,
+                         .constants = {{"rate", Tensor::OfFloats({}, {rate})}}};
+  };
+  EXPECT_EQ(RunModel(FileOf(Model(branch)), with_rate(1)), (Numbers{-1, -2}));
+  EXPECT_EQ(RunModel(FileOf(Model(branch)), with_rate(0)), (Numbers{1, 2}));
+  EXPECT_EQ(Import(FileOf(Model(branch)), with_rate(0))->inputs.size(), 1);
+  EXPECT_TRUE(FailsWith(Refusal(branch, with_rate(0.5)), "is int64, which cannot hold 0.5"));
+}
+
+TEST(OnnxTest, WhatOnlyDroppedOutputsNeedRefusesNothing) {
+  const std::string scores =
+      Field(1, Repeated(1, Names{"x", "x", "x"}) + Repeated(2, Names{"mixed", "", "", "qk"}) +
+                   Field(4, "Attention"));
+  const std::string graph = Input("x", {1, 1, 1, 2}) + List("one", {1}) + scores +
+                            Op("Det", {"x"}, "d") +
+                            Op("If", {"one"}, "y",
+                               Body("then_branch", Op("Neg", {"mixed"}, "a") + Output("a")) +
+                                   Body("else_branch", Output("x"))) +
+                            Output("d") + Output("qk") + Output("mixed");
+  EXPECT_TRUE(FailsWith(Refusal(graph), "refused for 2 causes"));
+  EXPECT_EQ(RunModel(FileOf(Model(graph)), {.outputs = {"y"}}), (Numbers{-1, -2}));
+  EXPECT_EQ(RunModel(FileOf(Model(graph)), {.outputs = {"y", "mixed"}}), (Numbers{1, 2}));
+  EXPECT_TRUE(FailsWith(Refusal(graph, {.outputs = {"z"}}),
+                        "no output \"z\"; it has \"d\", \"qk\", \"mixed\", \"y\""));
 }
 
 TEST(OnnxTest, ExternalDataComesOnlyFromTheModelsFolder) {

@@ -10,14 +10,12 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
-#include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
 
@@ -41,23 +39,6 @@ absl::StatusOr<std::string> RealPath(const std::string& path) {
   char resolved[PATH_MAX];
   if (realpath(path.c_str(), resolved) == nullptr) return FileError(path, "open");
   return resolved;
-}
-
-void UnsupportedOperators::Add(Origin origin) {
-  Uses& uses = kinds_[origin.kind];
-  if (uses.count++ == 0) uses.first_name = std::move(origin.name);
-}
-
-absl::Status UnsupportedOperators::status() const {
-  if (kinds_.empty()) return absl::OkStatus();
-  std::vector<std::string> entries;
-  for (const auto& [kind, uses] : kinds_) {
-    entries.push_back(Origin{kind, uses.first_name}.Text());
-    if (uses.count > 1) absl::StrAppend(&entries.back(), " and ", uses.count - 1, " more like it");
-  }
-  return absl::UnimplementedError(absl::StrCat(
-      entries.size(), entries.size() == 1 ? " operator is" : " operators are", " not supported: ",
-      absl::StrJoin(entries, ", "), ". docs/operators.md lists those that are."));
 }
 
 absl::StatusOr<Tensor> TensorFromBytes(TensorType type, const SharedBytes& bytes) {

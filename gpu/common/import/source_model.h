@@ -2,7 +2,7 @@
 #define INGOT_GPU_COMMON_IMPORT_SOURCE_MODEL_H_
 
 #include <cstdint>
-#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,19 +12,31 @@
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/model_file.h"
+#include "gpu/common/import/refusal.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
 
 namespace ingot {
 
-// A model in its own format, all of whose operators are known.
+// What an input of the model is in one import.
+struct Feed {
+  std::string name;
+  TensorType type;
+  std::optional<Tensor> value;  // Makes it a constant. It has the type's shape, or is a scalar.
+};
+
+// A model in its own format.
 class SourceModel {
  public:
   virtual ~SourceModel() = default;
 
-  virtual absl::StatusOr<std::vector<DeclaredInput>> Inputs() const = 0;
-  // Takes a shape for each input, in order.
-  virtual absl::StatusOr<Graph> Lower(const std::vector<Shape>& shapes) const = 0;
+  virtual DeclaredPorts Ports() const = 0;
+  // Takes a flag for each output. Forgets the others, and the operators that only they need.
+  virtual void KeepOutputs(const std::vector<bool>& kept) = 0;
+  // Adds what is refused whatever the shapes are, in every branch.
+  virtual void FindUnsupported(Refusal& refusal) const = 0;
+  // Takes a feed for each input, in order. Fails with `known` and any further causes.
+  virtual absl::StatusOr<Graph> Lower(const std::vector<Feed>& feeds, Refusal known) const = 0;
   virtual absl::StatusOr<std::vector<std::string>> ExternalFiles() const = 0;
 };
 
@@ -32,21 +44,6 @@ class SourceModel {
 struct OperatorSummary {
   std::string name;
   std::string limits;  // What is refused, beyond the rules for all operators.
-};
-
-// Collects operators, to name them all in one message.
-class UnsupportedOperators {
- public:
-  void Add(Origin origin);
-  absl::Status status() const;
-
- private:
-  struct Uses {
-    std::string first_name;
-    int count = 0;
-  };
-
-  std::map<std::string, Uses> kinds_;
 };
 
 // A tensor over the bytes where they are aligned, or else over a copy.

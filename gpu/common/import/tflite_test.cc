@@ -9,7 +9,9 @@
 #include "gpu/common/import/import.h"
 #include "gpu/common/import/test_models.h"
 #include "gpu/common/import/tflite/schema_generated.h"
+#include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/tensor.h"
 #include "gtest/gtest.h"
 
 // The file format's corners. tools/conformance checks each operator against TFLite itself.
@@ -73,9 +75,8 @@ class Writer {
     return outputs[0];
   }
 
-  std::string Finish() {
-    const Ints inputs = {0};
-    const Ints outputs = {static_cast<int>(tensors_.size()) - 1};
+  std::string Finish(const Ints& inputs = {0}, Ints outputs = {}) {
+    outputs.push_back(static_cast<int>(tensors_.size()) - 1);
     const std::vector subgraphs = {
         schema::CreateSubgraphDirect(out_, &tensors_, &inputs, &outputs, &operators_)};
     schema::FinishModelBuffer(
@@ -149,7 +150,7 @@ TEST(TfliteTest, IgnoresAnArchiveAfterTheModel) {
 
 TEST(TfliteTest, OpenDimensionsHaveDefaultsAndPropagate) {
   const ModelFile file = FileOf(MediaPipeModel());
-  EXPECT_TRUE(ReadInputs(file)->front().dimensions[2].is_open());
+  EXPECT_TRUE(ReadPorts(file)->inputs.front().dimensions[2].is_open());
   EXPECT_EQ(RunModel(file), (Numbers{1.5, 10.5, 2.5, 20.5}));
   EXPECT_EQ(RunModel(file, {{{"t0", {1, 1, 3, 1}}}}), (Numbers{1.5, 10.5, 2.5, 20.5, 3.5, 30.5}));
   EXPECT_TRUE(FailsWith(Import(file, {{{"t0", {1, 2, 3, 1}}}}),
@@ -232,6 +233,44 @@ TEST(TfliteTest, ListsEveryUnsupportedOperatorBeforeOtherFaults) {
                         "Warp (node \"t3\")"));
 }
 
+// Output t2 is unsupported, t4 has an unsupported type, and t6 is -t0 in the shape that t1 gives.
+std::string TroubledModel() {
+  Writer w;
+  const int x = w.Add({{2}});
+  const int shape = w.Add({{2}, ElementType::INT32});
+  const int unique = w.Apply(Builtin::UNIQUE, {x}, {}, {{2}});
+  const int wide =
+      w.Apply(Builtin::CAST, {w.Apply(Builtin::ABS, {unique})}, {}, {.type = ElementType::FLOAT64});
+  w.Apply(Builtin::RESHAPE, {w.Apply(Builtin::NEG, {x}), shape});
+  return w.Finish({x, shape}, {unique, wide});
+}
+
+TEST(TfliteTest, ARefusalListsEveryCause) {
+  const ModelFile file = FileOf(TroubledModel());
+  for (const char* cause : {"UNIQUE (node \"t2\")", "CAST (node \"t4\"): the type float64",
+                            "RESHAPE (node \"t6\"): a shape, setting", "--constant t1=VALUE"}) {
+    EXPECT_TRUE(FailsWith(Import(file, {}), cause));
+  }
+  EXPECT_EQ(ReadPorts(file)->outputs.at(1).unsupported_type, "float64");
+}
+
+TEST(TfliteTest, ConstantsAndDroppedOutputsLiftARefusal) {
+  const ModelFile file = FileOf(TroubledModel());
+  const ImportOptions options = {.constants = {{"t1", Tensor::OfInts({2}, {2, 1})}},
+                                 .outputs = {"t6"}};
+  EXPECT_EQ(RunModel(file, options), (Numbers{-1, -2}));
+  const Graph graph = *Import(file, options);
+  EXPECT_EQ(graph.inputs.size(), 1);
+  EXPECT_EQ(graph[graph.outputs.at(0).value].type.shape, (Shape{2, 1}));
+}
+
+TEST(TfliteTest, NamesADamagedConstantAndItsReader) {
+  Writer w;
+  const int x = w.Apply(Builtin::NEG, {w.Add({{2}})});
+  w.Apply(Builtin::MUL, {x, w.Add({.shape = {2}, .data = "odd"})});
+  EXPECT_TRUE(FailsWith(Import(FileOf(w.Finish()), {}), "MUL (node \"t3\"): tensor \"t2\": "));
+}
+
 TEST(TfliteTest, NamesAnUnsupportedType) {
   Writer w;
   w.Apply(Builtin::CAST, {w.Add({{2}})}, {}, {.type = ElementType::FLOAT64});
@@ -242,7 +281,7 @@ TEST(TfliteTest, RefusesTooManyOperatorsAndVastSparseWeights) {
   Writer chain;
   int x = chain.Add({{1}});
   for (int i = 0; i <= 100'000; ++i) x = chain.Apply(Builtin::ABS, {x});
-  EXPECT_TRUE(FailsWith(ReadInputs(FileOf(chain.Finish())), "limit of 100000 operators"));
+  EXPECT_TRUE(FailsWith(ReadPorts(FileOf(chain.Finish())), "limit of 100000 operators"));
 
   for (const auto& [rows, cause] : {std::pair(1 << 20, "bytes of expanded sparse weights"),
                                     std::pair(1 << 17, "damaged sparse layout")}) {
@@ -259,7 +298,8 @@ TEST(TfliteTest, RefusesTooManyOperatorsAndVastSparseWeights) {
 }
 
 TEST(TfliteTest, SurvivesDamage) {
-  for (const std::string& model : {SparseModel(), MediaPipeModel(), QuantizedModel()}) {
+  for (const std::string& model :
+       {SparseModel(), MediaPipeModel(), QuantizedModel(), TroubledModel()}) {
     EXPECT_GT(ImportDamaged(model), model.size());
   }
 }

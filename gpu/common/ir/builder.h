@@ -64,6 +64,8 @@ class Builder {
   const absl::Status& status() const { return status_; }
   // Keeps the first error, with the current origin's name in front, and gives the stand-in.
   ValueId Fail(const absl::Status& error);
+  // Lets building go on, to find further errors. Stand-ins stay in the graph.
+  void ClearError() { status_ = absl::OkStatus(); }
 
   // Drops the nodes, other than inputs, that no output needs.
   absl::StatusOr<Graph> Finish() &&;

@@ -28,6 +28,8 @@ cc_library(
         ":folder",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import:limits",
+        "//gpu/common/import:refusal",
+        "//gpu/common/import:source_model",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",

@@ -1,6 +1,8 @@
 #include "gpu/common/import/lower/folder.h"
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -22,6 +24,21 @@ bool Folder::IsConstant(ValueId value) {
                                        [&](ValueId input) { return is_constant_[input]; }));
   }
   return is_constant_[value];
+}
+
+absl::StatusOr<std::vector<ValueId>> Folder::InputsBehind(ValueId value) {
+  std::vector<ValueId> inputs;
+  std::set<ValueId> pending = {value};  // The last goes first, so none comes back.
+  while (!pending.empty()) {
+    const ValueId next = pending.extract(std::prev(pending.end())).value();
+    if (IsConstant(next)) continue;
+    const Node& node = graph_[next];
+    RETURN_IF_ERROR(steps_.Spend(1 + std::ssize(node.inputs)));
+    if (node.Is<op::Input>()) inputs.push_back(next);
+    pending.insert(node.inputs.begin(), node.inputs.end());
+  }
+  std::reverse(inputs.begin(), inputs.end());
+  return inputs;
 }
 
 absl::StatusOr<Tensor> Folder::Fold(ValueId value) {

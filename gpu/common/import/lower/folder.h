@@ -19,7 +19,9 @@ class Folder {
   Budget& steps() { return steps_; }
   bool IsConstant(ValueId value);
 
-  // Fails for a value that depends on an input, or that would pass the limit on all calls' steps.
+  // These fail once all calls together pass the limit on steps.
+  absl::StatusOr<std::vector<ValueId>> InputsBehind(ValueId value);
+  // Also fails for a value that depends on an input.
   absl::StatusOr<Tensor> Fold(ValueId value);
 
  private:

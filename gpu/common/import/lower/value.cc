@@ -2,20 +2,26 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <numeric>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/source_model.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/type_check.h"
 
 namespace ingot::lower {
 namespace {
@@ -46,6 +52,11 @@ void Lowering::CountStep(int64_t bytes) {
 
 void Lowering::CountPrimitives() {
   if (builder_.size() > kPrimitiveLimit.most) Fail(kPrimitiveLimit.Passed());
+}
+
+Value Lowering::Input(const Feed& feed, Quantization quantization) {
+  if (feed.value) return Constant(*feed.value).Broadcast(feed.type.shape);
+  return {this, builder_.Input(feed.name, feed.type, quantization)};
 }
 
 Value Lowering::Constant(Tensor tensor) { return {this, builder_.Constant(std::move(tensor))}; }
@@ -79,6 +90,56 @@ Value Lowering::Refuse(absl::string_view feature) {
 bool Lowering::Require(bool condition, absl::string_view problem) {
   if (!condition) Invalid(problem);
   return ok();
+}
+
+bool Lowering::RequireConstant(Value value) {
+  if (folder_.IsConstant(value.id())) return true;
+  const absl::StatusOr<std::vector<ValueId>> sources = folder_.InputsBehind(value.id());
+  if (!sources.ok()) {
+    Fail(sources.status());
+    return false;
+  }
+  std::vector<std::string> names;
+  const std::vector<Port>& ports = builder_.graph().inputs;
+  for (ValueId source : *sources) {
+    const auto port = std::ranges::lower_bound(ports, source, {}, &Port::value);
+    if (port != ports.end() && port->value == source) names.push_back(port->name);
+  }
+  // Any other source is a guess, whose operator is refused already.
+  if (names.size() == sources->size()) {
+    const bool is_one = names.size() == 1;
+    const std::string cause = absl::StrCat(
+        "a shape, setting or condition depends on the input", is_one ? " \"" : "s \"",
+        absl::StrJoin(names, "\", \""), "\". Fix ", is_one ? "its value" : "their values",
+        " with --constant ", absl::StrJoin(names, "=VALUE --constant "), "=VALUE.");
+    refusal_.Add(origin(), absl::UnimplementedError(cause));
+    CountStep(std::ssize(cause));
+  }
+  Invalid("a value is not constant");
+  return false;
+}
+
+bool Lowering::Recover() {
+  const absl::Status error = builder_.status();
+  const bool is_refusal = absl::IsUnimplemented(error);
+  if (ok() || absl::IsResourceExhausted(error) || (!is_refusal && refusal_.empty())) return false;
+  if (is_refusal) {
+    absl::string_view cause = error.message();
+    const bool names_origin = absl::ConsumePrefix(&cause, origin().Text() + ": ");
+    refusal_.Add(names_origin ? origin() : Origin{}, absl::UnimplementedError(cause));
+  }
+  builder_.ClearError();
+  CountStep(std::ssize(error.message()));
+  return ok();
+}
+
+Value Lowering::Guess(const TensorType& type) {
+  return {this, builder_.Add(op::Input{CheckShape(type.shape).ok() ? type : TensorType{}}, {})};
+}
+
+absl::StatusOr<Graph> Lowering::Finish() && {
+  if (!refusal_.empty()) return refusal_.status();
+  return std::move(builder_).Finish();
 }
 
 Value Value::With(ValueId id) const {
@@ -119,23 +180,30 @@ bool Value::RequireRank(int expected) const {
 
 Tensor Value::Fold() const {
   // Reading the result takes steps too, each time.
-  if (!graph_->Spend(graph_->folder().steps(), IsConstant() ? count() : 0)) return {};
+  if (!graph_->RequireConstant(*this) || !graph_->Spend(graph_->folder().steps(), count())) {
+    return {};
+  }
   absl::StatusOr<Tensor> tensor = graph_->folder().Fold(id_);
   if (tensor.ok()) return *std::move(tensor);
   graph_->Fail(tensor.status());
   return {};
 }
 
+// After a failure Reshape gives a stand-in, which would hide a second input that must be constant.
+Tensor Value::FoldScalar() const {
+  return graph_->RequireConstant(*this) ? Reshape({}).Fold() : Tensor();
+}
+
 std::vector<int64_t> Value::Ints() const { return AsSettings(Fold().ToInts()); }
 std::vector<double> Value::Doubles() const { return Fold().ToDoubles(); }
 
 int64_t Value::Int() const {
-  const Tensor tensor = Reshape({}).Fold();
+  const Tensor tensor = FoldScalar();
   return graph_->ok() ? AsSetting(tensor.IntAt(0)) : 0;
 }
 
 double Value::Double() const {
-  const Tensor tensor = Reshape({}).Fold();
+  const Tensor tensor = FoldScalar();
   return graph_->ok() ? tensor.DoubleAt(0) : 0;
 }
 

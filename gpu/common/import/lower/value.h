@@ -13,6 +13,8 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/limits.h"
 #include "gpu/common/import/lower/folder.h"
+#include "gpu/common/import/refusal.h"
+#include "gpu/common/import/source_model.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/graph.h"
@@ -22,7 +24,8 @@
 
 // Lets importers write operators as formulas. Nothing here returns an error: the first one sticks
 // to the graph, as in Builder, and every later result is a stand-in. Code that indexes or divides
-// with a model's numbers must therefore check them first, with Require.
+// with a model's numbers must therefore check them first, with Require. Between operators, Recover
+// lifts a refusal, so that one import finds the causes in all of them.
 namespace ingot::lower {
 
 class Value;
@@ -30,7 +33,8 @@ class Value;
 // The graph that an importer is making.
 class Lowering {
  public:
-  Lowering() : folder_(&builder_.graph(), kFoldingLimit) {}
+  explicit Lowering(Refusal known)
+      : folder_(&builder_.graph(), kFoldingLimit), refusal_(std::move(known)) {}
   Lowering(const Lowering&) = delete;
   Lowering& operator=(const Lowering&) = delete;
 
@@ -47,6 +51,8 @@ class Lowering {
   bool Spend(Budget& budget, int64_t amount);
   bool ReserveTable(int64_t bytes) { return Spend(tables_, bytes); }
 
+  // An input, or the constant that takes its place.
+  Value Input(const Feed& feed, Quantization quantization = {});
   Value Constant(Tensor tensor);
   Value Constant(const absl::StatusOr<Tensor>& tensor);
   Value Filled(const TensorType& type, double value);
@@ -61,10 +67,23 @@ class Lowering {
   Value Refuse(absl::string_view feature);
   // Whether the condition holds and nothing has failed.
   bool Require(bool condition, absl::string_view problem);
+  // Whether the value is constant. If not, fails, naming the inputs that it depends on.
+  bool RequireConstant(Value value);
+
+  // If the current operator was refused, notes why, lets the import go on, and gives true. The
+  // caller then gives its outputs a Guess. An error that is no refusal ends the import; but once
+  // the model is refused it is dropped instead, as it may come of a wrong guess.
+  bool Recover();
+  Value Guess(const TensorType& type);
+  // Fails with every cause that was noted.
+  absl::StatusOr<Graph> Finish() &&;
 
  private:
+  const Origin& origin() const { return builder_.graph().origins[builder_.origin()]; }
+
   Builder builder_;
   Folder folder_;
+  Refusal refusal_;
   Budget operators_{kOperatorLimit};
   Budget tables_{kTableLimit};
 };
@@ -123,6 +142,7 @@ class Value {
   Builder& builder() const { return graph_->builder(); }
   Value With(ValueId id) const;
   Tensor Fold() const;
+  Tensor FoldScalar() const;
 
   Lowering* graph_;
   ValueId id_;

@@ -1,5 +1,6 @@
 #include "gpu/common/import/onnx/frame.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <optional>
@@ -21,6 +22,8 @@
 #include "gpu/common/import/onnx/node.h"
 #include "gpu/common/import/onnx/proto.h"
 #include "gpu/common/import/onnx/tensors.h"
+#include "gpu/common/import/refusal.h"
+#include "gpu/common/import/source_model.h"
 #include "gpu/common/ir/graph.h"
 
 namespace ingot::onnx {
@@ -205,14 +208,24 @@ class Frame final : public Scope {
     for (absl::string_view name : node.inputs) values.push_back(Find(name));
     const lower::Operands inputs(&graph_, std::move(values));
     const Definitions& definitions = context_.definitions;
-    const std::vector<Value> results =
-        definitions.operators.contains(origin.kind)
-            ? Apply(*definitions.operators.at(origin.kind), node, inputs)
-            : Inline(*definitions.functions.at(origin.kind), inputs, AttributesOf(node));
-    for (size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i].empty()) continue;
-      Define(node.outputs[i],
-             i < results.size() ? results[i] : graph_.Refuse(absl::StrCat("output ", i)));
+    std::vector<Value> results;
+    if (definitions.operators.contains(origin.kind)) {
+      results = Apply(*definitions.operators.at(origin.kind), node, inputs);
+    } else if (definitions.functions.contains(origin.kind)) {
+      results = Inline(*definitions.functions.at(origin.kind), inputs, AttributesOf(node));
+    } else {
+      graph_.Invalid("the operator is unknown");
+    }
+    for (size_t i = results.size(); i < node.outputs.size(); ++i) {
+      if (!node.outputs[i].empty()) graph_.Refuse(absl::StrCat("output ", i));
+    }
+    if (graph_.Recover()) {
+      // Most operators give a result like their first input.
+      results.assign(node.outputs.size(),
+                     graph_.Guess(inputs.Has(0) ? inputs[0].type() : TensorType{}));
+    }
+    for (size_t i = 0; i < std::min(node.outputs.size(), results.size()); ++i) {
+      if (!node.outputs[i].empty()) Define(node.outputs[i], results[i]);
     }
   }
 
@@ -248,28 +261,31 @@ std::string KindOf(absl::string_view domain, absl::string_view name, absl::strin
 }
 
 Origin OriginOf(const NodeProto& node) {
-  const bool unnamed = node.name.empty() && !node.outputs.empty();
-  return {KindOf(node.domain, node.op_type, node.overload),
-          std::string(unnamed ? node.outputs[0] : node.name)};
+  return {.kind = KindOf(node.domain, node.op_type, node.overload),
+          .name = std::string(node.Label())};
 }
 
 absl::StatusOr<Graph> LowerModel(const ModelFile& file, const ModelProto& model,
-                                 const Definitions& definitions,
-                                 const std::vector<DeclaredInput>& inputs,
-                                 const std::vector<Shape>& shapes) {
-  Context context{definitions, TensorReader(file)};
+                                 const Definitions& definitions, const std::vector<Feed>& feeds,
+                                 Refusal known) {
+  Context context{.definitions = definitions,
+                  .reader = TensorReader(file),
+                  .graph = Lowering(std::move(known))};
   Lowering& graph = context.graph;
   Frame frame(&context, &model.graph, {model.opset});
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const std::string& name = inputs[i].name;
-    graph.BeginOperator({"input", name});
-    frame.Define(name, Value(&graph, graph.builder().Input(name, {inputs[i].scalar, shapes[i]})));
+  graph.Recover();
+  for (const Feed& feed : feeds) {
+    graph.BeginOperator({.kind = "input", .name = feed.name});
+    frame.Define(feed.name, graph.Input(feed));
   }
   graph.builder().ResumeOrigin(0);
   const std::vector<Value> outputs = frame.Run();
-  for (size_t i = 0; i < outputs.size(); ++i)
+  graph.Recover();
+  for (size_t i = 0; i < outputs.size(); ++i) {
     AddOutput(context, model.graph.outputs[i], outputs[i]);
-  return std::move(graph.builder()).Finish();
+    graph.Recover();
+  }
+  return std::move(graph).Finish();
 }
 
 }  // namespace ingot::onnx

@@ -7,10 +7,11 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/model_file.h"
 #include "gpu/common/import/onnx/node.h"
 #include "gpu/common/import/onnx/proto.h"
+#include "gpu/common/import/refusal.h"
+#include "gpu/common/import/source_model.h"
 #include "gpu/common/ir/graph.h"
 
 // Runs through a model's graph, subgraphs and functions, and lowers each node.
@@ -26,11 +27,10 @@ struct Definitions {
 std::string KindOf(absl::string_view domain, absl::string_view name, absl::string_view overload);
 Origin OriginOf(const NodeProto& node);
 
-// Every kind of node in the model has a definition, and every input a shape.
+// `known` has every kind of node that lacks a definition.
 absl::StatusOr<Graph> LowerModel(const ModelFile& file, const ModelProto& model,
-                                 const Definitions& definitions,
-                                 const std::vector<DeclaredInput>& inputs,
-                                 const std::vector<Shape>& shapes);
+                                 const Definitions& definitions, const std::vector<Feed>& feeds,
+                                 Refusal known);
 
 }  // namespace ingot::onnx
 

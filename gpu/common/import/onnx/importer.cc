@@ -1,6 +1,7 @@
 #include "gpu/common/import/onnx/importer.h"
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <set>
@@ -23,6 +24,7 @@
 #include "gpu/common/import/onnx/node_order.h"
 #include "gpu/common/import/onnx/proto.h"
 #include "gpu/common/import/onnx/tensors.h"
+#include "gpu/common/import/refusal.h"
 #include "gpu/common/import/source_model.h"
 #include "gpu/common/ir/graph.h"
 
@@ -34,13 +36,20 @@ std::array<absl::Span<const Operator>, 8> Tables() {
           WindowOperators(), SamplingOperators(),  QuantizedOperators(), SequenceOperators()};
 }
 
-void CollectGraphs(const GraphProto& graph, std::vector<const GraphProto*>& graphs) {
-  graphs.push_back(&graph);
-  for (const NodeProto& node : graph.nodes) {
-    for (const AttributeProto& attribute : node.attributes) {
-      for (const GraphProto& inner : attribute.graphs) CollectGraphs(inner, graphs);
-    }
+DeclaredPort PortOf(const ValueInfoProto& info) {
+  DeclaredPort port = {.name = std::string(info.name), .has_rank = info.shape.has_value()};
+  if (const absl::StatusOr<ScalarType> scalar = ScalarTypeOf(info.data_type); scalar.ok()) {
+    port.scalar = *scalar;
+  } else {
+    port.unsupported_type = TypeName(info.data_type);
   }
+  if (!info.shape) return port;
+  for (const ValueInfoProto::Dim& dim : *info.shape) {
+    const std::string symbol(dim.symbol.empty() ? "?" : dim.symbol);
+    port.dimensions.push_back(dim.value < 0 ? Dimension{.size = 0, .symbol = symbol}
+                                            : Dimension{.size = dim.value});
+  }
+  return port;
 }
 
 class Model final : public SourceModel {
@@ -49,56 +58,59 @@ class Model final : public SourceModel {
     for (absl::Span<const Operator> table : Tables()) {
       for (const Operator& row : table) definitions_.operators[row.name] = &row;
     }
-    CollectGraphs(proto_.graph, graphs_);
     for (const FunctionProto& function : proto_.functions) {
       definitions_.functions[KindOf(function.domain, function.name, function.overload)] = &function;
-      CollectGraphs(function.body, graphs_);
     }
   }
 
-  absl::Status CheckOperators() const {
-    UnsupportedOperators unsupported;
-    for (const GraphProto* graph : graphs_) {
+  DeclaredPorts Ports() const override {
+    absl::flat_hash_set<absl::string_view> initialized;
+    for (const TensorProto& tensor : proto_.graph.initializers) initialized.insert(tensor.name);
+    DeclaredPorts ports;
+    for (const ValueInfoProto& info : proto_.graph.inputs) {
+      if (!initialized.contains(info.name)) ports.inputs.push_back(PortOf(info));
+    }
+    for (const ValueInfoProto& info : proto_.graph.outputs) {
+      ports.outputs.push_back(PortOf(info));
+      // An output need not declare its type.
+      if (info.data_type == 0) ports.outputs.back().unsupported_type = "unknown type";
+    }
+    return ports;
+  }
+
+  void KeepOutputs(const std::vector<bool>& kept) override {
+    std::vector<ValueInfoProto> all = std::exchange(proto_.graph.outputs, {});
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (kept[i]) proto_.graph.outputs.push_back(std::move(all[i]));
+    }
+    DropUnneededNodes(proto_.graph);
+  }
+
+  void FindUnsupported(Refusal& refusal) const override {
+    if (proto_.opset > kNewestOpset) {
+      refusal.Add(
+          {}, absl::UnimplementedError(absl::StrCat("operator set ", proto_.opset,
+                                                    " is not supported; export the model for set ",
+                                                    kNewestOpset, " or older")));
+    }
+    for (const GraphProto* graph : Graphs()) {
       for (const NodeProto& node : graph->nodes) {
-        Origin origin = OriginOf(node);
+        const Origin origin = OriginOf(node);
         if (!definitions_.operators.contains(origin.kind) &&
             !definitions_.functions.contains(origin.kind)) {
-          unsupported.Add(std::move(origin));
+          refusal.AddUnsupported(origin);
         }
       }
     }
-    return unsupported.status();
   }
 
-  absl::StatusOr<std::vector<DeclaredInput>> Inputs() const override {
-    absl::flat_hash_set<absl::string_view> initialized;
-    for (const TensorProto& tensor : proto_.graph.initializers) initialized.insert(tensor.name);
-    std::vector<DeclaredInput> inputs;
-    for (const ValueInfoProto& info : proto_.graph.inputs) {
-      if (initialized.contains(info.name)) continue;
-      const absl::StatusOr<ScalarType> scalar = ScalarTypeOf(info.data_type);
-      if (!scalar.ok() || !info.shape) {
-        return absl::UnimplementedError(absl::StrCat(
-            "input \"", info.name,
-            "\": ", scalar.ok() ? "an unknown rank is not supported" : scalar.status().message()));
-      }
-      DeclaredInput& input = inputs.emplace_back(DeclaredInput{std::string(info.name), *scalar});
-      for (const ValueInfoProto::Dim& dim : *info.shape) {
-        const std::string symbol(dim.symbol.empty() ? "?" : dim.symbol);
-        input.dimensions.push_back(dim.value < 0 ? Dimension{0, symbol} : Dimension{dim.value});
-      }
-    }
-    return inputs;
-  }
-
-  absl::StatusOr<Graph> Lower(const std::vector<Shape>& shapes) const override {
-    ASSIGN_OR_RETURN(const std::vector<DeclaredInput> inputs, Inputs());
-    return LowerModel(file_, proto_, definitions_, inputs, shapes);
+  absl::StatusOr<Graph> Lower(const std::vector<Feed>& feeds, Refusal known) const override {
+    return LowerModel(file_, proto_, definitions_, feeds, std::move(known));
   }
 
   absl::StatusOr<std::vector<std::string>> ExternalFiles() const override {
     std::vector<const std::vector<TensorProto>*> lists;
-    for (const GraphProto* graph : graphs_) {
+    for (const GraphProto* graph : Graphs()) {
       lists.push_back(&graph->initializers);
       for (const NodeProto& node : graph->nodes) {
         for (const AttributeProto& attribute : node.attributes) lists.push_back(&attribute.tensors);
@@ -117,10 +129,30 @@ class Model final : public SourceModel {
   }
 
  private:
+  // The main one, and the subgraphs and functions that it leads to.
+  std::vector<const GraphProto*> Graphs() const {
+    std::vector<const GraphProto*> graphs = {&proto_.graph};
+    absl::flat_hash_set<const FunctionProto*> called;
+    for (size_t i = 0; i < graphs.size(); ++i) {
+      for (const NodeProto& node : graphs[i]->nodes) {
+        for (const AttributeProto& attribute : node.attributes) {
+          for (const GraphProto& inner : attribute.graphs) graphs.push_back(&inner);
+        }
+        const auto found =
+            definitions_.functions.find(KindOf(node.domain, node.op_type, node.overload));
+        if (found == definitions_.functions.end() || !called.insert(found->second).second) continue;
+        graphs.push_back(&found->second->body);
+        for (const AttributeProto& fallback : found->second->defaults) {
+          for (const GraphProto& inner : fallback.graphs) graphs.push_back(&inner);
+        }
+      }
+    }
+    return graphs;
+  }
+
   const ModelFile file_;
-  const ModelProto proto_;
+  ModelProto proto_;
   Definitions definitions_;
-  std::vector<const GraphProto*> graphs_;  // The main one, subgraphs and functions.
 };
 
 }  // namespace
@@ -133,20 +165,12 @@ bool Recognizes(const SharedBytes& file) {
 
 absl::StatusOr<std::unique_ptr<SourceModel>> Open(const ModelFile& file) {
   ASSIGN_OR_RETURN(ModelProto proto, ParseModel(file.bytes.span()));
-  const int64_t opset = proto.opset;
   if (proto.graph.outputs.empty()) {
     return absl::InvalidArgumentError(
         "the ONNX model has no graph or no outputs; it may be cut short");
   }
   SortNodes(proto);
-  auto model = std::make_unique<Model>(file, std::move(proto));
-  RETURN_IF_ERROR(model->CheckOperators());
-  if (opset > kNewestOpset) {
-    return absl::UnimplementedError(absl::StrCat("operator set ", opset,
-                                                 " is not supported; export the model for set ",
-                                                 kNewestOpset, " or older"));
-  }
-  return model;
+  return std::make_unique<Model>(file, std::move(proto));
 }
 
 std::vector<OperatorSummary> ListOperators() {

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/limits.h"
@@ -102,7 +103,10 @@ const GraphProto& Node::Body(absl::string_view name) {
 }
 
 void Node::RefuseUnread() const {
-  if (!unread_.empty()) Refuse(absl::StrCat("the attribute \"", unread_.begin()->first, "\""));
+  if (unread_.empty()) return;
+  std::vector<absl::string_view> names;
+  for (const auto& [name, attribute] : unread_) names.push_back(name);
+  Refuse(absl::StrCat("the attribute \"", absl::StrJoin(names, "\" or \""), "\""));
 }
 
 }  // namespace ingot::onnx

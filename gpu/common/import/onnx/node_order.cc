@@ -87,4 +87,26 @@ void SortNodes(ModelProto& model) {
   for (FunctionProto& function : model.functions) SortGraph(function.body);
 }
 
+void DropUnneededNodes(GraphProto& graph) {
+  Names needed;
+  for (const ValueInfoProto& output : graph.outputs) needed.insert(output.name);
+  std::vector<NodeProto> kept;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    node->name = node->Label();
+    bool is_needed = false;
+    for (absl::string_view& output : node->outputs) {
+      if (!needed.contains(output)) output = "";
+      is_needed |= !output.empty();
+    }
+    if (!is_needed) continue;
+    needed.insert(node->inputs.begin(), node->inputs.end());
+    for (AttributeProto& attribute : node->attributes) {
+      for (GraphProto& inner : attribute.graphs) needed.merge(SortGraph(inner));
+    }
+    kept.push_back(std::move(*node));
+  }
+  std::reverse(kept.begin(), kept.end());
+  graph.nodes = std::move(kept);
+}
+
 }  // namespace ingot::onnx

@@ -9,6 +9,10 @@ namespace ingot::onnx {
 // edit a model append their nodes, such as the casts of a conversion to float16.
 void SortNodes(ModelProto& model);
 
+// Drops the nodes of a sorted graph that its outputs do not need, and leaves the other nodes only
+// the outputs that are read.
+void DropUnneededNodes(GraphProto& graph);
+
 }  // namespace ingot::onnx
 
 #endif  // INGOT_GPU_COMMON_IMPORT_ONNX_NODE_ORDER_H_

@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_IMPORT_ONNX_PROTO_H_
 #define INGOT_GPU_COMMON_IMPORT_ONNX_PROTO_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -49,6 +50,13 @@ struct NodeProto {
   absl::string_view domain;
   absl::string_view overload;
   std::vector<AttributeProto> attributes;
+
+  // For messages. A node without a name goes by the first output that it has.
+  absl::string_view Label() const {
+    absl::string_view label = name;
+    for (size_t i = 0; i < outputs.size() && label.empty(); ++i) label = outputs[i];
+    return label;
+  }
 };
 
 struct ValueInfoProto {

@@ -79,12 +79,16 @@ SharedBytes PackTypedValues(const TensorProto& tensor, ScalarType scalar) {
 
 }  // namespace
 
+std::string TypeName(int64_t data_type) {
+  const bool known = data_type >= 0 && data_type < std::size(kDataTypes);
+  return known ? kDataTypes[data_type].name : absl::StrCat(data_type);
+}
+
 absl::StatusOr<ScalarType> ScalarTypeOf(int64_t data_type) {
   const bool known = data_type >= 0 && data_type < std::size(kDataTypes);
   if (known && kDataTypes[data_type].scalar) return *kDataTypes[data_type].scalar;
   return absl::UnimplementedError(
-      absl::StrCat("the type ", known ? kDataTypes[data_type].name : absl::StrCat(data_type),
-                   " is not supported"));
+      absl::StrCat("the type ", TypeName(data_type), " is not supported"));
 }
 
 absl::StatusOr<std::string> TensorReader::ExternalPath(const TensorProto& tensor) const {

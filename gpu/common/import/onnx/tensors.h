@@ -23,6 +23,7 @@ inline constexpr int64_t kInt4 = 22;
 inline bool IsFourBits(int64_t data_type) { return data_type == kUint4 || data_type == kInt4; }
 
 absl::StatusOr<ScalarType> ScalarTypeOf(int64_t data_type);
+std::string TypeName(int64_t data_type);
 
 // Reads the tensors of a model that was parsed from `file.bytes`.
 class TensorReader {

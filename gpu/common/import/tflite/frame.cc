@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
@@ -17,6 +18,8 @@
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/operands.h"
 #include "gpu/common/import/lower/value.h"
+#include "gpu/common/import/refusal.h"
+#include "gpu/common/import/source_model.h"
 #include "gpu/common/import/tflite/node.h"
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/import/tflite/tensors.h"
@@ -91,7 +94,8 @@ class Frame {
     return slots_.at(index);
   }
 
-  void Run();
+  void Guess(int64_t index);
+  void Run(const std::vector<const schema::Operator*>& operators);
   std::vector<Value> Call(int index, const std::vector<Value>& arguments);
 
  private:
@@ -151,8 +155,13 @@ class Frame {
       if (CheckShape(dense.shape).ok()) graph_.ReserveTable(dense.bytes());
     }
     if (!graph_.ok()) return graph_.Filled({}, 0);
-    const std::optional<Tensor> constant = OrDefault(ReadConstant(file_.bytes, tensor(index)));
-    if (constant) return graph_.Constant(*constant);
+    TypeOf(index);  // Its error names the tensor already.
+    const absl::StatusOr<std::optional<Tensor>> constant = ReadConstant(file_.bytes, tensor(index));
+    if (const absl::Status& error = constant.status(); !error.ok()) {
+      return graph_.Fail({error.code(), absl::StrCat("tensor \"", NameOf(tensor(index)),
+                                                     "\": ", error.message())});
+    }
+    if (*constant) return graph_.Constant(**constant);
     if (tensor(index).is_variable()) {
       return graph_.Filled({ScalarType::kFloat32, ToVector(tensor(index).shape())}, 0);
     }
@@ -187,6 +196,9 @@ class FrameNode final : public Node {
 
 void Frame::Lower(const schema::Operator& stored) {
   graph_.BeginOperator(file_.OriginOf(subgraph_, stored), BytesOfLists(stored));
+  if (!graph_.Require(file_.kinds[stored.code()].supported != nullptr, "the operator is unknown")) {
+    return;
+  }
   const std::vector<int64_t> outputs = ToVector(stored.outputs());
   std::vector<std::optional<Value>> inputs;
   const Scales scales = ScalesAt(outputs[0]);
@@ -204,9 +216,23 @@ void Frame::Lower(const schema::Operator& stored) {
   for (size_t i = 0; i < outputs.size(); ++i) Define(outputs[i], results[i], on_steps);
 }
 
-void Frame::Run() {
-  for (const schema::Operator* stored : ToVector(subgraph_.operators())) {
-    if (graph_.ok()) Lower(*stored);
+// The file's shape is right unless an input has another than its own.
+void Frame::Guess(int64_t index) {
+  const Shape shape = ToVector(tensor(index).shape());
+  graph_.CountStep(static_cast<int64_t>(shape.size() * sizeof(int64_t)));
+  const Value raw = graph_.Guess(
+      {.scalar = ScalarTypeOf(tensor(index)).value_or(ScalarType::kFloat32), .shape = shape});
+  const absl::StatusOr<Scales> scales = ScalesOf(tensor(index));
+  const bool is_real = IsFloat(raw.scalar()) || (scales.ok() && !scales->scales.empty());
+  slots_.insert_or_assign(index, Slot{.raw = raw, .real = is_real ? raw.Float() : raw});
+}
+
+void Frame::Run(const std::vector<const schema::Operator*>& operators) {
+  for (const schema::Operator* stored : operators) {
+    if (!graph_.ok()) return;
+    Lower(*stored);
+    if (!graph_.Recover()) continue;
+    for (int64_t output : ToVector(stored->outputs())) Guess(output);
   }
 }
 
@@ -221,7 +247,7 @@ std::vector<Value> Frame::Call(int index, const std::vector<Value>& arguments) {
   const int caller = graph_.builder().origin();
   Frame frame(&file_, &graph_, callee, depth_ + 1);
   for (int i = 0; i < arguments.size(); ++i) frame.Define(callee->inputs()->Get(i), arguments[i]);
-  frame.Run();
+  frame.Run(ToVector(callee->operators()));
   graph_.builder().ResumeOrigin(caller);
   std::vector<Value> results;
   for (int64_t output : ToVector(callee->outputs())) results.push_back(frame.Get(output).real);
@@ -234,25 +260,28 @@ std::string PortName(const schema::Tensor& tensor, absl::string_view role, size_
   return NameOf(tensor).empty() ? absl::StrCat(role, "_", position) : NameOf(tensor);
 }
 
-absl::StatusOr<Graph> LowerModel(const File& file, const std::vector<Shape>& shapes) {
-  Lowering graph;
-  Builder& builder = graph.builder();
+absl::StatusOr<Graph> LowerModel(const File& file, const std::vector<Feed>& feeds, Refusal known) {
+  Lowering graph(std::move(known));
   Frame frame(&file, &graph, &file.main(), 0);
-  for (int i = 0; i < shapes.size(); ++i) {
+  for (int i = 0; i < feeds.size(); ++i) {
     const int index = file.main().inputs()->Get(i);
-    const std::string name = PortName(frame.tensor(index), "input", i);
-    graph.BeginOperator({"input", name});
-    frame.Define(index, {&graph, builder.Input(name, {frame.TypeOf(index), shapes[i]},
-                                               frame.PortQuantization(index))});
+    if (!ScalarTypeOf(frame.tensor(index)).ok()) {  // `known` has that too.
+      frame.Guess(index);
+      continue;
+    }
+    graph.BeginOperator({.kind = "input", .name = feeds[i].name});
+    frame.Define(index, graph.Input(feeds[i], frame.PortQuantization(index)));
+    graph.Recover();
   }
-  frame.Run();
-  for (int64_t index : ToVector(file.main().outputs())) {
-    const std::string name =
-        PortName(frame.tensor(index), "output", builder.graph().outputs.size());
-    graph.BeginOperator({"output", name});
-    builder.Output(name, frame.Get(index).raw.id(), frame.PortQuantization(index));
+  frame.Run(file.operators);
+  for (int position : file.outputs) {
+    const int index = file.main().outputs()->Get(position);
+    const std::string name = PortName(frame.tensor(index), "output", position);
+    graph.BeginOperator({.kind = "output", .name = name});
+    graph.builder().Output(name, frame.Get(index).raw.id(), frame.PortQuantization(index));
+    graph.Recover();
   }
-  return std::move(builder).Finish();
+  return std::move(graph).Finish();
 }
 
 }  // namespace ingot::tflite

@@ -10,8 +10,9 @@
 #include "absl/strings/string_view.h"
 #include "flatbuffers/flatbuffers.h"
 #include "gpu/common/base/bytes.h"
-#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/limits.h"
+#include "gpu/common/import/refusal.h"
+#include "gpu/common/import/source_model.h"
 #include "gpu/common/import/tflite/node.h"
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/import/tflite/tensors.h"
@@ -29,17 +30,24 @@ struct Kind {
   const Operator* supported = nullptr;
 };
 
-// A verified file, whose operators all have outputs and name codes and tensors that exist.
+// A verified file, whose operators name codes and tensors that exist. Supported ones have outputs.
 struct File {
   SharedBytes bytes;
   std::vector<Kind> kinds;
+  // Of the main subgraph: the operators to run, and the positions of the outputs to give.
+  std::vector<const schema::Operator*> operators;
+  std::vector<int> outputs;
 
   const schema::Model& model() const { return *schema::GetModel(bytes.data()); }
   const schema::Subgraph& main() const { return *model().subgraphs()->Get(0); }
 
   // Operators have no names of their own.
   Origin OriginOf(const schema::Subgraph& subgraph, const schema::Operator& op) const {
-    return {kinds[op.code()].name, NameOf(*subgraph.tensors()->Get(op.outputs()->Get(0)))};
+    Origin origin = {.kind = kinds[op.code()].name};
+    if (flatbuffers::VectorLength(op.outputs()) > 0) {
+      origin.name = NameOf(*subgraph.tensors()->Get(op.outputs()->Get(0)));
+    }
+    return origin;
   }
 };
 
@@ -53,8 +61,8 @@ int64_t BytesOfLists(const Table& table) {
 // Inputs are chosen by name, and a stripped model has none.
 std::string PortName(const schema::Tensor& tensor, absl::string_view role, size_t position);
 
-// Takes a shape for each input, in order.
-absl::StatusOr<Graph> LowerModel(const File& file, const std::vector<Shape>& shapes);
+// Takes a feed for each input, in order. `known` has every operator that is not supported.
+absl::StatusOr<Graph> LowerModel(const File& file, const std::vector<Feed>& feeds, Refusal known);
 
 }  // namespace ingot::tflite
 

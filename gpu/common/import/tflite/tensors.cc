@@ -147,6 +147,11 @@ absl::StatusOr<SharedBytes> BytesOf(const SharedBytes& file, const schema::Tenso
 
 std::string NameOf(const schema::Tensor& tensor) { return flatbuffers::GetString(tensor.name()); }
 
+std::string TypeName(const schema::Tensor& tensor) {
+  const std::string name = absl::AsciiStrToLower(schema::EnumNameElementType(tensor.type()));
+  return name.empty() ? absl::StrCat(static_cast<int>(tensor.type())) : name;
+}
+
 absl::StatusOr<ScalarType> ScalarTypeOf(const schema::Tensor& tensor) {
   using Type = schema::ElementType;
   // clang-format off
@@ -164,10 +169,8 @@ absl::StatusOr<ScalarType> ScalarTypeOf(const schema::Tensor& tensor) {
     default: break;
   }
   // clang-format on
-  const std::string type = absl::AsciiStrToLower(schema::EnumNameElementType(tensor.type()));
-  return absl::UnimplementedError(
-      absl::StrCat("the type ", type.empty() ? absl::StrCat(static_cast<int>(tensor.type())) : type,
-                   " of tensor \"", NameOf(tensor), "\" is not supported"));
+  return absl::UnimplementedError(absl::StrCat("the type ", TypeName(tensor), " of tensor \"",
+                                               NameOf(tensor), "\" is not supported"));
 }
 
 absl::StatusOr<std::optional<Tensor>> ReadConstant(const SharedBytes& file,

@@ -31,6 +31,7 @@ const Table* Find(const flatbuffers::Vector<flatbuffers::Offset<Table>>* list, i
 }
 
 std::string NameOf(const schema::Tensor& tensor);
+std::string TypeName(const schema::Tensor& tensor);
 // int4 counts as int8.
 absl::StatusOr<ScalarType> ScalarTypeOf(const schema::Tensor& tensor);
 

@@ -1,0 +1,37 @@
+#ifndef INGOT_GPU_COMMON_IMPORT_IMPORT_OPTIONS_H_
+#define INGOT_GPU_COMMON_IMPORT_IMPORT_OPTIONS_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/tensor.h"
+
+namespace ingot {
+
+struct ImportOptions {
+  std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
+
+  // Sizes that each run chooses: for every axis with a symbol, or for each axis of an input. No
+  // input is in both `input_shapes` and `input_ranges`.
+  std::map<std::string, SizeRange> dims;
+  std::map<std::string, std::vector<SizeRange>> input_ranges;
+
+  // The graph is made for a batch of one, and will run once for each row of a larger batch.
+  // Importing fails, naming the operator, where that is not what the model means.
+  bool dynamic_batch = false;
+
+  // By name: inputs that have these values, and so are no inputs of the graph. A value may have any
+  // type whose numbers the input can hold. Where its shape does not fit, one number fills the
+  // input, and a list gives the elements in order.
+  std::map<std::string, Tensor> constants;
+
+  // The outputs to keep, which stay in the model's order; none for all. Operators that only the
+  // others need are not looked at.
+  std::vector<std::string> outputs;
+};
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_COMMON_IMPORT_IMPORT_OPTIONS_H_
