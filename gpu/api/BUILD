@@ -123,7 +123,10 @@ cc_library(
         "compiler.h",
         "internal/compile_request.h",
     ],
-    visibility = ["//tools:__subpackages__"],
+    visibility = [
+        "//gpu/api/verify:__pkg__",
+        "//tools:__subpackages__",
+    ],
     deps = [
         ":device_info",
         ":runtime_core",
@@ -313,7 +316,10 @@ cc_test(
 cc_library(
     name = "c_header",
     hdrs = ["ingot.h"],
-    visibility = ["//tools/cli:__pkg__"],
+    visibility = [
+        "//gpu/api/python:__pkg__",
+        "//tools/cli:__pkg__",
+    ],
 )
 
 cc_library(

@@ -38,26 +38,6 @@ cc_library(
 )
 
 cc_library(
-    name = "batch",
-    srcs = ["batch.cc"],
-    hdrs = ["batch.h"],
-    deps = [
-        "//gpu/api:runtime",
-        "//gpu/api:tensor",
-        "//gpu/common/base:bytes",
-        "//gpu/common/base:status_macros",
-        "//gpu/common/base:tensor_type",
-        "//gpu/common/ir:graph",
-        "//gpu/common/ir:interpreter",
-        "//gpu/common/ir:tensor",
-        "@abseil-cpp//absl/status:status",
-        "@abseil-cpp//absl/status:statusor",
-        "@abseil-cpp//absl/strings:strings",
-        "@abseil-cpp//absl/types:span",
-    ],
-)
-
-cc_library(
     name = "commands",
     srcs = [
         "devices.cc",
@@ -69,28 +49,26 @@ cc_library(
     hdrs = ["commands.h"],
     deps = [
         ":arguments",
-        ":batch",
         ":console",
         ":drawing",
         ":inputs",
         ":labels",
         ":npy",
         ":output_picture",
-        ":probes",
         ":process",
         ":reports",
         ":subject",
         "//gpu/api:compile_request",
         "//gpu/api:compiler",
         "//gpu/api:runtime",
+        "//gpu/api/verify",
+        "//gpu/api/verify:batch",
         "//gpu/backends:apis",
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
         "//gpu/common/base:status_macros",
         "//gpu/common/import",
-        "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
-        "//gpu/common/ir:ops",
         "//gpu/common/ir:printer",
         "//gpu/common/ir:tensor",
         "//gpu/common/target:gpu_info",
@@ -164,19 +142,16 @@ cc_library(
         ":npy",
         ":picture",
         ":subject",
-        "//gpu/api:runtime",
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
         "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import",
-        "//gpu/common/ir:graph",
         "//gpu/common/ir:tensor",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -267,22 +242,6 @@ cc_library(
 )
 
 cc_library(
-    name = "probes",
-    srcs = ["probes.cc"],
-    hdrs = ["probes.h"],
-    deps = [
-        "//gpu/common/base:tensor_type",
-        "//gpu/common/ir:expression",
-        "//gpu/common/ir:graph",
-        "//gpu/common/ir:interpreter",
-        "//gpu/common/ir:ops",
-        "//gpu/common/ir:tensor",
-        "@abseil-cpp//absl/strings:strings",
-        "@abseil-cpp//absl/types:span",
-    ],
-)
-
-cc_library(
     name = "process",
     srcs = ["process.cc"],
     hdrs = ["process.h"],
@@ -329,6 +288,7 @@ cc_library(
         "//gpu/api:compile_request",
         "//gpu/api:compiler",
         "//gpu/api:runtime",
+        "//gpu/api/verify",
         "//gpu/common/base:file",
         "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <random>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,15 +13,12 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/types/span.h"
-#include "gpu/api/runtime.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/import.h"
-#include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
@@ -209,34 +205,6 @@ absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, S
   // Other inputs would not help a model that is refused.
   const absl::Status imported = ImportGraph(subject).status();
   return absl::IsUnimplemented(imported) ? imported : tensors.status();
-}
-
-std::vector<Tensor> RandomInputs(absl::Span<const TensorInfo> inputs, const Subject& subject) {
-  std::minstd_rand random;
-  std::vector<Tensor> tensors;
-  for (const TensorInfo& input : inputs) {
-    TensorType type = input.type;
-    const auto& shapes = subject.options.input_shapes;
-    if (const auto given = shapes.find(input.name); given != shapes.end())
-      type.shape = given->second;
-    std::vector<double> values(ElementCount(type.shape));
-    for (double& value : values) {
-      const double fraction = static_cast<double>(random()) / (std::minstd_rand::max() + 1.0);
-      const bool is_byte = type.scalar == ScalarType::kInt8 || type.scalar == ScalarType::kUint8;
-      value = IsFloat(type.scalar) ? fraction : static_cast<int>(fraction * (is_byte ? 256 : 2));
-      if (type.scalar == ScalarType::kInt8) value -= 128;
-    }
-    tensors.push_back(Tensor::OfDoubles(type, values));
-  }
-  return tensors;
-}
-
-std::vector<TensorInfo> InfoOf(const Graph& graph, absl::Span<const Port> ports) {
-  std::vector<TensorInfo> infos;
-  for (const Port& port : ports) {
-    infos.push_back({port.name, graph[port.value].type, port.quantization});
-  }
-  return infos;
 }
 
 }  // namespace ingot::cli

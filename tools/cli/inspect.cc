@@ -16,6 +16,8 @@
 #include "gpu/api/compiler.h"
 #include "gpu/api/internal/compile_request.h"
 #include "gpu/api/runtime.h"
+#include "gpu/api/verify/batch.h"
+#include "gpu/api/verify/verify.h"
 #include "gpu/backends/apis.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/import/import.h"

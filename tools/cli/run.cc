@@ -16,12 +16,12 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "gpu/api/runtime.h"
+#include "gpu/api/verify/batch.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
 #include "tools/cli/arguments.h"
-#include "tools/cli/batch.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
 #include "tools/cli/inputs.h"
@@ -54,7 +54,7 @@ struct Started {
 absl::StatusOr<Started> StartInterpreter(const Subject& subject, std::vector<Tensor> inputs) {
   const Stopwatch watch;
   ASSIGN_OR_RETURN(Graph graph, ImportGraph(subject));
-  if (inputs.empty()) inputs = RandomInputs(InfoOf(graph, graph.inputs), subject);
+  if (inputs.empty()) inputs = RandomInputs(InfoOf(graph, graph.inputs), subject.options);
   Progress::SetActivity("Interpreting");
   const int max_batch = subject.options.max_batch;
   Started started = {.report = {.device = "reference interpreter"},
@@ -76,7 +76,7 @@ absl::StatusOr<Started> StartDevice(const Arguments& arguments, const Subject& s
   const Stopwatch loading;
   ASSIGN_OR_RETURN(const Model model, LoadSubject(device, subject));
   report.ready_ms = loading.milliseconds();
-  if (inputs.empty()) inputs = RandomInputs(model.inputs(), subject);
+  if (inputs.empty()) inputs = RandomInputs(model.inputs(), subject.options);
 
   Progress::SetActivity("Running");
   const Stopwatch running;

@@ -12,8 +12,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "gpu/api/compiler.h"
-#include "gpu/api/internal/compile_request.h"
 #include "gpu/api/runtime.h"
+#include "gpu/api/verify/verify.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
@@ -158,9 +158,7 @@ absl::StatusOr<Graph> ImportGraph(const Subject& subject) {
     return subject.Blame(absl::InvalidArgumentError(
         "an .ingot file holds no operators to interpret. Give the .tflite or .onnx model."));
   }
-  ASSIGN_OR_RETURN(const ImportOptions options, ImportOptionsOf(subject.options));
-  absl::StatusOr<Graph> graph = Import(subject.model, options);
-  if (graph.ok()) graph = WithWeights(*graph, subject.options);
+  absl::StatusOr<Graph> graph = ReferenceGraph(subject.model, subject.options);
   RETURN_IF_ERROR(subject.Blame(graph.status()));
   return graph;
 }

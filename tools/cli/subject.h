@@ -39,11 +39,6 @@ absl::StatusOr<Subject> OpenSubject(const Arguments& arguments);
 // Fails for an .ingot file, which holds no operators.
 absl::StatusOr<Graph> ImportGraph(const Subject& subject);
 
-// The importers also give origins to the conversions at a model's inputs and outputs.
-inline bool IsOperator(const Origin& origin) {
-  return !origin.kind.empty() && origin.kind != "input" && origin.kind != "output";
-}
-
 absl::StatusOr<Device> OpenChosenDevice(const Arguments& arguments);
 
 // Loads an .ingot file, or compiles a model through the cache.

@@ -159,7 +159,7 @@ def test_verify_names_the_operator_that_overflows_fp16() -> None:
     assert "is right" in succeed(*words)
     done = call(*words, "--precision=fp16")
     assert done.returncode == 1
-    assert re.search(r'CONV_2D "digits/conv/[^"]*" is the first to pass', done.stderr)
+    assert re.search(r'CONV_2D "digits/conv/[^"]*" is the first to exceed', done.stderr)
 
 
 @pytest.mark.parametrize(("device", "suffix"), [("cl", ".cl"), ("gl:mali", ".comp")])

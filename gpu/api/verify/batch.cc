@@ -1,6 +1,7 @@
-#include "tools/cli/batch.h"
+#include "gpu/api/verify/batch.h"
 
 #include <cstdint>
+#include <random>
 #include <utility>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "gpu/api/compiler.h"
 #include "gpu/api/runtime.h"
 #include "gpu/api/tensor.h"
 #include "gpu/common/base/bytes.h"
@@ -17,7 +19,7 @@
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/tensor.h"
 
-namespace ingot::cli {
+namespace ingot {
 namespace {
 
 using Buffers = std::vector<std::vector<uint8_t>>;
@@ -104,4 +106,33 @@ std::vector<Tensor> RowOf(absl::Span<const Tensor> tensors, int row, int rows) {
   return parts;
 }
 
-}  // namespace ingot::cli
+std::vector<Tensor> RandomInputs(absl::Span<const TensorInfo> inputs,
+                                 const CompileOptions& options) {
+  std::minstd_rand random;
+  std::vector<Tensor> tensors;
+  for (const TensorInfo& input : inputs) {
+    TensorType type = input.type;
+    const auto& shapes = options.input_shapes;
+    if (const auto given = shapes.find(input.name); given != shapes.end())
+      type.shape = given->second;
+    std::vector<double> values(ElementCount(type.shape));
+    for (double& value : values) {
+      const double fraction = static_cast<double>(random()) / (std::minstd_rand::max() + 1.0);
+      const bool is_byte = type.scalar == ScalarType::kInt8 || type.scalar == ScalarType::kUint8;
+      value = IsFloat(type.scalar) ? fraction : static_cast<int>(fraction * (is_byte ? 256 : 2));
+      if (type.scalar == ScalarType::kInt8) value -= 128;
+    }
+    tensors.push_back(Tensor::OfDoubles(type, values));
+  }
+  return tensors;
+}
+
+std::vector<TensorInfo> InfoOf(const Graph& graph, absl::Span<const Port> ports) {
+  std::vector<TensorInfo> infos;
+  for (const Port& port : ports) {
+    infos.push_back({port.name, graph[port.value].type, port.quantization});
+  }
+  return infos;
+}
+
+}  // namespace ingot

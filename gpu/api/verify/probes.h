@@ -1,5 +1,5 @@
-#ifndef INGOT_TOOLS_CLI_PROBES_H_
-#define INGOT_TOOLS_CLI_PROBES_H_
+#ifndef INGOT_GPU_API_VERIFY_PROBES_H_
+#define INGOT_GPU_API_VERIFY_PROBES_H_
 
 #include <cstdint>
 #include <vector>
@@ -10,7 +10,7 @@
 #include "gpu/common/ir/tensor.h"
 
 // Finds the operator in which a device departs from the interpreter.
-namespace ingot::cli {
+namespace ingot {
 
 struct Difference {
   // For real numbers, the L2 norm of the difference over that of the reference. For other integers
@@ -35,6 +35,6 @@ Graph WithProbes(const Graph& graph);
 std::vector<Difference> CompareProbes(const Graph& probed, absl::Span<const Tensor> inputs,
                                       absl::Span<const Tensor> device_outputs);
 
-}  // namespace ingot::cli
+}  // namespace ingot
 
-#endif  // INGOT_TOOLS_CLI_PROBES_H_
+#endif  // INGOT_GPU_API_VERIFY_PROBES_H_

@@ -1,4 +1,4 @@
-#include "tools/cli/probes.h"
+#include "gpu/api/verify/probes.h"
 
 #include <algorithm>
 #include <cmath>
@@ -15,7 +15,7 @@
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
 
-namespace ingot::cli {
+namespace ingot {
 namespace {
 
 // Values below this are what is left when larger ones cancel or underflow: their digits are noise.
@@ -110,4 +110,4 @@ std::vector<Difference> CompareProbes(const Graph& probed, absl::Span<const Tens
   return differences;
 }
 
-}  // namespace ingot::cli
+}  // namespace ingot

@@ -1,16 +1,17 @@
-#ifndef INGOT_TOOLS_CLI_BATCH_H_
-#define INGOT_TOOLS_CLI_BATCH_H_
+#ifndef INGOT_GPU_API_VERIFY_BATCH_H_
+#define INGOT_GPU_API_VERIFY_BATCH_H_
 
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "gpu/api/compiler.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
 
 // Runs host tensors through a device or the interpreter. A `max_batch` of 0 is a fixed batch.
-namespace ingot::cli {
+namespace ingot {
 
 // These take and give a whole batch.
 absl::StatusOr<std::vector<Tensor>> RunSession(const Model& model, Session& session,
@@ -22,6 +23,13 @@ absl::StatusOr<std::vector<Tensor>> InterpretBatch(const Graph& graph, int max_b
 absl::StatusOr<int> CountRows(const Graph& graph, int max_batch, absl::Span<const Tensor> inputs);
 std::vector<Tensor> RowOf(absl::Span<const Tensor> tensors, int row, int rows);
 
-}  // namespace ingot::cli
+// The same values every time, safe for any model: floats from 0 to 1, 8-bit integers of any value,
+// and otherwise 0 or 1, since those may be indices. A given shape can set a dynamic batch.
+std::vector<Tensor> RandomInputs(absl::Span<const TensorInfo> inputs,
+                                 const CompileOptions& options);
 
-#endif  // INGOT_TOOLS_CLI_BATCH_H_
+std::vector<TensorInfo> InfoOf(const Graph& graph, absl::Span<const Port> ports);
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_API_VERIFY_BATCH_H_
