@@ -34,6 +34,7 @@ typedef struct IngotError IngotError;
 // The numbers are those of absl::StatusCode, and any other of those may appear too.
 enum {
   INGOT_OK = 0,
+  INGOT_CANCELLED = 1,
   INGOT_INVALID_ARGUMENT = 3,
   INGOT_NOT_FOUND = 5,
   INGOT_RESOURCE_EXHAUSTED = 8,
@@ -332,7 +333,8 @@ typedef struct IngotCompileOptions {
   const char* import_tuning;
   const char* export_tuning;
   void (*on_tuning_progress)(void* context, int32_t done, int32_t total);  // From any thread.
-  void* context;
+  void* context;                                                           // For both callbacks.
+  bool (*should_stop)(void* context);  // During tuning, from any thread. True: INGOT_CANCELLED.
 } IngotCompileOptions;
 
 // The first always compiles. The second loads from the automatic cache where it can.
@@ -340,6 +342,14 @@ IngotError* ingot_compile(const IngotDevice* device, const char* path,
                           const IngotCompileOptions* options, IngotModel** model);
 IngotError* ingot_compile_or_load(const IngotDevice* device, const char* path,
                                   const IngotCompileOptions* options, IngotModel** model);
+
+// The same two for a model in memory. Its bytes are needed only during the call.
+IngotError* ingot_compile_from_memory(const IngotDevice* device, const void* bytes, size_t size,
+                                      const IngotCompileOptions* options, IngotModel** model);
+IngotError* ingot_compile_or_load_from_memory(const IngotDevice* device, const void* bytes,
+                                              size_t size, const IngotCompileOptions* options,
+                                              IngotModel** model);
+
 IngotError* ingot_compile_conversion(const IngotDevice* device, const int64_t* sizes, size_t rank,
                                      const IngotTensorFormat* from, const IngotTensorFormat* to,
                                      const IngotCompileOptions* options, IngotModel** model);

@@ -69,7 +69,8 @@ static void TestLayouts(void) {
   CHECK_ENDS(IngotDispatchProfile, bytes_moved, 56);
   CHECK_ENDS(IngotLoadOptions, input_shape_count, 32);
   CHECK_ENDS(IngotTensorFormat, row_bytes, 72);
-  CHECK_ENDS(IngotCompileOptions, context, 136);
+  CHECK(offsetof(IngotCompileOptions, context) == 128);
+  CHECK_ENDS(IngotCompileOptions, should_stop, 144);
 }
 
 static void CountDevice(void* count, const char* selector, const IngotDeviceInfo* info) {
@@ -124,6 +125,44 @@ static void TestCacheAndFiles(IngotDevice* device) {
   IngotError* error = ingot_load(device, path, &wish, &model);
   CHECK(strstr(ingot_error_message(error), "absent"));
   ingot_error_free(error);
+}
+
+static void TestModelInMemory(const IngotDevice* device) {
+  static char asset[1 << 16];
+  FILE* file = fopen(kModel, "rb");
+  CHECK(file);
+  const size_t size = fread(asset, 1, sizeof(asset), file);
+  CHECK(feof(file));
+  fclose(file);
+
+  const IngotCompileOptions options = {.struct_size = sizeof(options), .cache_directory = folder};
+  IngotModel* models[3];
+  CHECK_OK(ingot_compile_or_load_from_memory(device, asset, size, &options, &models[0]));
+  CHECK_OK(ingot_compile_or_load_from_memory(device, asset, size, &options, &models[1]));
+  CHECK_OK(ingot_compile_from_memory(device, asset, size, &options, &models[2]));
+  memset(asset, 0, size);
+  const int32_t outcomes[] = {INGOT_OUTCOME_COMPILED_AND_CACHED, INGOT_OUTCOME_NATIVE,
+                              INGOT_OUTCOME_COMPILED};
+  for (int index = 0; index < 3; ++index) {
+    CHECK(ingot_model_info(models[index])->outcome == outcomes[index]);
+    CheckRuns(models[index], 1);
+    ingot_model_free(models[index]);
+  }
+  CHECK_FAILS(ingot_compile_from_memory(device, NULL, size, NULL, models), INGOT_INVALID_ARGUMENT,
+              "`bytes`");
+}
+
+static bool IsSet(void* flag) { return *(const bool*)flag; }
+
+static void TestStopping(const IngotDevice* device) {
+  bool stop = true;
+  const IngotCompileOptions options = {.struct_size = sizeof(options),
+                                       .tuning = INGOT_TUNING_FAST,
+                                       .no_cache = true,
+                                       .context = &stop,
+                                       .should_stop = IsSet};
+  IngotModel* model;
+  CHECK_FAILS(ingot_compile(device, kModel, &options, &model), INGOT_CANCELLED, "");
 }
 
 static void TestSignatureAndSteps(const IngotModel* model) {
@@ -250,6 +289,8 @@ int main(void) {
   CHECK_OK(ingot_compile(device, kModel, &options, &model));
 
   TestCacheAndFiles(device);
+  TestModelInMemory(device);
+  TestStopping(device);
   TestSignatureAndSteps(model);
   TestDeviceMemory(device, model);
   TestConversion(device);

@@ -85,6 +85,9 @@ absl::StatusOr<CompileOptions> CompileOptionsOf(const IngotCompileOptions* given
       known.on_tuning_progress(known.context, done, total);
     };
   }
+  if (known.should_stop != nullptr) {
+    options.should_stop = [known] { return known.should_stop(known.context); };
+  }
   return options;
 }
 
@@ -95,6 +98,17 @@ IngotError* CompileWith(decltype(&Compile) compile, const IngotDevice* device, c
     INGOT_REQUIRE(path);
     ASSIGN_OR_RETURN(const CompileOptions known, CompileOptionsOf(options));
     return compile(device->value, path, known);
+  });
+}
+
+IngotError* CompileWith(decltype(&CompileFromMemory) compile, const IngotDevice* device,
+                        const void* bytes, size_t size, const IngotCompileOptions* options,
+                        IngotModel** model) {
+  return Make(model, [&]() -> absl::StatusOr<Model> {
+    INGOT_REQUIRE(device);
+    ASSIGN_OR_RETURN(const auto content, SpanOf(static_cast<const uint8_t*>(bytes), size, "bytes"));
+    ASSIGN_OR_RETURN(const CompileOptions known, CompileOptionsOf(options));
+    return compile(device->value, content, known);
   });
 }
 
@@ -114,6 +128,17 @@ IngotError* ingot_compile(const IngotDevice* device, const char* path,
 IngotError* ingot_compile_or_load(const IngotDevice* device, const char* path,
                                   const IngotCompileOptions* options, IngotModel** model) {
   return CompileWith(ingot::CompileOrLoad, device, path, options, model);
+}
+
+IngotError* ingot_compile_from_memory(const IngotDevice* device, const void* bytes, size_t size,
+                                      const IngotCompileOptions* options, IngotModel** model) {
+  return CompileWith(ingot::CompileFromMemory, device, bytes, size, options, model);
+}
+
+IngotError* ingot_compile_or_load_from_memory(const IngotDevice* device, const void* bytes,
+                                              size_t size, const IngotCompileOptions* options,
+                                              IngotModel** model) {
+  return CompileWith(ingot::CompileOrLoadFromMemory, device, bytes, size, options, model);
 }
 
 IngotError* ingot_compile_conversion(const IngotDevice* device, const int64_t* sizes, size_t rank,
