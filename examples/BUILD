@@ -2,6 +2,11 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//tools/bazel:ingot_model.bzl", "ingot_cc_embed", "ingot_merge", "ingot_model")
 load("//tools/bazel:pytest.bzl", "pytest_test")
 
+exports_files(
+    ["classify_photo.py"],
+    visibility = ["//gpu/api/python/tests:__pkg__"],
+)
+
 cc_library(
     name = "drawings",
     hdrs = ["drawings.h"],

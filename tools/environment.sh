@@ -36,13 +36,15 @@ find_bazel() {
   fi
 }
 
-# BAZEL names a program to call instead, with no flags added.
+# BAZEL names a program to call instead, with no flags added but a script's `bazel_startup_flags`.
+bazel_startup_flags=()
 bazel() {
   if [[ -n ${BAZEL:-} ]]; then
-    command "$BAZEL" "$@"
+    command "$BAZEL" "${bazel_startup_flags[@]}" "$@"
     return
   fi
   find_bazel || die "Bazel ${bazel_version%%.*} is not installed; tools/setup.sh installs it."
+  bazel_command+=("${bazel_startup_flags[@]}")
   case ${1:-} in
     build | run | test) "${bazel_command[@]}" "$1" "--disk_cache=$cache/disk" "${@:2}" ;;
     *) "${bazel_command[@]}" "$@" ;;
@@ -61,4 +63,14 @@ use_software_devices() {
 generate_headers() {
   bazel build --output_groups=compilation_prerequisites_INTERNAL_ --show_result=0 \
     -- //... -//tools/release/...
+}
+
+# Usage: commit_working_tree FOLDER    A new repository, so that changes count before a commit.
+commit_working_tree() {
+  mkdir "$1"
+  git -C "$root" ls-files -z --cached --others --exclude-standard |
+    tar -C "$root" --null --ignore-failed-read -T - -c | tar -x -C "$1"
+  git -C "$1" init --quiet
+  git -C "$1" add --all
+  git -C "$1" -c user.name=test -c user.email= -c commit.gpgsign=false commit --quiet -m test
 }

@@ -48,14 +48,14 @@ starlark='(^|/)(BUILD|WORKSPACE)$|\.(bazel|bzl)$'
 if $fix; then
   check "$formatted" clang-format -i
   check "$starlark" buildifier -lint=fix
-  check '\.py$' "$lint_venv/bin/ruff" check --no-cache --quiet --fix-only
-  check '\.py$' "$lint_venv/bin/ruff" format --no-cache --quiet
+  check '\.pyi?$' "$lint_venv/bin/ruff" check --no-cache --quiet --fix-only
+  check '\.pyi?$' "$lint_venv/bin/ruff" format --no-cache --quiet
 fi
 check "$formatted" clang-format --dry-run --Werror
 check "$starlark" buildifier -mode=check -lint=warn
-check '\.py$' "$lint_venv/bin/ruff" format --no-cache --quiet --diff
-check '\.py$' "$lint_venv/bin/ruff" check --no-cache --quiet
-check '\.py$' mypy
+check '\.pyi?$' "$lint_venv/bin/ruff" format --no-cache --quiet --diff
+check '\.pyi?$' "$lint_venv/bin/ruff" check --no-cache --quiet
+check '\.pyi?$' mypy
 check '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path=SCRIPTDIR
 check '\.yml$' actionlint
 check '\.md$' check_manual

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what a Debian or Ubuntu machine lacks to build Ingot and run it without a GPU.
-# Usage: tools/setup.sh [--test] [--lint] [--arm64]    Each flag adds what that work needs.
+# Usage: tools/setup.sh [--python] [--test] [--lint] [--arm64]    Each flag adds what that work needs.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 
@@ -10,12 +10,13 @@ packages=(
   libcli11-dev libstb-dev nlohmann-json3-dev
   libegl-dev libgles-dev ocl-icd-opencl-dev pocl-opencl-icd
 )
+python_packages=(libpython3-dev python3-venv)
 test_packages=(
   clang clang-tidy cmake git glslang-tools graphviz libclang-rt-dev libegl-mesa0 libgl1-mesa-dri
   libgmock-dev libgtest-dev libonnx-testdata locales make mesa-opencl-icd oclgrind python3-numpy
-  python3-onnx python3-pil python3-pytest xz-utils
+  python3-onnx python3-pil python3-pytest xz-utils "${python_packages[@]}"
 )
-lint_packages=(clang-format clang-tidy git python3-venv shellcheck)
+lint_packages=(clang-format clang-tidy git shellcheck "${python_packages[@]}")
 lint_python_packages=(mypy==2.5.0 ruff==0.17.8)
 
 declare -A bazel_sha256=(
@@ -91,10 +92,11 @@ wants_linters=false
 wants_tests=false
 for flag; do
   case $flag in
+    --python) packages+=("${python_packages[@]}") ;;
     --test) packages+=("${test_packages[@]}") wants_tests=true ;;
     --lint) packages+=("${lint_packages[@]}") wants_linters=true ;;
     --arm64) packages+=(g++-aarch64-linux-gnu qemu-user) ;;
-    *) die "usage: tools/setup.sh [--test] [--lint] [--arm64]" ;;
+    *) die "usage: tools/setup.sh [--python] [--test] [--lint] [--arm64]" ;;
   esac
 done
 

@@ -41,13 +41,7 @@ release=$(echo "$work"/ingot-*)
 external=$(bazel info output_base)/external
 platforms=$(bazel info install_base)/platforms
 
-# A repository of the working tree, so that changes count before they are committed.
-mkdir "$work/ingot"
-git ls-files -z --cached --others --exclude-standard |
-  tar --null --ignore-failed-read -T - -c | tar -x -C "$work/ingot"
-git -C "$work/ingot" init --quiet
-git -C "$work/ingot" add --all
-git -C "$work/ingot" -c user.name=test -c user.email= -c commit.gpgsign=false commit --quiet -m test
+commit_working_tree "$work/ingot"
 by_git="remote = \"file://$work/ingot\", commit = \"$(git -C "$work/ingot" rev-parse HEAD)\""
 
 archive() {

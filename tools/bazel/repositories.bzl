@@ -2,7 +2,7 @@
 
 load("@bazel_tools//tools/build_defs/repo:local.bzl", "local_repository")
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
-load(":system_library.bzl", "system_library")
+load(":system_library.bzl", "python_headers", "system_library")
 
 def _rules_python_impl(ctx):
     ctx.file("python/BUILD")
@@ -19,6 +19,7 @@ def _header_only_libraries():
     for name in ["cli11", "fp16", "gles_headers", "opencl_headers", "protozero", "stb"]:
         maybe(system_library, name = name, targets = {"": [name]})
     maybe(system_library, name = "nlohmann_json", targets = {"": ["json"]})
+    maybe(python_headers, name = "python_headers")
 
 # MODULE.bazel takes these from the system too. No type of theirs crosses Ingot's interface.
 header_only_libraries = module_extension(implementation = lambda _: _header_only_libraries())

@@ -64,6 +64,18 @@ _PREAMBLE = """load("@rules_cc//cc:defs.bzl", "cc_library")
 package(default_visibility = ["//visibility:public"])
 """
 
+def _python_headers_impl(ctx):
+    folder = _pkg_config(ctx, "--cflags-only-I", "python3")[0].removeprefix("-I")
+    ctx.symlink(folder, "include")
+    ctx.file("BUILD", _PREAMBLE + 'filegroup(name = "headers", srcs = glob(["include/**/*.h"]))\n' +
+                      _library("python_headers", includes = ["include"], textual_hdrs = [":headers"]))
+
+# Any version's will do, because the module uses only the stable ABI.
+python_headers = repository_rule(
+    implementation = _python_headers_impl,
+    configure = True,
+)
+
 system_library = repository_rule(
     implementation = _system_library_impl,
     attrs = {

@@ -46,6 +46,7 @@ LIBRARIES = {
     r"(fp16|protozero|stb|xxhash)(/.*|\.h)": r"@\1//:\1",
     r"CL/.*": "@opencl_headers//:opencl_headers",
     r"(EGL|GL|GLES\d*|KHR)/.*": "@gles_headers//:gles_headers",
+    r"Python\.h": "@python_headers//:python_headers",
     r"CLI/.*": "@cli11//:cli11",
     r"nlohmann/.*": "@nlohmann_json//:json",
 }

@@ -11,6 +11,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ FLAGS = [
     "-DXXH_INLINE_ALL",
     "-iquote.",
     f"-isystem{GENERATED}",
+    f"-isystem{sysconfig.get_path('include')}",
     "-fdelayed-template-parsing",  # Skips the libraries' unused templates.
 ]
 BATCH_SIZE = 16

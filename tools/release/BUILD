@@ -18,7 +18,10 @@ genrule(
     ],
     outs = ["ingot.tar.gz"],
     cmd = "$(execpath pack.sh) $@ $(SRCS)",
-    tools = ["pack.sh"],
+    tools = [
+        "copy_licenses.sh",
+        "pack.sh",
+    ],
 )
 
 library_headers(

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "CcInfo")
 
-visibility("private")
+visibility("//gpu/api/python")
 
 def _library_objects_impl(ctx):
     objects = [

@@ -32,9 +32,7 @@ while read -r library; do
   abseil+=("-l:${library##*/}")
 done < <(ldd "$top/lib/libingot.so.1" | grep -o '/[^ ]*/libabsl_[^ ]*')
 
-for package in libabsl libcli11 libflatbuffers libfp16 libprotozero libstb libxxhash nlohmann-json3; do
-  cp "/usr/share/doc/$package-dev/copyright" "$top/share/licenses/ingot/$package"
-done
+"$(dirname "$0")/copy_licenses.sh" "$top/share/licenses/ingot"
 
 # Usage: write_pc NAME DESCRIPTION LIBS [CFLAGS]
 write_pc() {

@@ -1,0 +1,68 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/bazel:cc.bzl", "cc_library")
+load("//tools/release:library_files.bzl", "library_objects")
+
+SOURCES = glob([
+    "ingot/*.py",
+    "ingot/*.pyi",
+]) + ["ingot/py.typed"]
+
+# The package without a wheel: PYTHONPATH=bazel-bin/gpu/api/python/site
+genrule(
+    name = "python",
+    srcs = SOURCES + [":_native.abi3.so"],
+    outs = ["site/" + file for file in SOURCES + ["ingot/_native.abi3.so"]],
+    cmd = "cp $(SRCS) $(RULEDIR)/site/ingot",
+    visibility = ["//:__subpackages__"],
+)
+
+# Debian's static Abseil is not position-independent. auditwheel puts the shared one in the wheel.
+cc_binary(
+    name = "_native.abi3.so",
+    srcs = [":native_objects"],
+    additional_linker_inputs = ["native/exports.map"],
+    linkopts = [
+        "-Wl,--version-script=$(execpath native/exports.map)",
+        "-Wl,--as-needed",
+        "-ldl",
+        "-pthread",
+    ],
+    linkshared = True,
+    deps = ["@abseil-cpp//:shared"],
+)
+
+library_objects(
+    name = "native_objects",
+    library = ":native",
+)
+
+cc_library(
+    name = "native",
+    srcs = [
+        "native/convert.h",
+        "native/fields.h",
+        "native/function.h",
+        "native/module.cc",
+        "native/object.cc",
+        "native/object.h",
+    ],
+    deps = [
+        "//gpu/api:c_header",
+        "//gpu/api:compiler",
+        "//gpu/api:runtime",
+        "//gpu/api/verify",
+        "//gpu/api/verify:batch",
+        "//gpu/backends:apis",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/import",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
+        "@python_headers",
+    ],
+)

@@ -1,0 +1,116 @@
+"""Compiling and verifying models, and the files that come of it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ingot import _native
+from ingot._arrays import input_arrays, path_or_bytes
+from ingot._errors import InvalidValueError
+from ingot._progress import Progress, watch
+from ingot._runtime import Device, Model, as_device
+from ingot._types import Agreement, CompileOptions, Format, Path, Source, Verification
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def compile(
+    model: Source,
+    device: Device | str | None = None,
+    *,
+    progress: Progress = None,
+    **options: Unpack[CompileOptions],
+) -> Model:
+    """Compiles a .tflite or .onnx model, from a path or bytes, or takes it from the cache.
+
+    `device` is a Device, a selector, or None for the best. `help(ingot.CompileOptions)` describes
+    the other keywords, such as `precision`, `tune`, `shapes` and `cache`.
+
+    Tuning shows its progress in a terminal or a notebook, and Ctrl-C stops it. `progress` turns
+    that display on or off, or is a function that gets the steps done and their total.
+    """
+    device = as_device(device)
+    arguments = (device._handle, *path_or_bytes(model), _native_form(options))
+    return _model_of(functools.partial(_native.compile, *arguments), device, progress)
+
+
+def compile_conversion(
+    shape: Sequence[int],
+    source: Format,
+    target: Format,
+    device: Device | str | None = None,
+    *,
+    progress: Progress = None,
+    **options: Unpack[CompileOptions],
+) -> Model:
+    """Makes a model that only converts a tensor from one format to another.
+
+    Both refer to a float32 tensor of `shape`, with its channels on axis 1 unless they say
+    otherwise. Of the options, those for tuning and a dynamic batch count.
+    """
+    device = as_device(device)
+    arguments = (device._handle, shape, source, target, _native_form(options))
+    return _model_of(functools.partial(_native.compile_conversion, *arguments), device, progress)
+
+
+def verify(
+    model: Source,
+    device: Device | str | None = None,
+    *,
+    inputs: Any = None,
+    tolerance: float | None = None,
+    progress: Progress = None,
+    **options: Unpack[CompileOptions],
+) -> Verification:
+    """Compares a device with the reference interpreter: each operator, then the whole model.
+
+    Raises an Error that names the first operator or output to depart. `inputs` are as for
+    `Session.run`, and random if left out. `tolerance` replaces the limits on the relative error.
+    """
+    if options.get("input_formats") or options.get("output_formats"):
+        raise InvalidValueError("verify compares the model's own tensors. Leave the formats out.")
+    compiled = compile(model, device, progress=progress, **options)
+    arrays = None
+    if inputs is not None:
+        arrays, _ = input_arrays(inputs, compiled.inputs, compiled.max_batch)
+    types = [{"dtype": array.dtype, "shape": array.shape} for array in arrays or []]
+    subject = (compiled.device._handle, *path_or_bytes(model), _native_form(options))
+    operators, outputs = _native.verify(*subject, compiled._handle, types, arrays, tolerance)
+    return Verification(operators=Agreement(**operators), outputs=Agreement(**outputs))
+
+
+def merge(files: Sequence[Path], output: Path) -> None:
+    """Writes the variants of several .ingot files of one model as one file."""
+    _native.merge(files, output)
+
+
+def clear_cache(cache_dir: Path | None = None) -> None:
+    """Removes the automatic cache's models and tuning results, and no other file."""
+    _native.clear_cache({"cache_dir": cache_dir})
+
+
+def _native_form(options: CompileOptions) -> Mapping[str, Any]:
+    constants = options.get("constants")
+    if not isinstance(constants, Mapping):
+        return options
+    return {**options, "constants": {name: _constant(value) for name, value in constants.items()}}
+
+
+def _constant(value: Any) -> dict[str, Any]:
+    array = np.asarray(value)
+    array = array.astype(
+        np.float32 if array.dtype.name == "float64" else array.dtype.newbyteorder("=")
+    )
+    return {"dtype": array.dtype, "shape": array.shape, "bytes": array.tobytes()}
+
+
+def _model_of(work: Callable[[object], object], device: Device, progress: Progress) -> Model:
+    # The program's own OpenGL context works only on the thread where it is current.
+    if device.info.selector.lower() == "gl:current":
+        return Model(work(_native.new_progress()), device)
+    return Model(watch(work, progress), device)

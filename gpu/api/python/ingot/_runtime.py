@@ -1,0 +1,278 @@
+"""Devices, models and sessions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ingot import _native
+from ingot._arrays import (
+    as_array,
+    check_shape,
+    in_order,
+    input_arrays,
+    new_arrays,
+    path_or_bytes,
+    ready_arrays,
+    types_of,
+)
+from ingot._errors import InvalidTypeError, MissingDeviceError, MissingFileError
+from ingot._types import DeviceInfo, Dispatch, LoadReport, Path, Port, Precision, Shapes, Source
+
+
+def devices() -> list[DeviceInfo]:
+    """Lists the devices, the best first. To learn why an API has none, open it with `Device`."""
+    return [DeviceInfo(**fields) for fields in _native.list_devices()]
+
+
+class Device:
+    """One driver context, which all models on it share. Thread-safe.
+
+    `selector` is "" for the best device, "cl" or "gl" for the best of one API, "cl:1" by number,
+    or "cl:nvidia" by a part of its name.
+    """
+
+    def __init__(self, selector: str = "") -> None:
+        try:
+            self._handle = _native.open_device(selector)
+        except MissingFileError as error:
+            raise MissingDeviceError(*error.args) from None
+        self._info = DeviceInfo(selector=selector, **_native.device_info(self._handle))
+
+    @property
+    def info(self) -> DeviceInfo:
+        """What the driver reports."""
+        return self._info
+
+    @property
+    def programs_compiled(self) -> int:
+        """How many programs have been built from source on this device, tuning's included."""
+        return _native.programs_compiled(self._handle)
+
+    def allocate(self, port: Port, batch: int = 1) -> Memory:
+        """Makes room on the device for an input or output of `Session.enqueue`, as zeros."""
+        if not isinstance(port, Port):
+            raise InvalidTypeError(f"expected one of a model's inputs or outputs, not {port!r}")
+        return Memory(_native.allocate(self._handle, vars(port), batch), port, batch)
+
+    def __repr__(self) -> str:
+        return f"<ingot.Device {self._info.api}: {self._info.name}>"
+
+
+@functools.cache
+def _best_device() -> Device:
+    return Device()
+
+
+def as_device(device: Device | str | None) -> Device:
+    if isinstance(device, Device):
+        return device
+    return _best_device() if device is None else Device(device)
+
+
+def _ports_of(described: Sequence[Mapping[str, Any]]) -> tuple[Port, ...]:
+    """A model may repeat a name, and a dict may not: the repeats get primes."""
+    ports: dict[str, Port] = {}
+    for fields in described:
+        name = fields["name"]
+        while name in ports:
+            name += "'"
+        ports[name] = Port(**{**fields, "name": name})
+    return tuple(ports.values())
+
+
+class Model:
+    """Programs and weights on a device, from `compile` or `load`. Immutable and thread-safe."""
+
+    def __init__(self, handle: object, device: Device, file: object = None) -> None:
+        self._handle = handle
+        self._file = file  # Bytes that were loaded must outlive the model and its sessions.
+        self._device = device
+        self._inputs = _ports_of(_native.inputs(handle))
+        self._outputs = _ports_of(_native.outputs(handle))
+        self._max_batch = _native.max_batch(handle)
+        self._report = LoadReport(**_native.report(handle))
+
+    @property
+    def device(self) -> Device:
+        """The device that it runs on."""
+        return self._device
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        """What a run takes, in the model's order."""
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        """What a run gives, in the model's order."""
+        return self._outputs
+
+    @property
+    def max_batch(self) -> int:
+        """The largest batch; 0 where the batch is fixed."""
+        return self._max_batch
+
+    @property
+    def report(self) -> LoadReport:
+        """Whether it was compiled, rebuilt or loaded as it is, and why."""
+        return self._report
+
+    @property
+    def weight_bytes(self) -> int:
+        """The device memory that its weights hold."""
+        return self._report.weight_bytes
+
+    def session(self) -> Session:
+        """Allocates the activations for one inference at a time."""
+        return Session(_native.new_session(self._handle), self)
+
+    def save(self, path: Path, *, add: bool = False) -> None:
+        """Writes an .ingot file, whole or not at all. With `add`, it keeps the variants it has."""
+        (_native.add_to if add else _native.save)(self._handle, path)
+
+    def to_bytes(self) -> bytes:
+        """The content of the file that `save` writes."""
+        return _native.to_bytes(self._handle)
+
+    def __repr__(self) -> str:
+        inputs, outputs = ([port.name for port in ports] for ports in (self.inputs, self.outputs))
+        return f"<ingot.Model {inputs} -> {outputs} on {self._device.info.name}>"
+
+
+def load(
+    file: Source,
+    device: Device | str | None = None,
+    *,
+    precision: Precision | None = None,
+    shapes: Shapes | None = None,
+) -> Model:
+    """Loads an .ingot file, from a path or bytes. It holds GPU code: trust it as a library.
+
+    `precision` and `shapes` choose among its variants: "fp32" refuses those in fp16, and "fp16"
+    prefers them. A path stays mapped, so replace that file by renaming, as `Model.save` does.
+    """
+    device = as_device(device)
+    path, content = path_or_bytes(file)
+    if content is not None and not isinstance(file, bytes):
+        content = content.copy()  # Its owner may change it.
+    options = {"precision": precision, "shapes": shapes}
+    return Model(_native.load(device._handle, path, content, options), device, content)
+
+
+class Session:
+    """The activations of one inference at a time, from `Model.session`.
+
+    Threads that share one take turns. Give each its own to let them run side by side.
+    """
+
+    def __init__(self, handle: object, model: Model) -> None:
+        self._handle = handle
+        self._model = model
+        self._last_types = types_of(model.inputs, 1), types_of(model.outputs, 1)
+
+    @property
+    def activation_bytes(self) -> int:
+        """The device memory that it holds, inputs and outputs included."""
+        return _native.activation_bytes(self._handle)
+
+    def run(self, inputs: Any) -> dict[str, np.ndarray]:
+        """Runs the model, and gives new arrays by name, in the model's order.
+
+        `inputs` is a dict by name, a list in the model's order, or one array. Each has its port's
+        dtype and shape, in any order, stride or byte order, and may be anything with `__array__`
+        or DLPack on the host.
+        """
+        input_types, output_types = self._last_types
+        arrays = ready_arrays(inputs, input_types)
+        if arrays is None:
+            arrays, batch = input_arrays(inputs, self._model.inputs, self._model.max_batch)
+            output_types = types_of(self._model.outputs, batch)
+            self._last_types = types_of(self._model.inputs, batch), output_types
+        outputs = new_arrays(output_types)
+        _native.run(self._handle, arrays, tuple(outputs.values()))
+        return outputs
+
+    def upload(self, inputs: Any) -> None:
+        """The first of `run`'s three steps. The inputs stay on the device."""
+        arrays, _ = input_arrays(inputs, self._model.inputs, self._model.max_batch)
+        _native.upload(self._handle, arrays)
+
+    def execute(self) -> None:
+        """Runs the model on the last inputs, and waits. It may be repeated."""
+        _native.execute(self._handle)
+
+    def download(self) -> dict[str, np.ndarray]:
+        """The outputs of the last run."""
+        outputs = new_arrays(types_of(self._model.outputs, _native.batch(self._handle)))
+        _native.download(self._handle, tuple(outputs.values()))
+        return outputs
+
+    def profile(self, inputs: Any = None) -> list[Dispatch]:
+        """Executes once, on these inputs or the last, and times each kernel launch."""
+        if inputs is not None:
+            self.upload(inputs)
+        return [Dispatch(**fields) for fields in _native.profile(self._handle)]
+
+    def enqueue(self, inputs: Memories, outputs: Memories, batch: int = 1) -> Fence:
+        """Starts a run that reads and writes device memories, and does not wait for it.
+
+        Runs that share a memory keep their order, so one model's output can be another's input.
+        """
+        sources = _handles_of(inputs, self._model.inputs, "input")
+        targets = _handles_of(outputs, self._model.outputs, "output")
+        return Fence(_native.enqueue(self._handle, sources, targets, batch))
+
+
+class Memory:
+    """A tensor on a device, from `Device.allocate`. Thread-safe."""
+
+    def __init__(self, handle: object, port: Port, batch: int) -> None:
+        self._handle = handle
+        self._port = port
+        self._batch = batch
+
+    def write(self, values: Any) -> None:
+        """Sets its values, after the runs that were enqueued with it."""
+        array = as_array(values, self._port)
+        check_shape(array, self._port, self._batch)
+        _native.write(self._handle, array)
+
+    def read(self) -> np.ndarray:
+        """Its values, after the runs that were enqueued with it."""
+        (array,) = new_arrays(types_of([self._port], self._batch)).values()
+        _native.read(self._handle, array)
+        return array
+
+
+Memories = Memory | Sequence[Memory] | Mapping[str, Memory]
+
+
+def _handles_of(given: Memories, ports: Sequence[Port], role: str) -> list[object]:
+    memories = in_order(given, ports, role)
+    for port, memory in zip(ports, memories, strict=True):
+        if not isinstance(memory, Memory):
+            raise InvalidTypeError(
+                f'{role} "{port.name}" must be a Memory from Device.allocate, '
+                f"not {type(memory).__name__}"
+            )
+    return [memory._handle for memory in memories]
+
+
+class Fence:
+    """The end of an enqueued run, which goes on if the fence is dropped. Thread-safe."""
+
+    def __init__(self, handle: object) -> None:
+        self._handle = handle
+
+    @property
+    def is_done(self) -> bool:
+        """Whether `wait` would return at once."""
+        return _native.is_done(self._handle)
+
+    def wait(self) -> None:
+        """Waits for the run, and raises its error if it failed."""
+        _native.wait(self._handle)
