@@ -176,6 +176,10 @@ absl::StatusOr<StorageChoice> Tuner::SelectStorage(const TaskGraph& fused) {
       ASSIGN_OR_RETURN(const double time, TimeBestGuesses(WithStorage(fused, storage), target_));
       best = std::min(best, {time, name});
     }
+    if (!std::isfinite(best.first)) {
+      has_measured_all_ = false;
+      return options.storage;
+    }
     results[key] = best.second;
   }
   return alternatives.contains(results[key]) ? alternatives[results[key]] : StorageChoice::kBuffer;
