@@ -14,6 +14,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/string_view.h"
@@ -108,7 +109,7 @@ std::string TypeText(const TensorType& type) {
 }
 
 std::string Counted(int64_t count, absl::string_view noun) {
-  const bool hisses = !noun.empty() && noun.back() == 'h';
+  const bool hisses = absl::EndsWith(noun, "ch");
   return absl::StrCat(count, " ", noun, count == 1 ? "" : hisses ? "es" : "s");
 }
 
