@@ -56,6 +56,8 @@ use_software_devices() {
   export RUSTICL_ENABLE=llvmpipe
   export POCL_CACHE_DIR=$cache/drivers/pocl MESA_SHADER_CACHE_DIR=$cache/drivers/mesa
   [[ ! -d $subgroup_pocl ]] || export INGOT_SUBGROUP_DRIVERS=$subgroup_pocl/etc/OpenCL/vendors
+  # Tests do not get the caller's PATH.
+  export INGOT_PTXAS=${INGOT_PTXAS-$(type -P ptxas || true)}
   mkdir -p "$POCL_CACHE_DIR" "$MESA_SHADER_CACHE_DIR"
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <string>
@@ -30,6 +31,14 @@ namespace {
 std::string RetrainedDigits() {
   std::string content = ContentOf(kDigits);
   return content.replace(content.size() / 4, 1024, 1024, '\0');
+}
+
+// An ONNX model whose output is its one weight, which lies in the file "weights".
+std::string ModelWithExternalWeights() {
+  using tiny_onnx::Number, tiny_onnx::Text;
+  const std::string weight = Number(1, 1) + Number(2, 1) + Text(8, "w") + Number(14, 1) +
+                             Text(13, Text(1, "location") + Text(2, "weights"));
+  return tiny_onnx::ModelOf(Text(5, weight) + Text(12, Text(1, "w")));
 }
 
 class CacheTest : public testing::Test {
@@ -178,13 +187,8 @@ TEST_F(CacheTest, ARetrainedModelWithTheSameSizeAndTimeIsNoticed) {
 }
 
 TEST_F(CacheTest, NewWeightsInAnExternalFileAreNoticed) {
-  // An ONNX model whose output is its one weight.
-  using tiny_onnx::Number, tiny_onnx::Text;
-  const std::string weight = Number(1, 1) + Number(2, 1) + Text(8, "w") + Number(14, 1) +
-                             Text(13, Text(1, "location") + Text(2, "weights"));
   const std::string folder = NewTestFolder();
-  ASSERT_OK(WriteFileAtomically(folder + "/model.onnx",
-                                tiny_onnx::ModelOf(Text(5, weight) + Text(12, Text(1, "w")))));
+  ASSERT_OK(WriteFileAtomically(folder + "/model.onnx", ModelWithExternalWeights()));
   const Device device = OpenDevice(kDevice).value();
   for (const float value : {1.0F, 2.0F}) {
     const absl::string_view bytes(reinterpret_cast<const char*>(&value), sizeof(value));
@@ -338,6 +342,62 @@ TEST_F(CacheTest, OnOpenClTooANewDriverOrDamageReplacesTheEntryOnce) {
   ASSERT_OK(WriteFileAtomically(entry, ContentOf(entry).substr(0, 1000)));
   EXPECT_TRUE(Mentions(start(), "miss, right, compiled: compiled to replace"));
   EXPECT_TRUE(Mentions(start(), "hit, right, compiled nothing"));
+}
+
+TEST_F(CacheTest, BytesShareTheirEntryWithTheFileAndOtherBytesDoNot) {
+  const Device device = OpenDevice(kDevice).value();
+  const CompileOptions options = {.cache = {.directory = cache_}};
+  const auto outcome = [&](const std::string& bytes) {
+    return CompileOrLoadFromMemory(device, AsBytes(bytes), options).value().report().outcome;
+  };
+  EXPECT_EQ(outcome(ContentOf(kDigits)), LoadOutcome::kCompiledAndCached);
+  EXPECT_EQ(outcome(ContentOf(kDigits)), LoadOutcome::kNative);
+  EXPECT_EQ(CompileOrLoad(device, kDigits, options).value().report().outcome, LoadOutcome::kNative);
+  EXPECT_EQ(outcome(RetrainedDigits()), LoadOutcome::kCompiledAndCached);
+}
+
+TEST_F(CacheTest, AStoppedCompileIsCancelledAndTheNextOneWorks) {
+  const Device device = OpenDevice(kDevice).value();
+  CompileOptions options = {
+      .tuning = Tuning::kFast, .cache = {.directory = cache_}, .should_stop = [] { return true; }};
+  EXPECT_TRUE(absl::IsCancelled(CompileOrLoad(device, kDigits, options).status()));
+  EXPECT_EQ(device.programs_compiled(), 0);
+
+  options.should_stop = [] { return false; };
+  const Model model = CompileOrLoad(device, kDigits, options).value();
+  EXPECT_EQ(model.report().outcome, LoadOutcome::kCompiledAndCached);
+  EXPECT_TRUE(model.report().is_tuned);
+  EXPECT_OK(Classify(model));
+}
+
+TEST(Compiler, BytesNeedNoAlignmentAndMayGoAfterTheCall) {
+  const Device device = OpenDevice(kDevice).value();
+  const CompileOptions options = {.cache = {.enabled = false}};
+  for (const auto compile : {CompileFromMemory, CompileOrLoadFromMemory}) {
+    for (const size_t offset : {0, 1, 4}) {
+      std::string bytes = std::string(offset, ' ') + ContentOf(kDigits);
+      const Model model = compile(device, AsBytes(bytes).subspan(offset), options).value();
+      std::fill(bytes.begin(), bytes.end(), '\xff');
+      EXPECT_OK(Classify(model));
+    }
+  }
+}
+
+TEST_F(CacheTest, DamagedBytesAndExternalWeightsAreRefused) {
+  const Device device = OpenDevice(kDevice).value();
+  const CompileOptions options = {.cache = {.directory = cache_}};
+  const std::string digits = ContentOf(kDigits);
+  for (const auto compile : {CompileFromMemory, CompileOrLoadFromMemory}) {
+    EXPECT_TRUE(FailsWith(compile(device, {}, options), "the model: "));
+    for (const std::string& bytes :
+         {std::string("no model"), digits.substr(0, 9), digits.substr(0, digits.size() / 2),
+          "\xff\xff\xff\x7f" + digits.substr(4)}) {
+      EXPECT_TRUE(FailsWith(compile(device, AsBytes(bytes), options), "the model: "));
+    }
+    EXPECT_TRUE(FailsWith(compile(device, AsBytes(ModelWithExternalWeights()), options),
+                          "\"weights\", so the model must be opened by its path"));
+  }
+  EXPECT_TRUE(Files().empty());
 }
 
 TEST(Compiler, AFileFromPoclRunsOnRusticl) {

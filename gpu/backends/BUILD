@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -54,5 +55,28 @@ cc_library(
         "//gpu/cl/dialect",
         "//gpu/common/task:dialect",
         "//gpu/glsl:dialect",
+    ],
+)
+
+cc_test(
+    name = "backends_test",
+    srcs = ["backends_test.cc"],
+    deps = [
+        ":apis",
+        ":backends",
+        ":dialects",
+        "//gpu/common/base:testing",
+        "//gpu/common/compiler:assemble",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/fusion:task_graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/kernels:families",
+        "//gpu/common/runtime:backend",
+        "//gpu/common/target:gpu_info",
+        "//gpu/testing:made_up_gpus",
+        "//gpu/testing:outside_tools",
+        "//gpu/testing:test_graph",
+        "//serialization:plan",
+        "@googletest//:gtest_main",
     ],
 )

@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//gpu/common/task:embed.bzl", "embedded_sources")
 load("//tools/bazel:cc.bzl", "cc_library")
 
@@ -22,5 +23,19 @@ cc_library(
         "//gpu/common/task:kernel_writer",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_test(
+    name = "dialect_test",
+    srcs = ["dialect_test.cc"],
+    deps = [
+        "//gpu/backends:dialects",
+        "//gpu/common/compiler:compile",
+        "//gpu/testing:made_up_gpus",
+        "//gpu/testing:networks",
+        "//gpu/testing:outside_tools",
+        "//serialization:plan",
+        "@googletest//:gtest_main",
     ],
 )

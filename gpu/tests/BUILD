@@ -19,19 +19,13 @@ cc_library(
     testonly = True,
     hdrs = ["conditioning.h"],
     deps = [
-        ":dice",
         ":harness",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:tensor",
+        "//gpu/testing:dice",
     ],
-)
-
-cc_library(
-    name = "dice",
-    testonly = True,
-    hdrs = ["dice.h"],
 )
 
 cc_test(
@@ -40,7 +34,6 @@ cc_test(
     srcs = ["formats_test.cc"],
     deps = [
         ":harness",
-        ":networks",
         "//gpu/api:tensor_format",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:testing",
@@ -48,6 +41,7 @@ cc_test(
         "//gpu/common/ir:interpreter",
         "//gpu/common/runtime:executable",
         "//gpu/common/runtime:executor",
+        "//gpu/testing:networks",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",
@@ -83,29 +77,11 @@ cc_library(
         "//gpu/common/target:gpu_info",
         "//gpu/common/target:options",
         "//gpu/common/task:candidate",
+        "//gpu/testing:test_graph",
         "//serialization:plan",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
-    ],
-)
-
-cc_library(
-    name = "made_up_gpus",
-    testonly = True,
-    hdrs = ["made_up_gpus.h"],
-    deps = [
-        "//gpu/common/target:gpu_info",
-    ],
-)
-
-cc_library(
-    name = "networks",
-    testonly = True,
-    hdrs = ["networks.h"],
-    deps = [
-        ":harness",
-        "//gpu/common/ir:ops",
     ],
 )
 
@@ -115,56 +91,15 @@ cc_test(
     srcs = ["options_test.cc"],
     deps = [
         ":harness",
-        ":networks",
         "//gpu/common/compiler:assemble",
         "//gpu/common/compiler:chaining",
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler/tuning:tuner",
         "//gpu/common/fusion:task_graph",
         "//gpu/common/ir:ops",
-        "//gpu/common/kernels:families",
         "//gpu/common/target:options",
-        "@abseil-cpp//absl/strings",
-        "@googletest//:gtest",
-        "@googletest//:gtest_main",
-    ],
-)
-
-cc_test(
-    name = "other_gpus_test",
-    size = "large",
-    srcs = ["other_gpus_test.cc"],
-    deps = [
-        ":harness",
-        ":made_up_gpus",
-        ":networks",
-        "//gpu/cl/nvidia:hopper",
-        "//gpu/common/base:file",
-        "//gpu/common/compiler:assemble",
-        "//gpu/common/compiler:chaining",
-        "//gpu/common/compiler:compile",
-        "//gpu/common/fusion:task_graph",
-        "//gpu/common/kernels:families",
-        "//gpu/common/task:candidate",
-        "@abseil-cpp//absl/strings",
-        "@googletest//:gtest",
-        "@googletest//:gtest_main",
-    ],
-)
-
-cc_test(
-    name = "passes_test",
-    size = "large",
-    srcs = ["passes_test.cc"],
-    deps = [
-        ":harness",
-        ":made_up_gpus",
-        "//gpu/common/base:testing",
-        "//gpu/common/compiler:compile",
-        "//gpu/common/fusion:task_graph",
-        "//gpu/common/ir:interpreter",
-        "//gpu/common/passes",
-        "//gpu/common/schedule:placement",
+        "//gpu/testing:best_guesses",
+        "//gpu/testing:networks",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",
@@ -190,11 +125,11 @@ cc_library(
     testonly = True,
     hdrs = ["random_layers.h"],
     deps = [
-        ":dice",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:tensor",
+        "//gpu/testing:dice",
     ],
 )
 
@@ -205,13 +140,13 @@ cc_library(
     hdrs = ["random_graph.h"],
     deps = [
         ":conditioning",
-        ":dice",
         ":random_layers",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:tensor",
         "//gpu/common/ir:type_check",
+        "//gpu/testing:dice",
         "@abseil-cpp//absl/strings",
     ],
 )
@@ -222,7 +157,6 @@ cc_test(
     srcs = ["random_graphs_test.cc"],
     deps = [
         ":harness",
-        ":made_up_gpus",
         ":random_graph",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:testing",
@@ -230,8 +164,10 @@ cc_test(
         "//gpu/common/compiler:compile",
         "//gpu/common/fusion:task_graph",
         "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:printer",
         "//gpu/common/kernels:families",
         "//gpu/common/task:candidate",
+        "//gpu/testing:made_up_gpus",
         "//serialization:validate",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -260,13 +196,13 @@ cc_test(
     size = "large",
     srcs = ["weights_test.cc"],
     deps = [
-        ":dice",
         ":harness",
         "//gpu/common/compiler:compile",
         "//gpu/common/fusion:task_graph",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
         "//gpu/common/passes",
+        "//gpu/testing:quantized_weights",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",

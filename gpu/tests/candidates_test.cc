@@ -123,24 +123,30 @@ TEST_P(Candidates, WinogradConvolution) {
   ExpectRight(graph, {.allow_precision_loss = true}, &info);
 }
 
-TEST_P(Candidates, MaskedAttention) {
-  const ValueId queries = graph.Packed({3, device().info().is_software ? 45 : 1501, 40});
+auto MaskedAttention(TestGraph& graph, const GpuInfo& gpu) {
+  const ValueId queries = graph.Packed({3, gpu.is_software ? 45 : 1501, 40});
   const ValueId keys = graph.Transpose(graph.Floats({3, 77, 40}), {0, 2, 1});
-  const ValueId values = graph.Packed({3, 77, device().info().is_software ? 58 : 72});
+  const ValueId values = graph.Packed({3, 77, gpu.is_software ? 58 : 72});
   // A whole first block of keys is masked.
   const ValueId mask =
       graph.Pad(graph.Floats({1, 1, 44}), {0, 0, 33}, {0, 0, 0}, op::Border::kFill, -INFINITY);
-  const auto attend = [&](Builder& builder) {
+  return [=](Builder& builder) {
     const ValueId scores =
         builder.Map(MapOp::kAdd, {builder.Add(op::MatMul{}, {queries, keys}), mask});
     return builder.Add(op::MatMul{}, {builder.Add(op::Softmax{2}, {scores}), values});
   };
+}
+
+TEST_P(Candidates, MaskedAttention) {
+  const auto attend = MaskedAttention(graph, device().info());
   EXPECT_TRUE(AnyContains(ExpectEveryCandidateRight(graph, attend), "attention"));
-  if (device().info().Can(Ability::kMatrixUnits)) {
-    EXPECT_TRUE(
-        AnyContains(ExpectEveryCandidateRight(graph, attend, {.allow_precision_loss = true}),
-                    "tensor_core_attention"));
-  }
+}
+
+TEST_P(Candidates, MaskedAttentionOnMatrixUnits) {
+  if (!device().info().Can(Ability::kMatrixUnits)) GTEST_SKIP() << "It has no matrix units.";
+  const auto attend = MaskedAttention(graph, device().info());
+  EXPECT_TRUE(AnyContains(ExpectEveryCandidateRight(graph, attend, {.allow_precision_loss = true}),
+                          "tensor_core_attention"));
 }
 
 TEST_P(Candidates, Depthwise) {

@@ -9,7 +9,7 @@
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
-#include "gpu/tests/dice.h"
+#include "gpu/testing/dice.h"
 #include "gpu/tests/harness.h"
 
 namespace ingot {

@@ -18,8 +18,8 @@
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/runtime/executable.h"
 #include "gpu/common/runtime/executor.h"
+#include "gpu/testing/networks.h"
 #include "gpu/tests/harness.h"
-#include "gpu/tests/networks.h"
 #include "gtest/gtest.h"
 
 namespace ingot {
@@ -286,30 +286,6 @@ TEST_P(Formats, AModelsEdgesJoinItsFirstAndLastKernels) {
     EXPECT_TRUE(Matches(Run(variant, {Stored(picture, from, 255)})[0], Stored(features, to, 0),
                         Tolerance(true)));
   }
-}
-
-TEST(BadFormats, AreRefusedByName) {
-  const Graph graph = SmallNetwork().Finished();
-  const auto compile = [&](const TensorFormat& format, const std::string& name = "input 1") {
-    GpuInfo info;
-    info.limits.texture_size = 12;
-    return compiler::Compile(graph, {info, &DialectOf(info.api)},
-                             {.input_formats = {{name, format}}});
-  };
-  EXPECT_TRUE(FailsWith(compile({}, "image"), "the inputs are \"input 1\""));
-  EXPECT_TRUE(FailsWith(compile({.layout = Layout::kNchw}), "input \"input 1\": set channel_axis"));
-  EXPECT_TRUE(FailsWith(compile({.channel_axis = 4, .scale = {1, 2}}), "no axis of 1x13x9x3"));
-  EXPECT_TRUE(
-      FailsWith(compile({.channel_axis = 3, .scale = {1, 2}}), "2 scales or offsets for 3"));
-  EXPECT_TRUE(FailsWith(compile({.scale = {0}}), "a scale is zero"));
-  EXPECT_TRUE(FailsWith(compile({.offset = {NAN}}), "not finite"));
-  EXPECT_TRUE(
-      FailsWith(compile({.scalar = ScalarType::kInt8, .padding = 255}), "does not fit int8"));
-  EXPECT_TRUE(FailsWith(compile({.channel_axis = 3, .row_bytes = 104}), "from 108"));
-  EXPECT_TRUE(FailsWith(compile({.channel_axis = 3, .row_bytes = 110}), "a multiple of 4"));
-  EXPECT_TRUE(FailsWith(compile({.channel_axis = 3, .is_texture = true}), "a texture of 9x13"));
-  EXPECT_TRUE(FailsWith(
-      compile({.channel_axis = 3, .scalar = ScalarType::kInt16, .is_texture = true}), "not int16"));
 }
 
 }  // namespace

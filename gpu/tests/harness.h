@@ -15,42 +15,11 @@
 #include "gpu/common/runtime/device.h"
 #include "gpu/common/target/gpu_info.h"
 #include "gpu/common/target/options.h"
+#include "gpu/testing/test_graph.h"
 #include "gtest/gtest.h"
 #include "serialization/plan.h"
 
 namespace ingot {
-
-// Builds a small graph, and remembers a value for each of its inputs.
-class TestGraph : public Builder {
- public:
-  ValueId Given(Tensor tensor);
-  // Random, in [low, high).
-  ValueId Floats(const Shape& shape, float low = -1, float high = 1);
-  ValueId Integers(const Shape& shape, int low, int high, ScalarType type = ScalarType::kInt32);
-  ValueId Weights(const Shape& shape);
-  // An input after it has passed through a kernel: packed along its last axis, as inside a model.
-  ValueId Packed(const Shape& shape, float low = -1, float high = 1);
-
-  // Makes `value` an output. A failure calls it by this name.
-  void Check(const std::string& name, ValueId value);
-
-  Graph Finished() const;
-  const std::vector<Tensor>& inputs() const { return inputs_; }
-
- private:
-  Tensor Random(const TensorType& type, double low, double high);
-
-  std::vector<Tensor> inputs_;
-  uint32_t seed_ = 1;
-};
-
-// Of each element, relative to its own size plus the typical size in its tensor.
-constexpr double Tolerance(bool allows_precision_loss) {
-  return allows_precision_loss ? 4e-3 : 2e-5;
-}
-testing::AssertionResult Matches(const Tensor& got, const Tensor& expected, double tolerance);
-
-void ExpectWithin(const GpuLimits& needed, const GpuLimits& limits);
 
 // Describes a software device so that it gets the kernels of a GPU.
 GpuInfo AsIfGpu(GpuInfo info);

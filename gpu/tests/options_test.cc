@@ -14,9 +14,9 @@
 #include "gpu/common/compiler/tuning/tuner.h"
 #include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/ops.h"
-#include "gpu/common/kernels/families.h"
+#include "gpu/testing/best_guesses.h"
+#include "gpu/testing/networks.h"
 #include "gpu/tests/harness.h"
-#include "gpu/tests/networks.h"
 #include "gtest/gtest.h"
 
 namespace ingot {
@@ -144,10 +144,7 @@ TEST_P(CompilerOptions, ChainsAreRightBesideOtherWork) {
   const TestGraph test = SmallNetwork(64);
   const GpuInfo& info = device().info();
   const auto fused = compiler::LowerAndFuse(test.Finished(), info, {.inline_parameters = true});
-  std::vector<Candidate> chosen;
-  for (int task = 0; task < fused->tasks.size(); ++task) {
-    chosen.push_back(Candidates(fused->context(task), 1)[0]);
-  }
+  const std::vector<Candidate> chosen = BestGuesses(*fused);
   const auto variant = compiler::Assemble(*fused, chosen, DialectOf(info.api));
   const auto chained = compiler::Chained(*variant, chosen, info, DialectOf(info.api));
   ASSERT_EQ(chained->has_value(), info.Can(Ability::kGroupsWait));

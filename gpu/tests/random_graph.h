@@ -6,7 +6,7 @@
 
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
-#include "gpu/tests/dice.h"
+#include "gpu/testing/dice.h"
 
 namespace ingot {
 

@@ -12,17 +12,17 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/interpreter.h"
+#include "gpu/common/ir/printer.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/task/candidate.h"
+#include "gpu/testing/made_up_gpus.h"
 #include "gpu/tests/harness.h"
-#include "gpu/tests/made_up_gpus.h"
 #include "gpu/tests/random_graph.h"
 #include "gtest/gtest-spi.h"
 #include "gtest/gtest.h"
@@ -82,46 +82,6 @@ absl::StatusOr<plan::Variant> Tune(const Graph& graph, Setting setting, runtime:
   setting.options.tuning = compiler::Effort::kFast;
   return compiler::Compile(graph, {setting.info, &DialectOf(setting.info.api), &device},
                            setting.options);
-}
-
-std::string Attributes(const Node& node) {
-  std::string text;
-  const auto list = [&](const auto&... items) { (absl::StrAppend(&text, " ", items), ...); };
-  std::visit(
-      [&]<typename Op>(const Op& op) {
-        if constexpr (requires { op.axis; }) list("axis", op.axis);
-        if constexpr (requires { op.combine; }) list("combine", static_cast<int>(op.combine));
-        if constexpr (requires { op.groups; })
-          list("channels", op.channel_axis, "groups", op.groups);
-        if constexpr (requires { op.axes[0] + 1; }) list("axes", absl::StrJoin(op.axes, ","));
-        if constexpr (requires { op.expression; }) {
-          list("operation", static_cast<int>(op.expression.back().op));
-        }
-        if constexpr (requires { op.windows; }) {
-          for (const op::Window& w : op.windows) {
-            list("{", w.size, w.stride, w.dilation, w.pad_before, w.pad_after, "}");
-          }
-        }
-        if constexpr (requires { op.border; }) {
-          for (const op::View::Axis& axis : op.axes) list("{", axis.source, axis.step, "}");
-          list("start", absl::StrJoin(op.start, ","), "border", static_cast<int>(op.border),
-               op.fill);
-        }
-      },
-      node.op);
-  return text;
-}
-
-std::string Text(const Graph& graph) {
-  std::string text;
-  for (ValueId value = 0; value < graph.size(); ++value) {
-    const Node& node = graph[value];
-    absl::StrAppend(&text, value, ": ", NameOf(node.type.scalar), " ", ShapeText(node.type.shape),
-                    " = ", op::NameOf(node.op), "(", absl::StrJoin(node.inputs, ", "), ")",
-                    Attributes(node), ", origin ", node.origin, "\n");
-  }
-  for (const Port& port : graph.outputs) absl::StrAppend(&text, port.name, ": ", port.value, "\n");
-  return text;
 }
 
 // The part of a graph that computes `outputs`, with `cut` made an input.
@@ -200,7 +160,7 @@ void CheckRandomGraphs(const std::vector<GpuInfo>& gpus, int usual_count, const 
         sample, [&](const Sample& part) { return !FirstFailure(check, part, setting).empty(); });
     ADD_FAILURE() << "seed " << seed << " on " << setting.info.name << ", kernel "
                   << setting.candidate << ", " << DescribeOptions(setting.options) << "\n"
-                  << Text(small.graph) << FirstFailure(check, small, setting);
+                  << GraphText(small.graph) << FirstFailure(check, small, setting);
   }
 }
 
@@ -209,11 +169,13 @@ TEST(RandomGraphs, ShrinkToTheNodeThatFails) {
   const ValueId x = g.Add(op::Softmax{0}, {g.Map(MapOp::kAdd, {g.Packed({3}), g.Floats({3})})});
   g.Check("result", g.Map(MapOp::kExp, {x}));
   const Sample small = Shrunk({g.Finished(), {g.inputs()}}, [](const Sample& part) {
-    return Text(part.graph).find("Softmax") != std::string::npos;
+    return GraphText(part.graph).find("softmax") != std::string::npos;
   });
-  EXPECT_EQ(Text(small.graph),
-            "0: float32 3 = Input(), origin 1\n1: float32 3 = Softmax(0) axis 0, origin 1\n"
-            "output: 1\n");
+  ASSERT_EQ(small.graph.size(), 2) << GraphText(small.graph);
+  EXPECT_TRUE(small.graph[0].Is<op::Input>());
+  EXPECT_TRUE(small.graph[1].Is<op::Softmax>());
+  ASSERT_EQ(small.graph.outputs.size(), 1);
+  EXPECT_EQ(small.graph.outputs[0].value, 1);
 }
 
 TEST(RandomGraphs, CompileWithinTheLimitsOfOtherGpus) {

@@ -10,7 +10,7 @@
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
-#include "gpu/tests/dice.h"
+#include "gpu/testing/dice.h"
 
 namespace ingot {
 

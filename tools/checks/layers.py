@@ -75,7 +75,7 @@ def vendor_faults(path: str) -> Iterator[str]:
     pattern = re.compile(rf"\b({'|'.join(others)})\b")
     for number, line in enumerate([path, *Path(path).read_text().splitlines()]):
         if found := pattern.search(in_words(line)):
-            yield f'{path}:{number or 1}: "{found[0]}" is a vendor\'s word. Name the ability instead'
+            yield f'{path}:{number or 1}: "{found[0]}" is a vendor\'s word. Name an ability'
 
 
 def faults_of(path: str) -> list[str]:

@@ -51,7 +51,9 @@ def test_a_library_exports_the_header_and_nothing_else(library: str, top: Path) 
 
 def test_the_headers_include_only_each_other_and_abseil(top: Path) -> None:
     include = top / "include/ingot"
-    for header in include.glob("gpu/api/*.h"):
+    headers = list(include.glob("gpu/api/*.h"))
+    assert include / "gpu/api/runtime.h" in headers
+    for header in headers:
         text = header.read_text()
         assert not re.search(r"#include <(CL|EGL|GLES|flatbuffers)", text)
         for name in re.findall(r'#include "(.*)"', text):

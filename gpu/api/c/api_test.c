@@ -60,7 +60,10 @@ static void CheckRuns(const IngotModel* model, int batch) {
   CHECK(sizeof(Struct) == (size) && offsetof(Struct, last) + sizeof(int64_t) == (size))
 
 static void TestLayouts(void) {
-  if (sizeof(void*) != 8) return;
+  if (sizeof(void*) != 8) {
+    puts("Skipped the layouts: they are those of 64-bit machines.");
+    return;
+  }
   CHECK(sizeof(IngotInput) == 16 && sizeof(IngotOutput) == 16);
   CHECK(sizeof(IngotInputShape) == 24 && sizeof(IngotNamedFormat) == 16);
   CHECK_ENDS(IngotDeviceInfo, memory_bytes, 56);

@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//gpu/common/task:embed.bzl", "embedded_sources")
 load("//tools/bazel:cc.bzl", "cc_library")
 
@@ -29,5 +30,35 @@ cc_library(
     deps = [
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_test(
+    name = "nvidia_test",
+    srcs = [
+        "hopper_test.cc",
+        "kernels_test.cc",
+    ],
+    deps = [
+        ":hopper",
+        "//gpu/backends:dialects",
+        "//gpu/common/base:file",
+        "//gpu/common/base:testing",
+        "//gpu/common/compiler:assemble",
+        "//gpu/common/compiler:chaining",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/compiler/tuning:tuner",
+        "//gpu/common/fusion:task_graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/kernels:families",
+        "//gpu/common/task:candidate",
+        "//gpu/testing:best_guesses",
+        "//gpu/testing:made_up_gpus",
+        "//gpu/testing:networks",
+        "//gpu/testing:outside_tools",
+        "//gpu/testing:test_graph",
+        "//serialization:plan",
+        "@abseil-cpp//absl/strings:strings",
+        "@googletest//:gtest_main",
     ],
 )

@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -116,5 +117,38 @@ cc_library(
         "//gpu/common/target:gpu_info",
         "//gpu/common/task:dialect",
         "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_test(
+    name = "compiler_test",
+    srcs = [
+        "chaining_test.cc",
+        "compile_test.cc",
+        "tuning_test.cc",
+    ],
+    deps = [
+        ":assemble",
+        ":chaining",
+        ":compile",
+        ":target",
+        "//gpu/backends:dialects",
+        "//gpu/common/base:testing",
+        "//gpu/common/fusion:task_graph",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:ops",
+        "//gpu/common/runtime:executable",
+        "//gpu/common/task:candidate",
+        "//gpu/testing:best_guesses",
+        "//gpu/testing:fake_device",
+        "//gpu/testing:made_up_gpus",
+        "//gpu/testing:networks",
+        "//gpu/testing:test_graph",
+        "//serialization:plan",
+        "//serialization:validate",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@googletest//:gtest_main",
     ],
 )

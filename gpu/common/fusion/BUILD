@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -96,5 +97,23 @@ cc_library(
         "//gpu/common/task",
         "//gpu/common/task:coordinates",
         "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+cc_test(
+    name = "fusion_test",
+    srcs = ["fusion_test.cc"],
+    deps = [
+        ":task_graph",
+        "//gpu/api:tensor_format",
+        "//gpu/common/base:testing",
+        "//gpu/common/compiler:compile",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:ops",
+        "//gpu/testing:graph_test_fixture",
+        "//gpu/testing:made_up_gpus",
+        "//gpu/testing:networks",
+        "//gpu/testing:test_graph",
+        "@googletest//:gtest_main",
     ],
 )

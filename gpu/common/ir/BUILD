@@ -130,13 +130,17 @@ cc_library(
 
 cc_test(
     name = "ir_test",
-    srcs = ["ir_test.cc"],
+    srcs = [
+        "ir_test.cc",
+        "printer_test.cc",
+    ],
     deps = [
         ":builder",
         ":expression",
         ":graph",
         ":interpreter",
         ":ops",
+        ":printer",
         ":tensor",
         "//gpu/common/base:tensor_type",
         "//gpu/common/base:testing",

@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -115,5 +116,30 @@ cc_library(
         "//gpu/common/ir:ops",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+cc_test(
+    name = "passes_test",
+    srcs = [
+        "passes_test.cc",
+        "quantized_test.cc",
+    ],
+    deps = [
+        ":apply_formats",
+        ":passes",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:printer",
+        "//gpu/common/target:options",
+        "//gpu/testing:dice",
+        "//gpu/testing:graph_test_fixture",
+        "//gpu/testing:made_up_gpus",
+        "//gpu/testing:quantized_weights",
+        "//gpu/testing:test_graph",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@googletest//:gtest_main",
     ],
 )

@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -132,5 +133,18 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_test(
+    name = "runtime_test",
+    srcs = ["executable_test.cc"],
+    deps = [
+        ":executable",
+        "//gpu/common/base:bytes",
+        "//gpu/common/target:gpu_info",
+        "//gpu/testing:fake_device",
+        "//serialization:plan",
+        "@googletest//:gtest_main",
     ],
 )

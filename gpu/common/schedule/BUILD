@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -34,5 +35,18 @@ cc_library(
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
         "//gpu/common/task:tensor_layout",
+    ],
+)
+
+cc_test(
+    name = "schedule_test",
+    srcs = ["schedule_test.cc"],
+    deps = [
+        ":chains",
+        ":placement",
+        "//gpu/common/target:abilities",
+        "//gpu/common/task:kernel",
+        "//gpu/testing:made_up_gpus",
+        "@googletest//:gtest_main",
     ],
 )

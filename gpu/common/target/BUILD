@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
@@ -40,5 +41,18 @@ cc_library(
     deps = [
         "//gpu/api:tensor_format",
         "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_test(
+    name = "target_test",
+    srcs = ["target_test.cc"],
+    deps = [
+        ":abilities",
+        ":extensions",
+        ":gpu_info",
+        "//gpu/api:device_info",
+        "//gpu/testing:made_up_gpus",
+        "@googletest//:gtest_main",
     ],
 )

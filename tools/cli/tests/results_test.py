@@ -145,7 +145,9 @@ def test_help_has_examples_and_the_manual_has_every_flag(command: str) -> None:
     text = succeed(command, "--help")
     assert text == succeed("help", command)
     assert f"ingot {command}" in text.split("Examples:")[1]
-    for flag in re.findall(r"--[\w-]+", text):
+    flags = re.findall(r"--[\w-]+", text)
+    assert "--help" in flags
+    for flag in flags:
         assert re.search(flag + r"(?![\w-])", MANUAL), flag
 
 

@@ -1,5 +1,5 @@
-#ifndef INGOT_GPU_TESTS_DICE_H_
-#define INGOT_GPU_TESTS_DICE_H_
+#ifndef INGOT_GPU_TESTING_DICE_H_
+#define INGOT_GPU_TESTING_DICE_H_
 
 #include <cstdint>
 #include <random>
@@ -28,4 +28,4 @@ class Dice {
 
 }  // namespace ingot
 
-#endif  // INGOT_GPU_TESTS_DICE_H_
+#endif  // INGOT_GPU_TESTING_DICE_H_

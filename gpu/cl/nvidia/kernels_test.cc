@@ -1,0 +1,149 @@
+// NVIDIA's own OpenCL compiler needs a GPU, so Clang stands in for it.
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "gpu/backends/dialects.h"
+#include "gpu/cl/nvidia/hopper.h"
+#include "gpu/common/base/file.h"
+#include "gpu/common/base/testing.h"
+#include "gpu/common/compiler/assemble.h"
+#include "gpu/common/compiler/chaining.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/common/compiler/tuning/tuner.h"
+#include "gpu/common/fusion/task_graph.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/families.h"
+#include "gpu/common/task/candidate.h"
+#include "gpu/testing/best_guesses.h"
+#include "gpu/testing/made_up_gpus.h"
+#include "gpu/testing/networks.h"
+#include "gpu/testing/outside_tools.h"
+#include "gpu/testing/test_graph.h"
+#include "gtest/gtest.h"
+#include "serialization/plan.h"
+
+namespace ingot {
+namespace {
+
+plan::Variant MatrixPlan(const GpuInfo& gpu, bool is_chained) {
+  const TaskGraph fused =
+      compiler::LowerAndFuse(MatrixNetwork().Finished(), gpu,
+                             {.allow_precision_loss = true, .inline_parameters = true})
+          .value();
+  const std::vector<Candidate> chosen = BestGuesses(fused);
+  const plan::Variant variant = compiler::Assemble(fused, chosen, DialectOf(gpu.api)).value();
+  return is_chained ? compiler::Chained(variant, chosen, gpu, DialectOf(gpu.api)).value().value()
+                    : variant;
+}
+
+plan::Variant QuantizedPlan() {
+  TestGraph g;
+  g.Check("norm", g.Add(op::Norm{{1}, 1e-5f}, {g.Packed({99, 768})}));
+  for (const int64_t rows : {1, 99}) {
+    g.Check("product", g.Add(op::MatMul{}, {g.Floats({rows, 256}), g.Weights({256, 64})}));
+  }
+  return compiler::Compile(g.Finished(), {MadeUpHopper(), &DialectOf(GpuApi::kOpenCl)},
+                           {.allow_precision_loss = true, .weights = compiler::Weights::kInt4})
+      .value();
+}
+
+// Of every program of those plans, as the backend would load it. Empty where Clang refuses one.
+const std::vector<std::string>& AllPtx() {
+  static const auto& all = *new std::vector<std::string>([] {
+    std::vector<std::string> texts;
+    for (const plan::Variant& variant :
+         {MatrixPlan(MadeUpHopper(), false), MatrixPlan(MadeUpHopper(), true),
+          MatrixPlan(MadeUpAmpere(), false), MatrixPlan(MadeUpAmpere(), true), QuantizedPlan()}) {
+      for (const plan::Program& program : variant.programs) {
+        std::string& text = texts.emplace_back();
+        if (Accepts("clang -x cl -cl-std=CL1.2 -target nvptx64 -march=sm_80 -O1 -Werror -S "
+                    "-Xclang -target-feature -Xclang +ptx70 -D__NV_CL_C_VERSION=120 \"$FILE\" "
+                    "-o \"$FILE.ptx\"",
+                    "program.cl", program.source)) {
+          text = cl::nvidia::UncoverHopper(absl::StrReplaceAll(
+              AsText(MapFile(testing::TempDir() + "/program.cl.ptx").value().span()),
+              {{"sm_80", "sm_90"}, {".version 7.0", ".version 8.0"}}));
+        }
+      }
+    }
+    return texts;
+  }());
+  return all;
+}
+
+void ExpectTensorCoresAndChains(const GpuInfo& gpu, const std::string& instruction) {
+  const plan::Variant variant = MatrixPlan(gpu, /*is_chained=*/false);
+  EXPECT_TRUE(absl::StrContains(variant.programs[0].source, instruction));
+  EXPECT_TRUE(absl::StartsWith(variant.dispatches.back().kernel, "tensor_core_attention"));
+  EXPECT_EQ(variant.needed_extensions, std::vector(gpu.extensions.begin(), gpu.extensions.end()));
+  ExpectWithin(variant.needed_limits, gpu.limits);
+  EXPECT_LT(MatrixPlan(gpu, /*is_chained=*/true).dispatches.size(), variant.dispatches.size());
+}
+
+TEST(Nvidia, HalfPrecisionGetsTensorCoresAndChains) {
+  ExpectTensorCoresAndChains(MadeUpHopper(), "wgmma.mma_async");
+  ExpectTensorCoresAndChains(MadeUpAmpere(), "Swizzled");
+}
+
+TEST(Nvidia, RowsGetShufflesAndQuantizedProductsTensorCores) {
+  std::string kernels;
+  for (const plan::Dispatch& dispatch : QuantizedPlan().dispatches)
+    kernels += dispatch.kernel + " ";
+  for (const char* wanted : {"_by_shuffles", "_tensor_core", " tensor_core"})
+    EXPECT_TRUE(Mentions(kernels, wanted));
+}
+
+// Not even as a candidate that tuning could choose. Half precision shows that the tasks suit them.
+TEST(Nvidia, SinglePrecisionNeverUsesTensorCores) {
+  TestGraph g = MatrixNetwork();
+  g.Check("vector", g.Add(op::MatMul{}, {g.Floats({1, 256}), g.Weights({256, 2048})}));
+  const GpuInfo gpu = MadeUpHopper();
+  for (const compiler::Weights weights : {compiler::Weights::kKeep, compiler::Weights::kInt4}) {
+    for (const bool is_half : {false, true}) {
+      const TaskGraph fused =
+          compiler::LowerAndFuse(g.Finished(), gpu,
+                                 {.allow_precision_loss = is_half, .weights = weights})
+              .value();
+      std::string names;
+      for (int task = 0; task < fused.tasks.size(); ++task) {
+        for (const Candidate& candidate : Candidates(
+                 fused.context(task), compiler::CandidateLimit(compiler::Effort::kFull, gpu)))
+          names += " " + candidate.name;
+      }
+      EXPECT_EQ(absl::StrContains(names, "tensor_core"), is_half) << names;
+      EXPECT_EQ(absl::StrContains(names, "tensor_core_attention"), is_half) << names;
+      EXPECT_EQ(absl::StrContains(names, "_tensor_core"),
+                is_half && weights == compiler::Weights::kInt4)
+          << names;
+    }
+  }
+}
+
+TEST(Nvidia, KernelsCompileToPtxWithNothingLeftCovered) {
+  int with_wgmma = 0;
+  for (const std::string& ptx : AllPtx()) {
+    EXPECT_TRUE(absl::StrContains(ptx, ".entry"));
+    EXPECT_FALSE(absl::StrContains(ptx, "// sm_90a"));
+    with_wgmma += absl::StrContains(ptx, "wgmma.mma_async");
+  }
+  EXPECT_GT(with_wgmma, 0);
+}
+
+TEST(Nvidia, ThePtxAssembles) {
+  const char* ptxas = std::getenv("INGOT_PTXAS");
+  if (ptxas == nullptr || *ptxas == '\0')
+    GTEST_SKIP() << "CUDA's ptxas is not installed, or INGOT_PTXAS does not name it.";
+  const auto assembles = [](const std::string& ptx) {
+    return Accepts("\"$INGOT_PTXAS\" -O1 -c -arch=sm_90a \"$FILE\" -o /dev/null", "program.ptx",
+                   ptx);
+  };
+  EXPECT_FALSE(assembles(AllPtx().at(0) + "no PTX"));
+  for (const std::string& ptx : AllPtx()) EXPECT_TRUE(assembles(ptx));
+}
+
+}  // namespace
+}  // namespace ingot

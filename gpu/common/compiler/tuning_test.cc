@@ -1,0 +1,113 @@
+// Tuning, on a device whose times are made up.
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "gpu/backends/dialects.h"
+#include "gpu/common/base/testing.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/common/compiler/target.h"
+#include "gpu/common/runtime/executable.h"
+#include "gpu/testing/fake_device.h"
+#include "gpu/testing/made_up_gpus.h"
+#include "gpu/testing/networks.h"
+#include "gpu/testing/test_graph.h"
+#include "gtest/gtest.h"
+#include "serialization/plan.h"
+
+namespace ingot {
+namespace {
+
+using compiler::Effort;
+
+class Tuning : public testing::Test {
+ protected:
+  absl::StatusOr<plan::Variant> Compile(int layers, Effort effort = Effort::kFast,
+                                        bool chain = false) {
+    return compiler::Compile(SmallLayers(layers).Finished(), target_,
+                             {.tuning = effort, .chain = chain});
+  }
+
+  FakeDevice device_{MadeUpHopper()};
+  compiler::TuningResults results_;
+  compiler::Target target_ = {.info = device_.info(),
+                              .dialect = &DialectOf(GpuApi::kOpenCl),
+                              .device = &device_,
+                              .tuning_results = &results_};
+};
+
+TEST_F(Tuning, WhenOffTimesNothing) {
+  EXPECT_FALSE(Compile(2, Effort::kOff).value().is_tuned);
+  EXPECT_TRUE(device_.built.empty());
+  EXPECT_TRUE(results_.empty());
+}
+
+// There are more tasks than a fast search has kernels to share.
+TEST_F(Tuning, TimesTwoCandidatesOfEachOfManySmallTasks) {
+  EXPECT_TRUE(Compile(100).value().is_tuned);
+  EXPECT_EQ(results_.size(), 100);
+  EXPECT_GE(device_.timed_launches, 200);
+}
+
+TEST_F(Tuning, WithoutADeviceNothingIsTunedOrRecorded) {
+  target_.device = nullptr;
+  EXPECT_FALSE(Compile(100).value().is_tuned);
+  EXPECT_FALSE(Compile(4, Effort::kFull, /*chain=*/true).value().is_tuned);
+  EXPECT_TRUE(results_.empty());
+}
+
+TEST_F(Tuning, WhatTheDriverRefusesIsNotTunedOrRecorded) {
+  device_.refuses_programs = true;
+  for (const Effort effort : {Effort::kFast, Effort::kFull}) {
+    EXPECT_FALSE(Compile(1, effort).value().is_tuned);
+    EXPECT_EQ(results_, compiler::TuningResults());
+  }
+}
+
+TEST_F(Tuning, TheFastestWinsAndItsResultServesWithoutADevice) {
+  const std::string guess = Compile(1, Effort::kOff).value().dispatches.at(0).kernel;
+  EXPECT_EQ(Compile(1).value().dispatches.at(0).kernel, guess);
+  results_.clear();
+  device_.later_launches_are_faster = true;
+  const std::string winner = Compile(1).value().dispatches.at(0).kernel;
+  EXPECT_NE(winner, guess);
+
+  target_.device = nullptr;
+  const plan::Variant again = Compile(1).value();
+  EXPECT_TRUE(again.is_tuned);
+  EXPECT_EQ(again.dispatches.at(0).kernel, winner);
+}
+
+TEST_F(Tuning, AnUntimedTaskOrChainLeavesThePlanUntuned) {
+  ASSERT_TRUE(Compile(4).value().is_tuned);
+  target_.device = nullptr;
+  EXPECT_TRUE(Compile(4).value().is_tuned);
+  EXPECT_FALSE(Compile(5).value().is_tuned);
+  EXPECT_FALSE(Compile(4, Effort::kFast, /*chain=*/true).value().is_tuned);
+}
+
+TEST_F(Tuning, AChainThatWinsIsBuiltOnce) {
+  device_.launch_time = std::chrono::microseconds(500);
+  runtime::Resident built;
+  target_.built = &built;
+  const plan::Variant variant = Compile(12, Effort::kFast, /*chain=*/true).value();
+  ASSERT_EQ(variant.dispatches.back().kernel, "chain_of_12");
+  EXPECT_TRUE(variant.is_tuned);
+  ASSERT_OK(runtime::Executable::Load(device_, variant, std::move(built)).status());
+  const std::string& chain = variant.programs[variant.dispatches.back().program].source;
+  EXPECT_EQ(std::count(device_.built.begin(), device_.built.end(), chain), 1);
+}
+
+TEST_F(Tuning, StopsBeforeItBuildsAnotherProgram) {
+  target_.should_stop = [&] { return !device_.built.empty(); };
+  EXPECT_TRUE(absl::IsCancelled(Compile(3).status()));
+  EXPECT_EQ(device_.built.size(), 1);
+  EXPECT_TRUE(results_.empty());
+}
+
+}  // namespace
+}  // namespace ingot

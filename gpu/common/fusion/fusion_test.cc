@@ -1,0 +1,102 @@
+// Which values are stored, and how.
+
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gpu/api/tensor_format.h"
+#include "gpu/common/base/testing.h"
+#include "gpu/common/compiler/compile.h"
+#include "gpu/common/fusion/task_graph.h"
+#include "gpu/common/ir/builder.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/testing/graph_test_fixture.h"
+#include "gpu/testing/made_up_gpus.h"
+#include "gpu/testing/networks.h"
+#include "gpu/testing/test_graph.h"
+#include "gtest/gtest.h"
+
+namespace ingot {
+namespace {
+
+class Fusion : public GraphTest {
+ protected:
+  size_t Launches(ValueId result) {
+    return compiler::LowerAndFuse(GraphOf(result), MadeUpHopper(), {}).value().tasks.size();
+  }
+};
+
+TEST_F(Fusion, MergedSiblingsSaveALaunch) {
+  const ValueId image = g.Floats({1, 3, 7, 7});
+  const auto swish = [&](double slope) {
+    const ValueId y = Conv(image, 1);
+    return Conv(Times(y, g.Map(MapOp::kSigmoid, {Times(y, Number(slope))})), 1);
+  };
+  EXPECT_EQ(Launches(Plus(swish(2), swish(2))), 3);
+  EXPECT_EQ(Launches(Plus(swish(2), swish(3))), 4);
+}
+
+TEST_F(Fusion, ADepthwiseConvolutionJoinsOnlyAPointwiseOne) {
+  const ValueId filtered =
+      g.Add(op::Conv{3, {{3}, {3}}, 8}, {g.Floats({1, 9, 9, 8}), g.Weights({8, 3, 3, 1})});
+  EXPECT_EQ(Launches(g.Add(op::Conv{3, {{1}, {1}}}, {filtered, g.Weights({4, 1, 1, 8})})), 1);
+  EXPECT_EQ(Launches(Conv(filtered)), 2);
+}
+
+// A variance written as mean(x * x) - mean(x) * mean(x) would magnify its rounding.
+TEST_F(Fusion, AMeanIsNotStoredInHalves) {
+  g.Check("mean", Mean(g.Floats({3, 5})));
+  const auto fused =
+      compiler::LowerAndFuse(g.Finished(), MadeUpHopper(), {.allow_precision_loss = true});
+  EXPECT_TRUE(fused->is_wide[fused->graph.outputs[0].value]);
+}
+
+TEST_F(Fusion, ElementWiseWorkViewsAndConcatenationsCostNoLaunch) {
+  const ValueId x = g.Floats({1, 3, 9, 9});
+  const ValueId y = Conv(x, 1);
+  const ValueId swish = Times(y, g.Map(MapOp::kSigmoid, {y}));
+  EXPECT_EQ(Launches(swish), 1);
+  EXPECT_EQ(Launches(Conv(Plus(swish, Conv(x, 1)), 1)), 3);
+  const auto head = [&] { return g.Reshape(g.Transpose(Conv(x, 1), {0, 2, 3, 1}), {1, 196, 2}); };
+  EXPECT_EQ(Launches(g.Map(MapOp::kExp, {g.Add(op::Concat{1}, {head(), head()})})), 2);
+}
+
+TEST_F(Fusion, WindowsBeyondWhatAnIndexCountsAreCutIntoPieces) {
+  Builder large;
+  const ValueId x = large.Input("x", {ScalarType::kFloat32, {1, 2160, 3840, 32}});
+  large.Output(
+      "y",
+      large.Add(op::Conv{3, {{3}, {3}}},
+                {x, large.Constant(Tensor::OfFloats({4, 3, 3, 32}, std::vector<float>(1152)))}));
+  const auto fused = compiler::LowerAndFuse(std::move(large).Finish().value(), MadeUpHopper(), {});
+  ASSERT_TRUE(fused.ok()) << fused.status();
+  EXPECT_EQ(fused->tasks.size(), 2);
+}
+
+TEST(BadFormats, AreRefusedByName) {
+  const Graph graph = SmallNetwork().Finished();
+  const auto compile = [&](const TensorFormat& format, const std::string& name = "input 1") {
+    GpuInfo info;
+    info.limits.texture_size = 12;
+    return compiler::LowerAndFuse(graph, info, {.input_formats = {{name, format}}});
+  };
+  EXPECT_TRUE(FailsWith(compile({}, "image"), "the inputs are \"input 1\""));
+  EXPECT_TRUE(FailsWith(compile({.layout = Layout::kNchw}), "input \"input 1\": set channel_axis"));
+  EXPECT_TRUE(FailsWith(compile({.channel_axis = 4, .scale = {1, 2}}), "no axis of 1x13x9x3"));
+  EXPECT_TRUE(
+      FailsWith(compile({.channel_axis = 3, .scale = {1, 2}}), "2 scales or offsets for 3"));
+  EXPECT_TRUE(FailsWith(compile({.scale = {0}}), "a scale is zero"));
+  EXPECT_TRUE(FailsWith(compile({.offset = {NAN}}), "not finite"));
+  EXPECT_TRUE(
+      FailsWith(compile({.scalar = ScalarType::kInt8, .padding = 255}), "does not fit int8"));
+  EXPECT_TRUE(FailsWith(compile({.channel_axis = 3, .row_bytes = 104}), "from 108"));
+  EXPECT_TRUE(FailsWith(compile({.channel_axis = 3, .row_bytes = 110}), "a multiple of 4"));
+  EXPECT_TRUE(FailsWith(compile({.channel_axis = 3, .is_texture = true}), "a texture of 9x13"));
+  EXPECT_TRUE(FailsWith(
+      compile({.channel_axis = 3, .scalar = ScalarType::kInt16, .is_texture = true}), "not int16"));
+}
+
+}  // namespace
+}  // namespace ingot

@@ -1,0 +1,277 @@
+// What each pass makes of a graph.
+
+#include "gpu/common/passes/passes.h"
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "gpu/common/ir/builder.h"
+#include "gpu/common/ir/interpreter.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/printer.h"
+#include "gpu/common/passes/apply_formats.h"
+#include "gpu/common/target/options.h"
+#include "gpu/testing/graph_test_fixture.h"
+#include "gpu/testing/made_up_gpus.h"
+#include "gpu/testing/test_graph.h"
+#include "gtest/gtest.h"
+
+namespace ingot {
+namespace {
+
+using Pass = std::function<absl::StatusOr<Graph>(const Graph&)>;
+
+// The last output. The first two inputs are x and y.
+std::string Formula(const Graph& graph) {
+  return absl::StrReplaceAll(FormulaText(graph, graph.outputs.back().value),
+                             {{"input 1", "x"}, {"input 2", "y"}});
+}
+
+class Passes : public GraphTest {
+ protected:
+  // The passes must not change what the graph computes.
+  Graph Rewritten(const std::vector<Pass>& passes, ValueId result) {
+    Graph graph = GraphOf(result);
+    const Tensor before = Interpret(graph, g.inputs())->back();
+    for (const Pass& pass : passes) graph = pass(graph).value();
+    const Tensor after = Interpret(graph, g.inputs())->back();
+    EXPECT_EQ(before.type(), after.type());
+    for (int64_t i = 0; i < before.size(); ++i)
+      EXPECT_NEAR(after.DoubleAt(i), before.DoubleAt(i), 1e-5);
+    return graph;
+  }
+
+  std::string After(const std::vector<Pass>& passes, ValueId result) {
+    return Formula(Rewritten(passes, result));
+  }
+
+  bool Keeps(const Pass& pass, ValueId result) {
+    return After({pass}, result) == After({}, result);
+  }
+};
+
+TEST_F(Passes, ConstantsFoldButBroadcastsStayViews) {
+  const ValueId x = g.Floats({400, 400});
+  EXPECT_EQ(After({FoldConstants}, Plus(x, g.Map(MapOp::kExp, {g.Weights({1, 400})}))),
+            "add(x, constant(1x400))");
+  EXPECT_EQ(After({FoldConstants}, Plus(x, g.Broadcast(g.Weights({400}), {400, 400}))),
+            "add(x, view(constant(1x400), [400, 400:1]))");
+}
+
+TEST_F(Passes, AConstantThatKeepsDoublingStopsBeingFolded) {
+  ValueId x = g.Weights({4});
+  while (g.shape(x)[0] < 1 << 30) x = g.Add(op::Concat{0}, {x, x});
+  g.Check("vast", x);
+  const Graph folded = FoldConstants(g.Finished()).value();
+  EXPECT_EQ(folded[0].type.shape, Shape{1 << 22});
+  EXPECT_EQ(folded.size(), 1 + 8);
+}
+
+TEST_F(Passes, FoldingLeavesWhatExceedsItsBudgetToTheDevice) {
+  Builder large;
+  const ValueId weights =
+      large.Constant(Tensor::OfFloats({2048, 2048}, std::vector<float>(1 << 22)));
+  large.Output("product", large.Add(op::MatMul{}, {weights, weights}));
+  for (int i = 0; i < 100; ++i) large.Output(std::to_string(i), large.Transpose(weights, {1, 0}));
+  const Graph folded = FoldConstants(std::move(large).Finish().value()).value();
+  EXPECT_TRUE(folded[folded.outputs[0].value].Is<op::MatMul>());
+  // 2^28 elements, and 32 for each of the weights'.
+  EXPECT_TRUE(folded[folded.outputs[64 + 32].value].IsConstant());
+  EXPECT_TRUE(folded[folded.outputs[64 + 32 + 1].value].Is<op::View>());
+}
+
+TEST_F(Passes, NoOpsGo) {
+  const ValueId x = g.Floats({2, 1, 5});
+  const ValueId there_and_back = g.Transpose(g.Transpose(x, {2, 0, 1}), {1, 2, 0});
+  EXPECT_EQ(After({FoldConstants, RemoveNoOps}, Times(Number(1), there_and_back)), "x");
+  EXPECT_EQ(After({RemoveNoOps}, g.Reshape(g.Transpose(x, {1, 0, 2}), {10})), "reshape(x, [10])");
+  EXPECT_EQ(After({RemoveNoOps}, g.Slice(g.Pad(x, {0, 0, 2}, {0, 0, 0}), 2, 5, 3, -2)),
+            "view(x, [2:0, 1, 3:2*-2], start=[0, 0, 3])");
+  EXPECT_TRUE(Keeps(RemoveNoOps, g.Pad(g.Slice(x, 2, 1, 3), {0, 0, 1}, {0, 0, 1})));
+  EXPECT_EQ(After({FoldConstants, RemoveNoOps}, Minus(Number(0), x)), "subtract(0, x)");
+}
+
+TEST_F(Passes, OnlyZerosAroundPixelsMergeIntoAConvolution) {
+  const ValueId x = g.Floats({1, 4, 5, 3});
+  EXPECT_EQ(After({MergePadding}, Conv(g.Pad(x, {0, 1, 0, 0}, {0, 2, 1, 0}))),
+            "conv(x, constant(8x3x3x3), channel_axis=3, pad_before=[1, 0], pad_after=[2, 1])");
+  EXPECT_TRUE(Keeps(MergePadding, Conv(g.Pad(x, {0, 1, 0, 0}, {0, 0, 0, 1}))));
+  EXPECT_TRUE(Keeps(MergePadding, Conv(g.Pad(x, {0, 1, 0, 0}, {0, 0, 0, 0}, op::Border::kEdge))));
+}
+
+TEST_F(Passes, OnlyAConstantForEachChannelBecomesABias) {
+  const ValueId y = Conv(g.Floats({1, 10, 10, 3}));
+  EXPECT_EQ(After({AddBias, FoldConstants}, Plus(Plus(g.Weights({8}), y), g.Weights({8}))),
+            "conv(x, constant(8x3x3x3), constant(8), channel_axis=3)");
+  EXPECT_TRUE(Keeps(AddBias, Plus(y, g.Weights({8, 1}))));
+}
+
+TEST_F(Passes, WrittenOutNormsAndSoftmaxesAreRecognized) {
+  const ValueId x = g.Floats({3, 5});
+  const ValueId mean = Mean(x);
+  const ValueId centered = Minus(x, mean);
+  const ValueId variance = Plus(Mean(g.Map(MapOp::kPower, {centered, Number(2)})), Number(1e-3));
+  const std::vector<Pass> passes = {FoldConstants, RecognizeComposites};
+  EXPECT_EQ(After(passes, g.Map(MapOp::kDivide, {centered, g.Map(MapOp::kSqrt, {variance})})),
+            "norm(x, axes=[1], epsilon=0.001)");
+
+  const ValueId scale = Times(g.Map(MapOp::kRsqrt, {variance}), g.Weights({5}));
+  EXPECT_EQ(After(passes, Plus(Times(x, scale), Minus(g.Weights({5}), Times(mean, scale)))),
+            "add(multiply(norm(x, axes=[1], epsilon=0.001), constant(1x5)), constant(1x5))");
+
+  const auto rms = [&](double count) {
+    return Times(g.Map(MapOp::kRsqrt, {Plus(Mean(Times(x, x), count), Number(1e-3))}), x);
+  };
+  EXPECT_EQ(After(passes, rms(5)), "rms_norm(x, axes=[1], epsilon=0.001)");
+  EXPECT_EQ(After(passes, rms(4)), After({FoldConstants}, rms(4)));
+
+  const ValueId e = g.Map(MapOp::kExp, {Minus(x, g.Add(op::Reduce{op::Combine::kMax, {1}}, {x}))});
+  EXPECT_EQ(
+      After(passes, g.Map(MapOp::kDivide, {e, g.Add(op::Reduce{op::Combine::kSum, {1}}, {e})})),
+      "softmax(x, axis=1)");
+}
+
+TEST_F(Passes, ScalesMoveOutOfAProduct) {
+  const ValueId x = Times(g.Floats({3, 5}), Number(0.35));
+  EXPECT_EQ(After({FoldConstants, HoistScales}, g.Add(op::MatMul{}, {x, g.Transpose(x, {1, 0})})),
+            "multiply(matmul(x, view(x, [5:1, 3:0])), 0.1225)");
+}
+
+TEST_F(Passes, SiblingProductsMergeWithTheWorkThatFollowsThem) {
+  const ValueId x = g.Floats({2, 5, 6});
+  const auto project = [&](int64_t columns) {
+    return Plus(g.Add(op::MatMul{}, {x, g.Weights({1, 6, columns})}), g.Weights({columns}));
+  };
+  const ValueId queries = project(8);
+  const ValueId scores = g.Add(op::MatMul{}, {queries, g.Transpose(project(8), {0, 2, 1})});
+  const std::string text = After({FoldConstants, MergeSiblings, FoldConstants},
+                                 g.Add(op::MatMul{}, {scores, project(16)}));
+  EXPECT_EQ(
+      absl::StrReplaceAll(text, {{"add(matmul(x, constant(1x6x32)), constant(1x1x32))", "all"}}),
+      "matmul(matmul(view(all, [2:0, 5:1, 8:2]), "
+      "view(view(all, [2:0, 5:1, 8:2], start=[0, 0, 8]), [2:0, 8:2, 5:1])), "
+      "view(all, [2:0, 5:1, 16:2], start=[0, 0, 16]))");
+}
+
+TEST_F(Passes, SiblingConvolutionsMergeOnlyBeforeEqualWork) {
+  const ValueId x = g.Floats({1, 3, 7, 7});
+  const auto gate = [&](double slope) {
+    return g.Map(MapOp::kSigmoid, {Times(Conv(x, 1), Number(slope))});
+  };
+  const auto merged = [&](double slope) {
+    const ValueId first = Conv(gate(2), 1);
+    return After({FoldConstants, MergeSiblings, FoldConstants}, Plus(first, Conv(gate(slope), 1)));
+  };
+  EXPECT_EQ(absl::StrReplaceAll(merged(2),
+                                {{"sigmoid(multiply(conv(x, constant(16x3x3x3)), 2))", "both"}}),
+            "add(conv(view(both, [1:0, 8:1, 5:2, 5:3]), constant(8x8x3x3)), "
+            "conv(view(both, [1:0, 8:1, 5:2, 5:3], start=[0, 8, 0, 0]), constant(8x8x3x3)))");
+  EXPECT_FALSE(absl::StrContains(merged(3), "16x3x3x3"));
+}
+
+TEST_F(Passes, WinogradTakesLargeConvolutionsUnlessMatrixUnitsDo) {
+  const auto conv = [&](int64_t channels) {
+    return GraphOf(g.Add(op::Conv{.channel_axis = 3, .windows = {{.size = 3}, {.size = 3}}},
+                         {g.Floats({1, 58, 58, channels}), g.Weights({channels, 3, 3, channels})}));
+  };
+  const Graph large = conv(128);
+  EXPECT_EQ(Formula(UseWinograd(large, MadeUpHopper(), /*is_half_precision=*/false).value()),
+            "resample(reshape(view(reshape(matmul("
+            "reshape(view(reshape(resample(x, axes=[1, 2], taps=[6, 6]), [14, 6, 14, 6, 128]), "
+            "[6:1, 6:3, 14:0, 14:2, 128:4]), [36, 196, 128]), "
+            "reshape(view(resample(constant(128x3x3x128), axes=[1, 2], taps=[3, 3]), "
+            "[6:1, 6:2, 128:3, 128:0]), [36, 128, 128])), "
+            "[6, 6, 14, 14, 128]), [14:2, 6:0, 14:3, 6:1, 128:4]), [1, 84, 84, 128]), "
+            "axes=[1, 2], taps=[6, 6])");
+  EXPECT_EQ(Formula(UseWinograd(large, MadeUpHopper(), /*is_half_precision=*/true).value()),
+            "conv(x, constant(128x3x3x128), channel_axis=3)");
+  const GpuInfo mali = MadeUpGpu(GpuApi::kOpenCl, "Mali-G76");
+  EXPECT_TRUE(absl::StrContains(
+      Formula(UseWinograd(large, mali, /*is_half_precision=*/true).value()), "taps=[4, 4]"));
+  EXPECT_EQ(Formula(UseWinograd(conv(8), mali, /*is_half_precision=*/false).value()),
+            "conv(y, constant(8x3x3x8), channel_axis=3)");
+}
+
+TEST_F(Passes, WindowsBecomeViewsUnderProductsAndReductions) {
+  const ValueId x = g.Floats({1, 4, 5, 3});
+  const std::vector<Pass> passes = {LowerToKernels, RemoveNoOps, FoldConstants};
+  EXPECT_EQ(After(passes, Conv(x)),
+            "reshape(matmul(reshape(view(reshape(x, [1, 4, 5, 1, 3]), "
+            "[1:3, 1:0, 2:1, 3:2, 3:1, 3:2, 4:4]), [1, 6, 36]), constant(1x36x8)), [1, 2, 3, 8])");
+  EXPECT_EQ(After(passes, g.Add(op::Pool{.windows = {{}, {.size = 2, .stride = 2}, {}, {}}}, {x})),
+            "reshape(reduce_max(view(x, [1:0, 2:1*2, 5:2, 3:3, 2:1], fill=-inf), axes=[4]), [1, 2, "
+            "5, 3])");
+  EXPECT_EQ(
+      After(passes,
+            g.Add(op::Conv{.channel_axis = 3, .windows = {{.size = 3}, {.size = 3}}, .groups = 3},
+                  {x, g.Weights({3, 3, 3, 1})})),
+      "conv(x, constant(3x3x3x1), channel_axis=3, groups=3)");
+}
+
+TEST_F(Passes, ElementWiseWorkJoinsWithinItsLimits) {
+  const ValueId x = g.Floats({3});
+  const ValueId y = g.Floats({3});
+  g.BeginOrigin({.kind = "Add"});
+  const ValueId sum = Plus(x, y);
+  g.BeginOrigin({.kind = "Relu"});
+  const ValueId relu = g.Map(MapOp::kMax, {sum, Number(0)});
+  const auto fused = [&](bool across_operators) {
+    const Pass fuse = [&](const Graph& graph) {
+      return FuseElementWise(graph, 3, across_operators);
+    };
+    return GraphText(Rewritten({FoldConstants, fuse}, relu));
+  };
+  EXPECT_EQ(fused(true), R"(%0: float32[3] = input "input 1"
+%1: float32[3] = input "input 2"
+%2: float32[3] = max(add(%0, %1), 0)  # Add+Relu
+output "result" = %2
+)");
+  EXPECT_EQ(fused(false), R"(%0: float32[3] = input "input 1"
+%1: float32[3] = input "input 2"
+%2: float32[3] = add(%0, %1)  # Add
+%3: float32[3] = max(%2, 0)  # Relu
+output "result" = %3
+)");
+}
+
+TEST_F(Passes, EachOutputGetsAValueOfItsOwn) {
+  const ValueId x = g.Floats({3});
+  const ValueId e = g.Map(MapOp::kExp, {x});
+  g.Output("same", x);
+  g.Output("first", e);
+  EXPECT_EQ(GraphText(Rewritten({SeparateOutputs}, e)), R"(%0: float32[3] = input "input 1"
+%1: float32[3] = exp(%0)
+%2: float32[3] = %0
+%3: float32[3] = %1
+output "same" = %2
+output "first" = %1
+output "result" = %3
+)");
+}
+
+TEST_F(Passes, FormatsBecomeMapsAtTheEdges) {
+  const Graph graph = GraphOf(g.Map(MapOp::kExp, {g.Floats({1, 3})}));
+  const compiler::Options options = {
+      .input_formats = {{"input 1",
+                         {.scalar = ScalarType::kUint8, .scale = {0.5}, .offset = {-1}}}},
+      .output_formats = {{"result", {.scalar = ScalarType::kInt8, .scale = {4}}}}};
+  EXPECT_EQ(Formula(ApplyFormats(graph, options).value()),
+            "cast(round(divide(exp(add(multiply(cast(x, float32), 0.5), -1)), 4)), int8)");
+}
+
+TEST_F(Passes, WeightsAreCompressedByColumnOrByBlock) {
+  const Graph graph = GraphOf(g.Add(op::MatMul{}, {g.Floats({1, 256}), g.Weights({256, 64})}));
+  EXPECT_EQ(Formula(CompressWeights(graph, 8).value()),
+            "matmul(x, quantized(bits=8, block=[256, 1]))");
+  EXPECT_EQ(Formula(CompressWeights(graph, 4).value()),
+            "matmul(x, quantized(bits=4, block=[32, 1]))");
+}
+
+}  // namespace
+}  // namespace ingot

@@ -1,0 +1,105 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+# What the tests of several folders share. None of it needs a device.
+package(default_visibility = ["//:__subpackages__"])
+
+cc_library(
+    name = "best_guesses",
+    testonly = True,
+    hdrs = ["best_guesses.h"],
+    deps = [
+        "//gpu/common/fusion:task_graph",
+        "//gpu/common/kernels:families",
+        "//gpu/common/task:candidate",
+    ],
+)
+
+cc_library(
+    name = "dice",
+    testonly = True,
+    hdrs = ["dice.h"],
+)
+
+cc_library(
+    name = "fake_device",
+    testonly = True,
+    hdrs = ["fake_device.h"],
+    deps = [
+        "//gpu/common/base:bytes",
+        "//gpu/common/runtime:device",
+        "//gpu/common/target:gpu_info",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "made_up_gpus",
+    testonly = True,
+    hdrs = ["made_up_gpus.h"],
+    deps = [
+        "//gpu/api:device_info",
+        "//gpu/common/target:gpu_info",
+        "@googletest//:gtest",
+    ],
+)
+
+cc_library(
+    name = "networks",
+    testonly = True,
+    hdrs = ["networks.h"],
+    deps = [
+        ":test_graph",
+        "//gpu/common/ir:ops",
+    ],
+)
+
+cc_library(
+    name = "outside_tools",
+    testonly = True,
+    hdrs = ["outside_tools.h"],
+    deps = [
+        "@googletest//:gtest",
+    ],
+)
+
+cc_library(
+    name = "quantized_weights",
+    testonly = True,
+    hdrs = ["quantized_weights.h"],
+    deps = [
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:tensor",
+    ],
+)
+
+cc_library(
+    name = "test_graph",
+    testonly = True,
+    srcs = ["test_graph.cc"],
+    hdrs = ["test_graph.h"],
+    deps = [
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@googletest//:gtest",
+    ],
+)
+
+cc_library(
+    name = "graph_test_fixture",
+    testonly = True,
+    hdrs = ["graph_test_fixture.h"],
+    deps = [
+        ":test_graph",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:ops",
+        "@googletest//:gtest",
+    ],
+)

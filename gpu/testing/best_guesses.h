@@ -1,0 +1,22 @@
+#ifndef INGOT_GPU_TESTING_BEST_GUESSES_H_
+#define INGOT_GPU_TESTING_BEST_GUESSES_H_
+
+#include <vector>
+
+#include "gpu/common/fusion/task_graph.h"
+#include "gpu/common/kernels/families.h"
+#include "gpu/common/task/candidate.h"
+
+namespace ingot {
+
+// One for each task, as without tuning. They refer to `fused`.
+inline std::vector<Candidate> BestGuesses(const TaskGraph& fused) {
+  std::vector<Candidate> chosen(fused.tasks.size());
+  for (int task = 0; task < chosen.size(); ++task)
+    chosen[task] = Candidates(fused.context(task), 1)[0];
+  return chosen;
+}
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_TESTING_BEST_GUESSES_H_

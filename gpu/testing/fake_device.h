@@ -1,0 +1,122 @@
+#ifndef INGOT_GPU_TESTING_FAKE_DEVICE_H_
+#define INGOT_GPU_TESTING_FAKE_DEVICE_H_
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "gpu/common/base/bytes.h"
+#include "gpu/common/runtime/device.h"
+#include "gpu/common/target/gpu_info.h"
+#include "serialization/plan.h"
+
+namespace ingot {
+
+// Stands in for any GPU, and counts what it is asked to do. It computes nothing: all reads give
+// zeros. For one thread.
+class FakeDevice final : public runtime::Device {
+ public:
+  explicit FakeDevice(GpuInfo info) : info_(std::move(info)) {}
+
+  bool refuses_programs = false;
+  bool later_launches_are_faster = false;    // As Queue::Time reports them.
+  std::chrono::microseconds launch_time{0};  // Of the host, in Queue::Dispatch.
+
+  std::vector<std::string> built;
+  int64_t uploaded_bytes = 0;
+  int timed_launches = 0;  // Each counts once, however often it is timed.
+
+  const GpuInfo& info() const override { return info_; }
+  absl::StatusOr<std::unique_ptr<runtime::Queue>> NewQueue() override {
+    return std::make_unique<Queue>(*this);
+  }
+  absl::StatusOr<std::unique_ptr<runtime::Memory>> Allocate(
+      const plan::Memory& /*memory*/) override {
+    return std::make_unique<runtime::Memory>();
+  }
+  absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const std::string& source) override {
+    if (refuses_programs) return absl::InternalError("the program is refused");
+    built.push_back(source);
+    return std::make_unique<runtime::Program>();
+  }
+  absl::StatusOr<std::unique_ptr<runtime::Program>> Load(
+      absl::Span<const uint8_t> /*native*/) override {
+    return absl::UnimplementedError("there is no native code");
+  }
+  absl::StatusOr<SharedBytes> Export(const runtime::Program& /*program*/) override {
+    return SharedBytes();
+  }
+  absl::StatusOr<std::unique_ptr<runtime::Launch>> Bind(
+      const runtime::Program& /*program*/, const plan::Dispatch& /*dispatch*/,
+      absl::Span<const runtime::BoundMemory> /*memories*/, int /*batch*/) override {
+    auto launch = std::make_unique<Launch>();
+    launch->number = ++launches_;
+    return launch;
+  }
+
+ private:
+  struct Launch final : runtime::Launch {
+    absl::Status Rebind(int /*binding*/, const runtime::BoundMemory& /*memory*/) override {
+      return absl::OkStatus();
+    }
+
+    int number = 0;
+    mutable bool is_timed = false;
+  };
+
+  class Queue final : public runtime::Queue {
+   public:
+    using Launches = absl::Span<const runtime::Launch* const>;
+
+    explicit Queue(FakeDevice& device) : device_(device) {}
+
+    absl::Status Upload(absl::Span<const uint8_t> bytes, runtime::Memory& /*memory*/,
+                        int64_t /*offset*/) override {
+      device_.uploaded_bytes += std::ssize(bytes);
+      return absl::OkStatus();
+    }
+    absl::Status Download(const runtime::Memory& /*memory*/, int64_t /*offset*/,
+                          absl::Span<uint8_t> bytes) override {
+      std::fill(bytes.begin(), bytes.end(), 0);
+      return absl::OkStatus();
+    }
+    absl::Status Acquire(const runtime::Memory& /*memory*/) override { return absl::OkStatus(); }
+    absl::Status Release(const runtime::Memory& /*memory*/) override { return absl::OkStatus(); }
+    absl::Status Dispatch(Launches launches) override {
+      std::this_thread::sleep_for(device_.launch_time * launches.size());
+      return absl::OkStatus();
+    }
+    absl::Status Wait() override { return absl::OkStatus(); }
+    absl::StatusOr<std::unique_ptr<runtime::Event>> Mark() override {
+      return absl::UnimplementedError("there are no events");
+    }
+    absl::Status Follow(const runtime::Event& /*event*/) override { return absl::OkStatus(); }
+    absl::StatusOr<std::vector<double>> Time(Launches launches) override {
+      std::vector<double> seconds;
+      for (const runtime::Launch* any : launches) {
+        const auto& launch = static_cast<const Launch&>(*any);
+        device_.timed_launches += !std::exchange(launch.is_timed, true);
+        seconds.push_back(device_.later_launches_are_faster ? 1.0 / launch.number : launch.number);
+      }
+      return seconds;
+    }
+
+   private:
+    FakeDevice& device_;
+  };
+
+  GpuInfo info_;
+  int launches_ = 0;
+};
+
+}  // namespace ingot
+
+#endif  // INGOT_GPU_TESTING_FAKE_DEVICE_H_

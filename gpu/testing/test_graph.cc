@@ -1,0 +1,79 @@
+#include "gpu/testing/test_graph.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+
+namespace ingot {
+
+testing::AssertionResult Matches(const Tensor& got, const Tensor& expected, double tolerance) {
+  const int64_t count = expected.size();
+  std::vector<double> magnitudes = {0};
+  for (int64_t i = 0; i < count; ++i) {
+    if (std::isfinite(expected.DoubleAt(i))) magnitudes.push_back(std::abs(expected.DoubleAt(i)));
+  }
+  std::sort(magnitudes.begin(), magnitudes.end());
+  const double typical = magnitudes[magnitudes.size() * 3 / 4];
+  if (!IsFloat(expected.type().scalar)) tolerance = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const double a = got.DoubleAt(i);
+    const double b = expected.DoubleAt(i);
+    const bool is_close =
+        std::isfinite(b) && std::abs(a - b) <= tolerance * (std::abs(b) + typical);
+    if (!is_close && a != b && !(std::isnan(a) && std::isnan(b))) {
+      return testing::AssertionFailure() << "element " << i << " of " << ShapeText(expected.shape())
+                                         << " is " << a << ", not " << b;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+Tensor TestGraph::Random(const TensorType& type, double low, double high) {
+  std::vector<double> values(ElementCount(type.shape));
+  for (double& value : values) {
+    seed_ = seed_ * 1664525 + 1013904223;
+    value = low + (high - low) * (seed_ >> 8) / (1 << 24);
+    if (!IsFloat(type.scalar)) value = std::floor(value);
+  }
+  return Tensor::OfDoubles(type, values);
+}
+
+ValueId TestGraph::Given(Tensor tensor) {
+  inputs_.push_back(std::move(tensor));
+  return Input(absl::StrCat("input ", inputs_.size()), inputs_.back().type());
+}
+
+ValueId TestGraph::Floats(const Shape& shape, float low, float high) {
+  return Given(Random({ScalarType::kFloat32, shape}, low, high));
+}
+
+ValueId TestGraph::Integers(const Shape& shape, int low, int high, ScalarType type) {
+  return Given(Random({type, shape}, low, high));
+}
+
+ValueId TestGraph::Weights(const Shape& shape) {
+  return Constant(Random({ScalarType::kFloat32, shape}, -1, 1));
+}
+
+ValueId TestGraph::Packed(const Shape& shape, float low, float high) {
+  const ValueId packed = Map(MapOp::kNegate, {Floats(shape, -high, -low)});
+  // With a second user it cannot be fused away.
+  Check("packed input", Map(MapOp::kAbs, {packed}));
+  return packed;
+}
+
+void TestGraph::Check(const std::string& name, ValueId value) {
+  Output(name, value);
+  BeginOrigin({"after", name});
+}
+
+Graph TestGraph::Finished() const {
+  absl::StatusOr<Graph> graph = Builder(*this).Finish();
+  EXPECT_TRUE(graph.ok()) << graph.status();
+  return graph.ok() ? *std::move(graph) : Graph();
+}
+
+}  // namespace ingot

@@ -1,0 +1,90 @@
+"""What `inspect` writes about the compiler's work."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper, save
+
+from command import DIGITS, NO_OPENCL, NO_OPENGL, fail, model_of, report, succeed
+
+NO_DEVICE = NO_OPENCL | NO_OPENGL
+
+
+def padded_convolution(x: str = "x", y: str = "y") -> str:
+    """The worked example of docs/architecture.md."""
+    nodes = [
+        helper.make_node("Pad", [x, "pads"], ["padded"]),
+        helper.make_node("Conv", ["padded", "w"], ["sums"]),
+        helper.make_node("Relu", ["sums"], [y]),
+    ]
+    constants = [
+        numpy_helper.from_array(np.array([0, 0, 1, 1, 0, 0, 1, 1]), "pads"),
+        numpy_helper.from_array(np.ones((8, 4, 3, 3), np.float32), "w"),
+    ]
+    takes = helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, 4, 16, 16])
+    gives = helper.make_tensor_value_info(y, TensorProto.FLOAT, [1, 8, 16, 16])
+    graph = helper.make_graph(nodes, "test", [takes], [gives], constants)
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)]), "conv.onnx")
+    return "conv.onnx"
+
+
+def graphs_in(folder: str) -> dict[str, str]:
+    return {path.name: path.read_text() for path in sorted(Path(folder).iterdir())}
+
+
+def test_the_graph_is_written_after_each_pass() -> None:
+    text = succeed("inspect", padded_convolution(), "--passes=out/deep", env=NO_DEVICE)
+    graphs = graphs_in("out/deep")
+    assert f"Wrote {len(graphs)} graphs " in text
+    assert [int(name[:2]) for name in graphs] == list(range(len(graphs)))
+    after = {name[3:-4]: graph for name, graph in graphs.items()}
+    assert "pad_before" not in graphs["00_import.txt"]
+    assert "pad_before=[1, 1], pad_after=[1, 1])  # Conv" in after["merge_padding"]
+    assert "conv(" not in after["lower_to_kernels"]
+    assert "matmul(" in after["lower_to_kernels"]
+    assert "compress_weights" not in after
+
+
+def test_the_passes_follow_the_options() -> None:
+    assert report("inspect", DIGITS, "--passes=out", "--weights=int8", env=NO_DEVICE)["inputs"]
+    assert "01_compress_weights.txt" in graphs_in("out")
+
+
+def test_odd_names_are_escaped_and_name_no_file() -> None:
+    model = padded_convolution(x='../a\n"b"', y="é/\x1b[0m")
+    succeed("inspect", model, "--passes=odd", env=NO_DEVICE)
+    succeed("inspect", padded_convolution(), "--passes=plain", env=NO_DEVICE)
+    assert graphs_in("odd") == {
+        name: graph.replace('"x"', r'"../a\n\"b\""').replace('"y"', r'"é/\033[0m"')
+        for name, graph in graphs_in("plain").items()
+    }
+    assert {path.name for path in Path().iterdir()} - {"cache"} == {model, "odd", "plain"}
+
+
+def test_a_compiled_file_has_no_passes(compiled: Path) -> None:
+    assert "Give the .tflite or .onnx model" in fail("inspect", compiled, "--passes=out")
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("flag", ["--graph", "--passes", "--kernels"])
+def test_inspect_refuses_what_compile_refuses(flag: str) -> None:
+    too_large = ["--device=gl", model_of("Relu", [2**29 + 2**28])]
+    refusal = fail("compile", *too_large, "-o", "out")
+    assert "a tensor needs" in refusal
+    assert fail("inspect", *too_large, flag, "out") == refusal
+    assert not Path("out").exists()
+
+
+# llvmpipe ends a long loop in silence, which only its known behaviour tells.
+def test_inspect_plans_with_the_vendors_known_behaviour() -> None:
+    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, [2**18])
+    y = helper.make_tensor_value_info("y", TensorProto.FLOAT, [2**17])
+    count = numpy_helper.from_array(np.array([2**17]), "count")
+    nodes = [helper.make_node("TopK", ["x", "count"], ["y", "places"])]
+    graph = helper.make_graph(nodes, "test", [x], [y], [count])
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)]), "top.onnx")
+    long_loop = ["--device=gl:llvmpipe", "top.onnx"]
+    refusal = fail("compile", *long_loop, "-o", "out")
+    assert "loop" in refusal
+    assert fail("inspect", *long_loop, "--graph=out") == refusal
