@@ -237,9 +237,9 @@ absl::StatusOr<T> FromPython(PyObject* object, const std::string& name) {
   } else if constexpr (kIsA<T, std::map>) {
     T map;
     RETURN_IF_ERROR(ReadItems(object, name, [&](const std::string& key, PyObject* value) {
-      auto read = FromPython<typename T::mapped_type>(value, absl::StrCat(name, "[\"", key, "\"]"));
-      if (read.ok()) map.emplace(key, *std::move(read));
-      return read.status();
+      using Value = typename T::mapped_type;
+      ASSIGN_OR_RETURN(map[key], FromPython<Value>(value, absl::StrCat(name, "[\"", key, "\"]")));
+      return absl::OkStatus();
     }));
     return map;
   } else {
