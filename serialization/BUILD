@@ -11,6 +11,7 @@ cc_library(
     visibility = ["//:__subpackages__"],
     deps = [
         "//gpu/common/base:bytes",
+        "//gpu/common/base:hash",
         "//gpu/common/base:tensor_type",
         "//gpu/common/target:gpu_info",
     ],
@@ -34,6 +35,7 @@ cc_library(
         ":header",
         ":plan",
         ":plan_schema",
+        ":run_sizes",
         ":validate",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:bytes",
@@ -41,6 +43,8 @@ cc_library(
         "//gpu/common/base:hash",
         "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
@@ -57,10 +61,12 @@ cc_library(
     visibility = ["//gpu:__subpackages__"],
     deps = [
         ":plan",
+        ":run_sizes",
         "//gpu/common/base:status_macros",
         "//gpu/common/target:gpu_info",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -134,16 +140,52 @@ cc_library(
 
 cc_test(
     name = "serialization_test",
-    srcs = ["serialization_test.cc"],
+    srcs = [
+        "expressions_test.cc",
+        "serialization_test.cc",
+    ],
     deps = [
         ":cache",
         ":example_plan",
+        ":expressions",
         ":header",
         ":plan_file",
+        ":run_sizes",
         ":tuning_file",
+        ":validate",
         "//gpu/common/base:file",
         "//gpu/common/base:testing",
         "@googletest//:gtest",
         "@googletest//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "expressions",
+    srcs = ["expressions.cc"],
+    hdrs = ["expressions.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":plan",
+        "//gpu/api:tensor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "run_sizes",
+    srcs = ["run_sizes.cc"],
+    hdrs = ["run_sizes.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":expressions",
+        ":plan",
+        "//gpu/api:tensor",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
     ],
 )

@@ -1,6 +1,10 @@
 #include "serialization/example_plan.h"
 
+#include <array>
+#include <cstdint>
 #include <numeric>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "gpu/common/base/bytes.h"
@@ -46,7 +50,47 @@ void main() {
       imageLoad(scaled, at) + texelFetch(shifts, ivec2(at.x, 0), 0) + float(parameters[0].x);
 })";
 
+// Both work out y[i] = x[i] * scale + bias[i % columns + 1]. The second divides by multiplying.
+constexpr char kSizedOpenClProgram[] = R"(
+#define AT(buffer) ((__global float*)(buffer + buffer##_offset))
+#define BUFFER(name) __global char* name, ulong name##_offset
+#define KERNEL __kernel __attribute__((reqd_work_group_size(4, 1, 1))) void
+KERNEL few(BUFFER(x), BUFFER(bias), BUFFER(y), int columns, int scale) {
+  int column = get_global_id(0), i = get_global_id(1) * columns + column;
+  if (column < columns) AT(y)[i] = AT(x)[i] * scale + AT(bias)[column + 1];
+}
+KERNEL many(BUFFER(x), BUFFER(bias), BUFFER(y), int columns, int scale, int count, int reciprocal,
+            int shift) {
+  int i = get_global_id(0), row = mul_hi((uint)(2 * i), (uint)reciprocal) >> shift;
+  if (i < count) AT(y)[i] = AT(x)[i] * scale + AT(bias)[i - row * columns + 1];
+}
+KERNEL tail(BUFFER(x), BUFFER(bias), BUFFER(y), int count) {
+  int i = get_global_id(0);
+  if (i < count) AT(y)[i] = AT(bias)[i + 2];
+})";
+
+constexpr char kSizedShaderStart[] = R"(#version 310 es
+layout(local_size_x = 4) in;
+layout(std430, binding = 0) readonly buffer X { float x[]; };
+layout(std430, binding = 1) readonly buffer Bias { float bias[]; };
+layout(std430, binding = 2) writeonly buffer Y { float y[]; };
+layout(location = 0) uniform ivec4 parameters[2];
+void main() {
+  int i = int(gl_GlobalInvocationID.x);
+  ivec4 p = parameters[0];
+)";
+
+constexpr const char* kSizedShaderEnds[] = {
+    R"(int at = int(gl_GlobalInvocationID.y) * p.x + i;
+       if (i < p.x) y[at] = x[at] * float(p.y) + bias[i + 1]; })",
+    R"(uint high, low;
+       umulExtended(uint(2 * i), uint(p.w), high, low);
+       int row = int(high >> parameters[1].x);
+       if (i < p.z) y[i] = x[i] * float(p.y) + bias[i - row * p.x + 1]; })",
+    R"(if (i < p.x) y[i] = bias[i + 2]; })"};
+
 constexpr int kAmount = 1000;
+constexpr int kScale = 3;
 
 std::vector<float> Counting(int count, float first) {
   std::vector<float> values(count);
@@ -106,6 +150,107 @@ Variant ExamplePlan(const DeviceInfo& gpu) {
       .inputs = {{.name = "x", .type = row, .quantization = {0.5, 3}, .memory = kX}},
       .outputs = {{.name = "y", .type = row, .memory = kY}},
   };
+}
+
+Variant SizedExamplePlan(const DeviceInfo& gpu) {
+  using enum Expression::Kind;
+  enum { kX, kBias, kY, kTail };
+  constexpr int64_t kRows = 40;
+  constexpr int64_t kColumns = 9;
+  const bool is_cl = gpu.api == GpuApi::kOpenCl;
+  Variant plan = {.api = gpu.api,
+                  .device = gpu.name,
+                  .platform = gpu.platform,
+                  .driver = gpu.driver,
+                  .needed_limits = {.work_group_size = 4},
+                  .model = "example",
+                  .compiler = "none",
+                  .options = "--precision fp32",
+                  .memories = {{.bytes = kRows * kColumns * 4},
+                               {.bytes = (kColumns + 1) * 4},
+                               {.bytes = kRows * kColumns * 4},
+                               {.bytes = (kColumns - 1) * 4}},
+                  .symbols = {{.name = "rows", .min = 0, .max = kRows},
+                              {.name = "columns", .min = 1, .max = kColumns}},
+                  .samples = {{2, 3}, {20, 5}}};
+  if (is_cl) {
+    plan.programs = {{kSizedOpenClProgram}};
+  } else {
+    for (const char* end : kSizedShaderEnds)
+      plan.programs.push_back({std::string(kSizedShaderStart) + end});
+  }
+
+  const auto add = [&](Expression::Kind kind, int64_t a, int64_t b = 0) {
+    plan.expressions.push_back({.kind = kind, .a = a, .b = b});
+    return static_cast<int32_t>(plan.expressions.size()) - 1;
+  };
+  const auto with = [&](Expression::Kind kind, int32_t entry, int64_t constant) {
+    return add(kind, entry, add(kConstant, constant));
+  };
+  const auto groups_for = [&](int32_t entry) { return with(kDivide, with(kAdd, entry, 3), 4); };
+  const int32_t rows = add(kSymbol, 0);
+  const int32_t columns = add(kSymbol, 1);
+  const int32_t count = add(kMultiply, rows, columns);
+  const int32_t tail = with(kAdd, columns, -1);
+  const int32_t flops = with(kMultiply, count, 2);
+  plan.conditions = {{.left = count,
+                      .right = add(kConstant, 300),
+                      .is_equality = false,
+                      .rule = "Add needs at most 300 elements",
+                      .symbols = {0, 1}}};
+
+  const auto port = [](const char* name, int memory, Shape largest, std::vector<int32_t> sizes) {
+    return Port{.name = name,
+                .type = {ScalarType::kFloat32, std::move(largest)},
+                .memory = memory,
+                .sizes = std::move(sizes)};
+  };
+  plan.inputs = {port("x", kX, {kRows, kColumns}, {rows, columns}),
+                 port("bias", kBias, {kColumns + 1}, {with(kAdd, columns, 1)})};
+  plan.outputs = {port("y", kY, {kRows, kColumns}, {rows, columns}),
+                  port("tail", kTail, {kColumns - 1}, {tail})};
+
+  const auto launch = [&](const char* name, int output, std::vector<int32_t> parameters,
+                          DispatchSizes sizes) {
+    Dispatch dispatch = {.program = is_cl ? 0 : static_cast<int32_t>(plan.dispatches.size()),
+                         .entry = name,
+                         .parameters = std::move(parameters),
+                         .group_size = 4,
+                         .kernel = name,
+                         .sizes = std::move(sizes)};
+    for (const int memory : std::array<int, 3>{kX, kBias, output}) {
+      dispatch.bindings.push_back({.memory = memory,
+                                   .bytes = plan.memories[memory].bytes,
+                                   .is_read = memory != output,
+                                   .is_written = memory == output});
+    }
+    plan.dispatches.push_back(std::move(dispatch));
+  };
+  launch("few", kY, {1, kScale},
+         {.when = with(kAdd, with(kMultiply, rows, -1), 5),
+          .groups = {groups_for(columns), rows},
+          .parameters = {columns, kFixed},
+          .flops = flops});
+  launch("many", kY, {1, kScale, 1, INT32_MIN, 0},
+         {.when = with(kAdd, rows, -4),
+          .groups = {groups_for(count), kFixed},
+          .parameters = {columns, kFixed, count, add(kReciprocal, columns), add(kShift, columns)},
+          .flops = flops});
+  launch("tail", kTail, {1},
+         {.groups = {groups_for(tail), kFixed},
+          .parameters = {tail},
+          .bytes_moved = with(kMultiply, tail, 8)});
+  return plan;
+}
+
+SizedExampleRun SizedExample(int rows, int columns) {
+  SizedExampleRun run = {.input_shapes = {{rows, columns}, {columns + 1}},
+                         .x = Counting(rows * columns, static_cast<float>(rows)),
+                         .bias = Counting(columns + 1, static_cast<float>(kAmount * columns))};
+  for (int i = 0; i < run.x.size(); ++i)
+    run.y.push_back(run.x[i] * kScale + run.bias[i % columns + 1]);
+  run.tail.assign(run.bias.begin() + 2, run.bias.end());
+  return run;
 }
 
 std::vector<float> ExampleInput(int batch, int seed) {

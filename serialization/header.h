@@ -12,7 +12,11 @@
 namespace ingot::plan {
 
 inline constexpr std::array<uint8_t, 8> kMagic = {0x89, 'I', 'N', 'G', 'O', 'T', '\r', '\n'};
-inline constexpr uint64_t kFormatVersion = 1;  // docs/file-format.md says when it rises.
+inline constexpr uint64_t kFormatVersion = 2;  // The newest. Features take the place of a third.
+// What a variant of format 2 may need of its reader. docs/file-format.md says when to add one.
+inline constexpr char kSizesFeature[] = "sizes";
+inline constexpr std::array<const char*, 1> kFeatures = {kSizesFeature};
+
 inline constexpr int64_t kBlobAlignment = 64;
 
 // The first bytes of a file. Every version of the format keeps this layout.

@@ -3,10 +3,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "gpu/common/base/bytes.h"
+#include "gpu/common/base/hash.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/target/gpu_info.h"
 #include "serialization/sizes.h"
@@ -97,6 +99,21 @@ struct Port {
   std::vector<int32_t> sizes;
 };
 
+// Weights or code in a file, with the checksum that the file gives for them.
+struct Blob {
+  SharedBytes data;
+  Digest checksum;
+};
+
+// A variant that needs features which this release lacks. It is only kept, to be saved again.
+struct ForeignVariant {
+  std::vector<std::string> features;
+  std::vector<std::string> missing_features;
+  std::string key;
+  std::vector<uint8_t> content;
+  std::vector<SharedBytes> blobs;
+};
+
 // One model, compiled for one device with one set of options and shapes.
 struct Variant {
   GpuApi api = GpuApi::kOpenCl;
@@ -131,6 +148,10 @@ struct Variant {
   // Values of the symbols that meet the conditions, and between them run every dispatch: those at
   // which the dispatches were tuned. A new session has the first.
   std::vector<std::vector<int64_t>> samples;
+
+  // Only the reader sets these. A foreign variant has a `device` and a `model`, and nothing else.
+  std::optional<ForeignVariant> foreign;
+  std::vector<Blob> unchecked_blobs;  // See ParseLazily.
 };
 
 }  // namespace ingot::plan

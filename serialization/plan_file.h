@@ -19,10 +19,14 @@ namespace ingot::plan {
 bool IsPlanFile(absl::Span<const uint8_t> bytes);
 
 // Checks every checksum, offset, index and size. The variants' weights and native code are parts of
-// `file`, not copies. Errors do not name the file.
+// `file`, not copies. Some variants may be foreign. Errors do not name the file.
 absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file);
 
-// Equal variants give equal bytes. Equal weights are stored once.
+// The same, but it reads no weights or code. Call CheckBlobs before a variant is run or saved.
+absl::StatusOr<std::vector<Variant>> ParseLazily(const SharedBytes& file);
+absl::Status CheckBlobs(Variant& variant);
+
+// Equal variants give equal bytes. Equal weights are stored once. It is format 1 where that serves.
 std::vector<uint8_t> Serialize(absl::Span<const Variant> variants);
 // The same, but lets go of each piece of the weights as soon as it is copied.
 std::vector<uint8_t> SerializeAndRelease(Variant variant);
@@ -33,8 +37,8 @@ absl::StatusOr<std::vector<Variant>> ReadFile(const std::string& path);
 absl::Status WriteFile(absl::Span<const Variant> variants, const std::string& path,
                        FileAccess access = FileAccess::kByUmask);
 
-// Appends `variant`, or replaces the one for the same device, driver, options and shapes. Fails if
-// the others were compiled from another model.
+// Appends `variant`, or replaces the one for the same device, driver, options and shapes or ranges.
+// Fails if the others were compiled from another model.
 absl::Status AddVariant(Variant variant, std::vector<Variant>& variants);
 
 }  // namespace ingot::plan

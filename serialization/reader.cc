@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <set>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -8,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "flatbuffers/flatbuffers.h"
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/lookalike.h"
@@ -43,11 +45,23 @@ static_assert(Agree(schema::BindingKind::ConstantBuffer, BindingKind::kConstantB
 static_assert(Agree(schema::BindingKind::ReadImage, BindingKind::kReadImage));
 static_assert(Agree(schema::BindingKind::WriteImage, BindingKind::kWriteImage));
 static_assert(Agree(schema::BindingKind::SampledTexture, BindingKind::kSampledTexture));
+static_assert(Agree(schema::ExpressionKind::Constant, Expression::Kind::kConstant));
+static_assert(Agree(schema::ExpressionKind::Symbol, Expression::Kind::kSymbol));
+static_assert(Agree(schema::ExpressionKind::Add, Expression::Kind::kAdd));
+static_assert(Agree(schema::ExpressionKind::Multiply, Expression::Kind::kMultiply));
+static_assert(Agree(schema::ExpressionKind::Divide, Expression::Kind::kDivide));
+static_assert(Agree(schema::ExpressionKind::Min, Expression::Kind::kMin));
+static_assert(Agree(schema::ExpressionKind::Max, Expression::Kind::kMax));
+static_assert(Agree(schema::ExpressionKind::Shift, Expression::Kind::kShift));
+static_assert(Agree(schema::ExpressionKind::Reciprocal, Expression::Kind::kReciprocal));
 
 absl::Status Damaged(absl::string_view how) {
   return absl::DataLossError(
       absl::StrCat("the file is damaged: ", how, ". Copy it again, or compile the model again"));
 }
+
+absl::Status Malformed() { return Damaged("its plan is malformed"); }
+absl::Status LacksBlob() { return Damaged("its plan names weights or code that it lacks"); }
 
 absl::StatusOr<Header> ReadHeader(const SharedBytes& file) {
   if (file.empty()) return Damaged("it is empty");
@@ -82,10 +96,19 @@ bool IsAligned(const flatbuffers::Vector<Stored>& list) {
          reinterpret_cast<uintptr_t>(list.Data()) % alignof(std::remove_pointer_t<Stored>) == 0;
 }
 
-absl::StatusOr<std::vector<SharedBytes>> ReadBlobs(const schema::Plan& plan,
-                                                   const SharedBytes& data) {
-  if (!IsAligned(*plan.blobs())) return Damaged("its plan is malformed");
-  std::vector<SharedBytes> blobs;
+// Null if it is malformed.
+template <typename Root>
+const Root* VerifiedRoot(const std::vector<uint8_t>& bytes) {
+  // A table takes several bytes, so no plan that was written has too many, however large it is.
+  constexpr flatbuffers::uoffset_t kMaxDepth = 64;
+  const auto max_tables = static_cast<flatbuffers::uoffset_t>(bytes.size());
+  flatbuffers::Verifier verifier(bytes.data(), bytes.size(), kMaxDepth, max_tables);
+  return verifier.VerifyBuffer<Root>(nullptr) ? flatbuffers::GetRoot<Root>(bytes.data()) : nullptr;
+}
+
+absl::StatusOr<std::vector<Blob>> ReadBlobs(const schema::Plan& plan, const SharedBytes& data) {
+  if (!IsAligned(*plan.blobs())) return Malformed();
+  std::vector<Blob> blobs;
   uint64_t end = 0;
   for (const schema::Blob* blob : *plan.blobs()) {
     if (blob->offset() < end || blob->offset() > data.size() ||
@@ -93,10 +116,8 @@ absl::StatusOr<std::vector<SharedBytes>> ReadBlobs(const schema::Plan& plan,
       return Damaged("its weights or code overlap, or lie outside it");
     }
     end = blob->offset() + blob->size();
-    blobs.push_back(data.Part(blob->offset(), blob->size()));
-    if (HashOf(blobs.back().span()) != Digest{blob->checksum_low(), blob->checksum_high()}) {
-      return Damaged("its weights or code fail their checksum");
-    }
+    blobs.push_back({.data = data.Part(blob->offset(), blob->size()),
+                     .checksum = {blob->checksum_low(), blob->checksum_high()}});
   }
   return blobs;
 }
@@ -104,24 +125,48 @@ absl::StatusOr<std::vector<SharedBytes>> ReadBlobs(const schema::Plan& plan,
 // Copies a verified FlatBuffer into plain structs. Validate then checks what the numbers mean.
 class Reader {
  public:
-  explicit Reader(std::vector<SharedBytes> blobs) : blobs_(std::move(blobs)) {}
+  explicit Reader(absl::Span<const Blob> blobs) : blobs_(blobs) {}
 
-  bool is_aligned() const { return is_aligned_; }
-  bool found_all_blobs() const { return found_all_blobs_; }
+  absl::StatusOr<Variant> ReadVariant(const schema::Variant& stored) && {
+    Variant variant = Read(stored);
+    if (!is_aligned_) return Malformed();
+    if (!found_all_blobs_) return LacksBlob();
+    if (const absl::Status valid = Validate(variant); !valid.ok()) return Damaged(valid.message());
+    for (const int index : used_blobs_) variant.unchecked_blobs.push_back(blobs_[index]);
+    return variant;
+  }
 
+ private:
+  // Here and in the next, an absent list is empty.
   template <typename Item, typename Stored>
-  std::vector<Item> ReadAll(const Stored* stored) {
+  std::vector<Item> ReadAll(const flatbuffers::Vector<Stored>* stored) {
     std::vector<Item> items;
+    if (!IsReadable(stored)) return items;
     items.reserve(stored->size());
     for (const auto* item : *stored) items.push_back(Read(*item));
     return items;
   }
 
- private:
+  template <typename Number>
+  std::vector<Number> ReadNumbers(const flatbuffers::Vector<Number>* stored) {
+    if (!IsReadable(stored)) return {};
+    return {stored->begin(), stored->end()};
+  }
+
+  template <typename Stored>
+  bool IsReadable(const flatbuffers::Vector<Stored>* list) {
+    if (list == nullptr) return false;
+    is_aligned_ = is_aligned_ && IsAligned(*list);
+    return is_aligned_;
+  }
+
   SharedBytes BlobAt(int index) {
-    if (index >= 0 && index < blobs_.size()) return blobs_[index];
-    found_all_blobs_ = false;
-    return {};
+    if (index < 0 || index >= blobs_.size()) {
+      found_all_blobs_ = false;
+      return {};
+    }
+    used_blobs_.insert(index);
+    return blobs_[index].data;
   }
 
   static std::string Read(const flatbuffers::String& text) { return text.str(); }
@@ -151,28 +196,55 @@ class Reader {
             binding.is_written()};
   }
 
+  static Symbol Read(const schema::Symbol& symbol) {
+    return {.name = symbol.name()->str(), .min = symbol.min(), .max = symbol.max()};
+  }
+
+  static Expression Read(const schema::Expression& expression) {
+    return {.kind = static_cast<Expression::Kind>(expression.kind()),
+            .a = expression.a(),
+            .b = expression.b()};
+  }
+
+  Condition Read(const schema::Condition& condition) {
+    return {.left = condition.left(),
+            .right = condition.right(),
+            .is_equality = condition.is_equality(),
+            .rule = condition.rule()->str(),
+            .symbols = ReadNumbers(condition.symbols())};
+  }
+
+  std::vector<int64_t> Read(const schema::Sample& sample) { return ReadNumbers(sample.values()); }
+
+  DispatchSizes Read(const schema::DispatchSizes& sizes) {
+    return {.when = sizes.when(),
+            .groups = {sizes.groups_x(), sizes.groups_y()},
+            .parameters = ReadNumbers(sizes.parameters()),
+            .flops = sizes.flops(),
+            .bytes_moved = sizes.bytes_moved()};
+  }
+
   Dispatch Read(const schema::Dispatch& dispatch) {
     return {.program = dispatch.program(),
             .entry = dispatch.entry()->str(),
             .bindings = ReadAll<Binding>(dispatch.bindings()),
-            .parameters = {dispatch.parameters()->begin(), dispatch.parameters()->end()},
+            .parameters = ReadNumbers(dispatch.parameters()),
             .groups = {dispatch.groups_x(), dispatch.groups_y()},
             .group_size = dispatch.group_size(),
             .kernel = dispatch.kernel()->str(),
             .operators = ReadAll<std::string>(dispatch.operators()),
             .flops = dispatch.flops(),
-            .bytes_moved = dispatch.bytes_moved()};
+            .bytes_moved = dispatch.bytes_moved(),
+            .sizes = dispatch.sizes() ? Read(*dispatch.sizes()) : DispatchSizes()};
   }
 
   Port Read(const schema::Port& port) {
-    is_aligned_ = is_aligned_ && IsAligned(*port.shape());
-    if (!is_aligned_) return {};
     return {.name = port.name()->str(),
-            .type = {static_cast<ScalarType>(port.scalar()),
-                     Shape(port.shape()->begin(), port.shape()->end())},
+            .type = {static_cast<ScalarType>(port.scalar()), ReadNumbers(port.shape())},
             .quantization = {port.scale(), port.zero_point()},
             .memory = port.memory(),
-            .gap = port.gap()};
+            .gap = port.gap(),
+            .sizes = ReadNumbers(port.sizes())};
   }
 
   static GpuLimits Read(const schema::Needs& needs) {
@@ -206,13 +278,56 @@ class Reader {
             .memories = ReadAll<Memory>(variant.memories()),
             .dispatches = ReadAll<Dispatch>(variant.dispatches()),
             .inputs = ReadAll<Port>(variant.inputs()),
-            .outputs = ReadAll<Port>(variant.outputs())};
+            .outputs = ReadAll<Port>(variant.outputs()),
+            .symbols = ReadAll<Symbol>(variant.symbols()),
+            .expressions = ReadAll<Expression>(variant.expressions()),
+            .conditions = ReadAll<Condition>(variant.conditions()),
+            .samples = ReadAll<std::vector<int64_t>>(variant.samples())};
   }
 
-  std::vector<SharedBytes> blobs_;
+  absl::Span<const Blob> blobs_;
+  std::set<int> used_blobs_;
   bool is_aligned_ = true;
   bool found_all_blobs_ = true;
 };
+
+absl::StatusOr<Variant> OpenEnvelope(const schema::Envelope& envelope,
+                                     absl::Span<const Blob> all_blobs) {
+  ForeignVariant stored = {.key = envelope.key()->str(),
+                           .content = {envelope.content()->begin(), envelope.content()->end()}};
+  std::vector<Blob> blobs;
+  for (const int index : *envelope.blobs()) {
+    if (index < 0 || index >= all_blobs.size()) return LacksBlob();
+    blobs.push_back(all_blobs[index]);
+    stored.blobs.push_back(blobs.back().data);
+  }
+  for (const flatbuffers::String* name : *envelope.features()) {
+    const std::string& feature = stored.features.emplace_back(name->str());
+    if (std::find(kFeatures.begin(), kFeatures.end(), feature) == kFeatures.end()) {
+      stored.missing_features.push_back(feature);
+    }
+  }
+  if (!stored.missing_features.empty()) {
+    return Variant{.device = envelope.device()->str(),
+                   .model = envelope.model()->str(),
+                   .foreign = std::move(stored),
+                   .unchecked_blobs = std::move(blobs)};
+  }
+  const auto* variant = VerifiedRoot<schema::Variant>(stored.content);
+  if (variant == nullptr) return Malformed();
+  return Reader(blobs).ReadVariant(*variant);
+}
+
+// `checked` has the starts and sizes of those that need no second look.
+absl::Status CheckBlobs(Variant& variant, std::set<std::pair<const uint8_t*, size_t>>& checked) {
+  for (const auto& [data, checksum] : variant.unchecked_blobs) {
+    if (checked.emplace(data.data(), data.size()).second && HashOf(data.span()) != checksum) {
+      return Damaged("its weights or code fail their checksum");
+    }
+  }
+  variant.unchecked_blobs.clear();
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -220,29 +335,44 @@ bool IsPlanFile(absl::Span<const uint8_t> bytes) {
   return bytes.size() >= kMagic.size() && std::equal(kMagic.begin(), kMagic.end(), bytes.begin());
 }
 
-absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file) {
+absl::StatusOr<std::vector<Variant>> ParseLazily(const SharedBytes& file) {
   ASSIGN_OR_RETURN(const Header header, ReadHeader(file));
   // A copy, because a file in an app's memory may not be aligned.
   const uint8_t* start = file.data() + sizeof(header);
   const std::vector<uint8_t> bytes(start, start + header.plan_bytes);
   if (HashOf(bytes) != header.plan_checksum) return Damaged("its plan fails its checksum");
-  // A table takes several bytes, so no plan that was written has too many, however large it is.
-  constexpr flatbuffers::uoffset_t kMaxDepth = 64;
-  const auto max_tables = static_cast<flatbuffers::uoffset_t>(bytes.size());
-  flatbuffers::Verifier verifier(bytes.data(), bytes.size(), kMaxDepth, max_tables);
-  if (!schema::VerifyPlanBuffer(verifier)) return Damaged("its plan is malformed");
+  const auto* plan = VerifiedRoot<schema::Plan>(bytes);
+  if (plan == nullptr) return Malformed();
 
-  const schema::Plan& plan = *schema::GetPlan(bytes.data());
   const SharedBytes data = file.Part(header.data_offset(), file.size() - header.data_offset());
-  ASSIGN_OR_RETURN(std::vector<SharedBytes> blobs, ReadBlobs(plan, data));
-  Reader reader(std::move(blobs));
-  std::vector<Variant> variants = reader.ReadAll<Variant>(plan.variants());
-  if (!reader.is_aligned()) return Damaged("its plan is malformed");
-  if (!reader.found_all_blobs()) return Damaged("its plan names weights or code that it lacks");
-  if (variants.empty()) return Damaged("it has no variant");
-  for (const Variant& variant : variants) {
-    if (const absl::Status valid = Validate(variant); !valid.ok()) return Damaged(valid.message());
+  ASSIGN_OR_RETURN(const std::vector<Blob> blobs, ReadBlobs(*plan, data));
+  std::vector<Variant> variants;
+  if (header.version == 1) {
+    for (const schema::Variant* variant : *plan->variants()) {
+      ASSIGN_OR_RETURN(variants.emplace_back(), Reader(blobs).ReadVariant(*variant));
+    }
+  } else if (plan->envelopes() != nullptr) {
+    // Envelopes that shared their lists could make a small file fill the memory.
+    uint64_t listed = 0;
+    for (const schema::Envelope* envelope : *plan->envelopes()) {
+      listed += uint64_t{envelope->content()->size()} + envelope->blobs()->size();
+      if (listed > bytes.size()) return Malformed();
+      ASSIGN_OR_RETURN(variants.emplace_back(), OpenEnvelope(*envelope, blobs));
+    }
   }
+  if (variants.empty()) return Damaged("it has no variant");
+  return variants;
+}
+
+absl::Status CheckBlobs(Variant& variant) {
+  std::set<std::pair<const uint8_t*, size_t>> checked;
+  return CheckBlobs(variant, checked);
+}
+
+absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file) {
+  ASSIGN_OR_RETURN(std::vector<Variant> variants, ParseLazily(file));
+  std::set<std::pair<const uint8_t*, size_t>> checked;
+  for (Variant& variant : variants) RETURN_IF_ERROR(CheckBlobs(variant, checked));
   return variants;
 }
 

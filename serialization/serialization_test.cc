@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstddef>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -18,7 +19,9 @@
 #include "serialization/example_plan.h"
 #include "serialization/header.h"
 #include "serialization/plan_file.h"
+#include "serialization/run_sizes.h"
 #include "serialization/tuning_file.h"
+#include "serialization/validate.h"
 
 namespace ingot::plan {
 namespace {
@@ -29,6 +32,12 @@ Variant Example(const std::string& device = "one") {
   Variant variant = ExamplePlan({.name = device, .platform = "platform", .driver = "1.0"});
   variant.programs[0].native = SharedBytes::Own(Bytes{1, 2, 3});
   variant.needed_extensions = {"an_extension"};
+  return variant;
+}
+
+Variant Sized(const std::string& device = "one") {
+  Variant variant = SizedExamplePlan({.name = device});
+  variant.programs[0] = {.source = "source", .native = SharedBytes::Own(Bytes{4, 5, 6})};
   return variant;
 }
 
@@ -44,6 +53,16 @@ void EditHeader(Bytes& file, const std::function<void(Header&)>& edit) {
   edit(header);
   header.checksum = header.ComputeChecksum();
   std::memcpy(file.data(), &header, sizeof(header));
+}
+
+uint64_t VersionOf(const Bytes& file) { return file.at(offsetof(Header, version)); }
+
+// As a later release would write the sized example, with a feature that this one lacks.
+Bytes WithUnknownFeature(Bytes file) {
+  const size_t name = AsText(file).find(kSizesFeature);
+  std::memcpy(&file.at(name), "loops", 5);
+  EditHeader(file, [](Header&) {});
+  return file;
 }
 
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
@@ -91,6 +110,122 @@ TEST(PlanFile, KeepsWithinTheFileWhenDamagePassesTheChecksum) {
   EXPECT_GT(refused, 1000);
 }
 
+TEST(PlanFile, SizesKeepWithinTheirMemoriesWhenDamagePassesTheChecksum) {
+  const Bytes file = Serialize({Sized()});
+  int runs = 0;
+  for (size_t bit = sizeof(Header) * 8; bit < file.size() * 8; ++bit) {
+    Bytes damaged = file;
+    damaged[bit / 8] ^= 1 << bit % 8;
+    EditHeader(damaged, [](Header&) {});
+    const auto read = ParseBytes(damaged);
+    if (!read.ok()) continue;
+    ASSERT_OK(ParseBytes(Serialize(*read)).status()) << bit;
+    const Variant& variant = read->at(0);
+    RunSizes sizes(variant);
+    if (!sizes.BindSymbols({33, 9}).ok()) continue;
+    ++runs;
+    for (size_t index = 0; index < variant.outputs.size(); ++index) {
+      const Port& port = variant.outputs[index];
+      const int64_t bytes = TensorType{port.type.scalar, sizes.output_shapes()[index]}.bytes();
+      ASSERT_TRUE(bytes >= 0 && bytes <= variant.memories[port.memory].bytes) << bit;
+    }
+  }
+  EXPECT_GT(runs, 1000);
+}
+
+TEST(PlanFile, IsOfFormat2OnlyForAVariantThatNeedsAFeature) {
+  EXPECT_EQ(VersionOf(Serialize({Example()})), 1);
+  const Bytes file = Serialize({Example(), Sized()});
+  EXPECT_EQ(VersionOf(file), 2);
+  const std::vector<Variant> read = ParseBytes(file).value();
+  EXPECT_EQ(Serialize(read), file);
+  EXPECT_EQ(Serialize({read.at(0)}), Serialize({Example()}));
+
+  const Variant& sized = read.at(1);
+  EXPECT_EQ(sized.programs[0].native.span(), (Bytes{4, 5, 6}));
+  EXPECT_EQ(sized.symbols.at(1).name, "columns");
+  EXPECT_EQ(sized.samples, Sized().samples);
+  EXPECT_EQ(sized.conditions.at(0).rule, Sized().conditions[0].rule);
+  EXPECT_EQ(sized.outputs.at(1).sizes, Sized().outputs[1].sizes);
+  for (const int index : {0, 1, 2}) {
+    EXPECT_EQ(sized.dispatches.at(index).sizes, Sized().dispatches[index].sizes);
+  }
+}
+
+TEST(PlanFile, KeepsAVariantThatItCannotRead) {
+  const Bytes file = WithUnknownFeature(Serialize({Sized(), Example()}));
+  std::vector<Variant> read = ParseBytes(file).value();
+  const Variant foreign = read.at(0);
+  ASSERT_TRUE(foreign.foreign.has_value());
+  EXPECT_EQ(foreign.foreign.value_or(ForeignVariant()).missing_features,
+            std::vector<std::string>{"loops"});
+  EXPECT_EQ(Serialize(read), file);
+
+  // Behind another variant, its blobs get other numbers.
+  std::vector<Variant> merged = {Example()};
+  ASSERT_OK(AddVariant(foreign, merged));
+  ASSERT_OK(AddVariant(foreign, merged));
+  EXPECT_EQ(Serialize(merged), WithUnknownFeature(Serialize({Example(), Sized()})));
+
+  Variant retrained = Example();
+  retrained.model = "retrained";
+  EXPECT_TRUE(FailsWith(AddVariant(retrained, read), "different models"));
+}
+
+TEST(PlanFile, ChecksOnlyTheBlobsOfTheVariantThatIsAskedFor) {
+  Variant fixed = Example("two");
+  fixed.programs[0].native = Sized().programs[0].native;
+  for (const Variant& last : {fixed, Sized()}) {
+    Bytes file = Serialize({Example(), last});
+    file.back() ^= 1;
+    EXPECT_TRUE(FailsWith(ParseBytes(file), "fail their checksum"));
+    std::vector<Variant> read = ParseLazily(SharedBytes::Own(file)).value();
+    EXPECT_OK(CheckBlobs(read.at(0)));
+    EXPECT_TRUE(FailsWith(CheckBlobs(read.at(1)), "fail their checksum"));
+  }
+}
+
+TEST(PlanFile, NamesWhatIsWrongWithSizes) {
+  const std::pair<const char*, void (*)(Variant&)> faults[] = {
+      {"impossible range", [](Variant& v) { v.symbols[0].min = -1; }},
+      {"impossible range", [](Variant& v) { v.symbols[0].max = INT64_MAX; }},
+      {"size of no input's axis", [](Variant& v) { v.inputs[0].sizes[0] = kFixed; }},
+      {"unknown kind", [](Variant& v) { v.expressions[2].kind = Expression::Kind{9}; }},
+      {"names a symbol", [](Variant& v) { v.expressions[0].a = int64_t{1} << 32; }},
+      {"no earlier expression", [](Variant& v) { v.expressions[2].b = 2; }},
+      {"condition 0 names an expression", [](Variant& v) { v.conditions[0].left = kFixed; }},
+      {"condition 0 names a symbol", [](Variant& v) { v.conditions[0].symbols = {2}; }},
+      {"dispatch 0 names an expression", [](Variant& v) { v.dispatches[0].sizes.when = -2; }},
+      {"other parameters", [](Variant& v) { v.dispatches[0].sizes.parameters.pop_back(); }},
+      {"output 0 names an expression", [](Variant& v) { v.outputs[0].sizes[0] = 999; }},
+      {"other axes", [](Variant& v) { v.outputs[0].sizes.pop_back(); }},
+      {"cannot vary", [](Variant& v) { v.outputs[0].gap = 1; }},
+      {"and a dynamic batch", [](Variant& v) { v.max_batch = 2; }},
+      {"number of samples", [](Variant& v) { v.samples.clear(); }},
+      {"2 symbols, not 1", [](Variant& v) { v.samples[1].pop_back(); }},
+      {"at most 300",
+       [](Variant& v) {
+         v.samples[1] = {40, 9};
+       }},
+      {"outside 0..1", [](Variant& v) { v.outputs[1].type.shape = {1}; }},
+  };
+  for (const auto& [message, damage] : faults) {
+    Variant variant = Sized();
+    damage(variant);
+    EXPECT_TRUE(FailsWith(Validate(variant), message));
+  }
+}
+
+TEST(PlanFile, ReplacesAVariantOnlyForTheSameRanges) {
+  std::vector<Variant> variants = {Sized()};
+  ASSERT_OK(AddVariant(Sized(), variants));
+  EXPECT_EQ(variants.size(), 1);
+  Variant narrower = Sized();
+  narrower.symbols[0].min = 1;
+  ASSERT_OK(AddVariant(narrower, variants));
+  EXPECT_EQ(variants.size(), 2);
+}
+
 TEST(PlanFile, NamesWhatIsWrongWithAPlan) {
   const std::pair<const char*, void (*)(Variant&)> faults[] = {
       {"names a program", [](Variant& v) { v.dispatches[0].program = 1; }},
@@ -130,18 +265,18 @@ TEST(PlanFile, NamesWhatIsWrongWithAPlan) {
 
 TEST(PlanFile, TellsANewerFormatFromDamageAndFromOtherFiles) {
   Bytes file = Serialize({Example()});
-  EditHeader(file, [](Header& header) { header.version = 2; });
-  EXPECT_TRUE(FailsWith(ParseBytes(file), "newer Ingot: it has format version 2"));
+  EditHeader(file, [](Header& header) { header.version = 3; });
+  EXPECT_TRUE(FailsWith(ParseBytes(file), "newer Ingot: it has format version 3"));
   EXPECT_TRUE(FailsWith(ParseBytes(Bytes(100, 'a')), "not an .ingot file"));
 }
 
 TEST(PlanFile, StoresEqualWeightsOnce) {
-  std::vector<Variant> variants = {Example("one"), Example("two")};
+  std::vector<Variant> variants = {Example("one"), Example("two"), Sized()};
   for (Variant& variant : variants) {
     variant.memories.push_back(
         {.bytes = 1 << 20, .pieces = {{0, SharedBytes::Own(Bytes(1 << 20))}}});
   }
-  EXPECT_LT(Serialize(variants).size(), (1 << 20) + 10000);
+  EXPECT_LT(Serialize(variants).size(), (1 << 20) + 15000);
 }
 
 TEST(PlanFile, AddsOrReplacesAVariantOfTheSameModelOnly) {

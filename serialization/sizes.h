@@ -57,6 +57,8 @@ struct DispatchSizes {
   std::vector<int32_t> parameters;  // Empty, or one for each.
   int32_t flops = kFixed;
   int32_t bytes_moved = kFixed;
+
+  bool operator==(const DispatchSizes&) const = default;
 };
 
 }  // namespace ingot::plan

@@ -2,34 +2,220 @@
 #include <array>
 #include <map>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
 #include "flatbuffers/flatbuffers.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/hash.h"
+#include "gpu/common/base/tensor_type.h"
 #include "serialization/header.h"
 #include "serialization/plan_file.h"
 #include "serialization/plan_generated.h"
+#include "serialization/run_sizes.h"
 
 namespace ingot::plan {
 namespace {
 
 using flatbuffers::Offset;
 
-// Lays out a file as a list of parts, which point into itself and into the variants.
+std::vector<std::string> FeaturesOf(const Variant& variant) {
+  if (variant.foreign) return variant.foreign->features;
+  if (!variant.expressions.empty()) return {kSizesFeature};
+  return {};
+}
+
+// Equal for variants that serve the same calls. Files hold it, so keep it as it is for them.
+std::string KeyOf(const Variant& variant) {
+  if (variant.foreign) return variant.foreign->key;
+  std::string text = absl::StrCat(static_cast<int>(variant.api), " ", variant.symbols.size());
+  for (const std::string& field :
+       {variant.device, variant.platform, variant.driver, variant.options}) {
+    absl::StrAppend(&text, " ", field.size(), ":", field);
+  }
+  for (const Port& input : variant.inputs) {
+    absl::StrAppend(&text, " ", static_cast<int>(input.type.scalar), ":",
+                    RangesText(RangesOf(variant, input)));
+  }
+  return HashOf(text).Hex();
+}
+
+// Writes a variant into a FlatBuffer.
 //
 // Each table's children are written in statements of their own: compilers differ in the order in
 // which they evaluate arguments, and the bytes must not.
+class VariantWriter {
+ public:
+  // `add_blob` gives the number by which the variant is to name the bytes.
+  static Offset<schema::Variant> Write(const Variant& variant,
+                                       flatbuffers::FlatBufferBuilder& builder,
+                                       absl::FunctionRef<int(const SharedBytes&)> add_blob) {
+    return VariantWriter(builder, add_blob).Write(variant);
+  }
+
+ private:
+  VariantWriter(flatbuffers::FlatBufferBuilder& builder,
+                absl::FunctionRef<int(const SharedBytes&)> add_blob)
+      : builder_(builder), add_blob_(add_blob) {}
+
+  Offset<flatbuffers::String> Write(const std::string& text) {
+    return builder_.CreateSharedString(text);
+  }
+
+  template <typename Stored, typename Items>
+  Offset<flatbuffers::Vector<Offset<Stored>>> WriteAll(const Items& items) {
+    std::vector<Offset<Stored>> offsets;
+    offsets.reserve(items.size());
+    for (const auto& item : items) offsets.push_back(Write(item));
+    return builder_.CreateVector(offsets);
+  }
+
+  // A feature's lists are absent where they are empty, so that format 1 has no trace of them.
+  template <typename Stored, typename Items>
+  Offset<flatbuffers::Vector<Offset<Stored>>> WriteAny(const Items& items) {
+    return items.empty() ? 0 : WriteAll<Stored>(items);
+  }
+
+  Offset<flatbuffers::Vector<int32_t>> WriteEntries(const std::vector<int32_t>& entries) {
+    return entries.empty() ? 0 : builder_.CreateVector(entries);
+  }
+
+  Offset<flatbuffers::Vector<const schema::Expression*>> Write(
+      const std::vector<Expression>& table) {
+    std::vector<schema::Expression> stored;
+    stored.reserve(table.size());
+    for (const auto& [kind, a, b] : table) {
+      stored.emplace_back(a, b, static_cast<schema::ExpressionKind>(kind));
+    }
+    return stored.empty() ? 0 : builder_.CreateVectorOfStructs(stored);
+  }
+
+  Offset<schema::Symbol> Write(const Symbol& symbol) {
+    return schema::CreateSymbol(builder_, Write(symbol.name), symbol.min, symbol.max);
+  }
+
+  Offset<schema::Condition> Write(const Condition& condition) {
+    const auto rule = Write(condition.rule);
+    const auto symbols = builder_.CreateVector(condition.symbols);
+    return schema::CreateCondition(builder_, condition.left, condition.right, condition.is_equality,
+                                   rule, symbols);
+  }
+
+  Offset<schema::Sample> Write(const std::vector<int64_t>& sample) {
+    return schema::CreateSample(builder_, builder_.CreateVector(sample));
+  }
+
+  Offset<schema::DispatchSizes> Write(const DispatchSizes& sizes) {
+    if (sizes == DispatchSizes()) return 0;
+    return schema::CreateDispatchSizes(builder_, sizes.when, sizes.groups[0], sizes.groups[1],
+                                       WriteEntries(sizes.parameters), sizes.flops,
+                                       sizes.bytes_moved);
+  }
+
+  Offset<schema::Program> Write(const Program& program) {
+    const int native = program.native.empty() ? -1 : add_blob_(program.native);
+    return schema::CreateProgram(builder_, Write(program.source), native);
+  }
+
+  Offset<schema::Piece> Write(const Piece& piece) {
+    return schema::CreatePiece(builder_, piece.offset, add_blob_(piece.data));
+  }
+
+  Offset<schema::Memory> Write(const Memory& memory) {
+    const auto pieces = WriteAll<schema::Piece>(memory.pieces);
+    return schema::CreateMemory(builder_, static_cast<schema::MemoryKind>(memory.kind),
+                                memory.bytes, memory.width, memory.height,
+                                static_cast<schema::Scalar>(memory.texel), pieces);
+  }
+
+  Offset<schema::Binding> Write(const Binding& binding) {
+    return schema::CreateBinding(builder_, static_cast<schema::BindingKind>(binding.kind),
+                                 binding.is_read, binding.is_written, binding.memory,
+                                 binding.offset, binding.bytes);
+  }
+
+  Offset<schema::Dispatch> Write(const Dispatch& dispatch) {
+    const auto entry = Write(dispatch.entry);
+    const auto bindings = WriteAll<schema::Binding>(dispatch.bindings);
+    const auto parameters = builder_.CreateVector(dispatch.parameters);
+    const auto kernel = Write(dispatch.kernel);
+    const auto operators = WriteAll<flatbuffers::String>(dispatch.operators);
+    const auto sizes = Write(dispatch.sizes);
+    return schema::CreateDispatch(builder_, dispatch.program, entry, bindings, parameters,
+                                  dispatch.groups[0], dispatch.groups[1], dispatch.group_size,
+                                  kernel, operators, dispatch.flops, dispatch.bytes_moved, sizes);
+  }
+
+  Offset<schema::Port> Write(const Port& port) {
+    const auto name = Write(port.name);
+    const auto shape = builder_.CreateVector(port.type.shape);
+    const auto sizes = WriteEntries(port.sizes);
+    return schema::CreatePort(builder_, name, static_cast<schema::Scalar>(port.type.scalar), shape,
+                              port.quantization.scale, port.quantization.zero_point, port.memory,
+                              port.gap, sizes);
+  }
+
+  Offset<schema::Needs> WriteNeeds(const Variant& variant) {
+    const GpuLimits& limits = variant.needed_limits;
+    return schema::CreateNeeds(
+        builder_, limits.work_group_size, limits.local_memory_bytes, limits.buffer_bytes,
+        limits.constant_buffer_bytes, limits.texture_size, limits.buffer_alignment, limits.buffers,
+        limits.constant_buffers, limits.images, limits.sampled_textures,
+        variant.needed_loop_iterations, WriteAll<flatbuffers::String>(variant.needed_extensions));
+  }
+
+  Offset<schema::Variant> Write(const Variant& variant) {
+    const auto device = Write(variant.device);
+    const auto platform = Write(variant.platform);
+    const auto driver = Write(variant.driver);
+    const auto needs = WriteNeeds(variant);
+    const auto model = Write(variant.model);
+    const auto compiler = Write(variant.compiler);
+    const auto options = Write(variant.options);
+    const auto programs = WriteAll<schema::Program>(variant.programs);
+    const auto memories = WriteAll<schema::Memory>(variant.memories);
+    const auto dispatches = WriteAll<schema::Dispatch>(variant.dispatches);
+    const auto inputs = WriteAll<schema::Port>(variant.inputs);
+    const auto outputs = WriteAll<schema::Port>(variant.outputs);
+    const auto symbols = WriteAny<schema::Symbol>(variant.symbols);
+    const auto expressions = Write(variant.expressions);
+    const auto conditions = WriteAny<schema::Condition>(variant.conditions);
+    const auto samples = WriteAny<schema::Sample>(variant.samples);
+    return schema::CreateVariant(
+        builder_, static_cast<schema::Api>(variant.api), device, platform, driver, needs, model,
+        compiler, options, variant.allows_precision_loss, variant.is_tuned, variant.max_batch,
+        programs, memories, dispatches, inputs, outputs, symbols, expressions, conditions, samples);
+  }
+
+  flatbuffers::FlatBufferBuilder& builder_;
+  absl::FunctionRef<int(const SharedBytes&)> add_blob_;
+};
+
+// Lays out a file as a list of parts, which point into itself and into the variants.
 class Writer {
  public:
   explicit Writer(absl::Span<const Variant> variants) {
-    const auto stored_variants = WriteAll<schema::Variant>(variants);
+    const bool needs_features = std::any_of(
+        variants.begin(), variants.end(), [](const Variant& v) { return !FeaturesOf(v).empty(); });
+    std::vector<Offset<schema::Variant>> bare;
+    std::vector<Offset<schema::Envelope>> wrapped;
+    for (const Variant& variant : variants) {
+      if (needs_features) {
+        wrapped.push_back(WriteEnvelope(variant));
+      } else {
+        bare.push_back(VariantWriter::Write(
+            variant, builder_, [this](const SharedBytes& bytes) { return AddBlob(bytes); }));
+      }
+    }
+    const auto stored_variants = builder_.CreateVector(bare);
     const auto blobs = builder_.CreateVectorOfStructs(blobs_);
-    builder_.Finish(schema::CreatePlan(builder_, stored_variants, blobs));
+    const auto envelopes = needs_features ? builder_.CreateVector(wrapped) : 0;
+    builder_.Finish(schema::CreatePlan(builder_, stored_variants, blobs, envelopes));
     const absl::Span<const uint8_t> plan(builder_.GetBufferPointer(), builder_.GetSize());
 
+    header_.version = needs_features ? 2 : 1;
     header_.plan_bytes = plan.size();
     header_.plan_checksum = HashOf(plan);
     header_.file_bytes = header_.data_offset() + data_bytes_;
@@ -64,85 +250,27 @@ class Writer {
     return place->second;
   }
 
-  Offset<flatbuffers::String> Write(const std::string& text) {
-    return builder_.CreateSharedString(text);
-  }
-
-  template <typename Stored, typename Items>
-  Offset<flatbuffers::Vector<Offset<Stored>>> WriteAll(const Items& items) {
-    std::vector<Offset<Stored>> offsets;
-    offsets.reserve(items.size());
-    for (const auto& item : items) offsets.push_back(Write(item));
-    return builder_.CreateVector(offsets);
-  }
-
-  Offset<schema::Program> Write(const Program& program) {
-    const int native = program.native.empty() ? -1 : AddBlob(program.native);
-    return schema::CreateProgram(builder_, Write(program.source), native);
-  }
-
-  Offset<schema::Piece> Write(const Piece& piece) {
-    return schema::CreatePiece(builder_, piece.offset, AddBlob(piece.data));
-  }
-
-  Offset<schema::Memory> Write(const Memory& memory) {
-    const auto pieces = WriteAll<schema::Piece>(memory.pieces);
-    return schema::CreateMemory(builder_, static_cast<schema::MemoryKind>(memory.kind),
-                                memory.bytes, memory.width, memory.height,
-                                static_cast<schema::Scalar>(memory.texel), pieces);
-  }
-
-  Offset<schema::Binding> Write(const Binding& binding) {
-    return schema::CreateBinding(builder_, static_cast<schema::BindingKind>(binding.kind),
-                                 binding.is_read, binding.is_written, binding.memory,
-                                 binding.offset, binding.bytes);
-  }
-
-  Offset<schema::Dispatch> Write(const Dispatch& dispatch) {
-    const auto entry = Write(dispatch.entry);
-    const auto bindings = WriteAll<schema::Binding>(dispatch.bindings);
-    const auto parameters = builder_.CreateVector(dispatch.parameters);
-    const auto kernel = Write(dispatch.kernel);
-    const auto operators = WriteAll<flatbuffers::String>(dispatch.operators);
-    return schema::CreateDispatch(builder_, dispatch.program, entry, bindings, parameters,
-                                  dispatch.groups[0], dispatch.groups[1], dispatch.group_size,
-                                  kernel, operators, dispatch.flops, dispatch.bytes_moved);
-  }
-
-  Offset<schema::Port> Write(const Port& port) {
-    const auto name = Write(port.name);
-    const auto shape = builder_.CreateVector(port.type.shape);
-    return schema::CreatePort(builder_, name, static_cast<schema::Scalar>(port.type.scalar), shape,
-                              port.quantization.scale, port.quantization.zero_point, port.memory,
-                              port.gap);
-  }
-
-  Offset<schema::Needs> WriteNeeds(const Variant& variant) {
-    const GpuLimits& limits = variant.needed_limits;
-    return schema::CreateNeeds(
-        builder_, limits.work_group_size, limits.local_memory_bytes, limits.buffer_bytes,
-        limits.constant_buffer_bytes, limits.texture_size, limits.buffer_alignment, limits.buffers,
-        limits.constant_buffers, limits.images, limits.sampled_textures,
-        variant.needed_loop_iterations, WriteAll<flatbuffers::String>(variant.needed_extensions));
-  }
-
-  Offset<schema::Variant> Write(const Variant& variant) {
-    const auto device = Write(variant.device);
-    const auto platform = Write(variant.platform);
-    const auto driver = Write(variant.driver);
-    const auto needs = WriteNeeds(variant);
-    const auto model = Write(variant.model);
-    const auto compiler = Write(variant.compiler);
-    const auto options = Write(variant.options);
-    const auto programs = WriteAll<schema::Program>(variant.programs);
-    const auto memories = WriteAll<schema::Memory>(variant.memories);
-    const auto dispatches = WriteAll<schema::Dispatch>(variant.dispatches);
-    const auto inputs = WriteAll<schema::Port>(variant.inputs);
-    const auto outputs = WriteAll<schema::Port>(variant.outputs);
-    return schema::CreateVariant(builder_, static_cast<schema::Api>(variant.api), device, platform,
-                                 driver, needs, model, compiler, options,
-                                 variant.allows_precision_loss, variant.is_tuned, variant.max_batch,
-                                 programs, memories, dispatches, inputs, outputs);
+  Offset<schema::Envelope> WriteEnvelope(const Variant& variant) {
+    std::vector<int> numbers;
+    const auto add_blob = [&](const SharedBytes& bytes) {
+      numbers.push_back(AddBlob(bytes));
+      return static_cast<int>(numbers.size()) - 1;
+    };
+    Offset<flatbuffers::Vector<uint8_t>> content;
+    if (variant.foreign) {
+      for (const SharedBytes& bytes : variant.foreign->blobs) add_blob(bytes);
+      content = builder_.CreateVector(variant.foreign->content);
+    } else {
+      flatbuffers::FlatBufferBuilder inner;
+      inner.Finish(VariantWriter::Write(variant, inner, add_blob));
+      content = builder_.CreateVector(inner.GetBufferPointer(), inner.GetSize());
+    }
+    const auto features = builder_.CreateVectorOfStrings(FeaturesOf(variant));
+    const auto model = builder_.CreateString(variant.model);
+    const auto device = builder_.CreateString(variant.device);
+    const auto key = builder_.CreateString(KeyOf(variant));
+    const auto blobs = builder_.CreateVector(numbers);
+    return schema::CreateEnvelope(builder_, features, model, device, key, content, blobs);
   }
 
   Header header_;
@@ -152,15 +280,6 @@ class Writer {
   uint64_t data_bytes_ = 0;
   std::vector<absl::Span<const uint8_t>> parts_;
 };
-
-bool ServeTheSame(const Variant& a, const Variant& b) {
-  const auto key = [](const Variant& v) {
-    return std::tie(v.api, v.device, v.platform, v.driver, v.options);
-  };
-  return key(a) == key(b) &&
-         std::equal(a.inputs.begin(), a.inputs.end(), b.inputs.begin(), b.inputs.end(),
-                    [](const Port& x, const Port& y) { return x.type == y.type; });
-}
 
 }  // namespace
 
@@ -206,8 +325,9 @@ absl::Status AddVariant(Variant variant, std::vector<Variant>& variants) {
         "the variants come from different models, or different versions of one. Compile them all "
         "from the same model, into a new file");
   }
+  const std::string key = KeyOf(variant);
   for (Variant& other : variants) {
-    if (!ServeTheSame(other, variant)) continue;
+    if (other.foreign.has_value() != variant.foreign.has_value() || KeyOf(other) != key) continue;
     other = std::move(variant);
     return absl::OkStatus();
   }

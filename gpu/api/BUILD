@@ -80,6 +80,7 @@ cc_library(
         "//gpu/common/runtime:port_memory",
         "//serialization:plan",
         "//serialization:plan_file",
+        "//serialization:run_sizes",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
@@ -212,15 +213,16 @@ cc_test(
         "app_context_test.cc",
         "released_files_test.cc",
         "runtime_test.cc",
+        "sized_plan_test.cc",
     ],
     data = [
         "//testdata:digits",
         "//testdata:released_files",
     ],
     deps = [
-        # keep
         ":runtime",
         ":test_support",
+        "//gpu/common/base:bytes",
         "//gpu/common/base:file",
         "//gpu/common/base:testing",
         "//gpu/gl:discovery",

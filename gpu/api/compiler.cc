@@ -103,7 +103,7 @@ class Job {
     RETURN_IF_ERROR(cache_.status());
     ASSIGN_OR_RETURN(const SharedBytes file, cache_->Find(request_.Key()));
     ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
-    if (variants.size() != 1 || !request_.Made(variants[0])) {
+    if (variants.size() != 1 || variants[0].foreign || !request_.Made(variants[0])) {
       return absl::FailedPreconditionError("another version of the compiler made it");
     }
     const bool has_other_driver = variants[0].driver != device_.info().driver;

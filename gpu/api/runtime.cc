@@ -17,6 +17,7 @@
 #include "gpu/common/runtime/loader.h"
 #include "gpu/common/runtime/native_code.h"
 #include "serialization/plan_file.h"
+#include "serialization/run_sizes.h"
 
 namespace ingot {
 
@@ -60,7 +61,12 @@ std::vector<TensorInfo> Describe(const std::vector<plan::Port>& ports,
   tensors.reserve(ports.size());
   for (const plan::Port& port : ports) {
     const plan::Memory& memory = variant.memories[port.memory];
-    tensors.push_back({port.name, port.type, port.quantization, memory.width, memory.height});
+    tensors.push_back({.name = port.name,
+                       .type = port.type,
+                       .quantization = port.quantization,
+                       .texture_width = memory.width,
+                       .texture_height = memory.height,
+                       .axes = plan::AxesOf(variant, port)});
   }
   return tensors;
 }
@@ -104,7 +110,7 @@ LoadOutcome OutcomeOf(runtime::Fit fit) {
 
 absl::StatusOr<Model> LoadBytes(const Device& device, const SharedBytes& file,
                                 const LoadOptions& options) {
-  ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
+  ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::ParseLazily(file));
   return ApiAccess::Load(device, file, std::move(variants), options);
 }
 
@@ -146,6 +152,8 @@ absl::StatusOr<Model> ApiAccess::Load(const Device& device, SharedBytes file,
                    runtime::LoadBestVariant(Unwrap(device), std::move(variants), preferences,
                                             std::move(resident)));
   const plan::Variant& variant = loaded.executable->variant();
+  plan::RunSizes sizes(variant);
+  RETURN_IF_ERROR(sizes.BindFirstSample());
   return Model(std::make_shared<Model::State>(
       Model::State{.device = device,
                    .file = std::move(file),
@@ -155,7 +163,7 @@ absl::StatusOr<Model> ApiAccess::Load(const Device& device, SharedBytes file,
                    .report = {.outcome = OutcomeOf(loaded.fit),
                               .reason = loaded.reason,
                               .is_tuned = variant.is_tuned,
-                              .dispatches = static_cast<int>(variant.dispatches.size()),
+                              .dispatches = static_cast<int>(sizes.dispatches().size()),
                               .weight_bytes = loaded.executable->weight_bytes()}}));
 }
 
@@ -208,6 +216,13 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
+absl::Status Session::SetInputShapes(absl::Span<const Shape> shapes) {
+  return state_->executor->SetInputShapes(shapes);
+}
+
+absl::Span<const Shape> Session::input_shapes() const { return state_->executor->input_shapes(); }
+absl::Span<const Shape> Session::output_shapes() const { return state_->executor->output_shapes(); }
+
 absl::Status Session::Run(absl::Span<const InputView> inputs,
                           absl::Span<const OutputView> outputs) {
   return state_->executor->Run(inputs, outputs);
@@ -231,11 +246,16 @@ absl::StatusOr<Fence> Session::Enqueue(absl::Span<const DeviceMemory> inputs,
 
 absl::StatusOr<std::vector<DispatchProfile>> Session::Profile() {
   ASSIGN_OR_RETURN(const std::vector<double> seconds, state_->executor->Time());
+  const plan::RunSizes& sizes = state_->executor->sizes();
   std::vector<DispatchProfile> profile;
   for (size_t index = 0; index < seconds.size(); ++index) {
-    const plan::Dispatch& dispatch = state_->variant.dispatches[index];
-    profile.push_back({dispatch.kernel, dispatch.operators, seconds[index], dispatch.flops,
-                       dispatch.bytes_moved});
+    const plan::Dispatch& dispatch = state_->variant.dispatches[sizes.dispatches()[index]];
+    profile.push_back(
+        {.kernel = dispatch.kernel,
+         .operators = dispatch.operators,
+         .seconds = seconds[index],
+         .flops = sizes.ValueOf(dispatch.sizes.flops, dispatch.flops),
+         .bytes_moved = sizes.ValueOf(dispatch.sizes.bytes_moved, dispatch.bytes_moved)});
   }
   return profile;
 }

@@ -118,9 +118,19 @@ class Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  // Tensors are as Model::inputs and Model::outputs describe them. With a dynamic batch, the sizes
-  // of the inputs give the batch. A run allocates device memory only when the batch changes.
-  // The views are used only during the call.
+  // Chooses the sizes of later runs, for a model that was compiled for ranges of them. It takes a
+  // shape for each input, and compiles and allocates nothing but for a new dynamic batch. Other
+  // shapes than before need a new Upload. After an error the session keeps the shapes that it had.
+  absl::Status SetInputShapes(absl::Span<const Shape> shapes);
+
+  // The shapes that are set, or of the last batch. A new session has some that the model takes.
+  // What these refer to lasts until the shapes change.
+  absl::Span<const Shape> input_shapes() const;
+  absl::Span<const Shape> output_shapes() const;
+
+  // Tensors are as Model::inputs and Model::outputs describe them, in the shapes that are set. With
+  // a dynamic batch, the sizes of the inputs give the batch. A run allocates device memory only
+  // when the batch changes. The views are used only during the call.
   absl::Status Run(absl::Span<const InputView> inputs, absl::Span<const OutputView> outputs);
 
   // Run, in three steps. Inputs stay on the device, so Execute may be repeated. It waits.
@@ -132,12 +142,12 @@ class Session {
   // share a memory keep their order, also across sessions: so one model's output can be another's
   // input, and a recurrent state is two memories that swap places. `batch` is for a dynamic batch.
   //
-  // Nothing runs unless each memory is of this device, is large enough, and has the tensor's kind.
-  // No output may overlap another memory of the run.
+  // Nothing runs unless each memory is of this device, is large enough for the shapes that are set,
+  // and has the tensor's kind. No output may overlap another memory of the run.
   absl::StatusOr<Fence> Enqueue(absl::Span<const DeviceMemory> inputs,
                                 absl::Span<const DeviceMemory> outputs, int batch = 1);
 
-  // Executes once, timing each dispatch.
+  // Executes once, timing each dispatch that runs.
   absl::StatusOr<std::vector<DispatchProfile>> Profile();
 
   int batch() const;                 // Of the last inputs; 1 where the batch is fixed.
@@ -163,7 +173,7 @@ struct LoadReport {
   LoadOutcome outcome = LoadOutcome::kNative;
   std::string reason;     // For people: which variant was taken and why, or why none is cached.
   bool is_tuned = false;  // For this device.
-  int dispatches = 0;     // Kernel launches in one inference.
+  int dispatches = 0;     // Kernel launches in one inference, at the sizes of a new session.
   int64_t weight_bytes = 0;
 };
 
@@ -204,7 +214,7 @@ enum class Precision {
 struct LoadOptions {
   // kFp32 refuses fp16 variants, and kFp16 prefers them. Unset prefers fp32 and takes either.
   std::optional<Precision> precision;
-  std::map<std::string, Shape> input_shapes;  // By name, as Model::inputs would have them.
+  std::map<std::string, Shape> input_shapes;  // By name, as a run would give them.
 };
 
 // The file stays mapped for the life of the model: replace it by renaming, not by writing into it.

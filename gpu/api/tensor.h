@@ -47,6 +47,14 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
+// One axis of a tensor whose shape each run chooses.
+struct AxisInfo {
+  SizeRange range;   // Of an axis that follows from others, these are only bounds.
+  std::string name;  // Its symbol, or for people a formula of symbols. It may be empty.
+
+  bool operator==(const AxisInfo&) const = default;
+};
+
 // An input or output of a model, as the app stores it: row-major, with any padding in its shape.
 struct TensorInfo {
   std::string name;
@@ -57,6 +65,10 @@ struct TensorInfo {
   // a dynamic batch.
   int texture_width = 0;
   int texture_height = 0;
+
+  // Empty unless its shape follows Session::SetInputShapes. Then there is one for each axis, and
+  // `type` has the largest sizes.
+  std::vector<AxisInfo> axes;
 };
 
 // A tensor's values in the caller's memory, which the view does not own.

@@ -216,9 +216,27 @@ absl::Status Launch::SetArguments(const plan::Dispatch& dispatch,
                                                    next + dispatch.parameters.size()));
   }
   for (int i = 0; i < memories.size(); ++i) RETURN_IF_ERROR(Rebind(i, memories[i]));
-  for (const cl_int parameter : dispatch.parameters) {
-    RETURN_IF_ERROR(Check(clSetKernelArg(kernel_.get(), next++, sizeof(parameter), &parameter),
-                          "set a kernel's parameters"));
+  first_parameter_ = next;
+  parameters_.resize(dispatch.parameters.size());
+  for (int i = 0; i < parameters_.size(); ++i) {
+    RETURN_IF_ERROR(SetParameter(i, dispatch.parameters[i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Launch::SetParameter(int index, cl_int value) {
+  const cl_int code =
+      clSetKernelArg(kernel_.get(), first_parameter_ + index, sizeof(value), &value);
+  if (code != CL_SUCCESS) return Check(code, "set a kernel's parameters");
+  parameters_[index] = value;
+  return absl::OkStatus();
+}
+
+absl::Status Launch::Resize(std::array<int32_t, 2> groups, absl::Span<const int32_t> parameters) {
+  global_size_[0] = local_size_[0] * groups[0];
+  global_size_[1] = groups[1];
+  for (int i = 0; i < parameters.size(); ++i) {
+    if (parameters[i] != parameters_[i]) RETURN_IF_ERROR(SetParameter(i, parameters[i]));
   }
   return absl::OkStatus();
 }

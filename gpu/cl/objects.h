@@ -96,6 +96,7 @@ class Launch : public runtime::Launch {
       absl::Span<const runtime::BoundMemory> memories, int batch);
 
   absl::Status Rebind(int binding, const runtime::BoundMemory& memory) override;
+  absl::Status Resize(std::array<int32_t, 2> groups, absl::Span<const int32_t> parameters) override;
 
   cl_int Enqueue(cl_command_queue queue, cl_event* event) const {
     return clEnqueueNDRangeKernel(queue, kernel_.get(), 3, nullptr, global_size_.data(),
@@ -105,9 +106,12 @@ class Launch : public runtime::Launch {
  private:
   absl::Status SetArguments(const plan::Dispatch& dispatch,
                             absl::Span<const runtime::BoundMemory> memories);
+  absl::Status SetParameter(int index, cl_int value);
 
   Owned<cl_kernel> kernel_;
   std::vector<cl_uint> first_arguments_;  // Of each binding.
+  cl_uint first_parameter_ = 0;
+  std::vector<cl_int> parameters_;  // As the kernel has them.
   std::array<size_t, 3> global_size_ = {};
   std::array<size_t, 3> local_size_ = {};
 };

@@ -15,14 +15,12 @@ absl::StatusOr<std::unique_ptr<Launch>> Launch::Create(
   auto launch = std::make_unique<Launch>();
   launch->program_ = program.name();
   launch->sampler_ = sampler;
-  launch->groups_ = {dispatch.groups[0], dispatch.groups[1], batch};
+  launch->kernel_ = dispatch.kernel;
+  launch->gpu_ = &gpu;
   for (int axis = 0; axis < 3; ++axis) {
-    const GLint limit = GetInteger(GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis);
-    if (launch->groups_[axis] <= limit) continue;
-    return absl::ResourceExhaustedError(
-        absl::StrCat("kernel ", dispatch.kernel, " needs ", launch->groups_[axis],
-                     " work-groups along one axis, but ", gpu.name, " allows ", limit));
+    launch->most_groups_[axis] = GetInteger(GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis);
   }
+  RETURN_IF_ERROR(launch->SetGrid({dispatch.groups[0], dispatch.groups[1], batch}));
   launch->parameters_ = dispatch.parameters;
   launch->parameters_.resize(size_t{4} * program.parameter_vectors());
   if (gpu.behaviour.needs_texture_fetch_barrier) launch->barriers_ = GL_TEXTURE_FETCH_BARRIER_BIT;
@@ -37,6 +35,24 @@ absl::StatusOr<std::unique_ptr<Launch>> Launch::Create(
     RETURN_IF_ERROR(launch->Rebind(static_cast<int>(launch->slots_.size()) - 1, bound));
   }
   return launch;
+}
+
+absl::Status Launch::SetGrid(std::array<GLint, 3> groups) {
+  for (int axis = 0; axis < 3; ++axis) {
+    if (groups[axis] <= most_groups_[axis]) continue;
+    return absl::ResourceExhaustedError(absl::StrCat("kernel ", kernel_, " needs ", groups[axis],
+                                                     " work-groups along one axis, but ",
+                                                     gpu_->name, " allows ", most_groups_[axis]));
+  }
+  groups_ = groups;
+  return absl::OkStatus();
+}
+
+absl::Status Launch::Resize(std::array<int32_t, 2> groups, absl::Span<const int32_t> parameters) {
+  // The driver drops the vectors at the end that a shader does not use.
+  std::copy_n(parameters.begin(), std::min(parameters.size(), parameters_.size()),
+              parameters_.begin());
+  return SetGrid({groups[0], groups[1], groups_[2]});
 }
 
 // A barrier's bits name the ways in which the next dispatch reaches what earlier ones wrote.

@@ -2,7 +2,9 @@
 #define INGOT_GPU_GL_LAUNCH_H_
 
 #include <array>
+#include <cstdint>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -26,6 +28,7 @@ class Launch : public runtime::Launch {
       absl::Span<const runtime::BoundMemory> memories, int batch);
 
   absl::Status Rebind(int binding, const runtime::BoundMemory& memory) override;
+  absl::Status Resize(std::array<int32_t, 2> groups, absl::Span<const int32_t> parameters) override;
 
   // Errors are left in the context's flags.
   void Enqueue() const;
@@ -45,6 +48,7 @@ class Launch : public runtime::Launch {
     GLenum format;
   };
 
+  absl::Status SetGrid(std::array<GLint, 3> groups);
   size_t AddSlot(plan::BindingKind kind);
 
   GLuint program_ = 0;
@@ -57,6 +61,9 @@ class Launch : public runtime::Launch {
   std::vector<GLuint> textures_;
   std::vector<GLint> parameters_;  // Whole vectors of four.
   std::array<GLint, 3> groups_ = {};
+  std::array<GLint, 3> most_groups_ = {};
+  std::string kernel_;  // This and the next are for errors.
+  const GpuInfo* gpu_ = nullptr;
 };
 
 }  // namespace ingot::gl

@@ -19,6 +19,7 @@ cc_library(
         "//serialization:header",
         "//serialization:plan_file",
         "//serialization:plan_schema",
+        "//serialization:run_sizes",
         "//serialization:tuning_file",
         "//tools/cli:npy",
         "//tools/cli:orientation",

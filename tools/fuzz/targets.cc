@@ -27,6 +27,7 @@
 #include "serialization/header.h"
 #include "serialization/plan_file.h"
 #include "serialization/plan_generated.h"
+#include "serialization/run_sizes.h"
 #include "serialization/tuning_file.h"
 #include "tools/cli/npy.h"
 #include "tools/cli/orientation.h"
@@ -119,6 +120,14 @@ absl::Status RunPlan(File file) {
   const std::vector<uint8_t> saved = plan::Serialize(variants);
   const auto again = plan::Parse(SharedBytes::Own(saved));
   Require(again.ok() && plan::Serialize(*again) == saved, "a plan survives being saved");
+  for (const plan::Variant& variant : variants) {
+    std::vector<Shape> largest;
+    for (const plan::Port& input : variant.inputs) {
+      plan::AxesOf(variant, input);
+      largest.push_back(input.type.shape);
+    }
+    plan::RunSizes(variant).BindShapes(largest).IgnoreError();
+  }
   return absl::OkStatus();
 }
 
@@ -126,7 +135,10 @@ Seeds PlanSeeds() {
   plan::Variant variant = plan::ExamplePlan({});
   for (plan::Program& program : variant.programs)
     program = {"source", SharedBytes::Own<char>({'n'})};
+  plan::Variant sized = plan::SizedExamplePlan({});
+  sized.programs = variant.programs;
   return {std::string(AsText(plan::Serialize({variant}))),
+          std::string(AsText(plan::Serialize({sized}))),
           std::string(AsText(plan::Serialize({variant, variant})))};
 }
 

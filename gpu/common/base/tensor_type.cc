@@ -4,7 +4,9 @@
 #include <functional>
 #include <numeric>
 #include <string>
+#include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
 
@@ -41,6 +43,17 @@ Shape RowMajorStrides(const Shape& shape) {
 
 std::string ShapeText(const Shape& shape) {
   return shape.empty() ? "scalar" : absl::StrJoin(shape, "x");
+}
+
+std::string RangeText(SizeRange range) {
+  return range.min == range.max ? absl::StrCat(range.min)
+                                : absl::StrCat(range.min, "..", range.max);
+}
+
+std::string RangesText(const std::vector<SizeRange>& ranges) {
+  if (ranges.empty()) return ShapeText({});
+  return absl::StrJoin(ranges, "x",
+                       [](std::string* text, SizeRange range) { *text += RangeText(range); });
 }
 
 }  // namespace ingot

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "gpu/api/tensor.h"  // IWYU pragma: export
 
@@ -18,7 +19,9 @@ constexpr ScalarType ComputedType(ScalarType type) {
 }
 
 Shape RowMajorStrides(const Shape& shape);
-std::string ShapeText(const Shape& shape);  // "1x224x224x3", or "scalar".
+std::string ShapeText(const Shape& shape);                     // "1x224x224x3", or "scalar".
+std::string RangeText(SizeRange range);                        // "3", or "32..640".
+std::string RangesText(const std::vector<SizeRange>& ranges);  // "1x3x32..640", or "scalar".
 
 }  // namespace ingot
 

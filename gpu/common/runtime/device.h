@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_RUNTIME_DEVICE_H_
 #define INGOT_GPU_COMMON_RUNTIME_DEVICE_H_
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -46,6 +47,11 @@ class Launch : public DriverObject {
  public:
   // Replaces the memory of one of its bindings, for later dispatches.
   virtual absl::Status Rebind(int binding, const BoundMemory& memory) = 0;
+
+  // Replaces its grid, which is not empty, and all its parameters, for later dispatches. It comes
+  // between any two runs, so it allocates nothing, skips what has not changed, and needs no Enter.
+  virtual absl::Status Resize(std::array<int32_t, 2> groups,
+                              absl::Span<const int32_t> parameters) = 0;
 };
 
 // The end of what a queue had been given. Thread-safe.

@@ -22,12 +22,17 @@ Access AccessOf(const PortUse& use) {
 
 Executor::Executor(std::shared_ptr<const Executable> executable, std::unique_ptr<Queue> queue)
     : executable_(std::move(executable)),
+      sizes_(variant()),
+      next_sizes_(variant()),
+      ports_{.inputs = variant().inputs, .outputs = variant().outputs},
       queue_(std::move(queue)),
       slots_(variant().memories.size()) {
   for (int launch = 0; launch < variant().dispatches.size(); ++launch) {
     const std::vector<plan::Binding>& bindings = variant().dispatches[launch].bindings;
     for (int i = 0; i < bindings.size(); ++i) slots_[bindings[i].memory].push_back({launch, i});
+    parameters_.reserve(variant().dispatches[launch].parameters.size());
   }
+  launches_.reserve(variant().dispatches.size());
 }
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
@@ -74,6 +79,8 @@ absl::Status Executor::SetBatch(int batch) {
   }
   RETURN_IF_ERROR(BindLaunches(batch));
   has_own_ports_ = true;
+  RETURN_IF_ERROR(next_sizes_.BindFirstSample(batch));
+  RETURN_IF_ERROR(AdoptNextSizes());
   batch_ = batch;
   return absl::OkStatus();
 }
@@ -87,17 +94,71 @@ absl::Status Executor::BindLaunches(int batch) {
     ASSIGN_OR_RETURN(
         std::unique_ptr<Launch> launch,
         executable_->device().Bind(executable_->program(dispatch.program), dispatch, bound, batch));
-    launches_.push_back(launch.get());
     owned_launches_.push_back(std::move(launch));
   }
   return absl::OkStatus();
+}
+
+absl::Status Executor::SetInputShapes(absl::Span<const Shape> shapes) {
+  if (batch_ > 0 && shapes == sizes_.input_shapes()) return absl::OkStatus();
+  RETURN_IF_ERROR(next_sizes_.BindShapes(shapes));
+  if (!variant().symbols.empty()) return AdoptNextSizes();
+  return executable_->device().Enter([&] { return SetBatch(next_sizes_.batch()); });
+}
+
+absl::Status Executor::SetSymbols(absl::Span<const int64_t> values) {
+  if (values == sizes_.symbols()) return absl::OkStatus();
+  RETURN_IF_ERROR(next_sizes_.BindSymbols(values));
+  return AdoptNextSizes();
+}
+
+absl::Status Executor::AdoptNextSizes() {
+  RETURN_IF_ERROR(ResizeLaunches(next_sizes_));
+  std::swap(sizes_, next_sizes_);
+  stage_ = Stage::kNothing;
+  if (variant().expressions.empty()) return absl::OkStatus();
+  for (size_t index = 0; index < ports_.inputs.size(); ++index) {
+    ports_.inputs[index].type.shape = sizes_.input_shapes()[index];
+  }
+  for (size_t index = 0; index < ports_.outputs.size(); ++index) {
+    ports_.outputs[index].type.shape = sizes_.output_shapes()[index];
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Executor::ResizeLaunches(const plan::RunSizes& sizes) {
+  has_resized_launches_ = false;
+  launches_.clear();
+  const auto value = [&](int32_t entry, int32_t fixed) {
+    return static_cast<int32_t>(sizes.ValueOf(entry, fixed));
+  };
+  for (const int index : sizes.dispatches()) {
+    const plan::Dispatch& dispatch = variant().dispatches[index];
+    Launch& launch = *owned_launches_[index];
+    launches_.push_back(&launch);
+    if (variant().expressions.empty()) continue;
+    parameters_ = dispatch.parameters;
+    for (size_t i = 0; i < dispatch.sizes.parameters.size(); ++i) {
+      parameters_[i] = value(dispatch.sizes.parameters[i], parameters_[i]);
+    }
+    RETURN_IF_ERROR(launch.Resize({value(dispatch.sizes.groups[0], dispatch.groups[0]),
+                                   value(dispatch.sizes.groups[1], dispatch.groups[1])},
+                                  parameters_));
+  }
+  has_resized_launches_ = true;
+  return absl::OkStatus();
+}
+
+// A driver may have refused new sizes after some launches had them.
+absl::Status Executor::MendLaunches() {
+  return has_resized_launches_ ? absl::OkStatus() : ResizeLaunches(sizes_);
 }
 
 absl::Status Executor::Run(absl::Span<const InputView> inputs,
                            absl::Span<const OutputView> outputs) {
   return executable_->device().Enter([&] {
     RETURN_IF_ERROR(Upload(inputs));
-    RETURN_IF_ERROR(CheckOutputs(variant(), outputs, batch_));
+    RETURN_IF_ERROR(CheckOutputs(ports_, outputs, batch_));
     RETURN_IF_ERROR(Enqueue());
     return Download(outputs);
   });
@@ -105,10 +166,10 @@ absl::Status Executor::Run(absl::Span<const InputView> inputs,
 
 absl::Status Executor::Upload(absl::Span<const InputView> inputs) {
   stage_ = Stage::kNothing;
-  ASSIGN_OR_RETURN(const int batch, BatchOfInputs(variant(), inputs));
+  ASSIGN_OR_RETURN(const int batch, BatchOfInputs(ports_, variant().max_batch, inputs));
   RETURN_IF_ERROR(SetBatch(batch));
   for (size_t index = 0; index < inputs.size(); ++index) {
-    const plan::Port& port = variant().inputs[index];
+    const plan::Port& port = ports_.inputs[index];
     RETURN_IF_ERROR(UploadPort(port, inputs[index], *queue_, memory(port.memory)));
   }
   stage_ = Stage::kInputs;
@@ -124,6 +185,7 @@ absl::Status Executor::CheckHasInputs() const {
 absl::Status Executor::Enqueue() {
   RETURN_IF_ERROR(CheckHasInputs());
   RETURN_IF_ERROR(BindOwnPorts());
+  RETURN_IF_ERROR(MendLaunches());
   stage_ = Stage::kInputs;
   RETURN_IF_ERROR(queue_->Dispatch(launches_));
   stage_ = Stage::kOutputs;
@@ -143,9 +205,9 @@ absl::Status Executor::Download(absl::Span<const OutputView> outputs) {
   if (stage_ != Stage::kOutputs) {
     return absl::FailedPreconditionError("the session has no outputs: call Execute first");
   }
-  RETURN_IF_ERROR(CheckOutputs(variant(), outputs, batch_));
+  RETURN_IF_ERROR(CheckOutputs(ports_, outputs, batch_));
   for (size_t index = 0; index < outputs.size(); ++index) {
-    const plan::Port& port = variant().outputs[index];
+    const plan::Port& port = ports_.outputs[index];
     RETURN_IF_ERROR(DownloadPort(port, memory(port.memory), *queue_, outputs[index], staging_));
   }
   return absl::OkStatus();
@@ -176,12 +238,16 @@ absl::StatusOr<std::shared_ptr<const Event>> Executor::Start(absl::Span<PortMemo
                                                              int batch) {
   Device& device = executable_->device();
   RETURN_IF_ERROR(CheckBatch(batch));
-  RETURN_IF_ERROR(MatchPorts(device, variant(), inputs, outputs, batch, uses_));
+  RETURN_IF_ERROR(MatchPorts(device, variant(), ports_, inputs, outputs, batch, uses_));
   absl::StatusOr<std::shared_ptr<const Event>> end;
   RETURN_IF_ERROR(device.Enter([&] {
     RETURN_IF_ERROR(SetBatch(batch));
     has_own_ports_ = false;
-    for (const PortUse& use : uses_) RETURN_IF_ERROR(Rebind(*use.port, &use.memory->region()));
+    for (const PortUse& use : uses_) {
+      // The app's memory for an empty tensor may be too small to bind.
+      RETURN_IF_ERROR(Rebind(*use.port, use.bytes > 0 ? &use.memory->region() : nullptr));
+    }
+    RETURN_IF_ERROR(MendLaunches());
     end = EnqueueOnUses();
     // Without an event, nothing could wait for the work that did get through.
     if (!end.ok()) queue_->Wait().IgnoreError();
@@ -211,6 +277,7 @@ absl::StatusOr<std::shared_ptr<const Event>> Executor::EnqueueOnUses() {
 absl::StatusOr<std::vector<double>> Executor::Time() {
   RETURN_IF_ERROR(CheckHasInputs());
   RETURN_IF_ERROR(BindOwnPorts());
+  RETURN_IF_ERROR(MendLaunches());
   absl::StatusOr<std::vector<double>> seconds = queue_->Time(launches_);
   stage_ = seconds.ok() ? Stage::kOutputs : Stage::kInputs;
   return seconds;

@@ -13,6 +13,7 @@
 #include "gpu/common/runtime/executable.h"
 #include "gpu/common/runtime/port_memory.h"
 #include "gpu/common/runtime/ports.h"
+#include "serialization/run_sizes.h"
 
 namespace ingot::runtime {
 
@@ -29,8 +30,19 @@ class Executor {
   static absl::StatusOr<std::unique_ptr<Executor>> Create(
       std::shared_ptr<const Executable> executable, int batch = 1);
 
-  // The views have the ports' own types. With a dynamic batch, the inputs' sizes give the batch; a
-  // new batch replaces the memories.
+  // These choose the sizes of later runs; a new session has those of the variant's first sample.
+  // Other sizes than before leave it without inputs. After an error it is as it was. They allocate
+  // only for a new dynamic batch.
+  absl::Status SetInputShapes(absl::Span<const Shape> shapes);
+  absl::Status SetSymbols(absl::Span<const int64_t> values);  // In the variant's order.
+
+  // These last until the sizes change.
+  const plan::RunSizes& sizes() const { return sizes_; }
+  absl::Span<const Shape> input_shapes() const { return sizes_.input_shapes(); }
+  absl::Span<const Shape> output_shapes() const { return sizes_.output_shapes(); }
+
+  // The views have the ports' own types, and the shapes that are set. With a dynamic batch, the
+  // inputs' sizes give the batch; a new batch replaces the memories.
   absl::Status Run(absl::Span<const InputView> inputs, absl::Span<const OutputView> outputs);
 
   // The steps of Run.
@@ -43,7 +55,7 @@ class Executor {
                                                      absl::Span<PortMemory* const> outputs,
                                                      int batch);
 
-  // Executes, and gives the seconds of each dispatch.
+  // Executes, and gives the seconds of each of sizes().dispatches().
   absl::StatusOr<std::vector<double>> Time();
 
   // Sets every bit of the session's memories: NaN as a float, -1 as an integer. It shows up kernels
@@ -71,6 +83,9 @@ class Executor {
   absl::Status CheckBatch(int batch) const;
   absl::Status SetBatch(int batch);
   absl::Status BindLaunches(int batch);
+  absl::Status AdoptNextSizes();
+  absl::Status ResizeLaunches(const plan::RunSizes& sizes);
+  absl::Status MendLaunches();
   absl::Status CheckHasInputs() const;
   absl::Status Enqueue();
   // Null stands for the port's own memory.
@@ -81,7 +96,12 @@ class Executor {
   std::shared_ptr<const Executable> executable_;
   std::vector<std::unique_ptr<Memory>> memories_;  // Null where the executable has it.
   std::vector<std::unique_ptr<Launch>> owned_launches_;
-  std::vector<const Launch*> launches_;
+  std::vector<const Launch*> launches_;  // Those that run.
+  plan::RunSizes sizes_;
+  plan::RunSizes next_sizes_;          // Where new sizes are tried.
+  bool has_resized_launches_ = false;  // Whether they agree with `sizes_`.
+  std::vector<int32_t> parameters_;    // Of the launch that is being resized.
+  Ports ports_;
   std::unique_ptr<Queue> queue_;
   std::vector<std::vector<Slot>> slots_;  // For each memory: where it is bound.
   std::vector<PortUse> uses_;             // Of the latest Start, and valid only during it.

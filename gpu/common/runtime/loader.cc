@@ -1,6 +1,7 @@
 #include "gpu/common/runtime/loader.h"
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -10,6 +11,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "gpu/common/base/status_macros.h"
+#include "serialization/plan_file.h"
+#include "serialization/run_sizes.h"
 
 namespace ingot::runtime {
 namespace {
@@ -54,15 +57,34 @@ std::vector<std::string> UnmetNeeds(const plan::Variant& variant, const GpuInfo&
   return unmet;
 }
 
-bool Accepts(Shape row, int max_batch, const Shape& shape) {
-  if (max_batch > 0 && !shape.empty() && row[0] > 0) {
-    row[0] *= std::clamp<int64_t>(shape[0] / row[0], 1, max_batch);
+bool Accepts(std::vector<SizeRange> ranges, int max_batch, const Shape& shape) {
+  if (max_batch > 0 && !shape.empty() && ranges[0].max > 0) {
+    const int64_t row = ranges[0].max;
+    ranges[0].min = ranges[0].max = row * std::clamp<int64_t>(shape[0] / row, 1, max_batch);
   }
-  return row == shape;
+  return std::equal(
+      ranges.begin(), ranges.end(), shape.begin(), shape.end(),
+      [](SizeRange range, int64_t size) { return size >= range.min && size <= range.max; });
+}
+
+// Whether sizes go together can be told only from all of them.
+absl::Status CheckTogether(const plan::Variant& variant,
+                           const std::map<std::string, Shape>& given) {
+  std::vector<Shape> shapes;
+  for (const plan::Port& input : variant.inputs) {
+    const auto found = given.find(input.name);
+    if (found == given.end() && !plan::AxesOf(variant, input).empty()) return absl::OkStatus();
+    shapes.push_back(found == given.end() ? input.type.shape : found->second);
+  }
+  return plan::RunSizes(variant).BindShapes(shapes);
 }
 
 std::vector<std::string> Obstacles(const plan::Variant& variant, const GpuInfo& gpu,
                                    const Preferences& preferences) {
+  if (variant.foreign) {
+    return {absl::StrCat("needs a newer Ingot, for ",
+                         absl::StrJoin(variant.foreign->missing_features, " and "))};
+  }
   std::vector<std::string> obstacles = UnmetNeeds(variant, gpu);
   if (variant.allows_precision_loss && !preferences.allow_precision_loss.value_or(true)) {
     obstacles.emplace_back("is fp16, and fp32 was asked for");
@@ -73,12 +95,17 @@ std::vector<std::string> Obstacles(const plan::Variant& variant, const GpuInfo& 
                      [&](const plan::Port& port) { return port.name == wanted.first; });
     if (input == variant.inputs.end()) {
       obstacles.push_back(absl::StrCat("has no input \"", wanted.first, "\""));
-    } else if (!Accepts(input->type.shape, variant.max_batch, wanted.second)) {
+    } else if (const auto ranges = plan::RangesOf(variant, *input);
+               !Accepts(ranges, variant.max_batch, wanted.second)) {
       obstacles.push_back(absl::StrCat(
-          "takes \"", wanted.first, "\" as ", ShapeText(input->type.shape),
+          "takes \"", wanted.first, "\" as ", RangesText(ranges),
           variant.max_batch > 0 ? absl::StrCat(" in batches of up to ", variant.max_batch) : "",
           ", not ", ShapeText(wanted.second)));
     }
+  }
+  if (obstacles.empty() && !variant.symbols.empty()) {
+    const absl::Status sized = CheckTogether(variant, preferences.input_shapes);
+    if (!sized.ok()) obstacles.push_back(absl::StrCat("refuses the shapes, as ", sized.message()));
   }
   return obstacles;
 }
@@ -90,6 +117,7 @@ Fit FitOf(const plan::Variant& variant, const GpuInfo& gpu) {
 
 std::string Describe(const std::vector<plan::Variant>& variants, int index) {
   const plan::Variant& variant = variants[index];
+  if (variant.foreign) return absl::StrCat("variant ", index, " (on ", variant.device, ")");
   return absl::StrCat("variant ", index, " (", NameOf(variant.api), " on ", variant.device, ", ",
                       variant.allows_precision_loss ? "fp16" : "fp32", ")");
 }
@@ -101,7 +129,7 @@ absl::StatusOr<int> Choose(const std::vector<plan::Variant>& variants, const Gpu
     const bool has_other_precision =
         variant.allows_precision_loss != preferences.allow_precision_loss.value_or(false);
     return std::tuple(fit == Fit::kOtherDevice, has_other_precision, fit, !variant.is_tuned,
-                      variant.max_batch > 0);
+                      variant.max_batch > 0 || !variant.symbols.empty());
   };
   int best = -1;
   std::string refusals;
@@ -127,6 +155,7 @@ absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::
   const GpuInfo& gpu = device.info();
   ASSIGN_OR_RETURN(const int index, Choose(variants, gpu, preferences));
   plan::Variant& variant = variants[index];
+  RETURN_IF_ERROR(plan::CheckBlobs(variant));
   LoadedVariant loaded = {.fit = FitOf(variant, gpu), .reason = Describe(variants, index)};
   if (loaded.fit == Fit::kSameDevice) {
     absl::StrAppend(&loaded.reason, " was rebuilt from source, as it was made with the driver \"",

@@ -30,9 +30,9 @@ struct LoadedVariant {
   std::string reason;
 };
 
-// Loads the variant that suits the device best. Native code goes only to the driver that made it.
-// Where none suits, the error says what each was built for and what is missing. `resident` is for a
-// file of one variant.
+// Loads the variant that suits the device best, and checks its blobs. Native code goes only to the
+// driver that made it. Where none suits, the error says what each was built for and what is
+// missing. `resident` is for a file of one variant.
 absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::Variant> variants,
                                               const Preferences& preferences,
                                               Resident resident = {});

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -29,23 +30,45 @@ std::vector<uint8_t> TrialInput(const TensorType& type) {
   return bytes;
 }
 
-absl::StatusOr<Tensors> TrialRun(const std::shared_ptr<const Executable>& executable) {
+// Appends the outputs.
+absl::Status RunOnce(const plan::Variant& variant, Executor& executor, Tensors& outputs) {
   Tensors inputs;
-  Tensors outputs;
   std::vector<InputView> input_views;
   std::vector<OutputView> output_views;
-  for (const plan::Port& port : executable->variant().inputs) {
-    inputs.push_back(TrialInput(port.type));
+  for (size_t index = 0; index < variant.inputs.size(); ++index) {
+    inputs.push_back(
+        TrialInput({variant.inputs[index].type.scalar, executor.input_shapes()[index]}));
     input_views.emplace_back(inputs.back().data(), inputs.back().size());
   }
-  for (const plan::Port& port : executable->variant().outputs) {
-    outputs.emplace_back(port.type.bytes());
+  for (size_t index = 0; index < variant.outputs.size(); ++index) {
+    const TensorType type = {variant.outputs[index].type.scalar, executor.output_shapes()[index]};
+    outputs.emplace_back(type.bytes());
     output_views.emplace_back(outputs.back().data(), outputs.back().size());
   }
-  ASSIGN_OR_RETURN(const std::unique_ptr<Executor> executor, Executor::Create(executable));
   // A new session may be given the last one's memory, with the right answer still in it.
-  RETURN_IF_ERROR(executor->FillWithNan());
-  RETURN_IF_ERROR(executor->Run(input_views, output_views));
+  RETURN_IF_ERROR(executor.FillWithNan());
+  return executor.Run(input_views, output_views);
+}
+
+// Runs at each sample that launches something new. The largest sizes, if the model can take them,
+// stand in for dispatches whose grids are empty at every sample.
+absl::StatusOr<Tensors> TrialRun(const std::shared_ptr<const Executable>& executable) {
+  const plan::Variant& variant = executable->variant();
+  ASSIGN_OR_RETURN(const std::unique_ptr<Executor> executor, Executor::Create(executable));
+  std::vector<std::vector<int64_t>> points = variant.samples;
+  points.emplace_back();
+  for (const plan::Symbol& symbol : variant.symbols) points.back().push_back(symbol.max);
+
+  Tensors outputs;
+  std::set<int> launched;
+  for (const std::vector<int64_t>& point : points) {
+    const absl::Status sized = executor->SetSymbols(point);
+    if (!sized.ok() && &point == &points.back()) break;
+    RETURN_IF_ERROR(sized);
+    const size_t before = launched.size();
+    launched.insert(executor->sizes().dispatches().begin(), executor->sizes().dispatches().end());
+    if (launched.size() > before) RETURN_IF_ERROR(RunOnce(variant, *executor, outputs));
+  }
   return outputs;
 }
 

@@ -26,7 +26,8 @@ std::string Describe(absl::string_view role, const plan::Port& port, int batch) 
   return absl::StrCat(role, " \"", port.name, "\" is ", NameOf(port.type.scalar), " ",
                       ShapeText(port.type.shape),
                       batch > 1 ? absl::StrCat(" for each of ", batch, " rows") : "", " (",
-                      port.type.bytes() * batch, " bytes)");
+                      port.type.bytes() * batch, " bytes)",
+                      port.sizes.empty() ? "" : " for the shapes that are set");
 }
 
 absl::Status CheckCount(absl::string_view role, size_t ports, size_t given) {
@@ -116,30 +117,29 @@ int64_t UsedBytes(const plan::Port& port, int batch) {
   return std::max<int64_t>(port.type.bytes() * batch - GapBytes(port), 0);
 }
 
-absl::StatusOr<int> BatchOfInputs(const plan::Variant& variant,
+absl::StatusOr<int> BatchOfInputs(const Ports& ports, int max_batch,
                                   absl::Span<const InputView> inputs) {
   int64_t batch = 1;
-  if (variant.max_batch > 0 && inputs.size() == variant.inputs.size()) {
+  if (max_batch > 0 && inputs.size() == ports.inputs.size()) {
     for (size_t index = 0; index < inputs.size(); ++index) {
-      const plan::Port& port = variant.inputs[index];
+      const plan::Port& port = ports.inputs[index];
       if (port.type.bytes() == 0) continue;
       const auto bytes = static_cast<int64_t>(inputs[index].bytes());
       batch = std::max<int64_t>((bytes + GapBytes(port)) / port.type.bytes(), 1);
       break;
     }
-    if (batch > variant.max_batch) {
+    if (batch > max_batch) {
       return absl::InvalidArgumentError(absl::StrCat("the inputs are a batch of ", batch,
                                                      ", but the model was compiled for at most ",
-                                                     variant.max_batch));
+                                                     max_batch));
     }
   }
-  RETURN_IF_ERROR(CheckViews("input", variant.inputs, inputs, static_cast<int>(batch)));
+  RETURN_IF_ERROR(CheckViews("input", ports.inputs, inputs, static_cast<int>(batch)));
   return static_cast<int>(batch);
 }
 
-absl::Status CheckOutputs(const plan::Variant& variant, absl::Span<const OutputView> outputs,
-                          int batch) {
-  return CheckViews("output", variant.outputs, outputs, batch);
+absl::Status CheckOutputs(const Ports& ports, absl::Span<const OutputView> outputs, int batch) {
+  return CheckViews("output", ports.outputs, outputs, batch);
 }
 
 absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory) {
@@ -161,16 +161,15 @@ absl::Status DownloadPort(const plan::Port& port, const Memory& memory, Queue& q
   return absl::OkStatus();
 }
 
-absl::Status MatchPorts(const Device& device, const plan::Variant& variant,
+absl::Status MatchPorts(const Device& device, const plan::Variant& variant, const Ports& ports,
                         absl::Span<PortMemory* const> inputs, absl::Span<PortMemory* const> outputs,
                         int batch, std::vector<PortUse>& uses) {
-  RETURN_IF_ERROR(CheckCount("input", variant.inputs.size(), inputs.size()));
-  RETURN_IF_ERROR(CheckCount("output", variant.outputs.size(), outputs.size()));
+  RETURN_IF_ERROR(CheckCount("input", ports.inputs.size(), inputs.size()));
+  RETURN_IF_ERROR(CheckCount("output", ports.outputs.size(), outputs.size()));
   uses.clear();
   for (size_t index = 0; index < inputs.size() + outputs.size(); ++index) {
     const bool is_output = index >= inputs.size();
-    const plan::Port& port =
-        is_output ? variant.outputs[index - inputs.size()] : variant.inputs[index];
+    const plan::Port& port = is_output ? ports.outputs[index - inputs.size()] : ports.inputs[index];
     const PortUse use = {&port, is_output ? outputs[index - inputs.size()] : inputs[index],
                          UsedBytes(port, batch), is_output};
     std::string fault = FaultOf(device, variant, use, batch);

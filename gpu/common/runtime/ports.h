@@ -15,13 +15,19 @@
 // Checks what an app gives for a plan's inputs and outputs, and moves the host's.
 namespace ingot::runtime {
 
+// A variant's ports, with the shapes that its symbols give them now. A dynamic batch is apart.
+struct Ports {
+  std::vector<plan::Port> inputs;
+  std::vector<plan::Port> outputs;
+};
+
 // Up to the end of the last element.
 int64_t UsedBytes(const plan::Port& port, int batch);
 
 // Both check the number of views, their types and their sizes.
-absl::StatusOr<int> BatchOfInputs(const plan::Variant& variant, absl::Span<const InputView> inputs);
-absl::Status CheckOutputs(const plan::Variant& variant, absl::Span<const OutputView> outputs,
-                          int batch);
+absl::StatusOr<int> BatchOfInputs(const Ports& ports, int max_batch,
+                                  absl::Span<const InputView> inputs);
+absl::Status CheckOutputs(const Ports& ports, absl::Span<const OutputView> outputs, int batch);
 
 // The view has been checked. `staging` is scratch space that the caller keeps between runs.
 absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory);
@@ -36,7 +42,7 @@ struct PortUse {
 };
 
 // Pairs the memories with their ports in `uses`. Fails, naming the port, unless all suit.
-absl::Status MatchPorts(const Device& device, const plan::Variant& variant,
+absl::Status MatchPorts(const Device& device, const plan::Variant& variant, const Ports& ports,
                         absl::Span<PortMemory* const> inputs, absl::Span<PortMemory* const> outputs,
                         int batch, std::vector<PortUse>& uses);
 

@@ -101,6 +101,23 @@ TEST_P(DeviceFaults, WhileLoadingSavingAndRunning) {
   EXPECT_GT(calls, 70);
 }
 
+TEST_P(DeviceFaults, WhileChangingSizes) {
+  const std::vector<uint8_t> file = plan::Serialize({plan::SizedExamplePlan(device().info())});
+  OnFailingDevice([&](const Device& device) {
+    const auto model = Made([&] { return LoadFromMemory(device, file); });
+    if (!model.ok()) return;
+    auto session = Made([&] { return model->NewSession(); });
+    if (!session.ok()) return;
+    const bool has_changed = session->SetInputShapes({{3, 7}, {8}}).ok();
+    const auto run = has_changed ? plan::SizedExample(3, 7) : plan::SizedExample(2, 3);
+    std::vector<float> y(run.y.size());
+    std::vector<float> tail(run.tail.size());
+    if (!Step([&] { return session->Run({run.x, run.bias}, {y, tail}); })) return;
+    EXPECT_EQ(y, run.y);
+    EXPECT_EQ(tail, run.tail);
+  });
+}
+
 TEST_P(DeviceFaults, WhileRunningOnAnAppsMemory) {
   const std::vector<uint8_t> file = plan::Serialize({plan::ExamplePlan(device().info())});
   const int calls = OnFailingDevice([&](const Device& device) {

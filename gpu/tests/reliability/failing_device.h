@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_TESTS_RELIABILITY_FAILING_DEVICE_H_
 #define INGOT_GPU_TESTS_RELIABILITY_FAILING_DEVICE_H_
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -75,6 +76,11 @@ class Launch final : public Counted<runtime::Launch> {
   absl::Status Rebind(int binding, const runtime::BoundMemory& memory) override {
     RETURN_IF_ERROR(ledger().Call());
     return real().Rebind(binding, Real(memory));
+  }
+  absl::Status Resize(std::array<int32_t, 2> groups,
+                      absl::Span<const int32_t> parameters) override {
+    RETURN_IF_ERROR(ledger().Call());
+    return real().Resize(groups, parameters);
   }
 };
 

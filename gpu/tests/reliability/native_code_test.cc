@@ -19,6 +19,10 @@ namespace {
 // A real device with an assembler, as NVIDIA's has, whose output the test chooses.
 class AssemblingDevice : public Device {
  public:
+  // `program` is the number of the one that the assembler replaces.
+  AssemblingDevice(plan::Variant (*example)(const DeviceInfo&), int program)
+      : variant_(example(real_->info())), program_(program) {}
+
   const GpuInfo& info() const override { return real_->info(); }
   absl::StatusOr<std::unique_ptr<Queue>> NewQueue() override { return real_->NewQueue(); }
   absl::StatusOr<std::unique_ptr<Memory>> Allocate(const plan::Memory& memory) override {
@@ -40,35 +44,47 @@ class AssemblingDevice : public Device {
     return real_->Bind(program, dispatch, memories, batch);
   }
   std::vector<SharedBytes> Assemble(absl::Span<const SharedBytes> exported) override {
-    return {exported[0], last_program_};
+    std::vector<SharedBytes> assembled(exported.begin(), exported.end());
+    assembled[program_] = code_;
+    return assembled;
   }
 
-  // Whether `code` ends up stored for the example's last program.
+  // Whether `code` ends up stored for that program.
   bool Stores(SharedBytes code) {
-    last_program_ = std::move(code);
-    const auto executable = Executable::Load(*this, plan::ExamplePlan(info())).value();
-    const SharedBytes stored = WithNativeCode(executable).value().programs.back().native;
+    code_ = std::move(code);
+    const auto executable = Executable::Load(*this, variant_).value();
+    const SharedBytes stored = WithNativeCode(executable).value().programs[program_].native;
     EXPECT_FALSE(stored.empty());
-    return stored.data() == last_program_.data();
+    return stored.data() == code_.data();
   }
 
-  SharedBytes LastProgramWith(const std::string& text, const std::string& replacement) {
-    std::string source = plan::ExamplePlan(info()).programs.back().source;
+  SharedBytes ProgramWith(const std::string& text, const std::string& replacement) {
+    std::string source = variant_.programs[program_].source;
     source.replace(source.find(text), text.size(), replacement);
     return Export(*Build(source).value()).value();
   }
 
  private:
   std::unique_ptr<Device> real_ = OpenDevice(LinkedBackends(), "gl:llvmpipe").value();
-  SharedBytes last_program_;
+  plan::Variant variant_;
+  int program_;
+  SharedBytes code_;
 };
 
 TEST(NativeCode, AssembledCodeIsStoredOnlyIfItGivesTheSameResult) {
-  AssemblingDevice device;
-  EXPECT_TRUE(device.Stores(device.LastProgramWith("void main", "void  main")));
-  EXPECT_FALSE(device.Stores(device.LastProgramWith("+ float", "- float")));
-  EXPECT_FALSE(device.Stores(device.LastProgramWith("main() {", "main() { return;")));
+  AssemblingDevice device(plan::ExamplePlan, 1);
+  EXPECT_TRUE(device.Stores(device.ProgramWith("void main", "void  main")));
+  EXPECT_FALSE(device.Stores(device.ProgramWith("+ float", "- float")));
+  EXPECT_FALSE(device.Stores(device.ProgramWith("main() {", "main() { return;")));
   EXPECT_FALSE(device.Stores(SharedBytes::Own(std::vector<uint8_t>(64))));
+}
+
+TEST(NativeCode, EveryAlternativeIsTried) {
+  for (const int program : {0, 1, 2}) {
+    AssemblingDevice device(plan::SizedExamplePlan, program);
+    EXPECT_TRUE(device.Stores(device.ProgramWith("void main", "void  main")));
+    EXPECT_FALSE(device.Stores(device.ProgramWith("] = ", "] = 1.0 + ")));
+  }
 }
 
 }  // namespace
