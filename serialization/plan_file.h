@@ -26,6 +26,9 @@ absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file);
 absl::StatusOr<std::vector<Variant>> ParseLazily(const SharedBytes& file);
 absl::Status CheckBlobs(Variant& variant);
 
+// For a foreign variant: "needs a newer Ingot, for loops". Otherwise empty.
+std::string LackText(const Variant& variant);
+
 // Equal variants give equal bytes. Equal weights are stored once. It is format 1 where that serves.
 std::vector<uint8_t> Serialize(absl::Span<const Variant> variants);
 // The same, but lets go of each piece of the weights as soon as it is copied.

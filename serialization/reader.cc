@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "flatbuffers/flatbuffers.h"
@@ -374,6 +375,12 @@ absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file) {
   std::set<std::pair<const uint8_t*, size_t>> checked;
   for (Variant& variant : variants) RETURN_IF_ERROR(CheckBlobs(variant, checked));
   return variants;
+}
+
+std::string LackText(const Variant& variant) {
+  if (!variant.foreign) return "";
+  return absl::StrCat("needs a newer Ingot, for ",
+                      absl::StrJoin(variant.foreign->missing_features, " and "));
 }
 
 absl::StatusOr<std::vector<Variant>> ReadFile(const std::string& path) {

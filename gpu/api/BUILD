@@ -64,7 +64,11 @@ cc_library(
         "interop.h",
         "runtime.h",
     ],
-    visibility = ["//gpu/tests/reliability:__pkg__"],
+    visibility = [
+        "//gpu/api/verify:__pkg__",
+        "//gpu/tests/reliability:__pkg__",
+        "//tools/cli:__pkg__",
+    ],
     deps = [
         ":device_info",
         ":tensor",
@@ -125,6 +129,7 @@ cc_library(
         "internal/compile_request.h",
     ],
     visibility = [
+        "//gpu/api/python:__pkg__",
         "//gpu/api/verify:__pkg__",
         "//tools:__subpackages__",
     ],
@@ -138,6 +143,7 @@ cc_library(
         "//gpu/common/base:file",
         "//gpu/common/base:hash",
         "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler:target",
         "//gpu/common/import",
@@ -352,6 +358,7 @@ cc_library(
         "//gpu/common/base:status_macros",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
     ],
     alwayslink = True,

@@ -55,6 +55,12 @@ struct CompileOptions {
   std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
   int max_batch = 0;                          // One plan serves batches 1 to this; 0 for fixed.
 
+  // Sizes that each run chooses, with Session::SetInputShapes: for every axis that has a symbol, or
+  // by an input's name for each of its axes. A symbol such as "past + new" follows from its parts
+  // unless it is given. No input is in both `input_ranges` and `input_shapes`.
+  std::map<std::string, SizeRange> dims;
+  std::map<std::string, std::vector<SizeRange>> input_ranges;
+
   // By name: how the app stores these tensors, where that is not as the model has them. The
   // conversion joins the first and last kernels where it can.
   std::map<std::string, TensorFormat> input_formats;
@@ -109,7 +115,7 @@ absl::StatusOr<Model> CompileConversion(const Device& device, const Shape& shape
                                         const CompileOptions& options = {});
 
 // Writes the variants of several .ingot files of one model as one file. Of two for the same device,
-// driver, options and shapes, the later stays. `output_path` may be one of `paths`.
+// driver, options and shapes or ranges, the later stays. `output_path` may be one of `paths`.
 absl::Status MergeFiles(absl::Span<const std::string> paths, const std::string& output_path);
 
 // Removes the entries and the tuning results, and no other file.

@@ -110,6 +110,17 @@ typedef struct IngotInputShape {
   size_t rank;
 } IngotInputShape;
 
+// Both ends are included, and equal ends fix the size.
+typedef struct IngotSizeRange {
+  int64_t min;
+  int64_t max;
+} IngotSizeRange;
+
+typedef struct IngotNamedRange {
+  const char* name;
+  IngotSizeRange range;
+} IngotNamedRange;
+
 // Chooses among the variants of a file.
 typedef struct IngotLoadOptions {
   size_t struct_size;
@@ -142,6 +153,9 @@ typedef struct IngotTensorInfo {
   int32_t texture_width;  // Both are 0 unless it lies in a texture.
   int32_t texture_height;
   size_t bytes;
+  // NULL unless its shape follows ingot_session_set_input_shapes. Then there is one for each axis,
+  // as AxisInfo in tensor.h, and `sizes` and `bytes` are the largest.
+  const IngotNamedRange* axes;
 } IngotTensorInfo;
 
 // The file stays mapped, and `bytes` must last, as long as the model and its sessions.
@@ -178,6 +192,11 @@ typedef struct IngotOutput {
   size_t bytes;
 } IngotOutput;
 
+typedef struct IngotShape {
+  const int64_t* sizes;
+  size_t rank;
+} IngotShape;
+
 typedef struct IngotDispatchProfile {
   size_t struct_size;
   const char* kernel;
@@ -190,7 +209,17 @@ typedef struct IngotDispatchProfile {
 
 IngotError* ingot_new_session(const IngotModel* model, IngotSession** session);
 
-// Tensors are row-major, in the model's order and types. Their sizes give a dynamic batch.
+// Chooses the sizes of later runs, with a shape for each input. After an error they are as before.
+IngotError* ingot_session_set_input_shapes(IngotSession* session, const IngotShape* shapes,
+                                           size_t count);
+
+// The shapes that are set. Their `sizes` last until the shapes change.
+IngotError* ingot_session_input_shape(const IngotSession* session, size_t index, IngotShape* shape);
+IngotError* ingot_session_output_shape(const IngotSession* session, size_t index,
+                                       IngotShape* shape);
+
+// Tensors are row-major, in the model's order and types, and in the shapes that are set. Their
+// sizes give a dynamic batch.
 IngotError* ingot_session_run(IngotSession* session, const IngotInput* inputs, size_t input_count,
                               const IngotOutput* outputs, size_t output_count);
 
@@ -306,6 +335,20 @@ typedef struct IngotNamedFormat {
   const IngotTensorFormat* format;
 } IngotNamedFormat;
 
+typedef struct IngotInputRanges {
+  const char* name;
+  const IngotSizeRange* ranges;
+  size_t rank;
+} IngotInputRanges;
+
+// As ConstantInput in compiler.h.
+typedef struct IngotConstant {
+  const char* name;
+  int32_t scalar;  // INGOT_FLOAT32, ...
+  IngotShape shape;
+  IngotInput values;
+} IngotConstant;
+
 // As CompileOptions in compiler.h.
 typedef struct IngotCompileOptions {
   size_t struct_size;
@@ -335,6 +378,14 @@ typedef struct IngotCompileOptions {
   void (*on_tuning_progress)(void* context, int32_t done, int32_t total);  // From any thread.
   void* context;                                                           // For both callbacks.
   bool (*should_stop)(void* context);  // During tuning, from any thread. True: INGOT_CANCELLED.
+  const IngotNamedRange* dims;
+  size_t dim_count;
+  const IngotInputRanges* input_ranges;
+  size_t input_range_count;
+  const IngotConstant* constants;
+  size_t constant_count;
+  const char* const* outputs;
+  size_t output_count;
 } IngotCompileOptions;
 
 // The first always compiles. The second loads from the automatic cache where it can.

@@ -181,6 +181,10 @@ Model ApiAccess::WithOutcome(const Model& model, LoadOutcome outcome, std::strin
   return Model(std::move(state));
 }
 
+const plan::Variant& ApiAccess::VariantOf(const Model& model) {
+  return model.state_->executable->variant();
+}
+
 absl::StatusOr<plan::Variant> ApiAccess::Export(const Model& model) {
   return runtime::WithNativeCode(model.state_->executable);
 }

@@ -36,6 +36,15 @@ void ExpectRight(Session& session, int rows, int columns) {
   EXPECT_EQ(tail, run.tail);
 }
 
+absl::Status RunAt(Session& session, int rows, int columns) {
+  auto [shapes, x, bias, y, tail] = SizedExample(rows, columns);
+  absl::Status status = session.SetInputShapes({{rows, columns}, {columns + 1}});
+  if (!status.ok()) return status;
+  y.resize(ElementCount(session.output_shapes()[0]));
+  tail.resize(ElementCount(session.output_shapes()[1]));
+  return session.Run({x, bias}, {y, tail});
+}
+
 class SizedPlan : public testing::TestWithParam<const char*> {
  protected:
   const Device device_ = OpenDevice(GetParam()).value();
@@ -63,8 +72,7 @@ TEST_P(SizedPlan, OneSavedPlanServesEverySize) {
 
 TEST_P(SizedPlan, ProfilesWhatRan) {
   const auto profile = [&](int rows, int columns) {
-    EXPECT_OK(session_.SetInputShapes(SizedExample(rows, columns).input_shapes));
-    ExpectRight(session_, rows, columns);
+    EXPECT_OK(RunAt(session_, rows, columns));
     std::vector<std::pair<std::string, int64_t>> work;
     const std::vector<DispatchProfile> dispatches = session_.Profile().value();
     work.reserve(dispatches.size());

@@ -53,6 +53,9 @@ _ingot_action = rule(
     } | _tool_attributes(),
 )
 
+def _size_text(size):
+    return str(size) if type(size) == "int" else "%d..%d" % tuple(size)
+
 def ingot_model(
         name,
         src,
@@ -64,6 +67,8 @@ def ingot_model(
         tool = None,
         constants = {},
         outputs = [],
+        dims = {},
+        shapes = {},
         **kwargs):
     """Compiles a model into NAME.ingot, on a device of the machine that runs the action.
 
@@ -78,12 +83,17 @@ def ingot_model(
       tool: An `ingot` command, such as a release's. Unset builds one.
       constants: Inputs to fix, by name: numbers as for `ingot --constant`, or an .npy file's label.
       outputs: The names of the outputs to keep. Unset keeps all.
+      dims: A size or a range for each symbol, such as {"batch": 1, "length": (1, 512)}.
+      shapes: The same by position, such as {"x": (1, 3, (32, 640), (32, 640))}.
       **kwargs: Common attributes, such as exec_compatible_with and visibility.
     """
 
     # The automatic cache would be an undeclared input, and timing an unrepeatable one.
     own_flags = ["--no-cache", "--tune=" + ("fast" if tuning else "off")]
     own_flags += ["--keep-output=" + output for output in outputs]
+    own_flags += ["--dim=%s=%s" % (key, _size_text(size)) for key, size in dims.items()]
+    for key, shape in shapes.items():
+        own_flags.append("--shape=%s=%s" % (key, "x".join([_size_text(size) for size in shape])))
     arrays = {value: "$(execpath %s)" % value for value in constants.values() if value.endswith(".npy")}
     _ingot_action(
         name = name,

@@ -18,6 +18,7 @@
 #include "absl/strings/string_view.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/ingot.h"
+#include "gpu/api/internal/compile_request.h"
 #include "gpu/api/runtime.h"
 #include "tools/cli/console.h"
 #include "tools/cli/help.h"
@@ -135,6 +136,8 @@ void AddCompilerOptions(CLI::App& app, Arguments& arguments) {
                       options.outputs.push_back(word);
                       return true;
                     }),
+           AddByName(app, "--dim", "NAME=N|NAME=MIN..MAX",
+                     "A size or a range for every axis with this symbol", ParseRange, options.dims),
            AddCount(app, "--dynamic-batch", "One plan serves every batch up to this", kLargestBatch,
                     options.max_batch),
            AddChoice(app, "--storage", "Of intermediate tensors [auto]", storages, options.storage),
@@ -182,8 +185,8 @@ void AddModelOptions(CLI::App& app, Arguments& arguments) {
   AddChoice(app, "--precision", "fp16 allows precision loss [fp32]", precisions,
             arguments.compile.precision)
       ->each([&arguments](const std::string&) { arguments.names_precision = true; });
-  AddByName(app, "--shape", "NAME=1x3x320x320", "Fixes an input's open dimensions", ParseSizes,
-            arguments.compile.input_shapes);
+  AddByName(app, "--shape", "NAME=1x3x320x32..640", "A size or a range for each axis of an input",
+            ParseRanges, arguments.compile.input_ranges);
   AddCacheFolder(app, arguments);
   AddSwitch(app, "--no-cache", "Neither read nor write the automatic cache",
             arguments.compile.cache.enabled);
@@ -356,6 +359,11 @@ absl::StatusOr<Arguments> ParseArguments(int count, const char* const* words) {
       arguments.compiler_flags.push_back(option->get_name());
     }
   }
+  for (const auto& [input, ranges] : std::exchange(arguments.compile.input_ranges, {})) {
+    SetInputSizes(input, ranges, arguments.compile);
+  }
+  if (!arguments.compile.input_ranges.empty())
+    arguments.compiler_flags.push_back("--shape MIN..MAX");
   return arguments;
 }
 

@@ -14,9 +14,11 @@
 #include "gpu/api/compiler.h"
 #include "gpu/api/runtime.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
 #include "serialization/cache.h"
 #include "serialization/plan.h"
 #include "serialization/plan_file.h"
+#include "serialization/run_sizes.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
@@ -51,7 +53,8 @@ std::string DescribeEntry(const std::string& path) {
   if (!variants.ok() || variants->empty()) return "damaged";
   std::string text = variants->front().device;
   for (const plan::Port& input : variants->front().inputs) {
-    absl::StrAppend(&text, ", ", TypeText(input.type));
+    absl::StrAppend(&text, ", ", NameOf(input.type.scalar), " ",
+                    RangesText(plan::RangesOf(variants->front(), input)));
   }
   return text;
 }

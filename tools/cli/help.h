@@ -18,6 +18,7 @@ inline constexpr Examples kExamples[] = {
   ingot compile face.tflite -o face.ingot
   ingot compile face.tflite -o face.ingot --add --device gl --precision fp16
   ingot compile model.onnx -o model.ingot --shape input=1x3x320x320 --tune full
+  ingot compile encoder.onnx -o encoder.ingot --dim batch=1 --dim length=1..512
   ingot compile face.tflite -o face.ingot --input-format input=uint8,scale:0.00392157
 
 The words of a format:
@@ -33,6 +34,7 @@ The words of a format:
   ingot run encoder.onnx -i tokens=tokens.npy -i mask=mask.npy)"},
     {"bench", R"(
   ingot bench face.ingot
+  ingot bench encoder.ingot --shape tokens=1x128
   ingot bench model.onnx --precision fp16 --profile --trace trace.json)"},
     {"verify", R"(
   ingot verify face.tflite

@@ -23,6 +23,7 @@
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
 #include "tools/cli/npy.h"
+#include "tools/cli/open_sizes.h"
 #include "tools/cli/picture.h"
 #include "tools/cli/subject.h"
 
@@ -74,19 +75,6 @@ absl::StatusOr<std::vector<std::string>> AssignPaths(const std::vector<std::stri
     if (path.empty()) path = *next++;
   }
   return paths;
-}
-
-// What the model declares, narrowed by --shape and widened by --dynamic-batch.
-DeclaredPort Expected(DeclaredPort input, const Subject& subject) {
-  const auto& shapes = subject.options.input_shapes;
-  if (const auto given = shapes.find(input.name); given != shapes.end()) {
-    input.dimensions.clear();
-    for (const int64_t size : given->second) input.dimensions.push_back({.size = size});
-  }
-  if (subject.options.max_batch > 0 && !subject.is_compiled() && !input.dimensions.empty()) {
-    input.dimensions[0].symbol = "batch";
-  }
-  return input;
 }
 
 Shape PatternOf(const DeclaredPort& input) {
@@ -147,17 +135,6 @@ absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredPort& input
   return FitShape(array, PatternOf(input));
 }
 
-void FixOpenDimensions(const DeclaredPort& input, Shape shape, Subject& subject) {
-  const Shape pattern = PatternOf(input);
-  if (pattern.size() != shape.size()) return;  // Only --shape can do that, and it fixed them.
-  // One plan, and so one cache entry, serves every batch.
-  const bool is_batched = subject.options.max_batch > 0 && !subject.is_compiled();
-  if (is_batched && !shape.empty()) shape[0] = pattern[0] == kOpen ? 1 : pattern[0];
-  if (std::count(pattern.begin(), pattern.end(), kOpen) > 0) {
-    subject.options.input_shapes[input.name] = std::move(shape);
-  }
-}
-
 // An array goes in as it is. To ignore these flags would give a plausible wrong result.
 absl::Status RefusePictureOptions(const Arguments& arguments) {
   const PictureOptions& options = arguments.picture_options;
@@ -179,10 +156,10 @@ absl::StatusOr<std::vector<Tensor>> ReadAll(const Arguments& arguments, Subject&
     absl::StatusOr<Tensor> tensor = Decode(file, expected, arguments.picture_options);
     RETURN_IF_ERROR(
         InFile(absl::StrCat(paths[index], ": for input ", Describe(expected)), tensor.status()));
-    FixOpenDimensions(subject.inputs[index], tensor->shape(), subject);
     tensors.push_back(*std::move(tensor));
   }
   if (!has_picture) RETURN_IF_ERROR(RefusePictureOptions(arguments));
+  FixOpenDimensions(tensors, subject);
   return tensors;
 }
 

@@ -1,6 +1,7 @@
 // `ingot inspect`.
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -20,11 +21,14 @@
 #include "gpu/api/verify/verify.h"
 #include "gpu/backends/apis.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/printer.h"
 #include "gpu/common/target/gpu_info.h"
+#include "serialization/expressions.h"
 #include "serialization/plan.h"
+#include "serialization/plan_file.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
@@ -37,10 +41,20 @@
 namespace ingot::cli {
 namespace {
 
-template <typename Ports>
-void AddPorts(const char* role, const Ports& ports, Rows& rows) {
-  for (const auto& port : ports) {
-    rows.push_back({role, port.name, TypeText(port.type)});
+// "float32 1x[length: 1..512]x384"
+std::string PortTypeText(const TensorInfo& port) {
+  if (port.axes.empty()) return TypeText(port.type);
+  return absl::StrCat(NameOf(port.type.scalar), " ",
+                      absl::StrJoin(port.axes, "x", [](std::string* text, const AxisInfo& axis) {
+                        const std::string range = RangeText(axis.range);
+                        *text += axis.name.empty() ? range
+                                                   : absl::StrCat("[", axis.name, ": ", range, "]");
+                      }));
+}
+
+void AddPorts(const char* role, absl::Span<const TensorInfo> ports, Rows& rows) {
+  for (const TensorInfo& port : ports) {
+    rows.push_back({role, port.name, PortTypeText(port)});
     if (port.quantization.scale != 0) {
       rows.back().push_back(absl::StrFormat("scale %g, zero point %d", port.quantization.scale,
                                             port.quantization.zero_point));
@@ -48,8 +62,34 @@ void AddPorts(const char* role, const Ports& ports, Rows& rows) {
   }
 }
 
+// A table for each run of dispatches that serves the same sizes.
+std::string DispatchesText(const plan::Variant& variant) {
+  const std::vector<plan::Dispatch>& all = variant.dispatches;
+  std::string text;
+  for (size_t next = 0; next < all.size();) {
+    const int32_t when = all[next].sizes.when;
+    if (when != plan::kFixed) {
+      const std::string test = plan::ExpressionText(variant.expressions, variant.symbols, when);
+      text += test.empty() ? "For some sizes\n" : absl::StrCat("Where ", test, " > 0\n");
+    } else if (next > 0) {
+      text += "For all sizes\n";
+    }
+    Rows rows = {{"#", "kernel", "operators"}};
+    for (; next < all.size() && all[next].sizes.when == when; ++next) {
+      rows.push_back(
+          {absl::StrCat(next), all[next].kernel, absl::StrJoin(all[next].operators, ", ")});
+    }
+    text += Table("rll", rows);
+  }
+  return text;
+}
+
 std::string VariantText(const plan::Variant& variant, int number) {
-  const Rows facts = {
+  if (variant.foreign) {
+    return absl::StrCat("Variant ", number, ", on ", variant.device, ", ", plan::LackText(variant),
+                        "\n");
+  }
+  Rows facts = {
       {"device", absl::StrCat(variant.device, " (", variant.platform, ")")},
       {"driver", variant.driver},
       {"options", variant.options},
@@ -60,17 +100,19 @@ std::string VariantText(const plan::Variant& variant, int number) {
                               BytesText(ActivationBytes(variant)), " of activations")},
       {"batch", variant.max_batch > 0 ? absl::StrCat("1 to ", variant.max_batch) : "fixed"},
   };
-  Rows ports;
-  AddPorts("input", variant.inputs, ports);
-  AddPorts("output", variant.outputs, ports);
-  Rows dispatches = {{"#", "kernel", "operators"}};
-  for (const plan::Dispatch& dispatch : variant.dispatches) {
-    dispatches.push_back({absl::StrCat(dispatches.size() - 1), dispatch.kernel,
-                          absl::StrJoin(dispatch.operators, ", ")});
+  if (!variant.symbols.empty()) facts.pop_back();
+  for (const plan::Symbol& symbol : variant.symbols) {
+    facts.push_back({"dim", absl::StrCat(symbol.name, "=", symbol.min, "..", symbol.max)});
   }
+  for (const plan::Condition& condition : variant.conditions) {
+    facts.push_back({"condition", ConditionText(variant, condition)});
+  }
+  Rows ports;
+  AddPorts("input", InfoOf(variant, variant.inputs), ports);
+  AddPorts("output", InfoOf(variant, variant.outputs), ports);
   return absl::StrCat("Variant ", number, ": ", ApiWord(variant.api), ", ",
                       variant.allows_precision_loss ? "fp16" : "fp32", "\n", Table("ll", facts),
-                      Table("llll", ports), Table("rll", dispatches));
+                      Table("llll", ports), DispatchesText(variant));
 }
 
 std::string SourceName(GpuApi api, int program) {
@@ -178,6 +220,7 @@ absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject&
   ModelReport report = {.inputs = subject.inputs};
   auto lacks_shape = [&](const DeclaredPort& input) {
     return !subject.options.input_shapes.contains(input.name) &&
+           !subject.options.input_ranges.contains(input.name) &&
            std::any_of(input.dimensions.begin(), input.dimensions.end(),
                        [](const Dimension& dimension) { return dimension.is_open(); });
   };

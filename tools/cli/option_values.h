@@ -19,13 +19,24 @@
 // The values of options that have parts. Each function returns whether its text is well formed.
 namespace ingot::cli {
 
-// As "1x3x320x320" or "1,3,320,320".
-inline bool ParseSizes(absl::string_view text, Shape& shape) {
-  shape.clear();
-  for (absl::string_view number : absl::StrSplit(text, absl::ByAnyChar("x,"))) {
-    int32_t size = 0;
-    if (!absl::SimpleAtoi(number, &size) || size < 1) return false;
-    shape.push_back(size);
+// As "3" or "32..640".
+inline bool ParseRange(absl::string_view text, SizeRange& range) {
+  const size_t dots = text.find("..");
+  int32_t least = 0;
+  int32_t most = 0;
+  if (!absl::SimpleAtoi(text.substr(0, dots), &least) ||
+      !absl::SimpleAtoi(dots == absl::string_view::npos ? text : text.substr(dots + 2), &most)) {
+    return false;
+  }
+  range = {.min = least, .max = most};
+  return least >= 0 && least <= most;
+}
+
+// As "1x3x320x32..640" or "1,3,320,32..640".
+inline bool ParseRanges(absl::string_view text, std::vector<SizeRange>& ranges) {
+  ranges.clear();
+  for (absl::string_view word : absl::StrSplit(text, absl::ByAnyChar("x,"))) {
+    if (!ParseRange(word, ranges.emplace_back())) return false;
   }
   return true;
 }

@@ -14,7 +14,9 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/target/gpu_info.h"
+#include "serialization/expressions.h"
 #include "serialization/plan.h"
+#include "serialization/run_sizes.h"
 #include "tools/cli/labels.h"
 
 namespace ingot::cli {
@@ -34,11 +36,15 @@ Value ArrayOf(const Items& items, Convert convert) {
   return array;
 }
 
-template <typename Port>
-Value PortValue(const Port& port) {
+Value RangeValue(const std::string& name, SizeRange range) {
+  return {{"name", name}, {"min", range.min}, {"max", range.max}};
+}
+
+Value PortValue(const TensorInfo& port) {
   Value value = {{"name", port.name},
                  {"type", std::string(NameOf(port.type.scalar))},
                  {"shape", port.type.shape}};
+  for (const AxisInfo& axis : port.axes) value["axes"].push_back(RangeValue(axis.name, axis.range));
   if (port.quantization.scale != 0) {
     value["scale"] = port.quantization.scale;
     value["zero_point"] = port.quantization.zero_point;
@@ -84,8 +90,16 @@ Value VariantValue(const plan::Variant& variant) {
           {"tuned", variant.is_tuned},
           {"native", HasNativeCode(variant)},
           {"max_batch", variant.max_batch},
-          {"inputs", ArrayOf(variant.inputs, PortValue<plan::Port>)},
-          {"outputs", ArrayOf(variant.outputs, PortValue<plan::Port>)},
+          {"inputs", ArrayOf(InfoOf(variant, variant.inputs), PortValue)},
+          {"outputs", ArrayOf(InfoOf(variant, variant.outputs), PortValue)},
+          {"dims", ArrayOf(variant.symbols,
+                           [](const plan::Symbol& symbol) {
+                             return RangeValue(symbol.name, {.min = symbol.min, .max = symbol.max});
+                           })},
+          {"conditions", ArrayOf(variant.conditions,
+                                 [&](const plan::Condition& condition) {
+                                   return ConditionText(variant, condition);
+                                 })},
           {"programs", variant.programs.size()},
           {"dispatches", variant.dispatches.size()},
           {"weight_bytes", WeightBytes(variant)},
@@ -148,6 +162,27 @@ const char* CacheWord(LoadOutcome outcome) {
 
 const char* ApiWord(GpuApi api) { return RowOf(api).words.selector; }
 
+std::vector<TensorInfo> InfoOf(const plan::Variant& variant, const std::vector<plan::Port>& ports) {
+  std::vector<TensorInfo> infos;
+  for (const plan::Port& port : ports) {
+    infos.push_back({.name = port.name,
+                     .type = port.type,
+                     .quantization = port.quantization,
+                     .axes = plan::AxesOf(variant, port)});
+  }
+  return infos;
+}
+
+std::string ConditionText(const plan::Variant& variant, const plan::Condition& condition) {
+  const std::string left =
+      plan::ExpressionText(variant.expressions, variant.symbols, condition.left);
+  const std::string right =
+      plan::ExpressionText(variant.expressions, variant.symbols, condition.right);
+  if (left.empty() || right.empty()) return condition.rule;
+  return absl::StrCat(left, condition.is_equality ? " = " : " <= ", right, ", or else ",
+                      condition.rule);
+}
+
 int64_t WeightBytes(const plan::Variant& variant) { return MemoryBytes(variant, true); }
 
 int64_t ActivationBytes(const plan::Variant& variant) { return MemoryBytes(variant, false); }
@@ -172,7 +207,9 @@ std::string Json(const RunReport& report) {
                  {"ready_ms", report.ready_ms},
                  {"dispatches", report.load.dispatches},
                  {"weight_bytes", report.load.weight_bytes},
-                 {"activation_bytes", report.activation_bytes}};
+                 {"activation_bytes", report.activation_bytes},
+                 {"inputs", ArrayOf(report.inputs, PortValue)},
+                 {"outputs", ArrayOf(report.outputs, PortValue)}};
   for (const TopResult& result : report.top) {
     value["top"].push_back({{"output", result.output},
                             {"row", result.row},
@@ -193,13 +230,22 @@ std::string Json(const RunReport& report) {
 
 std::string Json(const ModelReport& report) {
   return OneLine({{"inputs", ArrayOf(report.inputs, DeclaredValue)},
-                  {"outputs", ArrayOf(report.outputs, PortValue<TensorInfo>)},
+                  {"outputs", ArrayOf(report.outputs, PortValue)},
                   {"operators", report.operator_counts}}) +
          "\n";
 }
 
 std::string Json(const std::vector<plan::Variant>& variants) {
-  return OneLine({{"variants", ArrayOf(variants, VariantValue)}}) + "\n";
+  Value value = {{"variants", Value::array()}};
+  for (const plan::Variant& variant : variants) {
+    if (variant.foreign) {
+      value["unreadable"].push_back(
+          {{"device", variant.device}, {"features", variant.foreign->missing_features}});
+    } else {
+      value["variants"].push_back(VariantValue(variant));
+    }
+  }
+  return OneLine(value) + "\n";
 }
 
 std::string TraceJson(const RunReport& report) {

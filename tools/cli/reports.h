@@ -23,6 +23,8 @@ struct RunReport {
   double open_ms = 0;
   double ready_ms = 0;
   int64_t activation_bytes = 0;
+  std::vector<TensorInfo> inputs;  // With the shapes that this run had.
+  std::vector<TensorInfo> outputs;
 
   std::vector<TopResult> top;  // From `run --labels` only.
 
@@ -53,6 +55,9 @@ class KernelList {
 
 const char* CacheWord(LoadOutcome outcome);  // "hit", "rebuilt", "miss" or "off".
 const char* ApiWord(GpuApi api);             // "cl" or "gl".
+
+std::vector<TensorInfo> InfoOf(const plan::Variant& variant, const std::vector<plan::Port>& ports);
+std::string ConditionText(const plan::Variant& variant, const plan::Condition& condition);
 
 // A variant's read-only memory, and what a session needs for a batch of one.
 int64_t WeightBytes(const plan::Variant& variant);

@@ -15,12 +15,17 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/types/span.h"
+#include "gpu/api/internal/access.h"
 #include "gpu/api/runtime.h"
 #include "gpu/api/verify/batch.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
+#include "serialization/plan.h"
+#include "serialization/run_sizes.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
@@ -44,11 +49,22 @@ constexpr int kValuesShown = 12;
 // A model after its first inference.
 struct Started {
   RunReport report;
-  std::vector<TensorInfo> output_infos;
   std::vector<Tensor> outputs;
   std::function<absl::Status()> repeat;
   std::shared_ptr<Session> session;  // Null for the interpreter.
+  std::string ranges_advice;
 };
+
+std::vector<TensorInfo> AsTheyAre(absl::Span<const TensorInfo> ports,
+                                  absl::Span<const Tensor> tensors) {
+  std::vector<TensorInfo> infos;
+  for (const TensorInfo& port : ports) {
+    infos.push_back({.name = port.name,
+                     .type = tensors[infos.size()].type(),
+                     .quantization = port.quantization});
+  }
+  return infos;
+}
 
 // Without `inputs`, these two make some up.
 absl::StatusOr<Started> StartInterpreter(const Subject& subject, std::vector<Tensor> inputs) {
@@ -57,10 +73,11 @@ absl::StatusOr<Started> StartInterpreter(const Subject& subject, std::vector<Ten
   if (inputs.empty()) inputs = RandomInputs(InfoOf(graph, graph.inputs), subject.options);
   Progress::SetActivity("Interpreting");
   const int max_batch = subject.options.max_batch;
-  Started started = {.report = {.device = "reference interpreter"},
-                     .output_infos = InfoOf(graph, graph.outputs)};
+  Started started = {.report = {.device = "reference interpreter"}};
   ASSIGN_OR_RETURN(started.outputs, InterpretBatch(graph, max_batch, inputs));
   started.report.ready_ms = watch.milliseconds();
+  started.report.inputs = AsTheyAre(InfoOf(graph, graph.inputs), inputs);
+  started.report.outputs = AsTheyAre(InfoOf(graph, graph.outputs), started.outputs);
   started.repeat = [graph = std::move(graph), max_batch, inputs = std::move(inputs)] {
     return InterpretBatch(graph, max_batch, inputs).status();
   };
@@ -76,7 +93,9 @@ absl::StatusOr<Started> StartDevice(const Arguments& arguments, const Subject& s
   const Stopwatch loading;
   ASSIGN_OR_RETURN(const Model model, LoadSubject(device, subject));
   report.ready_ms = loading.milliseconds();
-  if (inputs.empty()) inputs = RandomInputs(model.inputs(), subject.options);
+  if (inputs.empty()) {
+    ASSIGN_OR_RETURN(inputs, RandomInputs(model, subject.options));
+  }
 
   Progress::SetActivity("Running");
   const Stopwatch running;
@@ -86,16 +105,23 @@ absl::StatusOr<Started> StartDevice(const Arguments& arguments, const Subject& s
   report.ready_ms += running.milliseconds();
 
   report.load = model.report();
+  if (const plan::Variant& variant = ApiAccess::VariantOf(model); !variant.symbols.empty()) {
+    plan::RunSizes sizes(variant);
+    RETURN_IF_ERROR(sizes.BindShapes(session->input_shapes()));
+    report.load.dispatches = static_cast<int>(sizes.dispatches().size());
+  }
+  report.inputs = AsTheyAre(model.inputs(), inputs);
+  report.outputs = AsTheyAre(model.outputs(), outputs);
   report.programs_compiled = device.programs_compiled();
   report.activation_bytes = session->activation_bytes();
   if (report.load.outcome == LoadOutcome::kCompiled && subject.options.cache.enabled) {
     PrintMessage(absl::StrCat("note: ", report.load.reason));
   }
   return Started{.report = std::move(report),
-                 .output_infos = {model.outputs().begin(), model.outputs().end()},
                  .outputs = std::move(outputs),
                  .repeat = [session] { return session->Execute(); },
-                 .session = session};
+                 .session = session,
+                 .ranges_advice = subject.ranges_advice};
 }
 
 absl::StatusOr<Started> Start(const Arguments& arguments) {
@@ -120,6 +146,13 @@ std::string StartText(const RunReport& report) {
       report.load.reason, Counted(report.load.dispatches, "dispatch"),
       BytesText(report.load.weight_bytes), BytesText(report.activation_bytes));
   return text;
+}
+
+std::string ShapesText(absl::Span<const TensorInfo> tensors) {
+  if (tensors.empty()) return "none";
+  return absl::StrJoin(tensors, ", ", [](std::string* text, const TensorInfo& tensor) {
+    *text += ShapeText(tensor.type.shape);
+  });
 }
 
 std::string Summary(const Tensor& tensor) {
@@ -239,8 +272,8 @@ absl::Status RunCommand(const Arguments& arguments) {
   }
   ASSIGN_OR_RETURN(Started started, Start(arguments));
   if (!arguments.labels.empty()) {
-    ASSIGN_OR_RETURN(started.report.top,
-                     FindTopResults(labels, arguments.top, started.output_infos, started.outputs));
+    ASSIGN_OR_RETURN(started.report.top, FindTopResults(labels, arguments.top,
+                                                        started.report.outputs, started.outputs));
   }
 
   std::string text = StartText(started.report);
@@ -248,7 +281,7 @@ absl::Status RunCommand(const Arguments& arguments) {
   for (int index = 0; index < started.outputs.size(); ++index) {
     const Tensor& output = started.outputs[index];
     const std::string top = TopTable(started.report.top, index);
-    absl::StrAppend(&text, "Output ", index, " \"", started.output_infos[index].name, "\", ",
+    absl::StrAppend(&text, "Output ", index, " \"", started.report.outputs[index].name, "\", ",
                     TypeText(output.type()));
     if (!arguments.output.empty()) {
       files.push_back(
@@ -259,13 +292,19 @@ absl::Status RunCommand(const Arguments& arguments) {
   }
   if (!arguments.picture.empty()) {
     ASSIGN_OR_RETURN(OutputPicture picture,
-                     InFile(arguments.file, EncodePicture(started.output_infos, started.outputs,
+                     InFile(arguments.file, EncodePicture(started.report.outputs, started.outputs,
                                                           arguments.picture_format,
                                                           arguments.picture_options.is_bgr)));
     files.push_back({arguments.picture, std::move(picture.file)});
     absl::StrAppend(&text, "Wrote ", arguments.picture, ": ", picture.description, "\n");
   }
   RETURN_IF_ERROR(WriteAllOrNone(files));
+  if (!started.ranges_advice.empty()) {
+    PrintMessage(
+        absl::StrCat("note: other sizes of input would compile again. One plan serves a "
+                     "range of them with ",
+                     started.ranges_advice));
+  }
   return Print(arguments.json ? Json(started.report) : text);
 }
 
@@ -279,9 +318,9 @@ absl::Status BenchCommand(const Arguments& arguments) {
   RETURN_IF_ERROR(InFile(arguments.file, Time(arguments.runs, started)));
 
   RunReport& report = started.report;
-  std::string text =
-      absl::StrFormat("%sMedian %.3f ms, 90th percentile %.3f ms, over %s\n", StartText(report),
-                      report.median_ms, report.p90_ms, Counted(report.runs, "run"));
+  std::string text = absl::StrFormat(
+      "%s  inputs: %s\nMedian %.3f ms, 90th percentile %.3f ms, over %s\n", StartText(report),
+      ShapesText(report.inputs), report.median_ms, report.p90_ms, Counted(report.runs, "run"));
   if (profiles) {
     ASSIGN_OR_RETURN(report.profile,
                      Profile(*started.session, std::min(report.runs, kMostProfiles)));

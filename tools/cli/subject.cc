@@ -17,11 +17,13 @@
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
 #include "serialization/plan.h"
 #include "serialization/plan_file.h"
+#include "serialization/run_sizes.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
 #include "tools/cli/npy.h"
@@ -31,19 +33,29 @@
 namespace ingot::cli {
 namespace {
 
-std::vector<DeclaredPort> InputsOfAll(const std::vector<plan::Variant>& variants) {
+// Fails where this release can read none of them.
+absl::StatusOr<std::vector<DeclaredPort>> InputsOfAll(const std::vector<plan::Variant>& variants) {
+  const auto first = std::find_if(variants.begin(), variants.end(),
+                                  [](const plan::Variant& variant) { return !variant.foreign; });
+  if (first == variants.end()) {
+    return absl::UnimplementedError(absl::StrCat("the file ", plan::LackText(variants[0]),
+                                                 ". Upgrade Ingot, or compile the model again"));
+  }
   std::vector<DeclaredPort> inputs;
-  for (const plan::Port& port : variants[0].inputs) {
+  for (const plan::Port& port : first->inputs) {
     inputs.push_back({.name = port.name, .scalar = port.type.scalar});
     for (const int64_t size : port.type.shape) inputs.back().dimensions.push_back({.size = size});
   }
   for (const plan::Variant& variant : variants) {
     for (int index = 0; index < std::min(inputs.size(), variant.inputs.size()); ++index) {
-      const auto& shape = variant.inputs[index].type.shape;
+      const std::vector<SizeRange> ranges = plan::RangesOf(variant, variant.inputs[index]);
       std::vector<Dimension>& dimensions = inputs[index].dimensions;
-      for (int axis = 0; axis < std::min(shape.size(), dimensions.size()); ++axis) {
-        if (shape[axis] != dimensions[axis].size || (axis == 0 && variant.max_batch > 0)) {
-          dimensions[axis].symbol = "open";
+      for (int axis = 0; axis < std::min(ranges.size(), dimensions.size()); ++axis) {
+        const auto [least, most] = ranges[axis];
+        if (least != most || most != dimensions[axis].size ||
+            (axis == 0 && variant.max_batch > 0)) {
+          dimensions[axis].symbol =
+              least != most && variants.size() == 1 ? RangeText(ranges[axis]) : "open";
         }
       }
     }
@@ -58,19 +70,23 @@ absl::Status ReadDeclaredPorts(const ImportOptions& options, Subject& subject) {
   return absl::OkStatus();
 }
 
-absl::Status ReadSignature(Subject& subject) {
+absl::Status ReadSignature(Command command, Subject& subject) {
   if (plan::IsPlanFile(subject.model.bytes.span())) {
-    ASSIGN_OR_RETURN(subject.variants, plan::Parse(subject.model.bytes));
-    if (subject.variants.empty()) {
-      return absl::DataLossError("it has no variant. Compile it again.");
-    }
-    subject.inputs = InputsOfAll(subject.variants);
+    // Loading checks the blobs that it needs.
+    const auto parse = command == Command::kInspect ? plan::Parse : plan::ParseLazily;
+    ASSIGN_OR_RETURN(subject.variants, parse(subject.model.bytes));
+    ASSIGN_OR_RETURN(subject.inputs, InputsOfAll(subject.variants));
+    subject.options.dims.clear();
+    subject.options.input_ranges.clear();
   } else {
     RETURN_IF_ERROR(ReadDeclaredPorts({}, subject));
   }
   std::vector<std::string> names;
   for (const DeclaredPort& input : subject.inputs) names.push_back(input.name);
-  for (const auto& [name, shape] : subject.options.input_shapes) {
+  std::vector<std::string> given;
+  for (const auto& [name, shape] : subject.options.input_shapes) given.push_back(name);
+  for (const auto& [name, ranges] : subject.options.input_ranges) given.push_back(name);
+  for (const std::string& name : given) {
     if (std::find(names.begin(), names.end(), name) == names.end()) {
       return absl::InvalidArgumentError(absl::StrCat("--shape names \"", name,
                                                      "\", but the inputs are \"",
@@ -143,7 +159,7 @@ absl::StatusOr<Subject> OpenSubject(const Arguments& arguments) {
     Progress::SetSteps(done < total ? "Tuning" : "Building kernels", done, total);
   };
   ASSIGN_OR_RETURN(subject.model, MapModelFile(subject.path));
-  RETURN_IF_ERROR(subject.Blame(ReadSignature(subject)));
+  RETURN_IF_ERROR(subject.Blame(ReadSignature(arguments.command, subject)));
   if (!subject.is_compiled()) RETURN_IF_ERROR(RemovePorts(arguments, subject));
   RETURN_IF_ERROR(CheckNothingReadIsReplaced(arguments, subject));
   if (subject.is_compiled() && !arguments.compiler_flags.empty()) {

@@ -21,11 +21,13 @@ struct Subject {
   ModelFile model;
   std::vector<plan::Variant> variants;  // None for a model.
 
-  // A dimension in which an .ingot file's variants or batches differ is open.
+  // A dimension in which an .ingot file's variants, batches or runs differ is open.
   std::vector<DeclaredPort> inputs;
   std::vector<DeclaredPort> outputs;  // Of a model only.
   CompileOptions options;
   bool names_precision = false;
+  std::string
+      ranges_advice;  // The options that would serve all sizes that the inputs' files fixed.
 
   bool is_compiled() const { return !variants.empty(); }
 

@@ -66,14 +66,18 @@ static void TestLayouts(void) {
   }
   CHECK(sizeof(IngotInput) == 16 && sizeof(IngotOutput) == 16);
   CHECK(sizeof(IngotInputShape) == 24 && sizeof(IngotNamedFormat) == 16);
+  CHECK(sizeof(IngotShape) == 16 && sizeof(IngotSizeRange) == 16 && sizeof(IngotNamedRange) == 24);
+  CHECK(sizeof(IngotInputRanges) == 24 && sizeof(IngotConstant) == 48);
   CHECK_ENDS(IngotDeviceInfo, memory_bytes, 56);
   CHECK_ENDS(IngotModelInfo, weight_bytes, 56);
-  CHECK_ENDS(IngotTensorInfo, bytes, 64);
+  CHECK(offsetof(IngotTensorInfo, bytes) == 56);
+CHECK_ENDS(IngotTensorInfo, axes, 72);
   CHECK_ENDS(IngotDispatchProfile, bytes_moved, 56);
   CHECK_ENDS(IngotLoadOptions, input_shape_count, 32);
   CHECK_ENDS(IngotTensorFormat, row_bytes, 72);
   CHECK(offsetof(IngotCompileOptions, context) == 128);
-  CHECK_ENDS(IngotCompileOptions, should_stop, 144);
+  CHECK(offsetof(IngotCompileOptions, should_stop) == 136);
+CHECK_ENDS(IngotCompileOptions, output_count, 208);
 }
 
 static void CountDevice(void* count, const char* selector, const IngotDeviceInfo* info) {
@@ -241,6 +245,31 @@ static void TestConversion(const IngotDevice* device) {
   ingot_session_free(session);
 }
 
+static void TestConstantsAndOutputs(const IngotDevice* device, const IngotModel* plain) {
+  const IngotConstant constant = {.name = ingot_model_input(plain, 0)->name,
+                                  .scalar = INGOT_FLOAT32,
+                                  .shape = {(const int64_t[]){64}, 1},
+                                  .values = {pixels, sizeof(pixels[0])}};
+  const char* kept = ingot_model_output(plain, 0)->name;
+  const IngotCompileOptions options = {.struct_size = sizeof(options),
+                                       .no_cache = true,
+                                       .constants = &constant,
+                                       .constant_count = 1,
+                                       .outputs = &kept,
+                                       .output_count = 1};
+  IngotModel* model;
+  IngotSession* session;
+  float scores[10];
+  CHECK_OK(ingot_compile(device, kModel, &options, &model));
+  CHECK_OK(ingot_new_session(model, &session));
+  CHECK_OK(ingot_session_run(session, NULL, 0, &(IngotOutput){scores, sizeof(scores)}, 1));
+  CHECK(AreExpected(scores));
+  ingot_session_free(session);
+  ingot_model_free(model);
+  kept = "absent";
+  CHECK_FAILS(ingot_compile(device, kModel, &options, &model), INGOT_INVALID_ARGUMENT, "absent");
+}
+
 static void TestOtherHeaders(const IngotDevice* device) {
   IngotModel* model;
   IngotLoadOptions older = {.struct_size = offsetof(IngotLoadOptions, input_shapes),
@@ -297,6 +326,7 @@ int main(void) {
   TestSignatureAndSteps(model);
   TestDeviceMemory(device, model);
   TestConversion(device);
+  TestConstantsAndOutputs(device, model);
   TestOtherHeaders(device);
   TestNulls(device);
 

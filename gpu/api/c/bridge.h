@@ -36,6 +36,7 @@ struct IngotModel {
 
   ingot::Model value;
   IngotModelInfo info;
+  std::vector<std::vector<IngotNamedRange>> axes;  // Of the tensors that have any.
   std::vector<IngotTensorInfo> inputs;
   std::vector<IngotTensorInfo> outputs;
 };

@@ -54,6 +54,45 @@ absl::StatusOr<std::map<std::string, TensorFormat>> FormatsOf(const IngotNamedFo
   return by_name;
 }
 
+absl::Status ReadSizes(const IngotCompileOptions& known, CompileOptions& options) {
+  ASSIGN_OR_RETURN(options.input_shapes, ShapesOf(known.input_shapes, known.input_shape_count));
+  ASSIGN_OR_RETURN(const auto dims, SpanOf(known.dims, known.dim_count, "dims"));
+  for (const IngotNamedRange& dim : dims) {
+    INGOT_REQUIRE(dim.name);
+    options.dims[dim.name] = {.min = dim.range.min, .max = dim.range.max};
+  }
+  ASSIGN_OR_RETURN(const auto inputs,
+                   SpanOf(known.input_ranges, known.input_range_count, "input_ranges"));
+  for (const IngotInputRanges& input : inputs) {
+    INGOT_REQUIRE(input.name);
+    ASSIGN_OR_RETURN(const auto given, SpanOf(input.ranges, input.rank, "ranges"));
+    std::vector<SizeRange>& ranges = options.input_ranges[input.name] = {};
+    for (const IngotSizeRange& range : given)
+      ranges.push_back({.min = range.min, .max = range.max});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadPorts(const IngotCompileOptions& known, CompileOptions& options) {
+  ASSIGN_OR_RETURN(const auto constants,
+                   SpanOf(known.constants, known.constant_count, "constants"));
+  for (const IngotConstant& constant : constants) {
+    INGOT_REQUIRE(constant.name);
+    ConstantInput& value = options.constants[constant.name];
+    RETURN_IF_ERROR(Choose(constant.scalar, kScalars, "scalar", value.type.scalar));
+    ASSIGN_OR_RETURN(value.type.shape, ShapeOf(constant.shape.sizes, constant.shape.rank));
+    ASSIGN_OR_RETURN(const auto bytes, SpanOf(static_cast<const uint8_t*>(constant.values.data),
+                                              constant.values.bytes, "values"));
+    value.bytes.assign(bytes.begin(), bytes.end());
+  }
+  ASSIGN_OR_RETURN(const auto outputs, SpanOf(known.outputs, known.output_count, "outputs"));
+  for (const char* output : outputs) {
+    INGOT_REQUIRE(output);
+    options.outputs.emplace_back(output);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<CompileOptions> CompileOptionsOf(const IngotCompileOptions* given) {
   ASSIGN_OR_RETURN(const IngotCompileOptions known, ReadSized(given, "IngotCompileOptions"));
   CompileOptions options;
@@ -63,7 +102,8 @@ absl::StatusOr<CompileOptions> CompileOptionsOf(const IngotCompileOptions* given
   RETURN_IF_ERROR(Choose(known.storage, kStorages, "storage", options.storage));
   RETURN_IF_ERROR(
       Choose(known.weight_storage, kStorages, "weight_storage", options.weight_storage));
-  ASSIGN_OR_RETURN(options.input_shapes, ShapesOf(known.input_shapes, known.input_shape_count));
+  RETURN_IF_ERROR(ReadSizes(known, options));
+  RETURN_IF_ERROR(ReadPorts(known, options));
   ASSIGN_OR_RETURN(options.input_formats,
                    FormatsOf(known.input_formats, known.input_format_count, "input_formats"));
   ASSIGN_OR_RETURN(options.output_formats,

@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "gpu/api/c/bridge.h"
 #include "gpu/api/device_info.h"
@@ -55,7 +56,8 @@ IngotModelInfo Describe(const Model& model) {
           .weight_bytes = report.weight_bytes};
 }
 
-std::vector<IngotTensorInfo> Describe(absl::Span<const TensorInfo> tensors) {
+std::vector<IngotTensorInfo> Describe(absl::Span<const TensorInfo> tensors,
+                                      std::vector<std::vector<IngotNamedRange>>& all_axes) {
   std::vector<IngotTensorInfo> infos;
   for (const TensorInfo& tensor : tensors) {
     infos.push_back({.struct_size = sizeof(IngotTensorInfo),
@@ -68,6 +70,13 @@ std::vector<IngotTensorInfo> Describe(absl::Span<const TensorInfo> tensors) {
                      .texture_width = tensor.texture_width,
                      .texture_height = tensor.texture_height,
                      .bytes = static_cast<size_t>(tensor.type.bytes())});
+    if (tensor.axes.empty()) continue;
+    std::vector<IngotNamedRange>& axes = all_axes.emplace_back();
+    for (const AxisInfo& axis : tensor.axes) {
+      axes.push_back(
+          {.name = axis.name.c_str(), .range = {.min = axis.range.min, .max = axis.range.max}});
+    }
+    infos.back().axes = axes.data();
   }
   return infos;
 }
@@ -90,6 +99,21 @@ absl::StatusOr<std::vector<View>> ViewsOf(const Tensor* tensors, size_t count, c
     views.emplace_back(tensor.data, tensor.bytes);
   }
   return views;
+}
+
+IngotError* GiveShape(const IngotSession* session, decltype(&Session::input_shapes) shapes_of,
+                      size_t index, IngotShape* shape) {
+  return Call([&] {
+    INGOT_REQUIRE(session);
+    INGOT_REQUIRE(shape);
+    const absl::Span<const Shape> shapes = (session->value.*shapes_of)();
+    if (index >= shapes.size()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("`index` is ", index, ", but must be below ", shapes.size()));
+    }
+    *shape = {.sizes = shapes[index].data(), .rank = shapes[index].size()};
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace
@@ -132,8 +156,8 @@ IngotDevice::IngotDevice(ingot::Device device)
 IngotModel::IngotModel(ingot::Model model)
     : value(std::move(model)),
       info(Describe(value)),
-      inputs(Describe(value.inputs())),
-      outputs(Describe(value.outputs())) {}
+      inputs(Describe(value.inputs(), axes)),
+      outputs(Describe(value.outputs(), axes)) {}
 
 const char* ingot_version() { return INGOT_VERSION; }
 
@@ -244,6 +268,29 @@ IngotError* ingot_new_session(const IngotModel* model, IngotSession** session) {
     INGOT_REQUIRE(model);
     return model->value.NewSession();
   });
+}
+
+IngotError* ingot_session_set_input_shapes(IngotSession* session, const IngotShape* shapes,
+                                           size_t count) {
+  return Call([&]() -> absl::Status {
+    INGOT_REQUIRE(session);
+    ASSIGN_OR_RETURN(const auto given, ingot::c::SpanOf(shapes, count, "shapes"));
+    std::vector<ingot::Shape> known;
+    for (const IngotShape& shape : given) {
+      ASSIGN_OR_RETURN(known.emplace_back(), ingot::c::ShapeOf(shape.sizes, shape.rank));
+    }
+    return session->value.SetInputShapes(known);
+  });
+}
+
+IngotError* ingot_session_input_shape(const IngotSession* session, size_t index,
+                                      IngotShape* shape) {
+  return ingot::c::GiveShape(session, &ingot::Session::input_shapes, index, shape);
+}
+
+IngotError* ingot_session_output_shape(const IngotSession* session, size_t index,
+                                       IngotShape* shape) {
+  return ingot::c::GiveShape(session, &ingot::Session::output_shapes, index, shape);
 }
 
 IngotError* ingot_session_run(IngotSession* session, const IngotInput* inputs, size_t input_count,

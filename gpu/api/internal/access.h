@@ -31,6 +31,7 @@ struct ApiAccess {
 
   static Model WithOutcome(const Model& model, LoadOutcome outcome, std::string reason);
 
+  static const plan::Variant& VariantOf(const Model& model);
   // The variant in use, with native code.
   static absl::StatusOr<plan::Variant> Export(const Model& model);
 };

@@ -13,6 +13,7 @@
 #include "gpu/backends/dialects.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/tensor.h"
@@ -80,6 +81,9 @@ void AppendPorts(const CompileOptions& options, std::string& text) {
     // No variant records this shape.
     if (const auto shape = options.input_shapes.find(name); shape != options.input_shapes.end()) {
       absl::StrAppend(&text, " as ", ShapeText(shape->second));
+    }
+    if (const auto given = options.input_ranges.find(name); given != options.input_ranges.end()) {
+      absl::StrAppend(&text, " as ", RangesText(given->second));
     }
   }
   for (const std::string& name : std::set(options.outputs.begin(), options.outputs.end())) {
@@ -181,6 +185,14 @@ Digest CompileRequest::Key() const {
     add(name);
     add(ShapeText(shape));
   }
+  for (const auto& [name, ranges] : options_.input_ranges) {
+    add(name);
+    add(RangesText(ranges));
+  }
+  for (const auto& [name, range] : options_.dims) {
+    add(name);
+    add(absl::StrCat("=", RangeText(range)));
+  }
   return HashOf(text);
 }
 
@@ -200,8 +212,25 @@ absl::StatusOr<plan::Variant> CompileRequest::Run(compiler::Target target) const
   return variant;
 }
 
+void SetInputSizes(const std::string& input, const std::vector<SizeRange>& ranges,
+                   CompileOptions& options) {
+  options.input_shapes.erase(input);
+  options.input_ranges.erase(input);
+  Shape shape;
+  for (const SizeRange& range : ranges) {
+    if (range.min == range.max) shape.push_back(range.min);
+  }
+  if (shape.size() == ranges.size()) {
+    options.input_shapes[input] = std::move(shape);
+  } else {
+    options.input_ranges[input] = ranges;
+  }
+}
+
 absl::StatusOr<ImportOptions> ImportOptionsOf(const CompileOptions& options) {
   ImportOptions result = {.input_shapes = options.input_shapes,
+                          .dims = options.dims,
+                          .input_ranges = options.input_ranges,
                           .dynamic_batch = options.max_batch > 0,
                           .outputs = options.outputs};
   for (const auto& [name, value] : options.constants) {

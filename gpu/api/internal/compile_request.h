@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -60,6 +61,10 @@ class CompileRequest {
   std::string model_digest_;
   plan::TuningResults imported_tuning_;
 };
+
+// Replaces the input's entry in `input_shapes` if no size varies, and else in `input_ranges`.
+void SetInputSizes(const std::string& input, const std::vector<SizeRange>& ranges,
+                   CompileOptions& options);
 
 // Fails for a constant whose bytes are not those of its type.
 absl::StatusOr<ImportOptions> ImportOptionsOf(const CompileOptions& options);

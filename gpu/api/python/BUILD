@@ -48,6 +48,7 @@ cc_library(
     ],
     deps = [
         "//gpu/api:c_header",
+        "//gpu/api:compile_request",
         "//gpu/api:compiler",
         "//gpu/api:runtime",
         "//gpu/api/verify",

@@ -12,6 +12,7 @@ cc_library(
     deps = [
         "//gpu/api:compiler",
         "//gpu/api:runtime",
+        "//gpu/api:runtime_core",
         "//gpu/api:tensor",
         "//gpu/common/base:bytes",
         "//gpu/common/base:status_macros",
@@ -19,6 +20,8 @@ cc_library(
         "//gpu/common/ir:graph",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:tensor",
+        "//serialization:plan",
+        "//serialization:run_sizes",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",

@@ -1,5 +1,6 @@
 #include "gpu/api/verify/batch.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <random>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "gpu/api/compiler.h"
+#include "gpu/api/internal/access.h"
 #include "gpu/api/runtime.h"
 #include "gpu/api/tensor.h"
 #include "gpu/common/base/bytes.h"
@@ -18,6 +20,8 @@
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/tensor.h"
+#include "serialization/plan.h"
+#include "serialization/run_sizes.h"
 
 namespace ingot {
 namespace {
@@ -34,25 +38,30 @@ Tensor OfRows(TensorType row_type, int rows, std::vector<uint8_t> bytes) {
 
 absl::StatusOr<std::vector<Tensor>> RunSession(const Model& model, Session& session,
                                                absl::Span<const Tensor> inputs) {
+  std::vector<Shape> shapes;
   std::vector<InputView> input_views;
   for (const Tensor& input : inputs) {
+    shapes.push_back(input.shape());
     input_views.emplace_back(input.bytes().data(), input.bytes().size());
   }
+  if (!ApiAccess::VariantOf(model).symbols.empty()) RETURN_IF_ERROR(session.SetInputShapes(shapes));
   RETURN_IF_ERROR(session.Upload(input_views));
   RETURN_IF_ERROR(session.Execute());
 
   Buffers buffers;
+  std::vector<TensorType> types;
   std::vector<OutputView> output_views;
   for (const TensorInfo& output : model.outputs()) {
-    std::vector<uint8_t>& buffer = buffers.emplace_back(output.type.bytes() * session.batch());
+    types.push_back(output.type);
+    if (!output.axes.empty()) types.back().shape = session.output_shapes()[buffers.size()];
+    std::vector<uint8_t>& buffer = buffers.emplace_back(types.back().bytes() * session.batch());
     output_views.emplace_back(buffer.data(), buffer.size());
   }
   RETURN_IF_ERROR(session.Download(output_views));
 
   std::vector<Tensor> outputs;
   for (int index = 0; index < buffers.size(); ++index) {
-    outputs.push_back(
-        OfRows(model.outputs()[index].type, session.batch(), std::move(buffers[index])));
+    outputs.push_back(OfRows(types[index], session.batch(), std::move(buffers[index])));
   }
   return outputs;
 }
@@ -125,6 +134,29 @@ std::vector<Tensor> RandomInputs(absl::Span<const TensorInfo> inputs,
     tensors.push_back(Tensor::OfDoubles(type, values));
   }
   return tensors;
+}
+
+absl::StatusOr<std::vector<Tensor>> RandomInputs(const Model& model,
+                                                 const CompileOptions& options) {
+  const plan::Variant& variant = ApiAccess::VariantOf(model);
+  if (variant.symbols.empty()) return RandomInputs(model.inputs(), options);
+  std::vector<int64_t> symbols = variant.samples[0];
+  for (const plan::Port& input : variant.inputs) {
+    const auto given = options.input_shapes.find(input.name);
+    if (given == options.input_shapes.end()) continue;
+    for (size_t axis = 0; axis < std::min(input.sizes.size(), given->second.size()); ++axis) {
+      if (input.sizes[axis] == plan::kFixed) continue;
+      const plan::Expression& size = variant.expressions[input.sizes[axis]];
+      if (size.kind == plan::Expression::Kind::kSymbol) symbols[size.a] = given->second[axis];
+    }
+  }
+  plan::RunSizes sizes(variant);
+  RETURN_IF_ERROR(sizes.BindSymbols(symbols));
+  std::vector<TensorInfo> inputs(model.inputs().begin(), model.inputs().end());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    inputs[index].type.shape = sizes.input_shapes()[index];
+  }
+  return RandomInputs(inputs, options);
 }
 
 std::vector<TensorInfo> InfoOf(const Graph& graph, absl::Span<const Port> ports) {

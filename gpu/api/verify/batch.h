@@ -28,6 +28,9 @@ std::vector<Tensor> RowOf(absl::Span<const Tensor> tensors, int row, int rows);
 std::vector<Tensor> RandomInputs(absl::Span<const TensorInfo> inputs,
                                  const CompileOptions& options);
 
+// Sizes that vary are those of a new session, but for the symbols that a given shape settles.
+absl::StatusOr<std::vector<Tensor>> RandomInputs(const Model& model, const CompileOptions& options);
+
 std::vector<TensorInfo> InfoOf(const Graph& graph, absl::Span<const Port> ports);
 
 }  // namespace ingot

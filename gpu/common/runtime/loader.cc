@@ -70,6 +70,7 @@ bool Accepts(std::vector<SizeRange> ranges, int max_batch, const Shape& shape) {
 // Whether sizes go together can be told only from all of them.
 absl::Status CheckTogether(const plan::Variant& variant,
                            const std::map<std::string, Shape>& given) {
+  if (variant.symbols.empty()) return absl::OkStatus();
   std::vector<Shape> shapes;
   for (const plan::Port& input : variant.inputs) {
     const auto found = given.find(input.name);
@@ -81,13 +82,14 @@ absl::Status CheckTogether(const plan::Variant& variant,
 
 std::vector<std::string> Obstacles(const plan::Variant& variant, const GpuInfo& gpu,
                                    const Preferences& preferences) {
-  if (variant.foreign) {
-    return {absl::StrCat("needs a newer Ingot, for ",
-                         absl::StrJoin(variant.foreign->missing_features, " and "))};
-  }
+  if (variant.foreign) return {plan::LackText(variant)};
   std::vector<std::string> obstacles = UnmetNeeds(variant, gpu);
   if (variant.allows_precision_loss && !preferences.allow_precision_loss.value_or(true)) {
     obstacles.emplace_back("is fp16, and fp32 was asked for");
+  }
+  if (const absl::Status sized = CheckTogether(variant, preferences.input_shapes); !sized.ok()) {
+    obstacles.push_back(absl::StrCat("refuses the shapes, as ", sized.message()));
+    return obstacles;
   }
   for (const auto& wanted : preferences.input_shapes) {
     const auto input =
@@ -102,10 +104,6 @@ std::vector<std::string> Obstacles(const plan::Variant& variant, const GpuInfo& 
           variant.max_batch > 0 ? absl::StrCat(" in batches of up to ", variant.max_batch) : "",
           ", not ", ShapeText(wanted.second)));
     }
-  }
-  if (obstacles.empty() && !variant.symbols.empty()) {
-    const absl::Status sized = CheckTogether(variant, preferences.input_shapes);
-    if (!sized.ok()) obstacles.push_back(absl::StrCat("refuses the shapes, as ", sized.message()));
   }
   return obstacles;
 }

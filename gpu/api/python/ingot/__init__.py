@@ -11,6 +11,7 @@ from ingot._errors import Error
 from ingot._runtime import Device, Fence, Memory, Model, Session, devices, load
 from ingot._types import (
     Agreement,
+    Axis,
     CompileOptions,
     DeviceInfo,
     Dispatch,
@@ -24,6 +25,7 @@ __version__ = _native.version
 
 __all__ = [
     "Agreement",
+    "Axis",
     "CompileOptions",
     "Device",
     "DeviceInfo",

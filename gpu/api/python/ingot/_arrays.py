@@ -9,7 +9,7 @@ import numpy as np
 from numpy import empty, ndarray
 
 from ingot._errors import InvalidTypeError, InvalidValueError
-from ingot._types import Port, Source
+from ingot._types import Port, Size, Source
 
 # The name, shape and dtype of each input, or each output, of one run.
 Types = list[tuple[str, tuple[int, ...], np.dtype]]
@@ -34,6 +34,10 @@ def shape_of(port: Port, batch: int) -> tuple[int, ...]:
 
 def types_of(ports: Sequence[Port], batch: int) -> Types:
     return [(port.name, shape_of(port, batch), port.dtype) for port in ports]
+
+
+def types_with(ports: Sequence[Port], shapes: Sequence[tuple[int, ...]]) -> Types:
+    return [(port.name, shape, port.dtype) for port, shape in zip(ports, shapes, strict=True)]
 
 
 def new_arrays(types: Types) -> dict[str, np.ndarray]:
@@ -91,7 +95,8 @@ def input_arrays(given: Any, ports: Sequence[Port], max_batch: int) -> tuple[lis
         array = as_array(value, port)
         if not batch and 0 not in port.shape:
             batch = min(max(array.size // math.prod(port.shape), 1), max_batch)
-        check_shape(array, port, batch or 1, max_batch)
+        if not port.axes:  # The session holds the others to its rules.
+            check_shape(array.shape, port, batch or 1, max_batch)
         arrays.append(array)
     return arrays, batch or 1
 
@@ -110,10 +115,13 @@ def as_array(value: Any, port: Port) -> np.ndarray:
     return value.astype(port.dtype, order="C")
 
 
-def check_shape(array: np.ndarray, port: Port, batch: int, max_batch: int = 0) -> None:
-    if array.shape == shape_of(port, batch):
+def check_shape(shape: tuple[int, ...], port: Port, batch: int, max_batch: int = 0) -> None:
+    if shape == shape_of(port, batch):
         return
-    message = f'input "{port.name}" must have shape {shape_of(port, batch)}, not {array.shape}'
+    sizes = zip(shape, port.axes, strict=False)
+    if len(shape) == len(port.axes) > 0 and all(a.min <= size <= a.max for size, a in sizes):
+        return
+    message = f'input "{port.name}" must have shape {_sizes_of(port, batch)}, not {shape}'
     if max_batch:
         message += (
             f". Axis 0 grows with the batch, which is 1 to {max_batch} and one for all inputs"
@@ -141,6 +149,12 @@ def _from_other_type(value: Any, port: Port) -> np.ndarray:
     return array
 
 
+def _sizes_of(port: Port, batch: int = 1) -> tuple[Size, ...]:
+    """As the keyword `shapes` spells it."""
+    ranges = tuple(a.min if a.min == a.max else (a.min, a.max) for a in port.axes)
+    return ranges or shape_of(port, batch)
+
+
 def _listing(ports: Sequence[Port], role: str) -> str:
-    described = ", ".join(f'"{port.name}" {port.dtype} {port.shape}' for port in ports)
+    described = ", ".join(f'"{port.name}" {port.dtype} {_sizes_of(port)}' for port in ports)
     return f"The model's {role}s are: {described or 'none'}."

@@ -10,9 +10,10 @@ import numpy as np
 
 from ingot import _native
 from ingot._arrays import input_arrays, path_or_bytes
-from ingot._errors import InvalidValueError
+from ingot._errors import Error, InvalidTypeError, InvalidValueError
 from ingot._progress import Progress, watch
 from ingot._runtime import Device, Model, as_device
+from ingot._spelling import with_keywords
 from ingot._types import Agreement, CompileOptions, Format, Path, Source, Verification
 
 if TYPE_CHECKING:
@@ -29,14 +30,18 @@ def compile(
     """Compiles a .tflite or .onnx model, from a path or bytes, or takes it from the cache.
 
     `device` is a Device, a selector, or None for the best. `help(ingot.CompileOptions)` describes
-    the other keywords, such as `precision`, `tune`, `shapes` and `cache`.
+    the other keywords, such as `precision`, `tune`, `dims` and `cache`.
 
     Tuning shows its progress in a terminal or a notebook, and Ctrl-C stops it. `progress` turns
     that display on or off, or is a function that gets the steps done and their total.
     """
     device = as_device(device)
     arguments = (device._handle, *path_or_bytes(model), _native_form(options))
-    return _model_of(functools.partial(_native.compile, *arguments), device, progress)
+    try:
+        return _model_of(functools.partial(_native.compile, *arguments), device, progress)
+    except Error as error:
+        error.args = (with_keywords(str(error)),)
+        raise
 
 
 def compile_conversion(
@@ -98,15 +103,26 @@ def _native_form(options: CompileOptions) -> Mapping[str, Any]:
     constants = options.get("constants")
     if not isinstance(constants, Mapping):
         return options
-    return {**options, "constants": {name: _constant(value) for name, value in constants.items()}}
+    return {**options, "constants": {name: _constant(name, v) for name, v in constants.items()}}
 
 
-def _constant(value: Any) -> dict[str, Any]:
-    array = np.asarray(value)
-    array = array.astype(
-        np.float32 if array.dtype.name == "float64" else array.dtype.newbyteorder("=")
-    )
-    return {"dtype": array.dtype, "shape": array.shape, "bytes": array.tobytes()}
+def _constant(name: str, value: Any) -> dict[str, Any]:
+    """In a dtype that Ingot has. The compiler converts it to the input's."""
+    place = f'constants["{name}"]'
+    try:
+        given = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise InvalidTypeError(f"{place}: expected an array or numbers: {error}") from error
+    if given.dtype.kind not in "biuf":
+        raise InvalidTypeError(f"{place}: expected an array or numbers, not {given.dtype}")
+    dtype = given.dtype.newbyteorder("=")
+    if dtype.kind in "uf" and dtype.itemsize > (4 if dtype.kind == "f" else 2):
+        dtype = np.dtype(np.float32 if dtype.kind == "f" else np.int64)
+    with np.errstate(over="ignore"):
+        array = given.astype(dtype)
+    if np.any(np.isinf(array) != np.isinf(given)) or np.any((array < 0) & (given > 0)):
+        raise InvalidValueError(f"{place} has numbers that are too large for {dtype}")
+    return {"dtype": dtype, "shape": array.shape, "bytes": array.tobytes()}
 
 
 def _model_of(work: Callable[[object], object], device: Device, progress: Progress) -> Model:

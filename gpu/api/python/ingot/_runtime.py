@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from ingot import _native
 from ingot._arrays import (
+    Types,
     as_array,
     check_shape,
     in_order,
@@ -17,10 +19,22 @@ from ingot._arrays import (
     new_arrays,
     path_or_bytes,
     ready_arrays,
+    shape_of,
     types_of,
+    types_with,
 )
-from ingot._errors import InvalidTypeError, MissingDeviceError, MissingFileError
-from ingot._types import DeviceInfo, Dispatch, LoadReport, Path, Port, Precision, Shapes, Source
+from ingot._errors import InvalidTypeError, InvalidValueError, MissingDeviceError, MissingFileError
+from ingot._types import (
+    Axis,
+    DeviceInfo,
+    Dispatch,
+    LoadReport,
+    Path,
+    Port,
+    Precision,
+    Shapes,
+    Source,
+)
 
 
 def devices() -> list[DeviceInfo]:
@@ -56,7 +70,7 @@ class Device:
         """Makes room on the device for an input or output of `Session.enqueue`, as zeros."""
         if not isinstance(port, Port):
             raise InvalidTypeError(f"expected one of a model's inputs or outputs, not {port!r}")
-        return Memory(_native.allocate(self._handle, vars(port), batch), port, batch)
+        return Memory(_native.allocate(self._handle, asdict(port), batch), port, batch)
 
     def __repr__(self) -> str:
         return f"<ingot.Device {self._info.api}: {self._info.name}>"
@@ -80,7 +94,8 @@ def _ports_of(described: Sequence[Mapping[str, Any]]) -> tuple[Port, ...]:
         name = fields["name"]
         while name in ports:
             name += "'"
-        ports[name] = Port(**{**fields, "name": name})
+        axes = tuple(Axis(**axis) for axis in fields["axes"])
+        ports[name] = Port(**{**fields, "name": name, "axes": axes})
     return tuple(ports.values())
 
 
@@ -172,7 +187,8 @@ class Session:
     def __init__(self, handle: object, model: Model) -> None:
         self._handle = handle
         self._model = model
-        self._last_types = types_of(model.inputs, 1), types_of(model.outputs, 1)
+        self._varies = any(port.axes for port in model.inputs)
+        self._last_types: tuple[Types | None, Types, list[tuple[int, ...]] | None] = None, [], None
 
     @property
     def activation_bytes(self) -> int:
@@ -183,23 +199,29 @@ class Session:
         """Runs the model, and gives new arrays by name, in the model's order.
 
         `inputs` is a dict by name, a list in the model's order, or one array. Each has its port's
-        dtype and shape, in any order, stride or byte order, and may be anything with `__array__`
-        or DLPack on the host.
+        dtype, and its shape or any that its `axes` allow. It may have any order, stride or byte
+        order, and be anything with `__array__` or DLPack on the host.
         """
-        input_types, output_types = self._last_types
-        arrays = ready_arrays(inputs, input_types)
+        input_types, output_types, shapes = self._last_types
+        arrays = None if input_types is None else ready_arrays(inputs, input_types)
         if arrays is None:
             arrays, batch = input_arrays(inputs, self._model.inputs, self._model.max_batch)
-            output_types = types_of(self._model.outputs, batch)
-            self._last_types = types_of(self._model.inputs, batch), output_types
+            given = [array.shape for array in arrays]
+            if self._varies:
+                shapes = given
+                output_types = self._output_types(shapes)
+            else:
+                output_types = types_of(self._model.outputs, batch)
+            self._last_types = types_with(self._model.inputs, given), output_types, shapes
         outputs = new_arrays(output_types)
-        _native.run(self._handle, arrays, tuple(outputs.values()))
+        _native.run(self._handle, shapes, arrays, tuple(outputs.values()))
         return outputs
 
     def upload(self, inputs: Any) -> None:
         """The first of `run`'s three steps. The inputs stay on the device."""
         arrays, _ = input_arrays(inputs, self._model.inputs, self._model.max_batch)
-        _native.upload(self._handle, arrays)
+        shapes = [array.shape for array in arrays] if self._varies else None
+        _native.upload(self._handle, shapes, arrays)
 
     def execute(self) -> None:
         """Runs the model on the last inputs, and waits. It may be repeated."""
@@ -207,7 +229,7 @@ class Session:
 
     def download(self) -> dict[str, np.ndarray]:
         """The outputs of the last run."""
-        outputs = new_arrays(types_of(self._model.outputs, _native.batch(self._handle)))
+        outputs = new_arrays(self._output_types(None))
         _native.download(self._handle, tuple(outputs.values()))
         return outputs
 
@@ -217,6 +239,16 @@ class Session:
             self.upload(inputs)
         return [Dispatch(**fields) for fields in _native.profile(self._handle)]
 
+    def set_input_shapes(
+        self, shapes: Shapes | Sequence[Sequence[int]]
+    ) -> dict[str, tuple[int, ...]]:
+        """Chooses the sizes for `enqueue`, by name or in order, and gives the outputs' shapes.
+
+        `run` and `upload` choose them from their arrays.
+        """
+        types = self._output_types(in_order(shapes, self._model.inputs, "input"))
+        return {name: shape for name, shape, _ in types}
+
     def enqueue(self, inputs: Memories, outputs: Memories, batch: int = 1) -> Fence:
         """Starts a run that reads and writes device memories, and does not wait for it.
 
@@ -225,6 +257,10 @@ class Session:
         sources = _handles_of(inputs, self._model.inputs, "input")
         targets = _handles_of(outputs, self._model.outputs, "output")
         return Fence(_native.enqueue(self._handle, sources, targets, batch))
+
+    def _output_types(self, shapes: Sequence[Sequence[int]] | None) -> Types:
+        """Sets the inputs' shapes first, if they are given."""
+        return types_with(self._model.outputs, _native.output_shapes(self._handle, shapes))
 
 
 class Memory:
@@ -238,12 +274,19 @@ class Memory:
     def write(self, values: Any) -> None:
         """Sets its values, after the runs that were enqueued with it."""
         array = as_array(values, self._port)
-        check_shape(array, self._port, self._batch)
+        check_shape(array.shape, self._port, self._batch)
         _native.write(self._handle, array)
 
-    def read(self) -> np.ndarray:
-        """Its values, after the runs that were enqueued with it."""
-        (array,) = new_arrays(types_of([self._port], self._batch)).values()
+    def read(self, shape: Sequence[int] | None = None) -> np.ndarray:
+        """Its values, after the runs that were enqueued with it.
+
+        Where the port's shape varies, `shape` is the one that was written.
+        """
+        if shape is None and self._port.axes:
+            raise InvalidValueError(f'the shape of "{self._port.name}" varies. Give it to read.')
+        sizes = shape_of(self._port, self._batch) if shape is None else tuple(shape)
+        check_shape(sizes, self._port, self._batch)
+        (array,) = new_arrays(types_with([self._port], [sizes])).values()
         _native.read(self._handle, array)
         return array
 

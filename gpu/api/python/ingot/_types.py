@@ -13,6 +13,7 @@ Source = Path | bytes | bytearray | memoryview
 Precision = Literal["fp32", "fp16"]
 Storage = Literal["auto", "buffer", "texture"]
 Shapes = Mapping[str, Sequence[int]]
+Size = int | tuple[int, int]
 
 
 class Format(TypedDict, total=False):
@@ -43,7 +44,8 @@ class CompileOptions(TypedDict, total=False):
     precision: "fp16" allows precision loss.
     weights: "int8" and "int4" compress float weights.
     tune: How long to search for kernels. The default is "fast" on a GPU, else "off".
-    shapes: By input name. Gives open dimensions their values.
+    shapes: By input name, a size or a range (min, max) for each axis. One plan serves the ranges.
+    dims: The same by symbol, for every axis that has it.
     dynamic_batch: One plan serves every batch up to this.
     constants: By name, the values of inputs that become constants.
     outputs: The names of the outputs to keep. The others, and their work, are dropped.
@@ -58,7 +60,8 @@ class CompileOptions(TypedDict, total=False):
     precision: Precision | None
     weights: Literal["keep", "int8", "int4"] | None
     tune: Literal["off", "fast", "full"] | None
-    shapes: Shapes | None
+    shapes: Mapping[str, Sequence[Size]] | None
+    dims: Mapping[str, Size] | None
     dynamic_batch: int | None
     constants: Mapping[str, ArrayLike] | None
     outputs: Sequence[str] | None
@@ -98,13 +101,25 @@ class DeviceInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Axis:
+    """The sizes that a run may give one axis. Of one that follows from others, bounds."""
+
+    name: str
+    """Its symbol, or for people a formula of symbols. It may be empty."""
+    min: int
+    max: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Port:
     """An input or output of a model."""
 
     name: str
     dtype: np.dtype
     shape: tuple[int, ...]
-    """With a dynamic batch, of a batch of one: axis 0 grows with the batch."""
+    """The largest, where it has `axes`. With a dynamic batch, of one row: axis 0 grows."""
+    axes: tuple[Axis, ...]
+    """Empty unless its shape varies from run to run."""
     scale: float
     """The real value is `scale * (raw - zero_point)`. 0 where the tensor is not quantized."""
     zero_point: int

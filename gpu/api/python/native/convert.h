@@ -160,6 +160,17 @@ absl::StatusOr<std::vector<Item>> ReadSequence(PyObject* object, const std::stri
   return items;
 }
 
+// One size, or a pair of the least and the greatest.
+inline absl::StatusOr<SizeRange> ReadRange(PyObject* object, const std::string& name) {
+  if (!PyTuple_Check(object) && !PyList_Check(object)) {
+    ASSIGN_OR_RETURN(const int64_t size, FromPython<int64_t>(object, name));
+    return SizeRange{.min = size, .max = size};
+  }
+  ASSIGN_OR_RETURN(const std::vector<int64_t> ends, ReadSequence<int64_t>(object, name));
+  if (ends.size() != 2) return WrongValue(name, "a size, or a pair (min, max)", object);
+  return SizeRange{.min = ends[0], .max = ends[1]};
+}
+
 // Calls `take` with each key and value of a mapping.
 absl::Status ReadItems(PyObject* object, const std::string& name, auto take) {
   const Object items(PyMapping_Items(object));
@@ -227,6 +238,8 @@ absl::StatusOr<T> FromPython(PyObject* object, const std::string& name) {
     return ReadText(object, name);
   } else if constexpr (std::is_enum_v<T>) {
     return ReadEnum<T>(object, name);
+  } else if constexpr (std::is_same_v<T, SizeRange>) {
+    return ReadRange(object, name);
   } else if constexpr (kIsA<T, HostView>) {
     return ReadArray<T>(object, name);
   } else if constexpr (std::is_same_v<T, std::vector<uint8_t>>) {

@@ -1,12 +1,15 @@
 #ifndef INGOT_GPU_API_PYTHON_NATIVE_FIELDS_H_
 #define INGOT_GPU_API_PYTHON_NATIVE_FIELDS_H_
 
+#include <map>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/string_view.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/device_info.h"
+#include "gpu/api/internal/compile_request.h"
 #include "gpu/api/runtime.h"
 #include "gpu/api/tensor.h"
 #include "gpu/api/tensor_format.h"
@@ -87,7 +90,10 @@ void Fields(CompileOptions& options, auto field) {
   field("precision", options.precision);
   field("weights", options.weights);
   field("tune", options.tuning);
-  field("shapes", options.input_shapes);
+  std::map<std::string, std::vector<SizeRange>> shapes;
+  field("shapes", shapes);
+  for (const auto& [input, ranges] : shapes) SetInputSizes(input, ranges, options);
+  field("dims", options.dims);
   field("dynamic_batch", options.max_batch);
   field("constants", options.constants);
   field("outputs", options.outputs);
@@ -122,10 +128,17 @@ void Fields(TensorFormat& format, auto field) {
   field("padding", format.padding);
 }
 
+void Fields(AxisInfo& axis, auto field) {
+  field("name", axis.name);
+  field("min", axis.range.min);
+  field("max", axis.range.max);
+}
+
 void Fields(TensorInfo& port, auto field) {
   field("name", port.name);
   field("dtype", port.type.scalar);
   field("shape", port.type.shape);
+  field("axes", port.axes);
   field("scale", port.quantization.scale);
   field("zero_point", port.quantization.zero_point);
   field("texture_width", port.texture_width);

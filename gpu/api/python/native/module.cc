@@ -34,6 +34,7 @@ namespace {
 
 using Inputs = std::vector<InputView>;
 using Outputs = std::vector<OutputView>;
+using Shapes = std::vector<Shape>;
 using Memories = std::vector<DeviceMemory>;
 
 // A model is given as one of these two.
@@ -118,7 +119,9 @@ absl::StatusOr<std::vector<Agreement>> Verify(const Device& device, const Path& 
   }
   ASSIGN_OR_RETURN(const Graph graph, ReferenceGraph(file, options));
   std::vector<Tensor> tensors;
-  if (!inputs) tensors = RandomInputs(InfoOf(graph, graph.inputs), options);
+  if (!inputs) {
+    ASSIGN_OR_RETURN(tensors, RandomInputs(model, options));
+  }
   for (size_t index = 0; inputs && index < inputs->size(); ++index) {
     tensors.emplace_back(types[index].type, AlignedCopy(SpanOf((*inputs)[index])));
   }
@@ -149,6 +152,25 @@ struct InSession {
     return (locked->session.*kMethod)(arguments...);
   }
 };
+
+// Another thread may set other shapes between two calls, so each call that needs them brings them.
+// They are absent for a model whose sizes are fixed.
+template <auto kMethod, typename... Arguments>
+struct WithShapes {
+  static absl::Status Call(const SharedSession& locked, const std::optional<Shapes>& shapes,
+                           const Arguments&... arguments) {
+    const std::lock_guard lock(locked->mutex);
+    if (shapes) RETURN_IF_ERROR(locked->session.SetInputShapes(*shapes));
+    return (locked->session.*kMethod)(arguments...);
+  }
+};
+
+absl::StatusOr<Shapes> OutputShapes(const SharedSession& locked,
+                                    const std::optional<Shapes>& shapes) {
+  const std::lock_guard lock(locked->mutex);
+  if (shapes) RETURN_IF_ERROR(locked->session.SetInputShapes(*shapes));
+  return Shapes(locked->session.output_shapes().begin(), locked->session.output_shapes().end());
+}
 
 // The seconds of each of `count` runs with no Python between them, for python_overhead.py.
 absl::StatusOr<std::vector<double>> TimeRuns(const SharedSession& locked, const Inputs& inputs,
@@ -189,13 +211,13 @@ PyMethodDef functions[] = {
     Define<&Model::SaveToMemory>("to_bytes"),
 
     Define<NewSession>("new_session"),
-    Define<InSession<&Session::Run, Inputs, Outputs>::Call>("run"),
-    Define<InSession<&Session::Upload, Inputs>::Call>("upload"),
+    Define<WithShapes<&Session::Run, Inputs, Outputs>::Call>("run"),
+    Define<WithShapes<&Session::Upload, Inputs>::Call>("upload"),
     Define<InSession<&Session::Execute>::Call>("execute"),
     Define<InSession<&Session::Download, Outputs>::Call>("download"),
     Define<InSession<&Session::Enqueue, Memories, Memories, int>::Call>("enqueue"),
     Define<InSession<&Session::Profile>::Call>("profile"),
-    Define<InSession<&Session::batch>::Call>("batch"),
+    Define<OutputShapes>("output_shapes"),
     Define<InSession<&Session::activation_bytes>::Call>("activation_bytes"),
     Define<TimeRuns>("time_runs"),
 
