@@ -75,6 +75,23 @@ ingot_model(
     tags = ["no-cache"],
 )
 
+# Each serves every length in its range.
+ingot_model(
+    name = "columns_by_symbol",
+    src = "//testdata:columns.onnx",
+    device = "gl",
+    dims = {"length": (3, 30)},
+    tags = ["no-cache"],
+)
+
+ingot_model(
+    name = "columns_by_position",
+    src = "//testdata:columns.onnx",
+    device = "gl",
+    shapes = {"x": [(3, 30)]},
+    tags = ["no-cache"],
+)
+
 # With its one input fixed, the whole model folds into its scores.
 ingot_model(
     name = "digits_fixed",
@@ -139,6 +156,8 @@ pytest_test(
     name = "examples_test",
     srcs = ["examples_test.py"],
     data = [
+        ":columns_by_position",
+        ":columns_by_symbol",
         ":detect_faces",
         ":digits",
         ":digits_fixed",

@@ -27,9 +27,20 @@ def test_a_file_from_the_build_needs_no_compiling(has_opencl: bool, tmp_path: Pa
 
 
 def test_the_build_can_fix_an_input(tmp_path: Path) -> None:
-    subprocess.check_call(["tools/cli/ingot", "run", "examples/digits_fixed.ingot", "-o", tmp_path])
+    words = ["run", "examples/digits_fixed.ingot", "--device=gl"]
+    subprocess.check_call(["tools/cli/ingot", *words, "-o", tmp_path])
     expected = np.load("testdata/digits_expected.npy")
     np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("way", ["symbol", "position"])
+@pytest.mark.parametrize("length", [3, 30])
+def test_the_build_can_give_a_range(way: str, length: int, tmp_path: Path) -> None:
+    x = np.arange(length, dtype=np.float32)
+    np.save(tmp_path / "x.npy", x)
+    words = ["run", f"examples/columns_by_{way}.ingot", "--device=gl", f"--input={tmp_path}/x.npy"]
+    subprocess.check_call(["tools/cli/ingot", *words, "-o", tmp_path])
+    np.testing.assert_array_equal(np.load(tmp_path / "output_0.npy"), -x.reshape(-1, 3).T)
 
 
 def test_an_embedded_model_needs_no_file(tmp_path: Path) -> None:

@@ -156,7 +156,9 @@ absl::StatusOr<std::vector<Cache::Entry>> Cache::List() const {
       continue;
     }
     entries.push_back(
-        {path, status.st_size, status.st_atim.tv_sec * 1000000000 + status.st_atim.tv_nsec});
+        {.path = path,
+         .bytes = status.st_size,
+         .last_used_ns = status.st_atim.tv_sec * 1000000000 + status.st_atim.tv_nsec});
   }
   std::sort(entries.begin(), entries.end(),
             [](const Entry& a, const Entry& b) { return a.last_used_ns > b.last_used_ns; });

@@ -118,7 +118,7 @@ absl::StatusOr<std::vector<Blob>> ReadBlobs(const schema::Plan& plan, const Shar
     }
     end = blob->offset() + blob->size();
     blobs.push_back({.data = data.Part(blob->offset(), blob->size()),
-                     .checksum = {blob->checksum_low(), blob->checksum_high()}});
+                     .checksum = {.low = blob->checksum_low(), .high = blob->checksum_high()}});
   }
   return blobs;
 }
@@ -174,10 +174,13 @@ class Reader {
 
   Program Read(const schema::Program& program) {
     const int native = program.native_blob();
-    return {program.source()->str(), native == -1 ? SharedBytes() : BlobAt(native)};
+    return {.source = program.source()->str(),
+            .native = native == -1 ? SharedBytes() : BlobAt(native)};
   }
 
-  Piece Read(const schema::Piece& piece) { return {piece.offset(), BlobAt(piece.blob())}; }
+  Piece Read(const schema::Piece& piece) {
+    return {.offset = piece.offset(), .data = BlobAt(piece.blob())};
+  }
 
   Memory Read(const schema::Memory& memory) {
     return {.kind = static_cast<MemoryKind>(memory.kind()),
@@ -189,12 +192,12 @@ class Reader {
   }
 
   static Binding Read(const schema::Binding& binding) {
-    return {static_cast<BindingKind>(binding.kind()),
-            binding.memory(),
-            binding.offset(),
-            binding.bytes(),
-            binding.is_read(),
-            binding.is_written()};
+    return {.kind = static_cast<BindingKind>(binding.kind()),
+            .memory = binding.memory(),
+            .offset = binding.offset(),
+            .bytes = binding.bytes(),
+            .is_read = binding.is_read(),
+            .is_written = binding.is_written()};
   }
 
   static Symbol Read(const schema::Symbol& symbol) {
@@ -241,8 +244,9 @@ class Reader {
 
   Port Read(const schema::Port& port) {
     return {.name = port.name()->str(),
-            .type = {static_cast<ScalarType>(port.scalar()), ReadNumbers(port.shape())},
-            .quantization = {port.scale(), port.zero_point()},
+            .type = {.scalar = static_cast<ScalarType>(port.scalar()),
+                     .shape = ReadNumbers(port.shape())},
+            .quantization = {.scale = port.scale(), .zero_point = port.zero_point()},
             .memory = port.memory(),
             .gap = port.gap(),
             .sizes = ReadNumbers(port.sizes())};

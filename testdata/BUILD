@@ -2,6 +2,7 @@ package(default_visibility = ["//:__subpackages__"])
 
 exports_files(
     [
+        "columns.onnx",
         "digits.tflite",
         "digits_input.npy",
     ],

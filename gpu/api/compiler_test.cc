@@ -371,13 +371,17 @@ TEST_F(CacheTest, AStoppedCompileIsCancelledAndTheNextOneWorks) {
 }
 
 TEST(Compiler, BytesNeedNoAlignmentAndMayGoAfterTheCall) {
-  const Device device = OpenDevice(kDevice).value();
   const CompileOptions options = {.cache = {.enabled = false}};
+  const auto digest = [](const Model& model) { return HashOf(model.SaveToMemory().value()).Hex(); };
+  // Each has a device of its own, as a driver's code may depend on what it has built before.
+  const auto device = [] { return OpenDevice(kDevice).value(); };
+  const std::string from_file = digest(Compile(device(), kDigits, options).value());
   for (const auto compile : {CompileFromMemory, CompileOrLoadFromMemory}) {
     for (const size_t offset : {0, 1, 4}) {
       std::string bytes = std::string(offset, ' ') + ContentOf(kDigits);
-      const Model model = compile(device, AsBytes(bytes).subspan(offset), options).value();
+      const Model model = compile(device(), AsBytes(bytes).subspan(offset), options).value();
       std::fill(bytes.begin(), bytes.end(), '\xff');
+      EXPECT_EQ(digest(model), from_file);
       EXPECT_OK(Classify(model));
     }
   }

@@ -44,7 +44,11 @@ absl::StatusOr<DeviceMemory> WrapOpenClMemory(const Device& device, _cl_mem* mem
 
 absl::StatusOr<DeviceMemory> WrapSharedVirtualMemory(const Device& device, void* pointer,
                                                      int64_t bytes, int64_t offset) {
-  return Import(device, {MemoryRoute::kSharedVirtualMemory, pointer, 0, bytes, offset});
+  return Import(device, {.route = MemoryRoute::kSharedVirtualMemory,
+                         .pointer = pointer,
+                         .number = 0,
+                         .bytes = bytes,
+                         .offset = offset});
 }
 
 absl::StatusOr<DeviceMemory> WrapOpenGlBuffer(const Device& device, uint32_t buffer,
@@ -58,17 +62,29 @@ absl::StatusOr<DeviceMemory> WrapOpenGlTexture(const Device& device, uint32_t te
 
 absl::StatusOr<DeviceMemory> ImportOpaqueFd(const Device& device, int fd, int64_t bytes,
                                             int64_t offset) {
-  return Import(device, {MemoryRoute::kOpaqueFd, nullptr, fd, bytes, offset});
+  return Import(device, {.route = MemoryRoute::kOpaqueFd,
+                         .pointer = nullptr,
+                         .number = fd,
+                         .bytes = bytes,
+                         .offset = offset});
 }
 
 absl::StatusOr<DeviceMemory> ImportDmaBuf(const Device& device, int fd, int64_t bytes,
                                           int64_t offset) {
-  return Import(device, {MemoryRoute::kDmaBuf, nullptr, fd, bytes, offset});
+  return Import(device, {.route = MemoryRoute::kDmaBuf,
+                         .pointer = nullptr,
+                         .number = fd,
+                         .bytes = bytes,
+                         .offset = offset});
 }
 
 absl::StatusOr<DeviceMemory> ImportHardwareBuffer(const Device& device, AHardwareBuffer* buffer,
                                                   int64_t bytes, int64_t offset) {
-  return Import(device, {MemoryRoute::kHardwareBuffer, buffer, 0, bytes, offset});
+  return Import(device, {.route = MemoryRoute::kHardwareBuffer,
+                         .pointer = buffer,
+                         .number = 0,
+                         .bytes = bytes,
+                         .offset = offset});
 }
 
 }  // namespace ingot

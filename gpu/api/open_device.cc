@@ -15,7 +15,7 @@ DeviceList ListDevices() {
   const runtime::Discovery discovery = runtime::FindDevices(LinkedBackends());
   DeviceList list = {.problems = discovery.problems};
   for (const runtime::FoundDevice& device : discovery.devices) {
-    list.devices.push_back({device.selector, device.info});
+    list.devices.push_back({.selector = device.selector, .info = device.info});
   }
   return list;
 }

@@ -40,5 +40,26 @@ TEST(Format1, KeepsItsOtherVariantWhenSavedAgain) {
   EXPECT_OK(Classify(LoadFromMemory(OpenDevice("cl:pocl").value(), saved).value()));
 }
 
+TEST(Format2, RunsAtEachSizeOnEachDevice) {
+  for (const char* selector : {"cl:pocl", "cl:rusticl", "gl:llvmpipe"}) {
+    SCOPED_TRACE(selector);
+    const absl::StatusOr<Model> model =
+        Load(OpenDevice(selector).value(), "testdata/columns_format_2.ingot");
+    ASSERT_TRUE(model.ok()) << model.status();
+    Session session = model->NewSession().value();
+    for (const int rows : {2, 0, 33}) {
+      std::vector<float> x;
+      std::vector<float> want(size_t{3} * rows);
+      for (int i = 0; i < 3 * rows; ++i) want[i % 3 * rows + i / 3] = -x.emplace_back(i);
+      std::vector<float> y(x.size());
+      ASSERT_OK(session.SetInputShapes({{std::ssize(x)}}));
+      EXPECT_EQ(session.output_shapes()[0], (Shape{3, rows}));
+      ASSERT_OK(session.Run({x}, {y}));
+      EXPECT_EQ(y, want);
+    }
+    EXPECT_TRUE(FailsWith(session.SetInputShapes({{4}}), "Reshape"));
+  }
+}
+
 }  // namespace
 }  // namespace ingot

@@ -131,8 +131,8 @@ Device ApiAccess::Wrap(std::unique_ptr<runtime::Device> device) {
 runtime::Device& ApiAccess::Unwrap(const Device& device) { return *device.state_->device; }
 
 DeviceMemory ApiAccess::Wrap(const Device& device, std::unique_ptr<runtime::PortMemory> memory) {
-  return DeviceMemory(
-      std::make_shared<DeviceMemory::State>(DeviceMemory::State{device, std::move(memory)}));
+  return DeviceMemory(std::make_shared<DeviceMemory::State>(
+      DeviceMemory::State{.device = device, .memory = std::move(memory)}));
 }
 
 runtime::PortMemory& ApiAccess::Unwrap(const DeviceMemory& memory) {
@@ -140,7 +140,8 @@ runtime::PortMemory& ApiAccess::Unwrap(const DeviceMemory& memory) {
 }
 
 Fence ApiAccess::Wrap(const Device& device, std::shared_ptr<const runtime::Event> event) {
-  return Fence(std::make_shared<Fence::State>(Fence::State{device, std::move(event)}));
+  return Fence(
+      std::make_shared<Fence::State>(Fence::State{.device = device, .event = std::move(event)}));
 }
 
 absl::StatusOr<Model> ApiAccess::Load(const Device& device, SharedBytes file,
@@ -170,8 +171,10 @@ absl::StatusOr<Model> ApiAccess::Load(const Device& device, SharedBytes file,
 absl::StatusOr<Session> ApiAccess::NewSession(const Model& model) {
   const auto& executable = model.state_->executable;
   ASSIGN_OR_RETURN(auto executor, runtime::Executor::Create(executable));
-  return Session(std::make_unique<Session::State>(
-      Session::State{model.state_->device, model, executable->variant(), std::move(executor)}));
+  return Session(std::make_unique<Session::State>(Session::State{.device = model.state_->device,
+                                                                 .model = model,
+                                                                 .variant = executable->variant(),
+                                                                 .executor = std::move(executor)}));
 }
 
 Model ApiAccess::WithOutcome(const Model& model, LoadOutcome outcome, std::string reason) {

@@ -232,7 +232,8 @@ absl::StatusOr<std::unique_ptr<runtime::Device>> Open(const PhysicalDevice& devi
   cl_int code = CL_SUCCESS;
   Owned<cl_context> context(clCreateContext(properties, 1, &device.id, nullptr, nullptr, &code));
   RETURN_IF_ERROR(Check(code, absl::StrCat("open ", device.info.name)));
-  return std::make_unique<Device>(Context{std::move(context), device.id, device.info});
+  return std::make_unique<Device>(
+      Context{.handle = std::move(context), .device = device.id, .info = device.info});
 }
 
 absl::StatusOr<std::unique_ptr<runtime::Device>> OpenOnQueue(void* app_queue) {
@@ -261,7 +262,7 @@ absl::StatusOr<std::vector<runtime::FoundDevice>> FindDevices() {
   std::vector<runtime::FoundDevice> found;
   found.reserve(devices.size());
   for (const PhysicalDevice& device : devices) {
-    found.push_back({device.info, [device] { return Open(device); }});
+    found.push_back({.info = device.info, .open = [device] { return Open(device); }});
   }
   return found;
 }

@@ -96,7 +96,8 @@ absl::StatusOr<std::vector<PhysicalDevice>> FindPhysicalDevices() {
   for (cl_platform_id platform : ListIds<cl_platform_id>(clGetPlatformIDs)) {
     platforms.push_back(QueryText(clGetPlatformInfo, platform, CL_PLATFORM_NAME));
     for (cl_device_id id : ListIds<cl_device_id>(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
-      if (IsUsable(id)) devices.push_back({platform, id, Describe(platform, id)});
+      if (IsUsable(id))
+        devices.push_back({.platform = platform, .id = id, .info = Describe(platform, id)});
     }
   }
   if (!devices.empty()) return devices;

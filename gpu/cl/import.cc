@@ -156,9 +156,10 @@ absl::StatusOr<Region> ImportKhr(const Context& context, const AppObject& object
   const FileDescriptor unused(code == CL_SUCCESS ? -1 : fd);
   RETURN_IF_ERROR(Check(code, "import the file descriptor"));
   using Call = Memory::Handover::Call;
-  return BufferRegion(std::move(handle), *object.bytes,
-                      {FindExtension<Call>(context, "clEnqueueAcquireExternalMemObjectsKHR"),
-                       FindExtension<Call>(context, "clEnqueueReleaseExternalMemObjectsKHR")});
+  return BufferRegion(
+      std::move(handle), *object.bytes,
+      {.acquire = FindExtension<Call>(context, "clEnqueueAcquireExternalMemObjectsKHR"),
+       .release = FindExtension<Call>(context, "clEnqueueReleaseExternalMemObjectsKHR")});
 }
 
 absl::StatusOr<Region> ImportArm(const Context& context, const AppObject& object) {

@@ -116,7 +116,8 @@ absl::StatusOr<std::unique_ptr<Memory>> NewBuffer(const Context& context,
 
 absl::StatusOr<std::unique_ptr<Memory>> NewTexture(const Context& context,
                                                    const plan::Memory& memory) {
-  cl_image_format format = {CL_RGBA, CL_SIGNED_INT32};
+  cl_image_format format = {.image_channel_order = CL_RGBA,
+                            .image_channel_data_type = CL_SIGNED_INT32};
   for (const auto& [texel, channel_type] : kChannelTypes) {
     if (texel == memory.texel) format.image_channel_data_type = channel_type;
   }

@@ -234,7 +234,8 @@ absl::StatusOr<std::vector<runtime::FoundDevice>> FindDevices() {
   std::vector<runtime::FoundDevice> found;
   found.reserve(contexts.size());
   for (const DescribedContext& described : contexts) {
-    found.push_back({described.info, [described] { return std::make_unique<Device>(described); }});
+    found.push_back({.info = described.info,
+                     .open = [described] { return std::make_unique<Device>(described); }});
   }
   return found;
 }

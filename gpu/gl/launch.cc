@@ -83,8 +83,9 @@ absl::Status Launch::Rebind(int binding, const runtime::BoundMemory& memory) {
     const int64_t offset = memory.bytes == 0 ? 0 : memory.offset;
     const int64_t bytes =
         RoundUp(std::max<int64_t>(memory.bytes, 1), runtime::kSmallestBufferBytes);
-    storage_buffers_[slot] = {buffer()->name(), offset,
-                              std::min(bytes, buffer()->bytes() - offset)};
+    storage_buffers_[slot] = {.buffer = buffer()->name(),
+                              .offset = offset,
+                              .bytes = std::min(bytes, buffer()->bytes() - offset)};
   } else if (memory.kind == plan::BindingKind::kConstantBuffer) {
     uniform_buffers_[slot] = buffer()->name();
   } else if (memory.kind == plan::BindingKind::kSampledTexture) {
@@ -92,7 +93,8 @@ absl::Status Launch::Rebind(int binding, const runtime::BoundMemory& memory) {
   } else {
     const GLenum access =
         memory.kind == plan::BindingKind::kReadImage ? GL_READ_ONLY : GL_WRITE_ONLY;
-    images_[slot] = {texture()->name(), access, texture()->storage_format()};
+    images_[slot] = {
+        .texture = texture()->name(), .access = access, .format = texture()->storage_format()};
   }
   return absl::OkStatus();
 }

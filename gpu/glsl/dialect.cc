@@ -100,7 +100,7 @@ class GlslDialect : public Dialect {
         kernel.code,
         kernel.groups[1] == 1 ? "gl_WorkGroupID.x"
                               : "gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x",
-        kernel.groups[1] == 1 ? "" : absl::StrCat("if (tile < ", kernel.tiles, ") "));
+        kernel.groups[1] == 1 ? "" : absl::StrCat("if (tile < ", kernel.tiles_text, ") "));
     return text;
   }
 

@@ -144,3 +144,13 @@ float erf(float x) {
   float tail = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
   return sign(x) * (1.0 - tail * exp(-s));
 }
+
+// Division by a size that varies, whose reciprocal and shift the host has worked out.
+int QuotientBy(int a, int reciprocal, int shift) {
+  uint high, low;
+  umulExtended(uint(a) << 1, uint(reciprocal), high, low);
+  return int(high >> shift);
+}
+int ModuloBy(int a, int b, int reciprocal, int shift) {
+  return a - QuotientBy(a, reciprocal, shift) * b;
+}

@@ -11,6 +11,7 @@ cc_library(
         "//gpu/common/fusion:task_graph",
         "//gpu/common/kernels:families",
         "//gpu/common/task:candidate",
+        "//serialization:plan",
     ],
 )
 

@@ -2,6 +2,7 @@
 #define INGOT_GPU_TESTING_FAKE_DEVICE_H_
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -65,6 +66,10 @@ class FakeDevice final : public runtime::Device {
  private:
   struct Launch final : runtime::Launch {
     absl::Status Rebind(int /*binding*/, const runtime::BoundMemory& /*memory*/) override {
+      return absl::OkStatus();
+    }
+    absl::Status Resize(std::array<int32_t, 2> /*groups*/,
+                        absl::Span<const int32_t> /*parameters*/) override {
       return absl::OkStatus();
     }
 

@@ -27,7 +27,7 @@ class GraphTest : public testing::Test {
   }
   ValueId Conv(ValueId x, int channel_axis = 3) {
     Shape weights = {8, 3, 3, 3};
-    weights[channel_axis] = g.shape(x)[channel_axis];
+    weights[channel_axis] = g.shape(x)[channel_axis].value();
     return g.Add(op::Conv{channel_axis, {{3}, {3}}}, {x, g.Weights(weights)});
   }
 

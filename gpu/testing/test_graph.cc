@@ -41,24 +41,38 @@ Tensor TestGraph::Random(const TensorType& type, double low, double high) {
   return Tensor::OfDoubles(type, values);
 }
 
-ValueId TestGraph::Given(Tensor tensor) {
-  inputs_.push_back(std::move(tensor));
-  return Input(absl::StrCat("input ", inputs_.size()), inputs_.back().type());
+Size TestGraph::Varying(const std::string& name, const std::vector<int64_t>& values) {
+  runs_.resize(values.size());
+  sizes_.resize(values.size());
+  for (int run = 0; run < values.size(); ++run) sizes_[run].push_back(values[run]);
+  const auto [min, max] = std::minmax_element(values.begin(), values.end());
+  return NewSymbol(name, *min, *max);
 }
 
-ValueId TestGraph::Floats(const Shape& shape, float low, float high) {
-  return Given(Random({ScalarType::kFloat32, shape}, low, high));
+ValueId TestGraph::Given(const Tensor& tensor) {
+  for (std::vector<Tensor>& run : runs_) run.push_back(tensor);
+  return Input(absl::StrCat("input ", inputs().size()), tensor.type());
 }
 
-ValueId TestGraph::Integers(const Shape& shape, int low, int high, ScalarType type) {
-  return Given(Random({type, shape}, low, high));
+ValueId TestGraph::RandomInput(const ValueType& type, double low, double high) {
+  for (int run = 0; run < runs_.size(); ++run)
+    runs_[run].push_back(Random(type.At(sizes_[run]), low, high));
+  return Input(absl::StrCat("input ", inputs().size()), type);
+}
+
+ValueId TestGraph::Floats(const Sizes& shape, float low, float high) {
+  return RandomInput({ScalarType::kFloat32, shape}, low, high);
+}
+
+ValueId TestGraph::Integers(const Sizes& shape, int low, int high, ScalarType type) {
+  return RandomInput({type, shape}, low, high);
 }
 
 ValueId TestGraph::Weights(const Shape& shape) {
   return Constant(Random({ScalarType::kFloat32, shape}, -1, 1));
 }
 
-ValueId TestGraph::Packed(const Shape& shape, float low, float high) {
+ValueId TestGraph::Packed(const Sizes& shape, float low, float high) {
   const ValueId packed = Map(MapOp::kNegate, {Floats(shape, -high, -low)});
   // With a second user it cannot be fused away.
   Check("packed input", Map(MapOp::kAbs, {packed}));

@@ -60,6 +60,7 @@ cc_library(
     deps = [
         "//gpu/backends",
         "//gpu/backends:dialects",
+        "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/compiler:assemble",
         "//gpu/common/compiler:compile",
@@ -79,6 +80,7 @@ cc_library(
         "//gpu/common/task:candidate",
         "//gpu/testing:test_graph",
         "//serialization:plan",
+        "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
@@ -165,6 +167,7 @@ cc_test(
         "//gpu/common/fusion:task_graph",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:printer",
+        "//gpu/common/ir:symbols",
         "//gpu/common/kernels:families",
         "//gpu/common/task:candidate",
         "//gpu/testing:made_up_gpus",
@@ -194,7 +197,10 @@ cc_test(
 cc_test(
     name = "weights_test",
     size = "large",
-    srcs = ["weights_test.cc"],
+    srcs = [
+        "constants_test.cc",
+        "weights_test.cc",
+    ],
     deps = [
         ":harness",
         "//gpu/common/compiler:compile",
@@ -202,9 +208,23 @@ cc_test(
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
         "//gpu/common/passes",
+        "//gpu/testing:best_guesses",
         "//gpu/testing:quantized_weights",
+        "//serialization:plan",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "varying_sizes_test",
+    size = "large",
+    srcs = ["varying_sizes_test.cc"],
+    deps = [
+        ":harness",
+        "//gpu/common/ir:ops",
+        "@abseil-cpp//absl/strings:strings",
         "@googletest//:gtest_main",
     ],
 )

@@ -21,10 +21,17 @@ class Conditioning {
   explicit Conditioning(bool allows_precision_loss)
       : error_(allows_precision_loss ? 4e-4 : 2e-7), drift_(Tolerance(allows_precision_loss) / 3) {}
 
+  SymbolValues sizes;
   std::vector<Tensor> inputs;
 
-  // Whether the nodes added since the last call are well conditioned.
-  bool Follow(const Graph& graph, Dice& dice) {
+  // Whether the nodes added since the last call, to make `result`, take these sizes and are well
+  // conditioned.
+  bool Follow(const Graph& graph, ValueId result, Dice& dice) {
+    for (const Condition& condition : graph.conditions.all()) {
+      if (!condition.HoldsAt(sizes)) return false;
+    }
+    // Such as a softmax over nothing, which has an infinite maximum inside.
+    const bool is_unseen = ElementCount(graph[result].type.shape).At(sizes) == 0;
     while (exact_.size() < graph.size()) {
       const Node& node = graph.nodes[exact_.size()];
       std::vector<Tensor> exact;
@@ -35,9 +42,12 @@ class Conditioning {
         exact.push_back(exact_[input]);
         rounded.push_back(rounded_[input]);
       }
-      exact_.push_back(node.Is<op::Input>() ? inputs[inputs_seen_++] : Evaluate(node, exact));
-      rounded_.push_back(node.inputs.empty() ? exact_.back() : Evaluate(node, rounded));
+      exact_.push_back(node.Is<op::Input>() ? inputs[inputs_seen_++]
+                                            : EvaluateInRun(node, sizes, exact).value());
+      rounded_.push_back(node.inputs.empty() ? exact_.back()
+                                             : EvaluateInRun(node, sizes, rounded).value());
       if (Rounds(node)) rounded_.back() = Disturbed(rounded_.back(), dice);
+      if (is_unseen) continue;
       if (!IsModerate(exact_.back()) || !Matches(rounded_.back(), exact_.back(), drift_)) {
         return false;
       }

@@ -6,11 +6,13 @@
 #include <memory>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "gpu/backends/backends.h"
 #include "gpu/backends/dialects.h"
+#include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/tuning/tuner.h"
@@ -31,6 +33,59 @@ template <typename T>
 T ValueOrFail(absl::StatusOr<T> result) {
   EXPECT_TRUE(result.ok()) << result.status();
   return result.ok() ? *std::move(result) : T{};
+}
+
+// Adds the outputs for each row of one run to `results`.
+absl::Status RunRows(runtime::Executor& executor, const plan::Variant& variant, const Rows& rows,
+                     Rows& results) {
+  std::vector<std::vector<uint8_t>> inputs(variant.inputs.size());
+  std::vector<Shape> shapes;
+  std::vector<InputView> input_views;
+  for (int i = 0; i < inputs.size(); ++i) {
+    for (const std::vector<Tensor>& row : rows) {
+      inputs[i].insert(inputs[i].end(), row[i].bytes().span().begin(), row[i].bytes().span().end());
+    }
+    shapes.push_back(rows[0][i].shape());
+    input_views.emplace_back(inputs[i].data(), inputs[i].size());
+  }
+  const bool varies = !variant.symbols.empty();
+  if (varies) RETURN_IF_ERROR(executor.SetInputShapes(shapes));
+
+  std::vector<TensorType> types;
+  std::vector<std::vector<uint8_t>> outputs;
+  std::vector<OutputView> output_views;
+  for (int i = 0; i < variant.outputs.size(); ++i) {
+    TensorType& type = types.emplace_back(variant.outputs[i].type);
+    if (varies) type.shape = executor.output_shapes()[i];
+    outputs.emplace_back(type.bytes() * rows.size());
+    output_views.emplace_back(outputs.back().data(), outputs.back().size());
+  }
+  RETURN_IF_ERROR(executor.FillWithNan());
+  RETURN_IF_ERROR(executor.Run(input_views, output_views));
+
+  for (int row = 0; row < rows.size(); ++row) {
+    std::vector<Tensor>& result = results.emplace_back();
+    for (int i = 0; i < types.size(); ++i) {
+      const int64_t bytes = types[i].bytes();
+      result.emplace_back(types[i], SharedBytes::Own(outputs[i]).Part(row * bytes, bytes));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Rows> RunSession(runtime::Device& device, const plan::Variant& variant,
+                                const Rows& rows) {
+  const bool varies = !variant.symbols.empty();
+  ASSIGN_OR_RETURN(const auto executable, runtime::Executable::Load(device, variant));
+  ASSIGN_OR_RETURN(
+      const auto executor,
+      runtime::Executor::Create(executable, varies ? 1 : static_cast<int>(rows.size())));
+  Rows results;
+  if (!varies) RETURN_IF_ERROR(RunRows(*executor, variant, rows, results));
+  for (int run = 0; varies && run <= rows.size(); ++run) {
+    RETURN_IF_ERROR(RunRows(*executor, variant, {rows[run % rows.size()]}, results));
+  }
+  return results;
 }
 
 }  // namespace
@@ -60,36 +115,22 @@ void DeviceTest::SetUp() {
   ASSERT_NE(device_, nullptr);
 }
 
+Rows DeviceTest::Results(const plan::Variant& variant, const Rows& rows) {
+  return ValueOrFail(RunSession(device(), variant, rows));
+}
+
 void DeviceTest::ExpectComputes(const plan::Variant& variant, const Graph& graph,
-                                const std::vector<std::vector<Tensor>>& rows) {
+                                const Rows& rows) {
   if (variant.outputs.empty()) return ADD_FAILURE() << "there is nothing to check";
-  const auto executable = runtime::Executable::Load(device(), variant);
-  ASSERT_TRUE(executable.ok()) << executable.status();
-  const auto executor = runtime::Executor::Create(*executable, static_cast<int>(rows.size()));
-  ASSERT_TRUE(executor.ok()) << executor.status();
-
-  std::vector<std::vector<uint8_t>> inputs(graph.inputs.size());
-  std::vector<std::vector<uint8_t>> outputs;
-  std::vector<InputView> input_views;
-  std::vector<OutputView> output_views;
-  for (int i = 0; i < inputs.size(); ++i) {
-    for (const std::vector<Tensor>& row : rows) {
-      inputs[i].insert(inputs[i].end(), row[i].bytes().span().begin(), row[i].bytes().span().end());
-    }
-    input_views.emplace_back(inputs[i].data(), inputs[i].size());
-  }
-  for (const plan::Port& port : variant.outputs) {
-    outputs.emplace_back(port.type.bytes() * rows.size());
-    output_views.emplace_back(outputs.back().data(), outputs.back().size());
-  }
-  ASSERT_EQ((*executor)->FillWithNan(), absl::OkStatus());
-  ASSERT_EQ((*executor)->Run(input_views, output_views), absl::OkStatus());
-
-  for (int row = 0; row < rows.size(); ++row) {
-    const std::vector<Tensor> expected = ValueOrFail(Interpret(graph, rows[row]));
+  const Rows results = Results(variant, rows);
+  for (int row = 0; row < results.size(); ++row) {
+    const std::vector<Tensor> expected = ValueOrFail(Interpret(graph, rows[row % rows.size()]));
     for (int i = 0; i < expected.size(); ++i) {
-      const TensorType& type = expected[i].type();
-      const Tensor got(type, SharedBytes::Own(outputs[i]).Part(row * type.bytes(), type.bytes()));
+      const Tensor& got = results[row][i];
+      // With a dynamic batch, a port may have one more axis.
+      ASSERT_EQ(got.size(), expected[i].size());
+      ASSERT_TRUE(graph.symbols.empty() || got.shape() == expected[i].shape())
+          << variant.outputs[i].name << " is " << ShapeText(got.shape());
       EXPECT_TRUE(Matches(got, expected[i], Tolerance(variant.allows_precision_loss)))
           << variant.outputs[i].name << ", row " << row << ", " << variant.options;
     }
@@ -102,7 +143,7 @@ plan::Variant DeviceTest::ExpectRight(const TestGraph& test, const compiler::Opt
   const GpuInfo& info = described != nullptr ? *described : device().info();
   plan::Variant variant =
       ValueOrFail(compiler::Compile(graph, {info, &DialectOf(info.api), &device()}, options));
-  ExpectComputes(variant, graph, {test.inputs()});
+  ExpectComputes(variant, graph, test.runs());
   return variant;
 }
 
@@ -142,7 +183,7 @@ std::vector<std::string> DeviceTest::ExpectEveryCandidateRight(
         }
       }
     }
-    ExpectComputes(variant, graph, {test.inputs()});
+    ExpectComputes(variant, graph, test.runs());
   }
   return names;
 }

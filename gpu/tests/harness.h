@@ -21,6 +21,8 @@
 
 namespace ingot {
 
+using Rows = std::vector<std::vector<Tensor>>;
+
 // Describes a software device so that it gets the kernels of a GPU.
 GpuInfo AsIfGpu(GpuInfo info);
 
@@ -45,9 +47,11 @@ class DeviceTest : public testing::TestWithParam<std::string> {
       const TestGraph& test, const std::function<ValueId(Builder&)>& compute,
       const compiler::Options& options = {});
 
-  // `rows` holds the inputs for each row of a dynamic batch.
-  void ExpectComputes(const plan::Variant& variant, const Graph& graph,
-                      const std::vector<std::vector<Tensor>>& rows);
+  // `rows` holds the inputs for each row of a dynamic batch or, where sizes vary, for each run of
+  // one session. That then comes back to the first.
+  void ExpectComputes(const plan::Variant& variant, const Graph& graph, const Rows& rows);
+  // The outputs of the same, in that order. None after a failure.
+  Rows Results(const plan::Variant& variant, const Rows& rows);
 
  private:
   runtime::Device* device_ = nullptr;

@@ -234,7 +234,7 @@ TEST_P(Primitives, DegenerateWindows) {
 TEST_P(Primitives, EachRowOfAFixedBatchEqualsThatInputAlone) {
   const ValueId weights = g.Weights({6, 3, 3, 5});
   const auto network = [&](ValueId images) {
-    const int64_t batch = g.shape(images)[0];
+    const Size batch = g.shape(images)[0];
     const ValueId features =
         g.Add(op::Conv{3, {{3, 2, 1, 1, 1}, {3, 2, 1, 0, 1}}}, {images, weights});
     return g.Add(op::Concat{1},

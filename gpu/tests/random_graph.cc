@@ -24,11 +24,16 @@ class Generator : public Builder {
  public:
   Generator(Dice& dice, const SampleKind& kind)
       : dice_(&dice),
+        varies_(kind.varies),
         most_elements_(kind.most_elements),
         rows_(kind.rows, Conditioning(kind.allows_precision_loss)) {}
 
   Sample Run() && {
-    values_.push_back(NewInput({kFloat, AnyShape(dice_->Between(0, kMaxModelRank))}));
+    if (varies_) {
+      AddSymbols();
+    } else {
+      values_.push_back(NewInput({kFloat, AnyShape(dice_->Between(0, kMaxModelRank))}));
+    }
     for (int steps = dice_->Between(2, 16); steps > 0;) {
       Generator longer = *this;
       if (!longer.Step()) continue;
@@ -46,10 +51,46 @@ class Generator : public Builder {
     Sample sample;
     for (const Conditioning& row : rows_) sample.rows.push_back(row.inputs);
     sample.graph = std::move(*this).Finish().value();
+    if (varies_) sample.graph.sample = dice_->Among(rows_).sizes;
     return sample;
   }
 
  private:
+  // Some ranges reach beyond the runs, so that conditions can cut them short.
+  Size AnySymbol() {
+    const int multiple = dice_->Among<int>({1, 1, 1, 1, 2, 4});
+    const int least = dice_->Among<int>({0, 0, 1, 1, 1, 2, 3, 5});
+    const int most =
+        least + std::max(dice_->Among<int>({1, 2, 4, 7, 8, 15, 17, 33, 70, 130}) / multiple, 1);
+    for (int row = 0; row < rows_.size(); ++row) {
+      const int between =
+          dice_->OneIn(4) ? dice_->Among<int>({least, most}) : dice_->Between(least, most);
+      rows_[row].sizes.push_back(int64_t{multiple} * (row == 0   ? least
+                                                      : row == 1 ? most
+                                                                 : between));
+    }
+    return NewSymbol(absl::StrCat("s", symbols_.size()), dice_->OneIn(5) ? 0 : multiple * least,
+                     multiple * most + dice_->Below(multiple));
+  }
+
+  // The last input has as many of them as it can hold.
+  void AddSymbols() {
+    Sizes sizes;
+    for (int left = dice_->Between(1, 3); left > 0; --left) {
+      const Size symbol = symbols_.emplace_back(AnySymbol());
+      if ((ElementCount(sizes) * symbol).max() <= most_elements_ / 4) {
+        sizes.push_back(symbol);
+      } else {
+        values_.push_back(NewInput({kFloat, {symbol}}));
+      }
+    }
+    for (int left = dice_->Below(kMaxModelRank + 1 - std::ssize(sizes)); left > 0; --left) {
+      const int64_t size = AnyFixedSize();
+      if (ElementCount(sizes).max() * size <= most_elements_) sizes.push_back(size);
+    }
+    values_.push_back(NewInput({kFloat, Permuted(sizes)}));
+  }
+
   bool Step() {
     using G = Generator;
     const auto step = dice_->Among<ValueId (G::*)(ValueId)>(
@@ -58,7 +99,7 @@ class Generator : public Builder {
          &G::Shuffled,  &G::AnyReshape, &G::AnyReshape, &G::AnyConcat,  &G::AnyConcat,
          &G::AnyConcat, &G::Indexed,    &G::Along,      &G::Along,      &G::AnyConv,
          &G::AnyConv,   &G::AnyMatMul,  &G::AnyPool,    &G::Resampled,  &G::Composite,
-         &G::Layers});
+         &G::Layers,    &G::Counted});
     const int first = size();
     if (!dice_->OneIn(4)) BeginOrigin({"step"});
     const ValueId x = dice_->OneIn(4) ? dice_->Among(values_) : values_.back();
@@ -66,24 +107,37 @@ class Generator : public Builder {
     if (!status().ok() || size() == first) return false;
     const int64_t most = step == &G::Layers ? 32 * most_elements_ : most_elements_;
     for (ValueId value = first; value < size(); ++value) {
-      const int64_t count = ElementCount(shape(value));
-      if (count == 0 || count > most || Rank(value) > kMaxModelRank) return false;
+      const Size count = ElementCount(shape(value));
+      if (count.At(rows_[varies_ ? 1 : 0].sizes) <= 0 || ElementCount(shape(value).max()) > most ||
+          Rank(value) > kMaxModelRank)
+        return false;
     }
-    return std::all_of(rows_.begin(), rows_.end(),
-                       [&](Conditioning& row) { return row.Follow(graph(), *dice_); });
+    return std::all_of(rows_.begin(), rows_.end(), [&](Conditioning& row) {
+      return row.Follow(graph(), values_.back(), *dice_);
+    });
   }
 
   int Rank(ValueId x) const { return node(x).type.rank(); }
   int AnyAxis(ValueId x) { return dice_->Below(std::max(Rank(x), 1)); }
-  int64_t AnySize() { return dice_->Among<int>({1, 1, 2, 3, 4, 4, 5, 7, 8, 8, 12, 16, 17, 64}); }
+  int64_t AnyFixedSize() {
+    return dice_->Among<int>({1, 1, 2, 3, 4, 4, 5, 7, 8, 8, 12, 16, 17, 64});
+  }
   op::Combine AnyCombine() { return static_cast<op::Combine>(dice_->Below(4)); }
   ValueId Number(double value) { return Scalar(kFloat, value); }
 
-  Shape AnyShape(int rank) {
-    Shape sizes(rank);
+  Size AnySize() {
+    if (!varies_ || !dice_->OneIn(3)) return AnyFixedSize();
+    const Size a = dice_->Among(symbols_);
+    if (!dice_->OneIn(4)) return a;
+    const Size b = dice_->Among(symbols_);
+    return dice_->Among<Size>({a + 1, 4 * a, (a + 1) / 2, a + b, Size::Min(a, 4), Size::Max(a, b)});
+  }
+
+  Sizes AnyShape(int rank) {
+    Sizes sizes(rank);
     do {
-      for (int64_t& size : sizes) size = AnySize();
-    } while (ElementCount(sizes) > most_elements_ / 4);
+      for (Size& size : sizes) size = AnySize();
+    } while (ElementCount(sizes.max()) > most_elements_ / 4);
     return sizes;
   }
 
@@ -95,35 +149,60 @@ class Generator : public Builder {
     return axes.empty() ? std::vector{AnyAxis(x)} : axes;
   }
 
-  ValueId NewInput(const TensorType& type) {
-    for (Conditioning& row : rows_) row.inputs.push_back(RandomTensor(*dice_, type));
+  ValueId Cropped(ValueId x, const Sizes& sizes) {
+    for (int axis = 0; axis < sizes.size(); ++axis) x = Slice(x, axis, 0, sizes[axis]);
+    return x;
+  }
+
+  // A port's size is a number or a symbol. A new symbol needs a condition to fit.
+  Size PortSize(const Size& wanted) {
+    if (wanted.is_fixed() || (wanted.AsSymbol() != nullptr && !dice_->OneIn(8))) return wanted;
+    const int64_t least = std::max<int64_t>(wanted.min(), 0);
+    if (least == wanted.max() || !dice_->OneIn(2)) return wanted.max();
+    for (Conditioning& row : rows_)
+      row.sizes.push_back(std::clamp(wanted.At(row.sizes), least, wanted.max()));
+    return NewSymbol(absl::StrCat("t", graph().symbols.size()), least, wanted.max());
+  }
+
+  ValueId NewInput(const ValueType& type) {
+    for (Conditioning& row : rows_) row.inputs.push_back(RandomTensor(*dice_, type.At(row.sizes)));
     return Input(absl::StrCat("input ", graph().inputs.size()), type);
   }
 
+  ValueId FromInput(const ValueType& wanted) {
+    ValueType port = wanted;
+    Sizes cropped = wanted.shape;
+    for (int axis = 0; axis < wanted.rank(); ++axis) {
+      port.shape[axis] = PortSize(wanted.shape[axis]);
+      if (!port.shape[axis].is_fixed()) cropped[axis] = port.shape[axis];
+    }
+    return Broadcast(Cropped(NewInput(port), cropped), wanted.shape);
+  }
+
   // An earlier value, a constant, an input, or something just computed.
-  ValueId Operand(const TensorType& wanted) {
-    if (!CheckShape(wanted.shape).ok() || ElementCount(wanted.shape) > most_elements_) {
+  ValueId Operand(const ValueType& wanted) {
+    if (!CheckShape(wanted.shape).ok() || ElementCount(wanted.shape.max()) > most_elements_) {
       return Fail(absl::OutOfRangeError("too large"));
     }
     std::vector<ValueId> earlier = values_;
     std::erase_if(earlier, [&](ValueId value) { return type(value) != wanted; });
     if (!earlier.empty() && dice_->OneIn(2)) return dice_->Among(earlier);
     if (dice_->OneIn(5)) return Cast(Fitted(dice_->Among(values_), wanted.shape), wanted.scalar);
-    if (dice_->OneIn(2)) return Constant(RandomTensor(*dice_, wanted));
-    return dice_->OneIn(2) ? NewInput(wanted) : Map(MapOp::kNegate, {NewInput(wanted)});
+    if (dice_->OneIn(2)) return Cropped(Constant(RandomTensor(*dice_, wanted.max())), wanted.shape);
+    return dice_->OneIn(2) ? FromInput(wanted) : Map(MapOp::kNegate, {FromInput(wanted)});
   }
 
-  ValueId Fitted(ValueId x, const Shape& sizes) {
-    const int64_t count = ElementCount(shape(x));
+  ValueId Fitted(ValueId x, const Sizes& sizes) {
+    const Size count = ElementCount(shape(x));
     return Reshape(Pad(Reshape(x, {count}), {0}, {ElementCount(sizes) - count}, op::Border::kWrap),
                    sizes);
   }
 
   // With this shape, or one that broadcasts with it.
-  Shape Related(Shape sizes) {
+  Sizes Related(Sizes sizes) {
     if (dice_->OneIn(2)) return sizes;
-    for (int64_t& size : sizes) {
-      if (dice_->OneIn(size == 1 ? 4 : 2)) size = size == 1 ? AnySize() : 1;
+    for (Size& size : sizes) {
+      if (dice_->OneIn(size == 1 ? 4 : 2)) size = size == 1 ? AnySize() : Size(1);
     }
     return sizes;
   }
@@ -132,7 +211,7 @@ class Generator : public Builder {
     std::vector<ValueId> inputs = {x};
     if (ArityOf(op) > 1) {
       const ValueId other =
-          Operand({type(x).scalar, dice_->OneIn(5) ? Shape{} : Related(shape(x))});
+          Operand({type(x).scalar, dice_->OneIn(5) ? Sizes{} : Related(shape(x))});
       inputs.insert(inputs.begin() + dice_->Below(2), other);
     }
     if (op == MapOp::kSelect) {
@@ -168,12 +247,14 @@ class Generator : public Builder {
 
   ValueId AnyView(ValueId x) {
     op::View view;
-    for (const int64_t size : AnyShape(dice_->Between(0, 4))) {
+    for (const Size& size : AnyShape(dice_->Between(0, 4))) {
       view.axes.push_back({size, dice_->Between(-1, Rank(x) - 1),
                            dice_->Among<int>({1, 1, 1, 1, -1, 0, 2, -2, 3, 4})});
     }
-    for (const int64_t size : shape(x)) {
-      view.start.push_back(dice_->OneIn(2) ? 0 : dice_->Between(-1, size - 1));
+    for (const Size& size : shape(x)) {
+      const Size inside = size.is_fixed() ? dice_->Between(-1, size.value() - 1)
+                                          : dice_->Among<Size>({-1, 1, size - 1, size / 2});
+      view.start.push_back(dice_->OneIn(2) ? 0 : inside);
     }
     return WithAnyBorder(view, x);
   }
@@ -184,7 +265,9 @@ class Generator : public Builder {
     op::View view = op::IdentityView(shape(x));
     const int sign = dice_->OneIn(2) ? 1 : -1;
     for (const int axis : SomeAxes(x)) {
-      const int before = sign * dice_->Among<int>({0, 0, 1, 2, 4, 4, 8, -1});
+      const Size before =
+          sign *
+          (varies_ && dice_->OneIn(6) ? AnySize() : dice_->Among<int>({0, 0, 1, 2, 4, 4, 8, -1}));
       const int after = sign * dice_->Among<int>({0, 0, 1, 2, 3, 4, 9, -1});
       view.start[axis] = -before;
       view.axes[axis].size += before + after;
@@ -195,8 +278,8 @@ class Generator : public Builder {
     return WithAnyBorder(view, x);
   }
 
-  template <typename T>
-  std::vector<T> Permuted(std::vector<T> items) {
+  template <typename Items>
+  Items Permuted(Items items) {
     for (int i = 1; i < items.size(); ++i) std::swap(items[i], items[dice_->Below(i + 1)]);
     return items;
   }
@@ -213,23 +296,27 @@ class Generator : public Builder {
   }
 
   ValueId AnyReshape(ValueId x) {
-    std::vector<int64_t> primes;
-    for (int64_t size : shape(x)) {
+    Sizes primes;
+    for (const Size& whole : shape(x)) {
+      int64_t size = whole.KnownFactor();
+      // This holds only for some sizes, and so needs a condition.
+      if (!whole.is_fixed() && dice_->OneIn(6)) size *= 2;
+      if (!whole.is_fixed()) primes.push_back(whole / size);
       for (int64_t prime = 2; size > 1; ++prime) {
         for (; size % prime == 0; size /= prime) primes.push_back(prime);
       }
     }
     if (dice_->OneIn(3)) primes = Permuted(primes);
-    Shape sizes = {1};
-    for (const int64_t prime : primes) {
+    Sizes sizes = {1};
+    for (const Size& prime : primes) {
       while (dice_->OneIn(3)) sizes.push_back(1);
       sizes.back() *= prime;
     }
-    return Reshape(x, primes.empty() ? Shape(dice_->Below(3), 1) : sizes);
+    return Reshape(x, primes.empty() ? Sizes(dice_->Below(3), 1) : sizes);
   }
 
-  TensorType Resized(ValueId x, int axis) {
-    TensorType resized = type(x);
+  ValueType Resized(ValueId x, int axis) {
+    ValueType resized = type(x);
     if (!dice_->OneIn(3)) resized.shape[axis] = AnySize();
     return resized;
   }
@@ -247,7 +334,7 @@ class Generator : public Builder {
   ValueId Indexed(ValueId x) {
     if (Rank(x) == 0) return x;
     const int axis = AnyAxis(x);
-    const TensorType part = Resized(x, axis);
+    const ValueType part = Resized(x, axis);
     const ValueId indices = Operand({ScalarType::kInt32, Related(part.shape)});
     if (!dice_->OneIn(3)) return Add(op::Gather{axis}, {x, indices});
     const op::Scatter scatter = {axis, dice_->OneIn(2), AnyCombine()};
@@ -279,9 +366,10 @@ class Generator : public Builder {
     if (Rank(x) < 2) return x;
     const bool is_transposed = dice_->OneIn(3);
     const int channels = dice_->OneIn(2) ? 1 : Rank(x) - 1;
-    TensorType weights = type(x);
-    const int64_t groups = dice_->Among<int64_t>({1, 1, 2, weights.shape[channels]});
-    weights.shape[0] = groups * (groups > 2 ? dice_->Between(1, 2) : AnySize());
+    ValueType weights = type(x);
+    if (!weights.shape[channels].is_fixed()) return x;
+    const int64_t groups = dice_->Among<int64_t>({1, 1, 2, weights.shape[channels].value()});
+    weights.shape[0] = groups * (groups > 2 ? dice_->Between(1, 2) : AnyFixedSize());
     weights.shape[channels] /= groups;
     std::vector<op::Window> windows;
     for (const int axis : op::WindowedAxes(Rank(x), channels)) {
@@ -295,9 +383,9 @@ class Generator : public Builder {
 
   ValueId AnyMatMul(ValueId x) {
     if (Rank(x) < 2) return x;
-    const Shape sizes = shape(x);
+    const Sizes sizes = shape(x);
     const bool is_left = !dice_->OneIn(3);
-    Shape other = Related({sizes.begin(), sizes.end() - 2});
+    Sizes other = Related({sizes.begin(), sizes.end() - 2});
     other.insert(other.end(), 2, AnySize());
     other.end()[is_left ? -2 : -1] = sizes.end()[is_left ? -1 : -2];
     const ValueId y = Operand({type(x).scalar, other});
@@ -316,9 +404,10 @@ class Generator : public Builder {
     if (Rank(x) == 0) return x;
     op::Resample resample;
     for (const int axis : SomeAxes(x)) {
+      if (!shape(x)[axis].is_fixed()) return x;
       op::Resample::Axis filter = {axis, dice_->Between(1, 3)};
-      for (int64_t left = AnySize() * filter.taps; left > 0; --left) {
-        filter.indices.push_back(dice_->Below(shape(x)[axis]));
+      for (int64_t left = AnyFixedSize() * filter.taps; left > 0; --left) {
+        filter.indices.push_back(dice_->Below(shape(x)[axis].value()));
         filter.weights.push_back(static_cast<float>(dice_->Between(-2, 8)) / 8);
       }
       resample.axes.push_back(filter);
@@ -334,8 +423,8 @@ class Generator : public Builder {
     };
     const auto mean = [&](ValueId of) {
       const ValueId sum = reduce(op::Combine::kSum, of);
-      const int64_t count = ElementCount(shape(of)) / ElementCount(shape(sum));
-      return Map(MapOp::kDivide, {sum, Number(static_cast<double>(count + dice_->OneIn(8)))});
+      const Size count = ElementCount(shape(of)) / ElementCount(shape(sum));
+      return Map(MapOp::kDivide, {sum, Cast(SizeValue(count + dice_->OneIn(8)), kFloat)});
     };
     if (dice_->OneIn(2)) {
       if (dice_->OneIn(2)) x = Map(MapOp::kSubtract, {x, mean(x)});
@@ -349,13 +438,42 @@ class Generator : public Builder {
     return is_attention ? AnyMatMul(x) : x;
   }
 
+  // Positions and sizes as values: alone, as operands, as indices or as a causal mask.
+  ValueId Counted(ValueId x) {
+    const auto positions = [&](int axis) {
+      Sizes sizes(Rank(x), 1);
+      sizes[axis] = shape(x)[axis];
+      const op::Range range = {.start = dice_->OneIn(2) ? 0 : AnySize(),
+                               .count = sizes[axis],
+                               .step = dice_->Among<int>({1, 1, -1, 2})};
+      return Reshape(Add(range, {}), sizes);
+    };
+    const int axis = AnyAxis(x);
+    switch (Rank(x) == 0 ? 0 : dice_->Below(5)) {
+      case 0:
+        return Map(MapOp::kDivide, {x, Cast(SizeValue(AnySize() + 1), type(x).scalar)});
+      case 1:
+        return positions(axis);
+      case 2:
+        return Map(MapOp::kAdd, {x, Cast(positions(axis), type(x).scalar)});
+      case 3:
+        return Add(op::Gather{axis}, {x, positions(axis)});
+      default:
+        return Map(MapOp::kSelect,
+                   {Map(MapOp::kLessEqual, {positions(Rank(x) - 1), positions(axis)}), x,
+                    Scalar(type(x).scalar, 0)});
+    }
+  }
+
   ValueId Layers(ValueId x) {
-    RandomLayers layers(*this, *dice_, most_elements_);
+    RandomLayers layers(*this, *dice_, most_elements_, symbols_);
     return layers.AddTo(Fitted(Cast(x, kFloat), layers.input_shape()));
   }
 
   Dice* dice_;
+  bool varies_;
   int64_t most_elements_;
+  Sizes symbols_;
   std::vector<Conditioning> rows_;
   std::vector<ValueId> values_;  // The steps' results.
 };

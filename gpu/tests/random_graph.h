@@ -12,11 +12,13 @@ namespace ingot {
 
 struct Sample {
   Graph graph;
-  std::vector<std::vector<Tensor>> rows;  // The inputs for each row of a dynamic batch.
+  std::vector<std::vector<Tensor>> rows;  // The inputs for each row of a batch, or each run.
 };
 
 struct SampleKind {
   int rows = 1;
+  // Whether it has symbols. The rows are then runs: at the least sizes, the greatest, and between.
+  bool varies = false;
   bool allows_precision_loss = false;
   int64_t most_elements = 0;  // In a tensor, apart from those inside a block of layers.
 };

@@ -6,8 +6,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
+#include <set>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -19,6 +21,7 @@
 #include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/printer.h"
+#include "gpu/common/ir/symbols.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/task/candidate.h"
 #include "gpu/testing/made_up_gpus.h"
@@ -41,10 +44,14 @@ struct Setting {
 
 using Check = std::function<void(const Sample&, const Setting&)>;
 
-Setting RandomSetting(Dice& dice, GpuInfo info) {
+enum class Sizing { kFixed, kVarying };
+
+constexpr int kRuns = 4;
+
+Setting RandomSetting(Dice& dice, GpuInfo info, Sizing sizing) {
   const auto storage = [&] { return static_cast<StorageChoice>(dice.Below(3)); };
   const compiler::Options options = {.allow_precision_loss = dice.OneIn(info.is_software ? 4 : 2),
-                                     .max_batch = dice.OneIn(4) ? 3 : 0,
+                                     .max_batch = dice.OneIn(4) && sizing == Sizing::kFixed ? 3 : 0,
                                      .storage = storage(),
                                      .weight_storage = storage(),
                                      .fuse = !dice.OneIn(6),
@@ -61,6 +68,7 @@ Setting RandomSetting(Dice& dice, GpuInfo info) {
 
 // Each port needs an axis for the rows of a dynamic batch.
 plan::Variant WithBatchAxes(plan::Variant variant) {
+  if (variant.max_batch == 0) return variant;
   for (auto* ports : {&variant.inputs, &variant.outputs}) {
     for (plan::Port& port : *ports) port.type.shape.insert(port.type.shape.begin(), 1);
   }
@@ -68,6 +76,10 @@ plan::Variant WithBatchAxes(plan::Variant variant) {
 }
 
 absl::StatusOr<plan::Variant> Compile(const Graph& graph, const Setting& setting) {
+  // Only the whole compiler gives parts of a range kernels of their own.
+  if (!graph.symbols.empty() && setting.candidate == 0) {
+    return compiler::Compile(graph, {setting.info, &DialectOf(setting.info.api)}, setting.options);
+  }
   ASSIGN_OR_RETURN(const TaskGraph fused,
                    compiler::LowerAndFuse(graph, setting.info, setting.options));
   std::vector<Candidate> chosen;
@@ -89,6 +101,9 @@ Sample Part(const Sample& whole, const std::vector<Port>& outputs, ValueId cut =
   const Graph& graph = whole.graph;
   std::vector<bool> is_needed(graph.size());
   for (const Port& port : outputs) is_needed[port.value] = true;
+  // They give the symbols their values.
+  for (const Port& port : graph.inputs)
+    is_needed[port.value] = is_needed[port.value] || !graph[port.value].type.shape.is_fixed();
   for (ValueId value = graph.size() - 1; value >= 0; --value) {
     if (!is_needed[value] || value == cut) continue;
     for (const ValueId input : graph[value].inputs) is_needed[input] = true;
@@ -97,7 +112,7 @@ Sample Part(const Sample& whole, const std::vector<Port>& outputs, ValueId cut =
     return is_needed[value] && (value == cut || graph[value].Is<op::Input>());
   };
 
-  Builder builder(graph.origins);
+  Builder builder = Builder::Like(graph);
   std::vector<ValueId> renamed(graph.size());
   for (ValueId value = 0; value < graph.size(); ++value) {
     if (!is_needed[value]) continue;
@@ -130,7 +145,12 @@ Sample Shrunk(Sample sample, const std::function<bool(const Sample&)>& fails) {
     if (!sample.graph[value].inputs.empty() && take(Part(sample, {{"output", value}}))) break;
   }
   for (ValueId value = sample.graph.size() - 1; value >= 0; --value) {
-    if (take(Part(sample, sample.graph.outputs, value))) value = sample.graph.size();
+    const Sizes& shape = sample.graph[value].type.shape;
+    const bool suits_a_port = std::all_of(shape.begin(), shape.end(), [](const Size& size) {
+      return size.is_fixed() || size.AsSymbol() != nullptr;
+    });
+    if (suits_a_port && take(Part(sample, sample.graph.outputs, value)))
+      value = sample.graph.size();
   }
   return sample;
 }
@@ -142,17 +162,39 @@ std::string FirstFailure(const Check& check, const Sample& sample, const Setting
   return failures.size() == 0 ? "" : failures.GetTestPartResult(0).message();
 }
 
-void CheckRandomGraphs(const std::vector<GpuInfo>& gpus, int usual_count, const Check& check) {
+SymbolValues SizesOf(const Graph& graph, const std::vector<Tensor>& inputs) {
+  std::vector<Shape> shapes;
+  shapes.reserve(inputs.size());
+  for (const Tensor& input : inputs) shapes.push_back(input.shape());
+  return BindSymbols(graph, shapes).value();
+}
+
+std::string RunsText(const Sample& sample) {
+  std::string text;
+  for (const Symbol& symbol : sample.graph.symbols) {
+    absl::StrAppend(&text, symbol.name, " is usually ", sample.graph.sample[symbol.id],
+                    ", and in the runs");
+    for (const std::vector<Tensor>& row : sample.rows)
+      absl::StrAppend(&text, " ", SizesOf(sample.graph, row)[symbol.id]);
+    text += "\n";
+  }
+  return text;
+}
+
+void CheckRandomGraphs(const std::vector<GpuInfo>& gpus, Sizing sizing, int usual_count,
+                       const Check& check) {
   const int first = FromEnvironment("INGOT_RANDOM_SEED", 0);
   const int end = first + FromEnvironment("INGOT_RANDOM_GRAPHS", usual_count);
   for (int seed = first; seed < end; ++seed) {
     std::fprintf(stderr, "seed %d\r", seed);  // For a crash.
     Dice dice(seed);
-    const Setting setting = RandomSetting(dice, dice.Among(gpus));
+    const Setting setting = RandomSetting(dice, dice.Among(gpus), sizing);
+    const bool varies = sizing == Sizing::kVarying;
     // Tensor cores take only larger tasks.
     const bool is_large = setting.info.Can(Ability::kMatrixUnits) && dice.OneIn(4);
     const Sample sample =
-        RandomGraph(dice, {.rows = std::max(setting.options.max_batch, 1),
+        RandomGraph(dice, {.rows = varies ? kRuns : std::max(setting.options.max_batch, 1),
+                           .varies = varies,
                            .allows_precision_loss = setting.options.allow_precision_loss,
                            .most_elements = is_large ? 24'000 : 3'000});
     if (FirstFailure(check, sample, setting).empty()) continue;
@@ -160,7 +202,8 @@ void CheckRandomGraphs(const std::vector<GpuInfo>& gpus, int usual_count, const 
         sample, [&](const Sample& part) { return !FirstFailure(check, part, setting).empty(); });
     ADD_FAILURE() << "seed " << seed << " on " << setting.info.name << ", kernel "
                   << setting.candidate << ", " << DescribeOptions(setting.options) << "\n"
-                  << GraphText(small.graph) << FirstFailure(check, small, setting);
+                  << GraphText(small.graph) << RunsText(small)
+                  << FirstFailure(check, small, setting);
   }
 }
 
@@ -178,14 +221,28 @@ TEST(RandomGraphs, ShrinkToTheNodeThatFails) {
   EXPECT_EQ(small.graph.outputs[0].value, 1);
 }
 
-TEST(RandomGraphs, CompileWithinTheLimitsOfOtherGpus) {
+TEST(RandomGraphs, GiveEveryPrimitiveSizesThatVaryDownToZero) {
+  std::set<std::string> emptied;
+  for (int seed = 0; seed < 1000; ++seed) {
+    Dice dice(seed);
+    const Sample sample = RandomGraph(dice, {.rows = kRuns, .varies = true, .most_elements = 1000});
+    const SymbolValues least = SizesOf(sample.graph, sample.rows[0]);
+    for (const Node& node : sample.graph.nodes) {
+      if (ElementCount(node.type.shape).At(least) == 0) emptied.insert(op::NameOf(node.op));
+    }
+  }
+  // All but the two kinds of constant.
+  EXPECT_EQ(emptied.size(), std::variant_size_v<op::Any> - 2) << testing::PrintToString(emptied);
+}
+
+void CompileForOtherGpus(Sizing sizing, int count) {
   const std::vector<GpuInfo> gpus = {MadeUpHopper(),
                                      MadeUpHopper(),
                                      MadeUpGpu(GpuApi::kOpenGl, "some GPU"),
                                      MadeUpGpu(GpuApi::kOpenGl, "Mali-G76"),
                                      MadeUpGpu(GpuApi::kOpenCl, "Adreno (TM) 640", {.buffers = 24}),
                                      MadeUpGpu(GpuApi::kOpenCl, "no images", {.texture_size = 0})};
-  CheckRandomGraphs(gpus, 1000, [](const Sample& sample, const Setting& setting) {
+  CheckRandomGraphs(gpus, sizing, count, [](const Sample& sample, const Setting& setting) {
     const auto variant = Compile(sample.graph, setting);
     ASSERT_TRUE(variant.ok()) << variant.status();
     EXPECT_EQ(plan::Validate(WithBatchAxes(*variant)), absl::OkStatus());
@@ -195,27 +252,76 @@ TEST(RandomGraphs, CompileWithinTheLimitsOfOtherGpus) {
     EXPECT_LT(source_bytes / variant->dispatches.size(), 100'000) << "a driver would take minutes";
 
     const auto fused = compiler::LowerAndFuse(sample.graph, setting.info, setting.options);
-    const std::vector<Tensor> before = Interpret(sample.graph, sample.rows[0]).value();
-    const std::vector<Tensor> after = Interpret(fused->graph, sample.rows[0]).value();
-    for (int i = 0; i < before.size(); ++i) {
-      ASSERT_EQ(after[i].type(), before[i].type());
-      EXPECT_TRUE(Matches(after[i], before[i], Tolerance(setting.options.allow_precision_loss)))
-          << "after the passes";
+    for (const std::vector<Tensor>& row : sample.rows) {
+      const std::vector<Tensor> before = Interpret(sample.graph, row).value();
+      const auto results = Interpret(fused->graph, row);
+      ASSERT_OK(results.status());
+      const std::vector<Tensor>& after = *results;
+      for (int i = 0; i < before.size(); ++i) {
+        ASSERT_EQ(after[i].type(), before[i].type());
+        EXPECT_TRUE(Matches(after[i], before[i], Tolerance(setting.options.allow_precision_loss)))
+            << "after the passes";
+      }
     }
   });
 }
 
-class RandomGraphsOnDevice : public DeviceTest {};
+TEST(RandomGraphs, CompileWithinTheLimitsOfOtherGpus) { CompileForOtherGpus(Sizing::kFixed, 1000); }
 
-TEST_P(RandomGraphsOnDevice, AgreeWithTheInterpreter) {
-  const int count = device().info().behaviour.compiles_at_first_launch ? 2 : 12;
-  const bool tunes = FromEnvironment("INGOT_RANDOM_TUNING", 0) != 0;
-  CheckRandomGraphs({device().info()}, count, [&](const Sample& sample, const Setting& setting) {
-    const auto variant =
-        tunes ? Tune(sample.graph, setting, device()) : Compile(sample.graph, setting);
-    ASSERT_TRUE(variant.ok()) << variant.status();
-    ExpectComputes(WithBatchAxes(*variant), sample.graph, sample.rows);
-  });
+TEST(RandomGraphs, WithVaryingSizesCompileWithinTheLimitsOfOtherGpus) {
+  CompileForOtherGpus(Sizing::kVarying, 300);
+}
+
+class RandomGraphsOnDevice : public DeviceTest {
+ protected:
+  absl::StatusOr<plan::Variant> Plan(const Graph& graph, const Setting& setting) {
+    const bool tunes = FromEnvironment("INGOT_RANDOM_TUNING", 0) != 0;
+    return tunes ? Tune(graph, setting, device()) : Compile(graph, setting);
+  }
+
+  void CompareWithTheInterpreter(Sizing sizing) {
+    const int count = device().info().behaviour.compiles_at_first_launch ? 2 : 12;
+    CheckRandomGraphs({device().info()}, sizing, count,
+                      [&](const Sample& sample, const Setting& setting) {
+                        const auto variant = Plan(sample.graph, setting);
+                        ASSERT_OK(variant.status());
+                        ExpectComputes(WithBatchAxes(*variant), sample.graph, sample.rows);
+                      });
+  }
+};
+
+TEST_P(RandomGraphsOnDevice, AgreeWithTheInterpreter) { CompareWithTheInterpreter(Sizing::kFixed); }
+
+TEST_P(RandomGraphsOnDevice, AgreeWithTheInterpreterAtEverySize) {
+  CompareWithTheInterpreter(Sizing::kVarying);
+}
+
+TEST_P(RandomGraphsOnDevice, AgreeWithPlansForFixedSizes) {
+  const int count = device().info().behaviour.compiles_at_first_launch ? 1 : 4;
+  CheckRandomGraphs({device().info()}, Sizing::kVarying, count,
+                    [&](const Sample& sample, const Setting& setting) {
+                      const auto variant = Plan(sample.graph, setting);
+                      ASSERT_OK(variant.status());
+                      const Rows results = Results(*variant, sample.rows);
+                      ASSERT_FALSE(results.empty());
+                      // Each of the two may be off by the tolerance.
+                      const double tolerance = 2 * Tolerance(setting.options.allow_precision_loss);
+                      for (int run = 0; run < kRuns; ++run) {
+                        const std::vector<Tensor>& inputs = sample.rows[run];
+                        const auto graph =
+                            WithFixedSizes(sample.graph, SizesOf(sample.graph, inputs));
+                        ASSERT_OK(graph.status());
+                        const auto fixed = Plan(*graph, setting);
+                        ASSERT_OK(fixed.status());
+                        const Rows expected = Results(*fixed, {inputs});
+                        ASSERT_FALSE(expected.empty());
+                        for (int i = 0; i < expected[0].size(); ++i) {
+                          ASSERT_EQ(results[run][i].type(), expected[0][i].type());
+                          EXPECT_TRUE(Matches(results[run][i], expected[0][i], tolerance))
+                              << "output " << i << ", run " << run;
+                        }
+                      }
+                    });
 }
 
 INSTANTIATE_TEST_SUITE_P(On, RandomGraphsOnDevice, testing::ValuesIn(TestDevices()),

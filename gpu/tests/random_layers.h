@@ -29,14 +29,23 @@ inline Tensor RandomTensor(Dice& dice, const TensorType& type, int largest_integ
 // the fusing passes look for.
 class RandomLayers {
  public:
-  RandomLayers(Builder& builder, Dice& dice, int64_t most_elements)
+  // The picture may take its sizes from `varying`.
+  RandomLayers(Builder& builder, Dice& dice, int64_t most_elements, const Sizes& varying)
       : builder_(builder), dice_(dice), inputs_(AnyChannels()), outputs_(AnyChannels()) {
     const int64_t most_pixels = most_elements / std::max(inputs_, outputs_);
     height_ = dice.Between(1, static_cast<int64_t>(std::sqrt(most_pixels)));
-    width_ = dice.OneIn(4) ? 1 : dice.Between(1, most_pixels / height_);
+    width_ = dice.OneIn(4) ? 1 : dice.Between(1, most_pixels / height_.value());
+    for (Size* size : {&width_, &height_, &batch_}) {
+      if (varying.empty() || dice.OneIn(size == &width_ ? 4 : 2)) continue;
+      *size = dice.Among(varying);
+      for (Size* other : {&height_, &width_}) {
+        while (other->is_fixed() && *other != 1 && (batch_ * height_ * width_).max() > most_pixels)
+          *other /= 2;
+      }
+    }
   }
 
-  Shape input_shape() const { return {1, height_, width_, inputs_}; }
+  Sizes input_shape() const { return {batch_, height_, width_, inputs_}; }
 
   ValueId AddTo(ValueId x) {
     if (dice_.OneIn(3)) x = Activated(Convolved(x, inputs_, AnyWindow(), inputs_));
@@ -113,8 +122,9 @@ class RandomLayers {
   Dice& dice_;
   int64_t inputs_;
   int64_t outputs_;
-  int64_t height_ = 1;
-  int64_t width_ = 1;
+  Size batch_ = 1;
+  Size height_ = 1;
+  Size width_ = 1;
 };
 
 }  // namespace ingot

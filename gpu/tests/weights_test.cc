@@ -13,6 +13,7 @@
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/passes/passes.h"
+#include "gpu/testing/best_guesses.h"
 #include "gpu/testing/quantized_weights.h"
 #include "gpu/tests/harness.h"
 #include "gtest/gtest.h"
@@ -21,12 +22,6 @@ namespace ingot {
 namespace {
 
 using compiler::Weights;
-
-int64_t WeightBytes(const plan::Variant& variant) {
-  int64_t bytes = 0;
-  for (const plan::Memory& memory : variant.memories) bytes += memory.is_shared() * memory.size();
-  return bytes;
-}
 
 class Quantized : public DeviceTest {
  protected:

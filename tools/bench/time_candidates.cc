@@ -66,8 +66,11 @@ absl::Status Run(const Request& request) {
       ASSIGN_OR_RETURN(trials.back().emplace_back(), Generate(candidate, dialect, true));
     }
   }
-  ASSIGN_OR_RETURN(const auto seconds, compiler::RunTrials(trials, fused.graph, dialect, *device, 1,
-                                                           absl::InfiniteDuration(), nullptr));
+  ASSIGN_OR_RETURN(
+      const auto seconds,
+      compiler::RunTrials(trials, fused.graph,
+                          {.info = device->info(), .dialect = &dialect, .device = device.get()}, 1,
+                          absl::InfiniteDuration()));
   auto label = labels.begin();
   for (const std::vector<double>& trial : seconds) {
     for (const double time : trial) absl::PrintF("%s %.2f us\n", *label++, time * 1e6);

@@ -14,7 +14,10 @@ from xml.etree import ElementTree
 from includes import includes_of
 
 RUNTIME = "//gpu/api:runtime"
-OPERATORS = r"//gpu/common/(ir|import|passes|kernels|fusion|schedule|compiler)\b"
+# Sizes are no operators: a dialect meets them in a kernel's grid.
+OPERATORS = (
+    r"//gpu/common/(ir(?!:size$|:value_type$)|import|passes|kernels|fusion|schedule|compiler)\b"
+)
 
 # Each is a rule, the targets that it binds, and what they may not reach. Tests are not bound.
 LAYERS = [

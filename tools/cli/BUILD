@@ -55,6 +55,7 @@ cc_library(
         ":inputs",
         ":labels",
         ":npy",
+        ":open_sizes",
         ":output_picture",
         ":process",
         ":reports",
@@ -185,7 +186,10 @@ cc_library(
     name = "npy",
     srcs = ["npy.cc"],
     hdrs = ["npy.h"],
-    visibility = ["//tools/fuzz:__pkg__"],
+    visibility = [
+        "//tools/conformance:__pkg__",
+        "//tools/fuzz:__pkg__",
+    ],
     deps = [
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:bytes",
@@ -275,7 +279,6 @@ cc_library(
         "//gpu/common/base:tensor_type",
         "//gpu/common/import",
         "//gpu/common/target:gpu_info",
-        "//serialization:expressions",
         "//serialization:plan",
         "//serialization:run_sizes",
         "@abseil-cpp//absl/strings:strings",

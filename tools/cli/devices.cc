@@ -64,10 +64,10 @@ std::string TextOf(const std::string& path) {
 std::vector<Driver> OpenClDrivers() {
   std::vector<Driver> drivers;
   for (const auto& path : FilesIn(Variable("OCL_ICD_VENDORS", "/etc/OpenCL/vendors"), "*.icd")) {
-    drivers.push_back({TextOf(path), path});
+    drivers.push_back({.library = TextOf(path), .named_by = path});
   }
   for (const std::string& library : Split(Variable("OCL_ICD_FILENAMES"))) {
-    drivers.push_back({library, "OCL_ICD_FILENAMES"});
+    drivers.push_back({.library = library, .named_by = "OCL_ICD_FILENAMES"});
   }
   return drivers;
 }
@@ -80,7 +80,8 @@ std::vector<Driver> EglDrivers() {
                     "*.json");
   }
   std::vector<Driver> drivers;
-  for (const std::string& path : paths) drivers.push_back({EglLibraryIn(TextOf(path)), path});
+  for (const std::string& path : paths)
+    drivers.push_back({.library = EglLibraryIn(TextOf(path)), .named_by = path});
   return drivers;
 }
 

@@ -43,7 +43,7 @@ class Flow {
     // Those not yet read are the other parts of a concatenation.
     std::erase_if(writes_,
                   [&](const Entry& old) { return old.is_read && Overlap(old.range, range); });
-    writes_.push_back({range, node});
+    writes_.push_back({.range = range, .node = node});
   }
 
   // Adds the writers of a range to `bytes_by_writer`.

@@ -113,9 +113,10 @@ absl::StatusOr<Tensor> FitShape(const Tensor& array, const Shape& pattern) {
   if (Fits(array.shape(), pattern)) return array;
   Shape shape = array.shape();
   if (shape.size() < pattern.size()) shape.insert(shape.begin(), 1);
-  if (Fits(shape, pattern)) return Tensor({array.type().scalar, shape}, array.bytes());
+  if (Fits(shape, pattern))
+    return Tensor({.scalar = array.type().scalar, .shape = shape}, array.bytes());
   if (WithoutOnes(shape) == WithoutOnes(pattern)) {
-    return Tensor({array.type().scalar, pattern}, array.bytes());
+    return Tensor({.scalar = array.type().scalar, .shape = pattern}, array.bytes());
   }
   return absl::InvalidArgumentError(
       absl::StrCat("the array is ", ShapeText(array.shape()), ". ", HintFor(shape, pattern)));
@@ -124,7 +125,7 @@ absl::StatusOr<Tensor> FitShape(const Tensor& array, const Shape& pattern) {
 absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredPort& input,
                               const PictureOptions& options) {
   if (IsPicture(file.span())) {
-    return DecodePicture(file.span(), {input.scalar, PatternOf(input)}, options);
+    return DecodePicture(file.span(), {.scalar = input.scalar, .shape = PatternOf(input)}, options);
   }
   if (!IsNpy(file.span())) {
     return absl::InvalidArgumentError(
@@ -173,7 +174,7 @@ std::string DeclaredTypeText(const DeclaredPort& input) {
   const absl::string_view type =
       input.unsupported_type.empty() ? NameOf(input.scalar) : input.unsupported_type;
   if (!input.has_rank) return absl::StrCat(type, " of unknown shape");
-  return absl::StrCat(type, " ", sizes.empty() ? ShapeText({}) : absl::StrJoin(sizes, "x"));
+  return absl::StrCat(type, " ", sizes.empty() ? ShapeText(Shape()) : absl::StrJoin(sizes, "x"));
 }
 
 absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, Subject& subject) {

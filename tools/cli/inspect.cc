@@ -1,6 +1,5 @@
 // `ingot inspect`.
 
-#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -34,6 +33,7 @@
 #include "tools/cli/console.h"
 #include "tools/cli/drawing.h"
 #include "tools/cli/inputs.h"
+#include "tools/cli/open_sizes.h"
 #include "tools/cli/process.h"
 #include "tools/cli/reports.h"
 #include "tools/cli/subject.h"
@@ -105,7 +105,7 @@ std::string VariantText(const plan::Variant& variant, int number) {
     facts.push_back({"dim", absl::StrCat(symbol.name, "=", symbol.min, "..", symbol.max)});
   }
   for (const plan::Condition& condition : variant.conditions) {
-    facts.push_back({"condition", ConditionText(variant, condition)});
+    facts.push_back({"condition", condition.rule});
   }
   Rows ports;
   AddPorts("input", InfoOf(variant, variant.inputs), ports);
@@ -128,7 +128,7 @@ struct Findings {
 
 void AddDrawing(const std::string& path, absl::Span<const plan::Variant> variants,
                 Findings& findings) {
-  findings.files.push_back({path, DrawPlan(variants)});
+  findings.files.push_back({.path = path, .content = DrawPlan(variants)});
   absl::StrAppend(&findings.text, "Wrote ", path, ", which `dot -Tsvg` draws\n");
 }
 
@@ -139,9 +139,9 @@ Findings InspectCompiled(const Arguments& arguments, const Subject& subject) {
     absl::StrAppend(&findings.text, VariantText(variant, number));
     if (arguments.kernels_folder.empty()) continue;
     for (int program = 0; program < variant.programs.size(); ++program) {
-      findings.files.push_back({absl::StrCat(arguments.kernels_folder, "/variant_", number, "_",
-                                             SourceName(variant.api, program)),
-                                variant.programs[program].source});
+      findings.files.push_back({.path = absl::StrCat(arguments.kernels_folder, "/variant_", number,
+                                                     "_", SourceName(variant.api, program)),
+                                .content = variant.programs[program].source});
     }
     absl::StrAppend(&findings.text, "Wrote ", Counted(variant.programs.size(), "program"), " to ",
                     arguments.kernels_folder, "\n");
@@ -184,7 +184,7 @@ absl::Status AddKernels(const std::string& folder, const Subject& subject, const
         list.Add(kernel, entry->second);
         return absl::OkStatus();
       }));
-  findings.files.push_back({folder + "/kernels.json", list.Json()});
+  findings.files.push_back({.path = folder + "/kernels.json", .content = list.Json()});
   absl::StrAppend(&findings.text, "Wrote ", Counted(names_of_sources.size(), "program"), " for ",
                   target.name, " to ", folder, "\n");
   return absl::OkStatus();
@@ -202,8 +202,8 @@ absl::Status AddPlan(const Arguments& arguments, const Subject& subject, Finding
   if (!arguments.passes_folder.empty()) {
     write_graph = [&](absl::string_view pass, const Graph& graph) {
       findings.files.push_back(
-          {absl::StrFormat("%s/%02d_%s.txt", arguments.passes_folder, passes++, pass),
-           GraphText(graph)});
+          {.path = absl::StrFormat("%s/%02d_%s.txt", arguments.passes_folder, passes++, pass),
+           .content = GraphText(graph)});
     };
   }
   ASSIGN_OR_RETURN(const plan::Variant variant,
@@ -218,12 +218,6 @@ absl::Status AddPlan(const Arguments& arguments, const Subject& subject, Finding
 
 absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject& subject) {
   ModelReport report = {.inputs = subject.inputs};
-  auto lacks_shape = [&](const DeclaredPort& input) {
-    return !subject.options.input_shapes.contains(input.name) &&
-           !subject.options.input_ranges.contains(input.name) &&
-           std::any_of(input.dimensions.begin(), input.dimensions.end(),
-                       [](const Dimension& dimension) { return dimension.is_open(); });
-  };
   Rows ports;
   Rows operators;
   std::string closing = "For memory and what is fused, compile it and inspect the .ingot file.\n";
@@ -245,8 +239,7 @@ absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject&
       ports.push_back({"output", output.name, DeclaredTypeText(output)});
     }
     const absl::Status& error = graph.status();
-    if (absl::IsUnimplemented(error) ||
-        std::none_of(report.inputs.begin(), report.inputs.end(), lacks_shape)) {
+    if (absl::IsUnimplemented(error) || !HasOpenDimensions(subject)) {
       return absl::Status(error.code(),
                           absl::StrCat(error.message(), "\nSignature\n",
                                        absl::StripTrailingAsciiWhitespace(Table("llll", ports))));

@@ -92,7 +92,11 @@ absl::StatusOr<std::vector<TopResult>> FindTopResults(const Labels& labels, int 
       std::sort(order.begin(), order.end(), [&](auto a, auto b) { return rank(a) < rank(b); });
       order.resize(std::min<int64_t>(count, classes));
       for (const int64_t index : order) {
-        results.push_back({output, row, index, labels.names[index], of_row[index]});
+        results.push_back({.output = output,
+                           .row = row,
+                           .index = index,
+                           .label = labels.names[index],
+                           .score = of_row[index]});
       }
     }
   }

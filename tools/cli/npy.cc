@@ -160,7 +160,7 @@ absl::StatusOr<Tensor> DecodeNpy(absl::Span<const uint8_t> file, ScalarType scal
         "the array holds ", array.kind == 'f' ? "floats" : "integers", ", not ", NameOf(scalar),
         ". Scale it as the model expects, and convert it with astype."));
   }
-  const TensorType type = {scalar, array.shape};
+  const TensorType type = {.scalar = scalar, .shape = array.shape};
   std::vector<uint8_t> bytes = HostBytes(array);
   if (array.kind == KindOf(scalar) && array.element_bytes == SizeOf(scalar)) {
     return Tensor(type, SharedBytes::Own(std::move(bytes)));

@@ -120,6 +120,8 @@ DeclaredPort Expected(DeclaredPort input, const Subject& subject) {
   return input;
 }
 
+bool HasOpenDimensions(const Subject& subject) { return !RangesAdvice(subject).empty(); }
+
 void FixOpenDimensions(absl::Span<const Tensor> tensors, Subject& subject) {
   CompileOptions& options = subject.options;
   if (!subject.is_compiled() && !IsBatched(subject)) subject.ranges_advice = RangesAdvice(subject);

@@ -12,6 +12,9 @@ namespace ingot::cli {
 // What the model declares, narrowed by --shape and --dim, and widened by --dynamic-batch.
 DeclaredPort Expected(DeclaredPort input, const Subject& subject);
 
+// Whether some dimension is settled by no option.
+bool HasOpenDimensions(const Subject& subject);
+
 // Gives the sizes of `tensors`, one for each input, to the dimensions that no option settles.
 void FixOpenDimensions(absl::Span<const Tensor> tensors, Subject& subject);
 

@@ -36,11 +36,11 @@ struct Range {
 // No model file says what its values mean. A usual range counts if it holds nearly all of them,
 // since generated pictures overshoot a little. A depth map or a map of classes is stretched.
 Range RangeOf(const Tensor& tensor, std::vector<double> values, int channels) {
-  if (tensor.type().scalar == ScalarType::kInt8) return {-128, 127};
-  if (tensor.type().scalar == ScalarType::kUint8) return {0, 255};
+  if (tensor.type().scalar == ScalarType::kInt8) return {.black = -128, .white = 127};
+  if (tensor.type().scalar == ScalarType::kUint8) return {.black = 0, .white = 255};
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
-  std::vector<Range> usual = {{0, 1}, {-1, 1}};
-  if (channels > 1) usual.push_back({0, 255});
+  std::vector<Range> usual = {{.black = 0, .white = 1}, {.black = -1, .white = 1}};
+  if (channels > 1) usual.push_back({.black = 0, .white = 255});
   for (const Range range : usual) {
     const double margin = (range.white - range.black) / 10;
     const auto outside = std::count_if(values.begin(), values.end(), [&](double value) {
@@ -49,7 +49,7 @@ Range RangeOf(const Tensor& tensor, std::vector<double> values, int channels) {
     if (outside <= values.size() / 100) return range;
   }
   const auto [least, most] = std::minmax_element(values.begin(), values.end());
-  return {*least, *most > *least ? *most : *least + 1};
+  return {.black = *least, .white = *most > *least ? *most : *least + 1};
 }
 
 void Append(void* file, void* data, int size) {

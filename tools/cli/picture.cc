@@ -60,7 +60,9 @@ absl::StatusOr<Pixels> ReadPixels(absl::Span<const uint8_t> file, int channels) 
         "the picture cannot be decoded (", reason ? reason : "damaged", "). Save it again."));
   }
   const Orientation orientation = ReadOrientation(AsText(file));
-  Pixels pixels = {height, width, stbi_is_16_bit_from_memory(file.data(), size) != 0};
+  Pixels pixels = {.height = height,
+                   .width = width,
+                   .has_16_bits = stbi_is_16_bit_from_memory(file.data(), size) != 0};
   if (orientation.transposes) std::swap(pixels.height, pixels.width);
   pixels.values.resize(pixels.height * pixels.width * channels);
   uint16_t* next = pixels.values.data();
@@ -111,15 +113,16 @@ struct Size {
 Size LargestWithin(Size frame, Size shape) {
   const double scale = std::min(static_cast<double>(frame.rows) / shape.rows,
                                 static_cast<double>(frame.columns) / shape.columns);
-  return {std::max(1L, std::lround(shape.rows * scale)),
-          std::max(1L, std::lround(shape.columns * scale))};
+  return {.rows = std::max(1L, std::lround(shape.rows * scale)),
+          .columns = std::max(1L, std::lround(shape.columns * scale))};
 }
 
 // Cuts, or adds black, equally on opposite sides.
 template <typename Pixel>
 std::vector<Pixel> Reframe(std::vector<Pixel> pixels, Size from, Size to, int64_t channels) {
   if (from.rows == to.rows && from.columns == to.columns) return pixels;
-  const Size kept = {std::min(from.rows, to.rows), std::min(from.columns, to.columns)};
+  const Size kept = {.rows = std::min(from.rows, to.rows),
+                     .columns = std::min(from.columns, to.columns)};
   const auto start = [&](Size size, int64_t row) {
     return (((size.rows - kept.rows) / 2 + row) * size.columns +
             (size.columns - kept.columns) / 2) *
@@ -170,8 +173,8 @@ double ValueOfPixel(double pixel, int64_t channel, ScalarType scalar,
 absl::StatusOr<PictureAxes> FindPictureAxes(const Shape& shape) {
   const int first = static_cast<int>(shape.size()) - 3;
   if (first == 0 || (first == 1 && shape[0] <= 1)) {
-    const PictureAxes channels_last = {first, first + 2};
-    const PictureAxes channels_first = {first + 1, first};
+    const PictureAxes channels_last = {.row = first, .channel = first + 2};
+    const PictureAxes channels_first = {.row = first + 1, .channel = first};
     for (const int64_t channels : {3, 1, 4, -1}) {
       for (const PictureAxes axes : {channels_last, channels_first}) {
         if (shape[axes.channel] == channels) return axes;
@@ -206,8 +209,8 @@ absl::StatusOr<Tensor> DecodePicture(absl::Span<const uint8_t> file, TensorType 
   if (columns < 0) columns = picture.width;
   if (ElementCount(shape) == 0) return Tensor::OfDoubles(type, {});
   const std::vector<float> pixels =
-      Resized(std::move(picture.values), {picture.height, picture.width}, {rows, columns}, channels,
-              options.resize);
+      Resized(std::move(picture.values), {.rows = picture.height, .columns = picture.width},
+              {.rows = rows, .columns = columns}, channels, options.resize);
   // Models take 0 to 255 in wider integers too, so only this pair keeps all 16 bits.
   const bool keeps_depth = picture.has_16_bits && type.scalar == ScalarType::kUint16;
   const double step = keeps_depth ? 1 : 65535 / 255;

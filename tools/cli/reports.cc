@@ -14,7 +14,6 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/target/gpu_info.h"
-#include "serialization/expressions.h"
 #include "serialization/plan.h"
 #include "serialization/run_sizes.h"
 #include "tools/cli/labels.h"
@@ -97,9 +96,7 @@ Value VariantValue(const plan::Variant& variant) {
                              return RangeValue(symbol.name, {.min = symbol.min, .max = symbol.max});
                            })},
           {"conditions", ArrayOf(variant.conditions,
-                                 [&](const plan::Condition& condition) {
-                                   return ConditionText(variant, condition);
-                                 })},
+                                 [](const plan::Condition& condition) { return condition.rule; })},
           {"programs", variant.programs.size()},
           {"dispatches", variant.dispatches.size()},
           {"weight_bytes", WeightBytes(variant)},
@@ -171,16 +168,6 @@ std::vector<TensorInfo> InfoOf(const plan::Variant& variant, const std::vector<p
                      .axes = plan::AxesOf(variant, port)});
   }
   return infos;
-}
-
-std::string ConditionText(const plan::Variant& variant, const plan::Condition& condition) {
-  const std::string left =
-      plan::ExpressionText(variant.expressions, variant.symbols, condition.left);
-  const std::string right =
-      plan::ExpressionText(variant.expressions, variant.symbols, condition.right);
-  if (left.empty() || right.empty()) return condition.rule;
-  return absl::StrCat(left, condition.is_equality ? " = " : " <= ", right, ", or else ",
-                      condition.rule);
 }
 
 int64_t WeightBytes(const plan::Variant& variant) { return MemoryBytes(variant, true); }

@@ -57,7 +57,6 @@ const char* CacheWord(LoadOutcome outcome);  // "hit", "rebuilt", "miss" or "off
 const char* ApiWord(GpuApi api);             // "cl" or "gl".
 
 std::vector<TensorInfo> InfoOf(const plan::Variant& variant, const std::vector<plan::Port>& ports);
-std::string ConditionText(const plan::Variant& variant, const plan::Condition& condition);
 
 // A variant's read-only memory, and what a session needs for a batch of one.
 int64_t WeightBytes(const plan::Variant& variant);

@@ -70,7 +70,9 @@ std::vector<TensorInfo> AsTheyAre(absl::Span<const TensorInfo> ports,
 absl::StatusOr<Started> StartInterpreter(const Subject& subject, std::vector<Tensor> inputs) {
   const Stopwatch watch;
   ASSIGN_OR_RETURN(Graph graph, ImportGraph(subject));
-  if (inputs.empty()) inputs = RandomInputs(InfoOf(graph, graph.inputs), subject.options);
+  if (inputs.empty()) {
+    ASSIGN_OR_RETURN(inputs, RandomInputs(graph, subject.options));
+  }
   Progress::SetActivity("Interpreting");
   const int max_batch = subject.options.max_batch;
   Started started = {.report = {.device = "reference interpreter"}};
@@ -284,8 +286,8 @@ absl::Status RunCommand(const Arguments& arguments) {
     absl::StrAppend(&text, "Output ", index, " \"", started.report.outputs[index].name, "\", ",
                     TypeText(output.type()));
     if (!arguments.output.empty()) {
-      files.push_back(
-          {absl::StrCat(arguments.output, "/output_", index, ".npy"), EncodeNpy(output)});
+      files.push_back({.path = absl::StrCat(arguments.output, "/output_", index, ".npy"),
+                       .content = EncodeNpy(output)});
       absl::StrAppend(&text, ": ", files.back().path);
     }
     absl::StrAppend(&text, "\n", top.empty() && arguments.output.empty() ? Summary(output) : top);
@@ -295,7 +297,7 @@ absl::Status RunCommand(const Arguments& arguments) {
                      InFile(arguments.file, EncodePicture(started.report.outputs, started.outputs,
                                                           arguments.picture_format,
                                                           arguments.picture_options.is_bgr)));
-    files.push_back({arguments.picture, std::move(picture.file)});
+    files.push_back({.path = arguments.picture, .content = std::move(picture.file)});
     absl::StrAppend(&text, "Wrote ", arguments.picture, ": ", picture.description, "\n");
   }
   RETURN_IF_ERROR(WriteAllOrNone(files));

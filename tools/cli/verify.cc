@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "gpu/api/runtime.h"
 #include "gpu/api/verify/batch.h"
+#include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
@@ -48,7 +49,9 @@ absl::Status VerifyCommand(const Arguments& arguments) {
     ASSIGN_OR_RETURN(inputs, ReadInputFiles(arguments, subject));
   }
   ASSIGN_OR_RETURN(const Graph graph, ImportGraph(subject));
-  if (inputs.empty()) inputs = RandomInputs(InfoOf(graph, graph.inputs), subject.options);
+  if (inputs.empty()) {
+    ASSIGN_OR_RETURN(inputs, InFile(subject.path, RandomInputs(graph, subject.options)));
+  }
   ASSIGN_OR_RETURN(const Device device, OpenChosenDevice(arguments));
 
   Verifier verifier(device, graph, subject.options, inputs, arguments.tolerance);

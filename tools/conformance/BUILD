@@ -65,3 +65,33 @@ pytest_test(
         "//tools/cli:ingot",
     ],
 )
+
+cc_test(
+    name = "varying_sizes_test",
+    srcs = ["varying_sizes_test.cc"],
+    data = ["saved_cases.tar.xz"],
+    deps = [
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/base:testing",
+        "//gpu/common/import",
+        "//gpu/common/import:equal_sizes",
+        "//gpu/common/import:source_model",
+        "//gpu/common/import/onnx:importer",
+        "//gpu/common/import/onnx:proto",
+        "//gpu/common/import/onnx:tensors",
+        "//gpu/common/import/tflite:importer",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:value_type",
+        "//tools/cli:npy",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@googletest//:gtest_main",
+    ],
+)

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
@@ -22,6 +23,8 @@
 #include "gpu/common/ir/cost.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/interpreter.h"
+#include "gpu/common/ir/size.h"
+#include "gpu/common/ir/symbols.h"
 #include "gpu/common/ir/tensor.h"
 #include "serialization/example_plan.h"
 #include "serialization/header.h"
@@ -54,14 +57,17 @@ void InterpretIfSmall(const Graph& graph) {
     steps += CostToEvaluate(graph, node);
     if (steps > kMostSteps) return;
   }
+  const absl::StatusOr<SymbolValues> sizes = FindValidSizes(graph, graph.sample);
+  if (!sizes.ok()) return;
   std::vector<Tensor> inputs;
   for (const Port& port : graph.inputs) {
-    std::vector<double> values(ElementCount(graph[port.value].type.shape));
+    const TensorType type = graph[port.value].type.At(*sizes);
+    std::vector<double> values(ElementCount(type.shape));
     for (int i = 0; i < values.size(); ++i) values[i] = i % 7 - 2;
-    inputs.push_back(Tensor::OfDoubles(graph[port.value].type, values));
+    inputs.push_back(Tensor::OfDoubles(type, values));
   }
   const auto check = [&](ValueId value, const Tensor& result) {
-    Require(result.type() == graph[value].type, "a result has its node's type");
+    Require(result.type() == graph[value].type.At(*sizes), "a result has its node's type");
   };
   Require(Interpret(graph, inputs, check).ok(), "an imported graph runs");
 }
@@ -71,14 +77,25 @@ absl::Status RunModel(File file) {
   const ModelFile model = {SharedBytes::Own(CopyOf(file))};
   ASSIGN_OR_RETURN(const DeclaredPorts ports, ReadPorts(model));
   ImportOptions options;
+  ImportOptions varying;
   for (const DeclaredPort& input : ports.inputs) {
     Shape shape;
     for (const Dimension& each : input.dimensions) shape.push_back(each.is_open() ? 2 : each.size);
     options.input_shapes[input.name] = std::move(shape);
+    std::vector<SizeRange> ranges;
+    for (const Dimension& each : input.dimensions) {
+      ranges.push_back(each.is_open() ? SizeRange{.min = 0, .max = 3}
+                                      : SizeRange{.min = each.size, .max = each.size});
+    }
+    varying.input_ranges[input.name] = std::move(ranges);
   }
   ASSIGN_OR_RETURN(const Graph graph, Import(model, options));
   InterpretIfSmall(graph);
-  options.dynamic_batch = true;
+  if (const absl::StatusOr<Graph> symbolic = Import(model, varying);
+      symbolic.ok() && !symbolic->symbols.empty())
+    InterpretIfSmall(*symbolic);
+  Import(model, {}).IgnoreError();  // Its message reads the formulas among the symbols.
+  options.max_batch = 3;
   Import(model, options).IgnoreError();
   options.outputs = {graph.outputs.back().name};
   Import(model, options).IgnoreError();

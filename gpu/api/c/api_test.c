@@ -71,13 +71,13 @@ static void TestLayouts(void) {
   CHECK_ENDS(IngotDeviceInfo, memory_bytes, 56);
   CHECK_ENDS(IngotModelInfo, weight_bytes, 56);
   CHECK(offsetof(IngotTensorInfo, bytes) == 56);
-CHECK_ENDS(IngotTensorInfo, axes, 72);
+  CHECK_ENDS(IngotTensorInfo, axes, 72);
   CHECK_ENDS(IngotDispatchProfile, bytes_moved, 56);
   CHECK_ENDS(IngotLoadOptions, input_shape_count, 32);
   CHECK_ENDS(IngotTensorFormat, row_bytes, 72);
   CHECK(offsetof(IngotCompileOptions, context) == 128);
   CHECK(offsetof(IngotCompileOptions, should_stop) == 136);
-CHECK_ENDS(IngotCompileOptions, output_count, 208);
+  CHECK_ENDS(IngotCompileOptions, output_count, 208);
 }
 
 static void CountDevice(void* count, const char* selector, const IngotDeviceInfo* info) {
@@ -270,6 +270,45 @@ static void TestConstantsAndOutputs(const IngotDevice* device, const IngotModel*
   CHECK_FAILS(ingot_compile(device, kModel, &options, &model), INGOT_INVALID_ARGUMENT, "absent");
 }
 
+static void TestSizesThatVary(const IngotDevice* device) {
+  // In ONNX: y = Neg(x), where x is float32 [n].
+  static const char kNegation[] =
+      "\x08\x08\x42\x02\x10\x0d\x3a\x24\x0a\x0b\x0a\x01x\x12\x01y\x22\x03Neg"
+      "\x5a\x10\x0a\x01x\x12\x0b\x0a\x09\x08\x01\x12\x05\x0a\x03\x12\x01n\x62\x03\x0a\x01y";
+  const IngotCompileOptions by_symbol = {.struct_size = sizeof(by_symbol),
+                                         .no_cache = true,
+                                         .dims = &(IngotNamedRange){"n", {2, 9}},
+                                         .dim_count = 1};
+  const IngotCompileOptions by_position = {
+      .struct_size = sizeof(by_position),
+      .no_cache = true,
+      .input_ranges = &(IngotInputRanges){"x", &(IngotSizeRange){2, 9}, 1},
+      .input_range_count = 1};
+  for (int pass = 0; pass < 2; ++pass) {
+    IngotModel* model;
+    IngotSession* session;
+    CHECK_OK(ingot_compile_from_memory(device, kNegation, sizeof(kNegation) - 1,
+                                       pass == 0 ? &by_symbol : &by_position, &model));
+    const IngotTensorInfo* output = ingot_model_output(model, 0);
+    CHECK(output->sizes[0] == 9 && output->axes[0].range.min == 2);
+    CHECK(strcmp(output->axes[0].name, pass == 0 ? "n" : "x.axis0") == 0);
+    CHECK_OK(ingot_new_session(model, &session));
+    CHECK_OK(ingot_session_set_input_shapes(session, &(IngotShape){(const int64_t[]){3}, 1}, 1));
+    CHECK_FAILS(ingot_session_set_input_shapes(session, &(IngotShape){(const int64_t[]){10}, 1}, 1),
+                INGOT_INVALID_ARGUMENT, "2..9");
+    IngotShape shape;
+    CHECK_FAILS(ingot_session_input_shape(session, 1, &shape), INGOT_INVALID_ARGUMENT, "`index`");
+    CHECK_OK(ingot_session_output_shape(session, 0, &shape));
+    CHECK(shape.rank == 1 && shape.sizes[0] == 3);
+    float y[3];
+    CHECK_OK(ingot_session_run(session, &(IngotInput){(const float[]){1, 2, 3}, sizeof(y)}, 1,
+                               &(IngotOutput){y, sizeof(y)}, 1));
+    CHECK(y[0] == -1 && y[2] == -3);
+    ingot_session_free(session);
+    ingot_model_free(model);
+  }
+}
+
 static void TestOtherHeaders(const IngotDevice* device) {
   IngotModel* model;
   IngotLoadOptions older = {.struct_size = offsetof(IngotLoadOptions, input_shapes),
@@ -327,6 +366,7 @@ int main(void) {
   TestDeviceMemory(device, model);
   TestConversion(device);
   TestConstantsAndOutputs(device, model);
+  TestSizesThatVary(device);
   TestOtherHeaders(device);
   TestNulls(device);
 

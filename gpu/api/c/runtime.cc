@@ -119,11 +119,14 @@ IngotError* GiveShape(const IngotSession* session, decltype(&Session::input_shap
 }  // namespace
 
 IngotError* NewError(const absl::Status& status) {
-  return status.ok() ? nullptr : new IngotError{status.code(), std::string(status.message())};
+  return status.ok()
+             ? nullptr
+             : new IngotError{.code = status.code(), .message = std::string(status.message())};
 }
 
 IngotError* OutOfMemory() {
-  static IngotError error = {absl::StatusCode::kResourceExhausted, "out of memory"};
+  static IngotError error = {.code = absl::StatusCode::kResourceExhausted,
+                             .message = "out of memory"};
   return &error;
 }
 

@@ -231,7 +231,7 @@ absl::StatusOr<ImportOptions> ImportOptionsOf(const CompileOptions& options) {
   ImportOptions result = {.input_shapes = options.input_shapes,
                           .dims = options.dims,
                           .input_ranges = options.input_ranges,
-                          .dynamic_batch = options.max_batch > 0,
+                          .max_batch = options.max_batch,
                           .outputs = options.outputs};
   for (const auto& [name, value] : options.constants) {
     const TensorType& type = value.type;

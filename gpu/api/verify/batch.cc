@@ -1,6 +1,7 @@
 #include "gpu/api/verify/batch.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <random>
 #include <utility>
@@ -19,7 +20,10 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/interpreter.h"
+#include "gpu/common/ir/size.h"
+#include "gpu/common/ir/symbols.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/value_type.h"
 #include "serialization/plan.h"
 #include "serialization/run_sizes.h"
 
@@ -32,6 +36,27 @@ Tensor OfRows(TensorType row_type, int rows, std::vector<uint8_t> bytes) {
   if (rows > 1 && row_type.shape.empty()) row_type.shape = {1};
   if (rows > 1) row_type.shape[0] *= rows;
   return {std::move(row_type), SharedBytes::Own(std::move(bytes))};
+}
+
+std::vector<Tensor> RandomTensors(absl::Span<const TensorInfo> inputs,
+                                  const CompileOptions& options) {
+  std::minstd_rand random;
+  std::vector<Tensor> tensors;
+  for (const TensorInfo& input : inputs) {
+    TensorType type = input.type;
+    const auto& shapes = options.input_shapes;
+    if (const auto given = shapes.find(input.name); given != shapes.end())
+      type.shape = given->second;
+    std::vector<double> values(ElementCount(type.shape));
+    for (double& value : values) {
+      const double fraction = static_cast<double>(random()) / (std::minstd_rand::max() + 1.0);
+      const bool is_byte = type.scalar == ScalarType::kInt8 || type.scalar == ScalarType::kUint8;
+      value = IsFloat(type.scalar) ? fraction : static_cast<int>(fraction * (is_byte ? 256 : 2));
+      if (type.scalar == ScalarType::kInt8) value -= 128;
+    }
+    tensors.push_back(Tensor::OfDoubles(type, values));
+  }
+  return tensors;
 }
 
 }  // namespace
@@ -70,17 +95,18 @@ absl::StatusOr<std::vector<Tensor>> InterpretBatch(const Graph& graph, int max_b
                                                    absl::Span<const Tensor> inputs) {
   ASSIGN_OR_RETURN(const int rows, CountRows(graph, max_batch, inputs));
   Buffers buffers(graph.outputs.size());
+  std::vector<TensorType> types(graph.outputs.size());
   for (int row = 0; row < rows; ++row) {
     ASSIGN_OR_RETURN(const std::vector<Tensor> results, Interpret(graph, RowOf(inputs, row, rows)));
     for (int index = 0; index < buffers.size(); ++index) {
+      types[index] = results[index].type();
       const absl::Span<const uint8_t> bytes = results[index].bytes().span();
       buffers[index].insert(buffers[index].end(), bytes.begin(), bytes.end());
     }
   }
   std::vector<Tensor> outputs;
   for (int index = 0; index < buffers.size(); ++index) {
-    outputs.push_back(
-        OfRows(graph[graph.outputs[index].value].type, rows, std::move(buffers[index])));
+    outputs.push_back(OfRows(types[index], rows, std::move(buffers[index])));
   }
   return outputs;
 }
@@ -89,7 +115,7 @@ absl::StatusOr<int> CountRows(const Graph& graph, int max_batch, absl::Span<cons
   int64_t rows = 0;
   for (int index = 0; max_batch > 0 && index < inputs.size(); ++index) {
     const Port& port = graph.inputs[index];
-    const int64_t row_size = ElementCount(graph[port.value].type.shape);
+    const int64_t row_size = ElementCount(graph[port.value].type.shape).max();
     if (row_size == 0) continue;
     if (rows == 0) rows = inputs[index].size() / row_size;
     if (rows < 1 || rows > max_batch || inputs[index].size() != rows * row_size) {
@@ -115,31 +141,10 @@ std::vector<Tensor> RowOf(absl::Span<const Tensor> tensors, int row, int rows) {
   return parts;
 }
 
-std::vector<Tensor> RandomInputs(absl::Span<const TensorInfo> inputs,
-                                 const CompileOptions& options) {
-  std::minstd_rand random;
-  std::vector<Tensor> tensors;
-  for (const TensorInfo& input : inputs) {
-    TensorType type = input.type;
-    const auto& shapes = options.input_shapes;
-    if (const auto given = shapes.find(input.name); given != shapes.end())
-      type.shape = given->second;
-    std::vector<double> values(ElementCount(type.shape));
-    for (double& value : values) {
-      const double fraction = static_cast<double>(random()) / (std::minstd_rand::max() + 1.0);
-      const bool is_byte = type.scalar == ScalarType::kInt8 || type.scalar == ScalarType::kUint8;
-      value = IsFloat(type.scalar) ? fraction : static_cast<int>(fraction * (is_byte ? 256 : 2));
-      if (type.scalar == ScalarType::kInt8) value -= 128;
-    }
-    tensors.push_back(Tensor::OfDoubles(type, values));
-  }
-  return tensors;
-}
-
 absl::StatusOr<std::vector<Tensor>> RandomInputs(const Model& model,
                                                  const CompileOptions& options) {
   const plan::Variant& variant = ApiAccess::VariantOf(model);
-  if (variant.symbols.empty()) return RandomInputs(model.inputs(), options);
+  if (variant.symbols.empty()) return RandomTensors(model.inputs(), options);
   std::vector<int64_t> symbols = variant.samples[0];
   for (const plan::Port& input : variant.inputs) {
     const auto given = options.input_shapes.find(input.name);
@@ -156,13 +161,36 @@ absl::StatusOr<std::vector<Tensor>> RandomInputs(const Model& model,
   for (size_t index = 0; index < inputs.size(); ++index) {
     inputs[index].type.shape = sizes.input_shapes()[index];
   }
-  return RandomInputs(inputs, options);
+  return RandomTensors(inputs, options);
+}
+
+absl::StatusOr<std::vector<Tensor>> RandomInputs(const Graph& graph,
+                                                 const CompileOptions& options) {
+  // The interpreter is slow, and the least sizes would leave most of a kernel untried.
+  SymbolValues middle;
+  for (const Symbol& symbol : graph.symbols) {
+    const int64_t mean = std::llround(std::sqrt(std::max<double>(symbol.min, 1) * symbol.max));
+    middle.push_back(std::clamp(mean, symbol.min, symbol.max));
+  }
+  ASSIGN_OR_RETURN(const SymbolValues sizes, FindValidSizes(graph, middle));
+  std::vector<TensorInfo> inputs;
+  for (const Port& port : graph.inputs) {
+    inputs.push_back({.name = port.name, .type = graph[port.value].type.At(sizes)});
+  }
+  return RandomTensors(inputs, options);
 }
 
 std::vector<TensorInfo> InfoOf(const Graph& graph, absl::Span<const Port> ports) {
   std::vector<TensorInfo> infos;
   for (const Port& port : ports) {
-    infos.push_back({port.name, graph[port.value].type, port.quantization});
+    const ValueType& type = graph[port.value].type;
+    infos.push_back({.name = port.name, .type = type.max(), .quantization = port.quantization});
+    if (type.shape.is_fixed()) continue;
+    for (const Size& size : type.shape) {
+      infos.back().axes.push_back(
+          {.range = {.min = std::max<int64_t>(size.min(), 0), .max = size.max()},
+           .name = size.is_fixed() ? "" : size.Text()});
+    }
   }
   return infos;
 }

@@ -25,8 +25,8 @@ std::vector<Tensor> RowOf(absl::Span<const Tensor> tensors, int row, int rows);
 
 // The same values every time, safe for any model: floats from 0 to 1, 8-bit integers of any value,
 // and otherwise 0 or 1, since those may be indices. A given shape can set a dynamic batch.
-std::vector<Tensor> RandomInputs(absl::Span<const TensorInfo> inputs,
-                                 const CompileOptions& options);
+// Sizes that vary lie in the middle of their ranges.
+absl::StatusOr<std::vector<Tensor>> RandomInputs(const Graph& graph, const CompileOptions& options);
 
 // Sizes that vary are those of a new session, but for the symbols that a given shape settles.
 absl::StatusOr<std::vector<Tensor>> RandomInputs(const Model& model, const CompileOptions& options);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -84,7 +85,8 @@ Graph WithProbes(const Graph& graph) {
   Graph probed = graph;
   probed.outputs.clear();
   for (ValueId value = 0; value < graph.size(); ++value) {
-    if (is_probed[value]) probed.outputs.push_back({absl::StrCat("probe_", value), value});
+    if (is_probed[value])
+      probed.outputs.push_back({.name = absl::StrCat("probe_", value), .value = value});
   }
   return probed;
 }
@@ -95,17 +97,20 @@ std::vector<Difference> CompareProbes(const Graph& probed, absl::Span<const Tens
   for (int index = 0; index < inputs.size(); ++index) {
     values[probed.inputs[index].value] = inputs[index];
   }
-  std::vector<Difference> differences;
-  for (ValueId value = 0; differences.size() < probed.outputs.size(); ++value) {
+  std::multimap<ValueId, int> probes;
+  for (const Port& output : probed.outputs) probes.emplace(output.value, probes.size());
+  std::vector<Difference> differences(probes.size());
+  for (ValueId value = 0; !probes.empty(); ++value) {
     const Node& node = probed[value];
     std::vector<Tensor> arguments;
     for (const ValueId input : node.inputs) arguments.push_back(values[input]);
-    if (!node.Is<op::Input>()) values[value] = Evaluate(node, arguments);
-
-    if (probed.outputs[differences.size()].value != value) continue;
-    const Tensor& got = device_outputs[differences.size()];
-    differences.push_back(Compare(got, values[value]));
-    values[value] = got;
+    const Tensor want = node.Is<op::Input>() ? values[value] : Evaluate(node, arguments);
+    values[value] = want;
+    // With its sizes fixed, a graph may have one value for several probes.
+    while (const auto probe = probes.extract(value)) {
+      values[value] = device_outputs[probe.mapped()];
+      differences[probe.mapped()] = Compare(values[value], want);
+    }
   }
   return differences;
 }

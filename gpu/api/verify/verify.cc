@@ -19,10 +19,13 @@
 #include "gpu/api/verify/batch.h"
 #include "gpu/api/verify/probes.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
+#include "gpu/common/ir/symbols.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/target/gpu_info.h"
 #include "serialization/plan.h"
@@ -64,6 +67,24 @@ void Note(double error, const Graph& graph, ValueId value, Agreement& agreement)
   if (error <= agreement.error) return;
   agreement.error = error;
   agreement.worst = OperatorText(graph, value);
+}
+
+// The graph with the sizes of `inputs`. Fails unless the device's outputs have its shapes.
+absl::StatusOr<Graph> AsInThisRun(const Graph& graph, absl::Span<const Tensor> inputs,
+                                  absl::Span<const Tensor> outputs) {
+  if (graph.symbols.empty()) return graph;
+  std::vector<Shape> shapes;
+  for (const Tensor& input : inputs) shapes.push_back(input.shape());
+  ASSIGN_OR_RETURN(const SymbolValues sizes, BindSymbols(graph, shapes));
+  for (int index = 0; index < outputs.size(); ++index) {
+    const ValueId value = graph.outputs[index].value;
+    const Shape want = graph[value].type.shape.At(sizes);
+    if (outputs[index].shape() == want) continue;
+    return absl::InternalError(absl::StrCat(OperatorText(graph, value), " gives the shape ",
+                                            ShapeText(outputs[index].shape()), ", not ",
+                                            ShapeText(want), ". Please report it."));
+  }
+  return WithFixedSizes(graph, sizes);
 }
 
 }  // namespace
@@ -132,10 +153,11 @@ absl::StatusOr<Agreement> Verifier::CheckOperators() {
   }
   RETURN_IF_ERROR(RunProbes());
   ASSIGN_OR_RETURN(const int rows, CountRows(probed_, options_.max_batch, inputs_));
+  ASSIGN_OR_RETURN(const Graph fixed, AsInThisRun(probed_, inputs_, probe_results_));
   std::set<int> operators;
   for (int row = 0; row < rows; ++row) {
     const std::vector<Difference> differences =
-        CompareProbes(probed_, RowOf(inputs_, row, rows), RowOf(probe_results_, row, rows));
+        CompareProbes(fixed, RowOf(inputs_, row, rows), RowOf(probe_results_, row, rows));
     for (int index = 0; index < differences.size(); ++index) {
       const ValueId value = probed_.outputs[index].value;
       if (differences[index].error > agreement.limit) {
@@ -157,6 +179,7 @@ absl::StatusOr<Agreement> Verifier::CheckOutputs(const Model& model) const {
   ASSIGN_OR_RETURN(const std::vector<Tensor> got, RunOnce(model));
   ASSIGN_OR_RETURN(const std::vector<Tensor> want,
                    InterpretBatch(graph_, options_.max_batch, inputs_));
+  RETURN_IF_ERROR(AsInThisRun(graph_, inputs_, got).status());
   Agreement agreement = {
       .count = static_cast<int>(want.size()),
       .limit = tolerance_.value_or(LimitsFor(graph_, options_.precision).of_output)};

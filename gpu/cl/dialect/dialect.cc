@@ -26,6 +26,8 @@ namespace {
 constexpr const char* kStoredNames[] = {"float",  "ushort", "char", "uchar", "short",
                                         "ushort", "int",    "int2", "uchar"};
 
+std::string ParameterName(int index) { return absl::StrCat("p", index); }
+
 std::string StoredName(const Resource& buffer) {
   return kStoredNames[static_cast<int>(buffer.scalar)];
 }
@@ -144,18 +146,28 @@ std::string DefineLink(const Chain::Link& link, const std::string& name) {
     absl::SubstituteAndAppend(&statements, "  $0 $1 = ($0)($2);\n", TypeOf(resource), resource.name,
                               address);
   }
+  std::string tiles = kernel.tiles_text;
+  for (int i = 0; i < link.parameters.size(); ++i) {
+    absl::StrAppend(&parameters, "int ", ParameterName(i), ", ");
+    if (i < kernel.parameters.size()) {
+      interface.AddToContext("int", ParameterName(i));
+    } else {
+      tiles = ParameterName(i);
+    }
+  }
   return Scoped(kernel, interface, name,
                 absl::Substitute("FUNCTION void $0($1local vec4* pool, int share, int member) {\n$2"
                                  "  RUN_TILES($3, $4, $5)\n}\n",
-                                 name, parameters, statements, kernel.tiles, link.tiles_at_once,
+                                 name, parameters, statements, tiles, link.tiles_at_once,
                                  local_offset > 0 ? 1 : 0));
 }
 
-// Runs any of these links, which differ only in their addresses.
+// Runs any of these links, which differ only in their addresses and parameters.
 std::string LinkCase(const Chain& chain, const std::vector<int>& links, const std::string& name) {
   const auto for_each_link = [&](absl::FunctionRef<std::string(int)> value) {
     std::string choice = value(links[0]);
     for (int i = 1; i < links.size(); ++i) {
+      if (value(links[i]) == value(links[0])) continue;
       choice = absl::Substitute("link == $0 ? $1 : $2", links[i], value(links[i]), choice);
     }
     return choice;
@@ -174,6 +186,11 @@ std::string LinkCase(const Chain& chain, const std::vector<int>& links, const st
   for (int i = 0; i < chain.links[links[0]].places.size(); ++i) {
     text += for_each_link([&](int link) { return address(chain.links[link].places[i]); }) + ", ";
   }
+  for (int i = 0; i < chain.links[links[0]].parameters.size(); ++i) {
+    text +=
+        for_each_link([&](int link) { return ParameterName(chain.links[link].parameters[i]); }) +
+        ", ";
+  }
   return text + "pool, share, member);\n    break;\n";
 }
 
@@ -190,6 +207,8 @@ std::string ChainCode(const Chain& chain, absl::string_view entry) {
   for (int i = 0; i < chain.buffers.size(); ++i) {
     interface.Add({.access = chain.buffers[i], .name = absl::StrCat("buffer_", i)});
   }
+  for (int i = 0; i < chain.parameters.size(); ++i)
+    interface.AddEntryParameter("int " + ParameterName(i));
   interface.Add(pool, chain.needs.contains(Ability::kLargeLocalMemory));
 
   std::string text =
@@ -241,14 +260,14 @@ class OpenClDialect : public Dialect {
             "  int tile = $4;\n  $5Main(PASS_CONTEXT tile, MODULO(get_local_id(0), $0));\n}\n",
             kernel.threads, entry, interface.entry_parameters, interface.entry_statements,
             is_flat ? "get_group_id(0)" : "get_group_id(1) * get_num_groups(0) + get_group_id(0)",
-            is_flat ? "" : absl::StrCat("if (tile < ", kernel.tiles, ") "), subgroup_size));
+            is_flat ? "" : absl::StrCat("if (tile < ", kernel.tiles_text, ") "), subgroup_size));
   }
 
   std::string DefineChain(const Chain& chain, absl::string_view entry) const override {
     return ChainCode(chain, entry);
   }
 
-  std::string Parameter(int index) const override { return absl::StrCat("p", index); }
+  std::string Parameter(int index) const override { return ParameterName(index); }
 
   std::string Load(const Resource& buffer, absl::string_view element) const override {
     if (buffer.width == 1) return LoadScalar(buffer, element);

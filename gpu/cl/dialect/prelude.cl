@@ -23,6 +23,14 @@ typedef int4 ivec4;
 #define INOUT_ARRAY(type, name, size) type* name
 #define POINTER global const void*
 
+// Division by a size that varies, whose reciprocal and shift the host has worked out.
+FUNCTION int QuotientBy(int a, int reciprocal, int shift) {
+  return (int)(mul_hi((uint)a << 1, (uint)reciprocal) >> shift);
+}
+FUNCTION int ModuloBy(int a, int b, int reciprocal, int shift) {
+  return a - QuotientBy(a, reciprocal, shift) * b;
+}
+
 #ifdef cl_khr_subgroups
 #pragma OPENCL EXTENSION cl_khr_subgroups : enable
 #endif

@@ -29,15 +29,19 @@
 namespace ingot {
 namespace {
 
-plan::Variant MatrixPlan(const GpuInfo& gpu, bool is_chained) {
+plan::Variant PlanOf(const TestGraph& graph, const GpuInfo& gpu, bool is_chained) {
   const TaskGraph fused =
-      compiler::LowerAndFuse(MatrixNetwork().Finished(), gpu,
+      compiler::LowerAndFuse(graph.Finished(), gpu,
                              {.allow_precision_loss = true, .inline_parameters = true})
           .value();
   const std::vector<Candidate> chosen = BestGuesses(fused);
   const plan::Variant variant = compiler::Assemble(fused, chosen, DialectOf(gpu.api)).value();
   return is_chained ? compiler::Chained(variant, chosen, gpu, DialectOf(gpu.api)).value().value()
                     : variant;
+}
+
+plan::Variant MatrixPlan(const GpuInfo& gpu, bool is_chained) {
+  return PlanOf(MatrixNetwork(), gpu, is_chained);
 }
 
 plan::Variant QuantizedPlan() {
@@ -51,13 +55,28 @@ plan::Variant QuantizedPlan() {
       .value();
 }
 
+// A chain whose links take their sizes from its parameters.
+plan::Variant VaryingPlan() {
+  TestGraph g;
+  ValueId x = g.Input("x", {ScalarType::kFloat32, {2, g.NewSymbol("tokens", 1, 200), 64}});
+  for (int layer = 0; layer < 2; ++layer) {
+    x = g.Add(op::Norm{.axes = {2}, .epsilon = 1e-5f},
+              {g.Add(op::MatMul{}, {x, g.Weights({1, 64, 64})})});
+    const ValueId scores = g.Add(op::MatMul{}, {x, g.Transpose(x, {0, 2, 1})});
+    x = g.Add(op::MatMul{}, {g.Add(op::Softmax{.axis = 2}, {scores}), x});
+  }
+  g.Check("y", x);
+  return PlanOf(g, MadeUpHopper(), /*is_chained=*/true);
+}
+
 // Of every program of those plans, as the backend would load it. Empty where Clang refuses one.
 const std::vector<std::string>& AllPtx() {
   static const auto& all = *new std::vector<std::string>([] {
     std::vector<std::string> texts;
     for (const plan::Variant& variant :
          {MatrixPlan(MadeUpHopper(), false), MatrixPlan(MadeUpHopper(), true),
-          MatrixPlan(MadeUpAmpere(), false), MatrixPlan(MadeUpAmpere(), true), QuantizedPlan()}) {
+          MatrixPlan(MadeUpAmpere(), false), MatrixPlan(MadeUpAmpere(), true), QuantizedPlan(),
+          VaryingPlan()}) {
       for (const plan::Program& program : variant.programs) {
         std::string& text = texts.emplace_back();
         if (Accepts("clang -x cl -cl-std=CL1.2 -target nvptx64 -march=sm_80 -O1 -Werror -S "

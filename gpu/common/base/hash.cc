@@ -14,7 +14,7 @@ std::string Digest::Hex() const {
 
 Digest HashOf(absl::Span<const uint8_t> bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return {hash.low64, hash.high64};
+  return {.low = hash.low64, .high = hash.high64};
 }
 
 Digest HashOf(absl::string_view text) { return HashOf(AsBytes(text)); }

@@ -45,7 +45,9 @@ int ProcessorCount() {
 }
 
 absl::Status ParallelFor(int count, int threads, absl::FunctionRef<absl::Status(int)> work) {
-  Job job{work, std::vector<absl::Status>(count), std::vector<std::exception_ptr>(count)};
+  Job job{.work = work,
+          .results = std::vector<absl::Status>(count),
+          .exceptions = std::vector<std::exception_ptr>(count)};
   // std::thread would throw where the system has no more threads. Here the others take its share.
   std::vector<pthread_t> started;
   started.reserve(count);  // Nothing may throw while they run.

@@ -8,8 +8,10 @@ cc_library(
     srcs = ["assemble.cc"],
     hdrs = ["assemble.h"],
     deps = [
+        ":constant_pool",
         ":packing",
         ":programs",
+        ":size_table",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
         "//gpu/common/fusion:task_graph",
@@ -31,7 +33,9 @@ cc_library(
     srcs = ["chaining.cc"],
     hdrs = ["chaining.h"],
     deps = [
+        ":packing",
         ":programs",
+        ":size_table",
         "//gpu/common/base:status_macros",
         "//gpu/common/kernels/element_wise",
         "//gpu/common/schedule:chains",
@@ -50,6 +54,7 @@ cc_library(
     srcs = ["compile.cc"],
     hdrs = ["compile.h"],
     deps = [
+        ":alternatives",
         ":assemble",
         ":chaining",
         ":target",
@@ -62,6 +67,7 @@ cc_library(
         "//gpu/common/ir:graph",
         "//gpu/common/passes",
         "//gpu/common/passes:apply_formats",
+        "//gpu/common/schedule:size_classes",
         "//gpu/common/target:options",
         "//serialization:plan",
         "//serialization:validate",
@@ -99,6 +105,7 @@ cc_library(
     srcs = ["programs.cc"],
     hdrs = ["programs.h"],
     deps = [
+        ":size_table",
         "//gpu/common/base:hash",
         "//gpu/common/task:dialect",
         "//gpu/common/task:kernel",
@@ -120,11 +127,49 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "size_table",
+    srcs = ["size_table.cc"],
+    hdrs = ["size_table.h"],
+    deps = [
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:size",
+        "//serialization:plan",
+    ],
+)
+
+cc_library(
+    name = "constant_pool",
+    srcs = ["constant_pool.cc"],
+    hdrs = ["constant_pool.h"],
+    deps = [
+        ":packing",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:hash",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/ir:graph",
+        "//gpu/common/task:kernel",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+cc_library(
+    name = "alternatives",
+    srcs = ["alternatives.cc"],
+    hdrs = ["alternatives.h"],
+    deps = [
+        ":size_table",
+        "//gpu/common/schedule:size_classes",
+        "//serialization:plan",
+    ],
+)
+
 cc_test(
     name = "compiler_test",
     srcs = [
         "chaining_test.cc",
         "compile_test.cc",
+        "sizes_test.cc",
         "tuning_test.cc",
     ],
     deps = [
@@ -144,6 +189,7 @@ cc_test(
         "//gpu/testing:made_up_gpus",
         "//gpu/testing:networks",
         "//gpu/testing:test_graph",
+        "//serialization:expressions",
         "//serialization:plan",
         "//serialization:validate",
         "@abseil-cpp//absl/status:status",

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/packing.h"
 #include "gpu/common/compiler/programs.h"
+#include "gpu/common/compiler/size_table.h"
 #include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/schedule/lifetimes.h"
 #include "gpu/common/schedule/placement.h"
@@ -28,13 +30,18 @@ constexpr int64_t kAlignment = 256;
 // The least that OpenGL ES guarantees, for the same reason.
 constexpr int64_t kPreferredBufferBytes = 128 << 20;
 
+// Half of the 1,024 bytes of arguments that OpenCL guarantees.
+constexpr size_t kMostParameters = 128;
+
 class Assembler {
  public:
-  Assembler(const TaskGraph& fused, const Dialect& dialect)
+  Assembler(const TaskGraph& fused, const Dialect& dialect, ConstantPool& pool)
       : fused_(fused),
         graph_(fused.graph),
         dialect_(dialect),
-        programs_(dialect, dialect.kernels_per_program()),
+        pool_(pool),
+        sizes_(variant_),
+        programs_(dialect, dialect.kernels_per_program(), sizes_),
         batch_(std::max(fused.options.max_batch, 1)),
         alignment_(std::max(kAlignment, fused.info.limits.buffer_alignment)) {}
 
@@ -44,19 +51,26 @@ class Assembler {
                 .device = info.name,
                 .platform = info.platform,
                 .driver = info.driver,
-                .needed_limits = {0, 0, 0, 0, 0, alignment_, 0, 0, 0, 0},
+                .needed_limits = {.work_group_size = 0,
+                                  .local_memory_bytes = 0,
+                                  .buffer_bytes = 0,
+                                  .constant_buffer_bytes = 0,
+                                  .texture_size = 0,
+                                  .buffer_alignment = alignment_,
+                                  .buffers = 0,
+                                  .constant_buffers = 0,
+                                  .images = 0,
+                                  .sampled_textures = 0},
                 .allows_precision_loss = fused_.options.allow_precision_loss,
                 .max_batch = fused_.options.max_batch};
+    sizes_.Declare(graph_);
     for (const Port& port : graph_.inputs) variant_.inputs.push_back(AddPort(port));
     for (const Port& port : graph_.outputs) variant_.outputs.push_back(AddPort(port));
     PlaceIntermediates();
 
     AbilitySet needs;
     for (int task = 0; task < chosen.size(); ++task) {
-      if (const absl::Status status = AddDispatch(task, chosen[task]); !status.ok()) {
-        const Origin& origin = graph_.origins[graph_[fused_.tasks[task].root].origin];
-        return absl::Status(status.code(), absl::StrCat(origin.Text(), ": ", status.message()));
-      }
+      RETURN_IF_ERROR(AddDispatch(task, chosen[task]));
       needs.insert(chosen[task].needs.begin(), chosen[task].needs.end());
     }
     const std::set<std::string> extensions = info.ExtensionsFor(needs);
@@ -68,6 +82,15 @@ class Assembler {
 
  private:
   static void Raise(int64_t& needed, int64_t value) { needed = std::max(needed, value); }
+
+  // Names the input, or the operator that made the value.
+  absl::Status Blame(ValueId value, const absl::Status& error) const {
+    std::string name = graph_.origins[graph_[value].origin].Text();
+    for (const Port& port : graph_.inputs) {
+      if (port.value == value) name = absl::StrCat("input \"", port.name, "\"");
+    }
+    return {error.code(), absl::StrCat(name, ": ", error.message())};
+  }
 
   TaskNodes Nodes(int task) const {
     return NodesOf(graph_, fused_.tasks[task],
@@ -85,11 +108,19 @@ class Assembler {
     // An empty tensor still gets a memory, because no driver allocates nothing.
     if (layout.size() == 0) needs.bytes = 16;
     const int memory = AddMemory(std::move(needs));
-    places_[port.value] = {memory, 0};
-    TensorType type = StoredType(layout);
+    places_[port.value] = {.memory = memory, .offset = 0};
+    ValueType type = StoredType(layout);
     // An empty output is a constant, whose layout has the computed type.
     type.scalar = graph_[port.value].type.scalar;
-    return {port.name, std::move(type), port.quantization, memory, layout.gap()};
+    plan::Port stored = {.name = port.name,
+                         .type = type.max(),
+                         .quantization = port.quantization,
+                         .memory = memory,
+                         .gap = layout.gap()};
+    if (!type.shape.is_fixed()) {
+      for (const Size& size : type.shape) stored.sizes.push_back(sizes_.EntryOf(size));
+    }
+    return stored;
   }
 
   void PlaceIntermediates() {
@@ -106,14 +137,12 @@ class Assembler {
 
   absl::StatusOr<Place> PlaceConstant(const Resource& resource) {
     const Contents& contents = resource.contents;
-    const auto [first, end] = constants_.equal_range(contents.tensor);
-    for (auto known = first; known != end && contents.tensor != Contents::kNoTensor; ++known) {
-      if (known->second.first == contents.layout) return known->second.second;
-    }
-    ASSIGN_OR_RETURN(SharedBytes data, Pack(graph_, contents));
-
-    Place place;
+    ASSIGN_OR_RETURN(SharedBytes data, pool_.Get(graph_, contents));
     const plan::Memory needs = MemoryFor(contents);
+    const auto [known, is_new] =
+        constants_.try_emplace({data.data(), resource.kind, needs.width, needs.texel});
+    Place& place = known->second;
+    if (!is_new) return place;
     if (resource.kind != Resource::Kind::kGlobalBuffer) {
       place.memory = AddMemory(needs);
     } else {
@@ -122,11 +151,12 @@ class Assembler {
           RoundUp(variant_.memories[weights_].bytes, alignment_) + needs.bytes > capacity) {
         weights_ = AddMemory({});
       }
-      place = {weights_, RoundUp(variant_.memories[weights_].bytes, alignment_)};
+      place = {.memory = weights_,
+               .offset = RoundUp(variant_.memories[weights_].bytes, alignment_)};
       variant_.memories[weights_].bytes = place.offset + needs.bytes;
     }
-    variant_.memories[place.memory].pieces.push_back({place.offset, std::move(data)});
-    constants_.emplace(contents.tensor, std::pair(contents.layout, place));
+    variant_.memories[place.memory].pieces.push_back(
+        {.offset = place.offset, .data = std::move(data)});
     return place;
   }
 
@@ -146,12 +176,12 @@ class Assembler {
     ASSIGN_OR_RETURN(const Place place,
                      is_constant ? PlaceConstant(resource) : places_[resource.contents.tensor]);
     const bool is_part = resource.kind == Resource::Kind::kGlobalBuffer;
-    return plan::Binding{BindingKindOf(resource),
-                         place.memory,
-                         place.offset,
-                         is_part ? bytes : variant_.memories[place.memory].bytes,
-                         !Writes(resource.access),
-                         Writes(resource.access)};
+    return plan::Binding{.kind = BindingKindOf(resource),
+                         .memory = place.memory,
+                         .offset = place.offset,
+                         .bytes = is_part ? bytes : variant_.memories[place.memory].bytes,
+                         .is_read = !Writes(resource.access),
+                         .is_written = Writes(resource.access)};
   }
 
   void NoteNeeds(const Kernel& kernel) {
@@ -193,30 +223,41 @@ class Assembler {
   }
 
   absl::Status AddDispatch(int task, const Candidate& candidate) {
+    const ValueId root = fused_.tasks[task].root;
     const int64_t loop_limit = fused_.info.behaviour.max_loop_iterations;
     if (loop_limit > 0 && candidate.loop_iterations > loop_limit) {
-      return absl::UnimplementedError(absl::StrCat("it needs a loop of ", candidate.loop_iterations,
-                                                   " steps, but ", fused_.info.name,
-                                                   " ends loops after ", loop_limit));
+      return Blame(root, absl::UnimplementedError(absl::StrCat(
+                             "it needs a loop of ", candidate.loop_iterations, " steps, but ",
+                             fused_.info.name, " ends loops after ", loop_limit)));
     }
     Raise(variant_.needed_loop_iterations, candidate.loop_iterations);
     ASSIGN_OR_RETURN(const Kernel kernel,
                      Generate(candidate, dialect_, InlinesParameters(fused_.options)));
+    if (kernel.parameters.size() > kMostParameters) {
+      return Blame(root, absl::UnimplementedError(
+                             absl::StrCat("its kernel depends on more than ", kMostParameters,
+                                          " sizes that vary; fix some of them")));
+    }
     NoteNeeds(kernel);
 
     plan::Dispatch dispatch = programs_.Add(kernel);
     dispatch.kernel = candidate.name;
     dispatch.operators = OperatorNames(task);
-    dispatch.flops = candidate.flops;
+    SetWork(candidate.flops, BytesMoved(kernel), sizes_, dispatch);
     for (const Resource& resource : kernel.resources) {
       if (resource.kind == Resource::Kind::kLocalBuffer) continue;
-      ASSIGN_OR_RETURN(dispatch.bindings.emplace_back(), Bind(resource));
-      dispatch.bytes_moved += MemoryFor(resource.contents).bytes;
+      const absl::StatusOr<plan::Binding> binding = Bind(resource);
+      const ValueId tensor = resource.contents.tensor;
+      if (!binding.ok())
+        return Blame(tensor == Contents::kNoTensor ? root : tensor, binding.status());
+      dispatch.bindings.push_back(*binding);
     }
     // After the bindings, whose error says more where a tensor's size is the cause.
     if (kernel.overflows) {
-      return absl::OutOfRangeError(
-          "its positions, with padding and strides, exceed the device's 32-bit integers");
+      return Blame(
+          root,
+          absl::OutOfRangeError(
+              "its positions, with padding and strides, exceed the device's 32-bit integers"));
     }
     variant_.dispatches.push_back(std::move(dispatch));
     return absl::OkStatus();
@@ -225,20 +266,24 @@ class Assembler {
   const TaskGraph& fused_;
   const Graph& graph_;
   const Dialect& dialect_;
+  ConstantPool& pool_;
+  plan::Variant variant_;
+  SizeTable sizes_;
   ProgramSet programs_;
   int64_t batch_;
   int64_t alignment_;
-  plan::Variant variant_;
   std::map<ValueId, Place> places_;
-  std::multimap<ValueId, std::pair<TensorLayout, Place>> constants_;
+  // By their bytes in the pool, and what they are held as.
+  std::map<std::tuple<const uint8_t*, Resource::Kind, int32_t, ScalarType>, Place> constants_;
   int weights_ = -1;  // The memory that constants are being added to.
 };
 
 }  // namespace
 
 absl::StatusOr<plan::Variant> Assemble(const TaskGraph& fused, const std::vector<Candidate>& chosen,
-                                       const Dialect& dialect) {
-  return Assembler(fused, dialect).Run(chosen);
+                                       const Dialect& dialect, ConstantPool* pool) {
+  ConstantPool own;
+  return Assembler(fused, dialect, pool != nullptr ? *pool : own).Run(chosen);
 }
 
 }  // namespace ingot::compiler

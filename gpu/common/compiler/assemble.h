@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "gpu/common/compiler/constant_pool.h"
 #include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/task/candidate.h"
 #include "gpu/common/task/dialect.h"
@@ -12,9 +13,9 @@
 namespace ingot::compiler {
 
 // Makes the plan that runs `chosen[i]` for task i. Fails if that would exceed one of the device's
-// limits.
+// limits. Plans that are made with one `pool` share their constants' bytes.
 absl::StatusOr<plan::Variant> Assemble(const TaskGraph& fused, const std::vector<Candidate>& chosen,
-                                       const Dialect& dialect);
+                                       const Dialect& dialect, ConstantPool* pool = nullptr);
 
 }  // namespace ingot::compiler
 

@@ -11,7 +11,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/compiler/packing.h"
 #include "gpu/common/compiler/programs.h"
+#include "gpu/common/compiler/size_table.h"
 #include "gpu/common/kernels/element_wise/element_wise.h"
 #include "gpu/common/schedule/chains.h"
 #include "gpu/common/task/kernel.h"
@@ -19,17 +21,29 @@
 namespace ingot::compiler {
 namespace {
 
+// A launch has as much room for parameters as for buffers.
+constexpr int64_t kParametersInPlaceOfBuffer = 4;
+
 constexpr int64_t kCounterBytes = 256;  // Of which eight count; the rest aligns the next.
 
 // Adds a dispatch as the chain's next link. The chain's launch binds whole memories.
-void AddLink(const plan::Variant& variant, const plan::Dispatch& dispatch, const Kernel& kernel,
+void AddLink(const plan::Variant& variant, const plan::Dispatch& dispatch, const LaunchWork& work,
              const GpuInfo& info, Chain& chain, plan::Dispatch& launch) {
-  Chain::Link link = {.kernel = &kernel, .tiles_at_once = VirtualGroupCount(kernel, info)};
+  const Kernel& kernel = *work.kernel;
+  Chain::Link link = {.kernel = &kernel, .tiles_at_once = VirtualGroupCount(work, info)};
+  std::vector<Size> parameters = kernel.parameters;
+  if (!kernel.tiles.is_fixed()) parameters.push_back(kernel.tiles);
+  for (const Size& parameter : parameters) {
+    const auto known = std::find(chain.parameters.begin(), chain.parameters.end(), parameter);
+    link.parameters.push_back(static_cast<int>(known - chain.parameters.begin()));
+    if (known == chain.parameters.end()) chain.parameters.push_back(parameter);
+  }
   for (const plan::Binding& binding : dispatch.bindings) {
     const auto bound =
         std::find_if(launch.bindings.begin(), launch.bindings.end(),
                      [&](const plan::Binding& b) { return b.memory == binding.memory; });
-    link.places.push_back({static_cast<int>(bound - launch.bindings.begin()), binding.offset});
+    link.places.push_back(
+        {.buffer = static_cast<int>(bound - launch.bindings.begin()), .offset = binding.offset});
     const plan::Memory& memory = variant.memories[binding.memory];
     if (!memory.pieces.empty() && binding.bytes > link.weight_bytes) {
       link.weights = link.places.back();
@@ -46,8 +60,6 @@ void AddLink(const plan::Variant& variant, const plan::Dispatch& dispatch, const
   chain.links.push_back(std::move(link));
   launch.operators.insert(launch.operators.end(), dispatch.operators.begin(),
                           dispatch.operators.end());
-  launch.flops += dispatch.flops;
-  launch.bytes_moved += dispatch.bytes_moved;
 }
 
 }  // namespace
@@ -55,19 +67,22 @@ void AddLink(const plan::Variant& variant, const plan::Dispatch& dispatch, const
 absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& variant,
                                                      const std::vector<Candidate>& chosen,
                                                      const GpuInfo& info, const Dialect& dialect) {
+  plan::Variant chained = variant;
+  SizeTable sizes(chained);
   std::vector<Kernel> kernels(chosen.size());
   std::vector<LaunchWork> work;
   for (int i = 0; i < chosen.size(); ++i) {
     ASSIGN_OR_RETURN(kernels[i], Generate(chosen[i], dialect, true));
     const plan::Dispatch& dispatch = variant.dispatches[i];
-    work.push_back(
-        {.kernel = &kernels[i], .flops = dispatch.flops, .bytes_moved = dispatch.bytes_moved});
+    work.push_back({.kernel = &kernels[i],
+                    .tiles = sizes.Typical(kernels[i].tiles),
+                    .flops = dispatch.flops,
+                    .bytes_moved = dispatch.bytes_moved});
   }
   const std::vector<LaunchRange> ranges = FindChains(work, info);
   if (ranges.empty() || variant.max_batch > 0) return std::nullopt;
 
-  plan::Variant chained = variant;
-  ProgramSet programs(dialect, dialect.kernels_per_program());
+  ProgramSet programs(dialect, dialect.kernels_per_program(), sizes);
   plan::Binding counter = {.memory = static_cast<int>(chained.memories.size()),
                            .bytes = std::ssize(ranges) * kCounterBytes,
                            .is_written = true};
@@ -93,8 +108,16 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
                    .threads = kChainThreads};
     plan::Dispatch launch = {.bindings = {counter},
                              .kernel = absl::StrCat("chain_of_", end - first)};
-    for (; next < end; ++next)
-      AddLink(variant, variant.dispatches[next], kernels[next], info, chain, launch);
+    Size flops;
+    Size bytes_moved;
+    for (; next < end; ++next) {
+      AddLink(variant, variant.dispatches[next], work[next], info, chain, launch);
+      flops += chosen[next].flops;
+      bytes_moved += BytesMoved(kernels[next]);
+    }
+    SetWork(flops, bytes_moved, sizes, launch);
+    if (std::ssize(chain.parameters) > kParametersInPlaceOfBuffer * info.limits.buffers)
+      return std::nullopt;
     needed.buffers = std::max<int64_t>(needed.buffers, std::ssize(launch.bindings));
     chained.dispatches.push_back(programs.Add(chain, std::move(launch)));
     counter.offset += kCounterBytes;

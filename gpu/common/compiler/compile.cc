@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/compiler/alternatives.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/chaining.h"
 #include "gpu/common/compiler/tuning/tuner.h"
@@ -16,6 +17,7 @@
 #include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/passes/apply_formats.h"
 #include "gpu/common/passes/passes.h"
+#include "gpu/common/schedule/size_classes.h"
 #include "serialization/validate.h"
 
 namespace ingot::compiler {
@@ -42,17 +44,25 @@ absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const O
   Tuner tuner(target, options.tuning);
 
   ASSIGN_OR_RETURN(TaskGraph fused, LowerAndFuse(graph, target.info, options, target.on_pass));
+  ASSIGN_OR_RETURN(const std::vector<SizeClass> classes, ChooseSizeClasses(fused));
+  fused.graph.sample = classes[0].sample;
   ASSIGN_OR_RETURN(const StorageChoice storage, tuner.SelectStorage(fused));
   if (storage != options.storage) fused = WithStorage(std::move(fused), storage);
-  ASSIGN_OR_RETURN(const std::vector<Candidate> kernels, tuner.SelectKernels(fused));
-  ASSIGN_OR_RETURN(plan::Variant variant, Assemble(fused, kernels, *target.dialect));
-  if (MayChain(options, target.info)) {
+
+  ConstantPool constants;
+  std::vector<plan::Variant> plans;
+  for (const SizeClass& size_class : classes) {
+    fused.graph.sample = size_class.sample;
+    ASSIGN_OR_RETURN(const std::vector<Candidate> kernels, tuner.SelectKernels(fused));
+    ASSIGN_OR_RETURN(plans.emplace_back(), Assemble(fused, kernels, *target.dialect, &constants));
+    if (!MayChain(options, target.info)) continue;
     ASSIGN_OR_RETURN(std::optional<plan::Variant> chained,
-                     Chained(variant, kernels, target.info, *target.dialect));
-    if (chained) {
-      ASSIGN_OR_RETURN(variant, tuner.SelectPlan(std::move(variant), *std::move(chained)));
-    }
+                     Chained(plans.back(), kernels, target.info, *target.dialect));
+    if (!chained) continue;
+    ASSIGN_OR_RETURN(plans.back(), tuner.SelectPlan(std::move(plans.back()), *std::move(chained)));
   }
+  plan::Variant variant = JoinAlternatives(std::move(plans), classes);
+  if (target.built != nullptr) *target.built = tuner.BuiltFor(variant);
   variant.options = DescribeOptions(options);
   variant.is_tuned = tuner.has_measured_all();
 
@@ -87,6 +97,8 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "lower_to_kernels", .run = LowerToKernels},
       {.name = "remove_no_ops", .run = RemoveNoOps},
       {.name = "fold_constants", .run = FoldConstants},
+      {.name = "split_constants",
+       .run = [&](const Graph& g) { return SplitConstants(g, info.limits.buffer_bytes); }},
       {.name = "fuse_element_wise",
        .run =
            [&](const Graph& g) {

@@ -117,7 +117,7 @@ TEST(Compiler, EqualLayersShareAKernel) {
 }
 
 TEST(Compiler, ATensorBeyondTheLargestBufferIsRefusedByName) {
-  const GpuInfo gpu = MadeUpGpu(GpuApi::kOpenGl, "some GPU", {.buffer_bytes = 1024});
+  const GpuInfo gpu = MadeUpGpu(GpuApi::kOpenGl, "some GPU", {.buffer_bytes = 2048});
   const auto variant = compiler::Compile(SmallNetwork().Finished(), {gpu, &DialectOf(gpu.api)}, {});
   EXPECT_TRUE(absl::StrContains(variant.status().message(), "Conv: a tensor needs 2800 bytes"))
       << variant.status();

@@ -47,7 +47,7 @@ std::vector<Shape> OffsetTables(const TensorLayout& layout) {
     next_block[axis] = lanes;
     const int64_t stride = layout.Offset(next_block).min();
     Shape& table = tables.emplace_back();
-    for (int64_t i = 0; i < layout.shape[axis]; ++i)
+    for (int64_t i = 0; i < layout.shape[axis].value(); ++i)
       table.push_back(i / lanes * stride + i % lanes);
   }
   if (tables.empty()) tables.push_back({0});
@@ -65,7 +65,7 @@ void Scatter(const std::vector<Shape>& tables, int axis, const From*& next, To* 
 
 template <typename To>
 std::vector<To> Arranged(const Tensor& tensor, const TensorLayout& layout) {
-  std::vector<To> packed(RoundUp(layout.size(), kLanes));
+  std::vector<To> packed(RoundUp(layout.size().value(), kLanes));
   VisitScalar(tensor.type().scalar, [&](auto scalar) {
     const auto* next = tensor.values<decltype(scalar)>().data();
     Scatter(OffsetTables(layout), 0, next, packed.data());
@@ -138,6 +138,17 @@ plan::Memory MemoryFor(const Footprint& footprint) {
           .width = footprint.width,
           .height = footprint.height,
           .texel = footprint.texel};
+}
+
+Size BytesMoved(const Kernel& kernel) {
+  Size bytes;
+  for (const Resource& resource : kernel.resources) {
+    if (resource.kind == Resource::Kind::kLocalBuffer) continue;
+    const TensorLayout& layout = resource.contents.layout;
+    bytes += layout.shape.is_fixed() ? MemoryFor(resource.contents).bytes
+                                     : layout.size() * SizeOf(layout.scalar);
+  }
+  return bytes;
 }
 
 plan::BindingKind BindingKindOf(const Resource& resource) {

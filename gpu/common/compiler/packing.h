@@ -20,6 +20,9 @@ absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents);
 plan::Memory MemoryFor(const Contents& contents);
 plan::Memory MemoryFor(const Footprint& footprint);
 
+// An estimate: each of its tensors once.
+Size BytesMoved(const Kernel& kernel);
+
 // Not for a local buffer.
 plan::BindingKind BindingKindOf(const Resource& resource);
 

@@ -1,23 +1,41 @@
 #include "gpu/common/compiler/programs.h"
 
+#include <algorithm>
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/hash.h"
 
 namespace ingot::compiler {
 
+void ProgramSet::SetParameters(const std::vector<Size>& parameters, plan::Dispatch& dispatch) {
+  const bool are_fixed = std::all_of(parameters.begin(), parameters.end(),
+                                     [](const Size& size) { return size.is_fixed(); });
+  dispatch.parameters.clear();
+  dispatch.sizes.parameters.clear();
+  for (const Size& parameter : parameters) {
+    dispatch.parameters.push_back(static_cast<int32_t>(sizes_.Typical(parameter)));
+    if (!are_fixed) dispatch.sizes.parameters.push_back(sizes_.EntryOf(parameter));
+  }
+}
+
 plan::Dispatch ProgramSet::Add(const Kernel& kernel, plan::Dispatch dispatch) {
   const auto [known, is_new] =
       numbers_.emplace(HashOf(dialect_.Define(kernel, "any")).Hex(), numbers_.size());
   if (known->second / kernels_per_program_ == kernel_programs_.size()) {
     kernel_programs_.push_back(static_cast<int>(programs_.size()));
-    programs_.push_back({dialect_.Prelude()});
+    programs_.push_back({.source = dialect_.Prelude()});
   }
   dispatch.program = kernel_programs_[known->second / kernels_per_program_];
   dispatch.entry = absl::StrCat("kernel_", known->second % kernels_per_program_);
-  dispatch.parameters = kernel.parameters;
-  dispatch.groups = kernel.groups;
+  SetParameters(kernel.parameters, dispatch);
+  for (const int axis : {0, 1}) {
+    dispatch.groups[axis] =
+        static_cast<int32_t>(std::max<int64_t>(sizes_.Typical(kernel.groups[axis]), 1));
+    dispatch.sizes.groups[axis] = sizes_.EntryOf(kernel.groups[axis]);
+  }
   dispatch.group_size = kernel.threads;
   if (is_new) programs_[dispatch.program].source += dialect_.Define(kernel, dispatch.entry);
   return dispatch;
@@ -26,9 +44,10 @@ plan::Dispatch ProgramSet::Add(const Kernel& kernel, plan::Dispatch dispatch) {
 plan::Dispatch ProgramSet::Add(const Chain& chain, plan::Dispatch dispatch) {
   dispatch.program = static_cast<int>(programs_.size());
   dispatch.entry = "chain";
+  SetParameters(chain.parameters, dispatch);
   dispatch.groups = {chain.groups, 1};
   dispatch.group_size = chain.threads;
-  programs_.push_back({dialect_.Prelude() + dialect_.DefineChain(chain, dispatch.entry)});
+  programs_.push_back({.source = dialect_.Prelude() + dialect_.DefineChain(chain, dispatch.entry)});
   return dispatch;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "gpu/common/compiler/size_table.h"
 #include "gpu/common/task/dialect.h"
 #include "gpu/common/task/kernel.h"
 #include "serialization/plan.h"
@@ -14,8 +15,8 @@ namespace ingot::compiler {
 // Gathers kernels into programs. Equal kernels are defined once.
 class ProgramSet {
  public:
-  ProgramSet(const Dialect& dialect, int kernels_per_program)
-      : dialect_(dialect), kernels_per_program_(kernels_per_program) {}
+  ProgramSet(const Dialect& dialect, int kernels_per_program, SizeTable& sizes)
+      : dialect_(dialect), kernels_per_program_(kernels_per_program), sizes_(sizes) {}
 
   // Both give `dispatch` with its program, entry, parameters and grid filled in. A chain is large
   // enough for a program of its own.
@@ -25,8 +26,11 @@ class ProgramSet {
   const std::vector<plan::Program>& programs() const { return programs_; }
 
  private:
+  void SetParameters(const std::vector<Size>& parameters, plan::Dispatch& dispatch);
+
   const Dialect& dialect_;
   int kernels_per_program_;
+  SizeTable& sizes_;
   std::map<std::string, int> numbers_;  // By a hash of the definition.
   std::vector<plan::Program> programs_;
   std::vector<int> kernel_programs_;  // Those that are not a chain's.

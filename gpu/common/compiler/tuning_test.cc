@@ -90,6 +90,22 @@ TEST_F(Tuning, AnUntimedTaskOrChainLeavesThePlanUntuned) {
   EXPECT_FALSE(Compile(4, Effort::kFast, /*chain=*/true).value().is_tuned);
 }
 
+TEST_F(Tuning, EachClassOfSizesIsTimedAndChainedAtItsSample) {
+  device_.launch_time = std::chrono::microseconds(500);
+  TestGraph g;
+  ValueId x = g.Input("x", {ScalarType::kFloat32, {g.NewSymbol("rows", 1, 16), 32}});
+  for (int layer = 0; layer < 12; ++layer) x = g.Add(op::MatMul{}, {x, g.Weights({32, 32})});
+  g.Check("y", x);
+  const plan::Variant variant =
+      compiler::Compile(g.Finished(), target_, {.tuning = Effort::kFast}).value();
+  EXPECT_TRUE(variant.is_tuned);
+  EXPECT_EQ(variant.samples.size(), 3);
+  EXPECT_EQ(std::count_if(
+                variant.dispatches.begin(), variant.dispatches.end(),
+                [](const plan::Dispatch& dispatch) { return dispatch.kernel == "chain_of_12"; }),
+            3);
+}
+
 TEST_F(Tuning, AChainThatWinsIsBuiltOnce) {
   device_.launch_time = std::chrono::microseconds(500);
   runtime::Resident built;

@@ -25,6 +25,7 @@ cc_library(
     srcs = ["choose_layouts.cc"],
     hdrs = ["choose_layouts.h"],
     deps = [
+        ":constant_layouts",
         ":task_limits",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
@@ -97,6 +98,21 @@ cc_library(
         "//gpu/common/task",
         "//gpu/common/task:coordinates",
         "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "constant_layouts",
+    srcs = ["constant_layouts.cc"],
+    hdrs = ["constant_layouts.h"],
+    deps = [
+        ":task_limits",
+        "//gpu/common/ir:graph",
+        "//gpu/common/passes:rewrite",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:options",
+        "//gpu/common/task",
+        "//gpu/common/task:weight_packing",
     ],
 )
 

@@ -18,17 +18,17 @@
 namespace ingot {
 namespace {
 
-absl::Status CheckNumbers(const TensorType& type, const TensorFormat& format) {
+absl::Status CheckNumbers(const ValueType& type, const TensorFormat& format) {
   for (const std::vector<float>* numbers : {&format.scale, &format.offset}) {
     if (!std::all_of(numbers->begin(), numbers->end(), [](float x) { return std::isfinite(x); })) {
       return absl::InvalidArgumentError("a scale or offset is not finite");
     }
     if (numbers->size() <= 1) continue;
     ASSIGN_OR_RETURN(const int channels, ChannelAxis(type, format));
-    if (numbers->size() != type.shape[channels]) {
+    if (std::ssize(*numbers) != type.shape[channels]) {
       return absl::InvalidArgumentError(absl::StrCat("there are ", numbers->size(),
                                                      " scales or offsets for ",
-                                                     type.shape[channels], " channels"));
+                                                     type.shape[channels].Text(), " channels"));
     }
   }
   if (std::count(format.scale.begin(), format.scale.end(), 0.0f) > 0) {
@@ -43,7 +43,7 @@ absl::Status CheckNumbers(const TensorType& type, const TensorFormat& format) {
   return absl::OkStatus();
 }
 
-absl::Status CheckFormat(TensorType type, const TensorFormat& format, const GpuInfo& info,
+absl::Status CheckFormat(ValueType type, const TensorFormat& format, const GpuInfo& info,
                          int max_batch) {
   if (ElementCount(type.shape) == 0) return absl::InvalidArgumentError("it has no elements");
   type.scalar = format.scalar.value_or(type.scalar);

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "gpu/common/fusion/constant_layouts.h"
 #include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/passes/rewrite.h"
@@ -26,7 +27,7 @@ TensorLayout DenseLayout(const Node& node) {
 
 // Where one of the task's writes lands in its output.
 Position WrittenPosition(const TaskContext& context) {
-  const Shape& shape = context.root().type.shape;
+  const Sizes& shape = context.root().type.shape;
   Addressing addressing = {.lane_axis = LaneAxis(context)};
   for (int axis = 0; axis < shape.size(); ++axis) addressing.axes.push_back({axis});
   Position position = addressing.Decode(shape);
@@ -36,7 +37,7 @@ Position WrittenPosition(const TaskContext& context) {
   return position;
 }
 
-TensorLayout PackedLayout(const Shape& shape, ScalarType scalar, int axis, const GpuInfo& info,
+TensorLayout PackedLayout(const Sizes& shape, ScalarType scalar, int axis, const GpuInfo& info,
                           const compiler::Options& options) {
   const bool wants_texture = options.storage == compiler::StorageChoice::kAuto
                                  ? info.behaviour.prefers_textures
@@ -47,7 +48,8 @@ TensorLayout PackedLayout(const Shape& shape, ScalarType scalar, int axis, const
     if (texture) return *std::move(texture);
   }
   // A part of sixteen lanes would cost memory, and writes of padding.
-  if (options.storage == compiler::StorageChoice::kSixteenLanes && shape[axis] % 16 == 0) {
+  if (options.storage == compiler::StorageChoice::kSixteenLanes &&
+      shape[axis].KnownFactor() % 16 == 0) {
     return TensorLayout::SlicesOutermost(shape, scalar, axis, 0, 16);
   }
   if (info.behaviour.prefers_slices_outermost) {
@@ -59,7 +61,7 @@ TensorLayout PackedLayout(const Shape& shape, ScalarType scalar, int axis, const
 // The Maps whose inputs are read just where the output is written.
 std::vector<Task::Step> FinalMaps(const Graph& graph, const Task& task) {
   std::vector<Task::Step> steps = task.epilogue;
-  if (task.is_element_wise) steps.insert(steps.begin(), {task.root, -1});
+  if (task.is_element_wise) steps.insert(steps.begin(), {.node = task.root, .input = -1});
   const auto last_other = std::find_if(steps.rbegin(), steps.rend(), [&](const Task::Step& step) {
     return !graph[step.node].Is<op::Map>();
   });
@@ -72,11 +74,10 @@ Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
                       const std::vector<bool>& is_wide, const GpuInfo& info,
                       const compiler::Options& options) {
   Layouts layouts(graph.size());
-  for (ValueId value = 0; value < graph.size(); ++value) {
-    if (!graph[value].inputs.empty()) continue;
-    layouts[value] = DenseLayout(graph[value]);
-    if (SuitsConstantBuffer(graph[value], info))
-      layouts[value]->storage = StorageKind::kConstantBuffer;
+  ChooseConstantLayouts(graph, is_wide, info, options, layouts);
+  for (const Port& port : graph.outputs) {
+    if (ElementCount(graph[port.value].type.shape) == 0)
+      layouts[port.value] = DenseLayout(graph[port.value]);
   }
   for (const Port& port : graph.inputs) {
     layouts[port.value] = PortLayout(graph, port, options.input_formats);
@@ -88,7 +89,12 @@ Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
   for (const Task& task : tasks) {
     const ValueId output = task.output();
     const Node& node = graph[output];
-    const Position position = WrittenPosition({graph, task, layouts, is_wide, info, options});
+    const Position position = WrittenPosition({.graph = graph,
+                                               .task = task,
+                                               .layouts = layouts,
+                                               .is_wide = is_wide,
+                                               .info = info,
+                                               .options = options});
     const int own_axis = PackableAxis(position, node.type.shape);
     int& axis = written_axes.emplace(output, own_axis).first->second;
     if (axis != own_axis) axis = kNoAxis;
@@ -110,12 +116,12 @@ bool CopyUnwritableOutputs(const Layouts& layouts, const compiler::Options& opti
   const size_t count = tasks.size();
   for (Port& port : graph.outputs) {
     const Node& node = graph[port.value];
-    if (node.inputs.empty() ||
+    if (ElementCount(node.type.shape) == 0 ||
         layouts[port.value] == PortLayout(graph, port, options.output_formats)) {
       continue;
     }
     CopyOutput(graph, port);
-    tasks.push_back({port.value, true});
+    tasks.push_back({.root = port.value, .is_element_wise = true});
   }
   return tasks.size() > count;
 }
@@ -129,12 +135,14 @@ void ChooseInPlace(const Graph& graph, const Layouts& layouts, std::vector<Task>
     for (const ValueId value : reads.back()) ++reads_left[value];
     ++writers[task.output()];
   }
-  // Ports have memories of their own. Constants are dense, and so are never written over either.
+  // Ports have memories of their own. Constants are never written over either.
   for (const Port& port : graph.inputs) ++reads_left[port.value];
   for (const Port& port : graph.outputs) {
     ++reads_left[port.value];
     ++writers[port.value];
   }
+  for (ValueId value = 0; value < graph.size(); ++value)
+    reads_left[value] += graph[value].IsConstant() ? 1 : 0;
   for (int i = 0; i < tasks.size(); ++i) {
     const TensorLayout& output = *layouts[tasks[i].output()];
     if (output.packed_axis != kNoAxis && output.storage == StorageKind::kBuffer &&

@@ -65,6 +65,7 @@ class TaskFormer {
   std::vector<Task> Run() && {
     for (ValueId value = 0; value < graph_.size(); ++value) {
       const Node& node = graph_[value];
+      if (ElementCount(node.type.shape) == 0) continue;
       if (MovesData(node)) {
         VisitView(value);
       } else if (node.Is<op::Concat>()) {
@@ -89,9 +90,7 @@ class TaskFormer {
     bool is_inlined = false;
   };
 
-  bool IsStored(ValueId value) const {
-    return graph_[value].inputs.empty() || !writers_[value].empty();
-  }
+  bool IsStored(ValueId value) const { return graph_[value].IsGiven() || !writers_[value].empty(); }
   TaskNodes Nodes(const Task& task) const {
     return NodesOf(graph_, task, [this](ValueId value) { return IsStored(value); });
   }
@@ -105,7 +104,7 @@ class TaskFormer {
 
   void Start(Task task, ValueId ready) {
     writers_[task.output()].push_back(static_cast<int>(open_.size()));
-    open_.push_back({std::move(task), ready});
+    open_.push_back({.task = std::move(task), .ready = ready});
   }
 
   void VisitView(ValueId value) {
@@ -113,7 +112,8 @@ class TaskFormer {
     const ValueId input = node.inputs[0];
     view_depth_[value] = IsStored(input) ? 1 : view_depth_[input] + 1;
     const int64_t cost = AddressCost(
-        graph_, {value, true}, [this](ValueId read) { return IsStored(read); }, kMostAddressCost);
+        graph_, {.root = value, .is_element_wise = true},
+        [this](ValueId read) { return IsStored(read); }, kMostAddressCost);
     const bool is_long =
         view_depth_[value] >= kMostViewsAcrossOperators || cost > kMostAddressCostAcrossOperators;
     bool must_store = view_depth_[value] > kMostViews || cost > kMostAddressCost;
@@ -122,14 +122,20 @@ class TaskFormer {
                     (graph_[user].origin != node.origin && (!options_.fuse || is_long));
     }
     const bool ends_operator = IsStored(input) && graph_[input].origin == node.origin;
-    if ((must_store || ends_operator) && IsReversible(node) && JoinWriters({value, 0})) return;
-    if (must_store) Start({value, true}, value);
+    if ((must_store || ends_operator) && IsReversible(node) &&
+        JoinWriters({.node = value, .input = 0}))
+      return;
+    if (must_store) Start({.root = value, .is_element_wise = true}, value);
   }
 
   void VisitConcat(ValueId value) {
     const std::vector<ValueId>& inputs = graph_[value].inputs;
     for (int input = 0; input < inputs.size(); ++input) {
-      if (!JoinWriters({value, input})) Start({inputs[input], true, {{value, input}}}, value);
+      if (!JoinWriters({.node = value, .input = input}))
+        Start({.root = inputs[input],
+               .is_element_wise = true,
+               .epilogue = {{.node = value, .input = input}}},
+              value);
     }
   }
 
@@ -142,9 +148,10 @@ class TaskFormer {
     const bool has_joined =
         node.Is<op::Map>() && std::any_of(latest_first.begin(), latest_first.end(), [&](int input) {
           return graph_[node.inputs[input]].type.shape == node.type.shape &&
-                 JoinWriters({value, input});
+                 JoinWriters({.node = value, .input = input});
         });
-    if (!has_joined) Start({value, node.Is<op::Map>() || node.Is<op::Gather>()}, value);
+    if (!has_joined)
+      Start({.root = value, .is_element_wise = node.Is<op::Map>() || node.Is<op::Gather>()}, value);
     if (options_.fuse && node.Is<op::MatMul>() && FuseAttention(value)) return;
     if (!options_.fuse || !options_.fuse_into_reads) return;
     if (node.Is<op::MatMul>() && !MayChain(options_, info_)) FuseDepthwise(value);
@@ -163,7 +170,7 @@ class TaskFormer {
     ValueId source = graph_[last.node].inputs[last.input];
     for (; !IsStored(source); source = graph_[source].inputs[0]) {
       if (users_[source].size() != 1 || !IsReversible(graph_[source])) return false;
-      steps.insert(steps.begin(), {source, 0});
+      steps.insert(steps.begin(), {.node = source, .input = 0});
     }
     const bool reads_more = graph_[last.node].Is<op::Map>() && graph_[last.node].inputs.size() > 1;
     if (users_[source].size() != 1 || writers_[source].empty() || !MayFuse(source, last.node) ||
@@ -199,7 +206,7 @@ class TaskFormer {
   // Tries to compute an input as it is read, instead of in an element-wise task of its own.
   void InlineProducer(ValueId reader, int input) {
     const Node& node = graph_[reader];
-    const int64_t reads =
+    const Size reads =
         ElementCount(node.Is<op::Map>() ? node.type.shape : graph_[node.inputs[input]].type.shape);
     const ValueId source = BehindViews(node.inputs[input]);
     if (users_[source].size() != 1 || writers_[source].size() != 1) return;
@@ -212,9 +219,11 @@ class TaskFormer {
       cost += Cost(graph_[computed]);
     }
     const bool reads_once = (node.Is<op::Map>() || node.Is<op::Reduce>()) &&
-                            reads <= ElementCount(graph_[source].type.shape);
+                            IsAtMost(reads, ElementCount(graph_[source].type.shape));
     if (!reads_once && cost > kMostCheapOperations) return;
-    if (node.Is<op::MatMul>() && reads * node.type.shape.back() > kLaunchBoundMultiplies) return;
+    if (node.Is<op::MatMul>() &&
+        graph_.Typical(reads * node.type.shape.back()) > kLaunchBoundMultiplies)
+      return;
 
     Inline({&writer}, reader);
   }
@@ -236,7 +245,7 @@ class TaskFormer {
   // Tries to take the softmax on a product's left, and the product below that, into its task.
   bool FuseAttention(ValueId product) {
     const Node& node = graph_[product];
-    const Shape& weights = graph_[node.inputs[0]].type.shape;
+    const Sizes& weights = graph_[node.inputs[0]].type.shape;
     OpenTask* softmax_task = OrderedWriter(node.inputs[0]);
     if (softmax_task == nullptr) return false;
     const Node& normalized = graph_[softmax_task->task.root];
@@ -278,13 +287,14 @@ class TaskFormer {
         std::any_of(writer.task.epilogue.begin(), writer.task.epilogue.end(), is_concat)) {
       return false;
     }
-    const Shape& left = graph_[node.inputs[0]].type.shape;
-    const Shape& filters = graph_[depthwise.inputs[1]].type.shape;
-    const int64_t elements = ElementCount(depthwise.type.shape);
+    const Sizes& left = graph_[node.inputs[0]].type.shape;
+    const Shape filters = graph_[depthwise.inputs[1]].type.shape.value();
+    const Size elements = ElementCount(depthwise.type.shape);
     return ElementCount(left) == elements && left.back() == filters[0] &&
            filters[1] * filters[2] <= kMostFusedTaps &&
            MostTensorsInTask(info_) >= kFewestTensorsToFuse &&
-           elements <= kMostFusedElements * ThreadsToFill(info_) && Inline({&writer}, product);
+           graph_.Typical(elements) <= kMostFusedElements * ThreadsToFill(info_) &&
+           Inline({&writer}, product);
   }
 
   // Makes these tasks part of the reads of the tasks that write `reader`, if they fit.

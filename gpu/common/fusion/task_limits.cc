@@ -35,7 +35,7 @@ int MostTensorsInTask(const GpuInfo& info) {
 bool SuitsConstantBuffer(const Node& node, const GpuInfo& info) {
   const bool is_wanted = info.limits.buffers < 8 || info.behaviour.prefers_constant_buffers;
   return is_wanted && node.Is<op::Constant>() &&
-         ElementCount(node.type.shape) * 4 <=
+         ElementCount(node.type.shape).value() * 4 <=
              std::min(kLargestConstantBuffer, info.limits.constant_buffer_bytes);
 }
 

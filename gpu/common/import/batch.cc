@@ -1,9 +1,8 @@
 #include "gpu/common/import/batch.h"
 
 #include <algorithm>
-#include <cmath>
+#include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -14,19 +13,20 @@
 #include "absl/strings/string_view.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
-#include "gpu/common/import/limits.h"
-#include "gpu/common/import/lower/folder.h"
+#include "gpu/common/import/model_file.h"
+#include "gpu/common/import/source_model.h"
+#include "gpu/common/ir/conditions.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
-#include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/size.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot {
 namespace {
 
 constexpr int kMixed = -1;
-
-// Masks and position tables are compared row by row, and are far larger than shapes.
-constexpr Limit kComparingLimit = {int64_t{1} << 30, "steps to compare the rows of constants"};
+constexpr char kMixes[] = "mixes the rows of the batch";
+constexpr char kDependsOnSize[] = "gives a result that depends on the size of the batch";
 
 // Coordinate i on `axis` belongs to row `i / run % rows`.
 struct Place {
@@ -38,17 +38,6 @@ struct Place {
 
 bool Contains(const std::vector<int>& axes, int axis) {
   return std::find(axes.begin(), axes.end(), axis) != axes.end();
-}
-
-int AxisAfterView(const op::View& view, int axis, int64_t size) {
-  int result = kMixed;
-  for (int i = 0; i < view.axes.size(); ++i) {
-    const op::View::Axis& read = view.axes[i];
-    if (read.source != axis) continue;
-    if (result != kMixed || read.size != size || (read.step != 1 && size > 1)) return kMixed;
-    result = i;
-  }
-  return view.start[axis] == 0 ? result : kMixed;
 }
 
 // Whether a node computes each coordinate on this axis of an input apart from the others.
@@ -72,170 +61,205 @@ bool KeepsApart(const Node& node, int input, int axis) {
   return true;
 }
 
-absl::Status Prevents(const Graph& graph, ValueId value, absl::string_view how) {
-  return absl::FailedPreconditionError(
-      absl::StrCat("the batch cannot be dynamic: ", graph.origins[graph[value].origin].Text(), " ",
-                   how, ". Compile for fixed shapes instead."));
+int AxisAfterView(const op::View& view, int axis, const Size& size) {
+  int result = kMixed;
+  for (int i = 0; i < view.axes.size(); ++i) {
+    const op::View::Axis& read = view.axes[i];
+    if (read.source != axis) continue;
+    if (result != kMixed || read.size != size || (read.step != 1 && size != 1)) return kMixed;
+    result = i;
+  }
+  return view.start[axis] == 0 ? result : kMixed;
 }
 
-// Follows the batch through a graph. With one row, any axis of size 1 in the right position may be
-// the batch, so a value has several possible places, or none once the axis is gone.
+absl::Status Prevents(absl::string_view cause) {
+  return absl::FailedPreconditionError(absl::StrCat("the batch cannot be dynamic: ", cause));
+}
+
+// Follows the batch through a graph that was made for `rows`.
+//
+// Where that is a symbol, what passes is exact, by induction over the nodes: a value either is the
+// same for every batch, or holds at each of its places, for each row, what that row gives alone.
+//
+// With one row there is no other meaning to compare with, so this only finds what is plainly not
+// meant. Any axis of size 1 in the right position may be the batch, so a value has the places that
+// the batch might have, or none once its axis is gone.
 class Tracker {
  public:
-  Tracker(const Graph& graph, int64_t rows)
-      : graph_(graph),
-        rows_(rows),
-        folder_(&graph, kComparingLimit),
-        places_(graph.size()),
-        moved_by_(graph.size()) {}
+  Tracker(const Graph& graph, Size rows)
+      : graph_(graph), rows_(std::move(rows)), places_(graph.size()), moved_by_(graph.size()) {}
 
   absl::Status Run() {
     for (const Port& port : graph_.inputs) places_[port.value] = {Place{}};
-    for (ValueId value = 0; value < graph_.size(); ++value) RETURN_IF_ERROR(Follow(value));
-    for (const Port& port : graph_.outputs) RETURN_IF_ERROR(CheckOutput(port));
+    for (ValueId value = 0; value < graph_.size(); ++value) {
+      RETURN_IF_ERROR(Follow(value));
+      if (rows_ != 1) RETURN_IF_ERROR(CheckSizes(value));
+    }
+    for (const Port& port : graph_.outputs) {
+      if (Leads(port.value)) continue;
+      return Blame(moved_by_[port.value],
+                   absl::StrCat("keeps the batch from being axis 0 of output \"", port.name, "\""));
+    }
     return absl::OkStatus();
   }
 
  private:
-  std::vector<Place> AfterReshape(const Shape& from, Place place, const Shape& to) const {
-    const int64_t run = RowMajorStrides(from)[place.axis] * place.run;
-    const Shape strides = RowMajorStrides(to);
-    std::vector<Place> places;
+  using Places = std::vector<Place>;
+
+  absl::Status Blame(ValueId value, absl::string_view how) const {
+    return Prevents(
+        absl::StrCat(graph_.origins[graph_[value].origin].Text(), " ", how,
+                     ". Give the batch a range or a size instead, with --dim or --shape."));
+  }
+
+  // The axis's size for one row; 0 unless it grows with the rows in proportion.
+  int64_t PerRow(const Size& size) const {
+    const std::optional<Size> each = size.ExactlyOver(rows_);
+    return each && each->is_fixed() ? each->value() : 0;
+  }
+
+  Places AfterReshape(const Sizes& from, Place place, const Sizes& to) const {
+    const Size run = RowMajorStrides(from)[place.axis] * place.run;
+    const Sizes strides = RowMajorStrides(to);
+    Places places;
     for (int axis = 0; axis < to.size(); ++axis) {
-      const bool fits = run % strides[axis] == 0 && strides[axis] * to[axis] % (run * rows_) == 0;
-      if (fits && (rows_ > 1 || to[axis] == 1)) places.push_back({axis, run / strides[axis]});
+      const std::optional<Size> steps = run.ExactlyOver(strides[axis]);
+      const int64_t size = PerRow(to[axis]);
+      if (!steps || !steps->is_fixed() || steps == 0 || size == 0 || size % steps->value() != 0)
+        continue;
+      if (rows_ != 1 || size == 1) places.push_back({.axis = axis, .run = steps->value()});
     }
     return places;
   }
 
   // Where the batch of one input ends up. Nothing if the node mixes its rows.
-  std::optional<std::vector<Place>> Carry(const Node& node, int input) const {
-    const Shape& from = graph_[node.inputs[input]].type.shape;
-    std::vector<Place> result;
-    bool apart = false;
+  std::optional<Places> Carry(const Node& node, int input) const {
+    const Sizes& from = graph_[node.inputs[input]].type.shape;
+    Places result;
+    bool is_gone = false;
     for (Place place : places_[node.inputs[input]]) {
       if (node.Is<op::Reshape>()) {
-        const std::vector<Place> places = AfterReshape(from, place, node.type.shape);
+        const Places places = AfterReshape(from, place, node.type.shape);
         result.insert(result.end(), places.begin(), places.end());
-        apart |= rows_ == 1 || !places.empty();
+        is_gone = true;
       } else if (const auto* view = node.As<op::View>()) {
         const int axis = AxisAfterView(*view, place.axis, from[place.axis]);
-        if (axis != kMixed) result.push_back({axis, place.run});
-        apart |= axis != kMixed || (rows_ == 1 && view->start[place.axis] == 0);
+        if (axis != kMixed) result.push_back({.axis = axis, .run = place.run});
+        is_gone |= view->start[place.axis] == 0;
       } else if (KeepsApart(node, input, place.axis)) {
-        if (rows_ > 1 || node.type.shape[place.axis] == 1) result.push_back(place);
-        apart = true;
+        if (node.type.shape[place.axis] == from[place.axis]) result.push_back(place);
+        is_gone = true;
       }
     }
-    if (!apart) return std::nullopt;
+    if (result.empty() && !(is_gone && rows_ == 1)) return std::nullopt;
     return result;
-  }
-
-  // Whether a constant holds the same for every row.
-  bool IsSameForAllRows(ValueId constant, Place place) {
-    const Shape& shape = graph_[constant].type.shape;
-    if (shape[place.axis] == 1) return true;
-    const absl::StatusOr<Tensor> tensor = folder_.Fold(constant);
-    if (!tensor.ok()) return false;
-    const size_t run =
-        RowMajorStrides(shape)[place.axis] * place.run * SizeOf(tensor->type().scalar);
-    const uint8_t* bytes = tensor->bytes().data();
-    for (size_t at = 0; at < tensor->bytes().size(); at += run * rows_) {
-      if (std::memcmp(bytes + at, bytes + at + run, run * (rows_ - 1)) != 0) return false;
-    }
-    return true;
   }
 
   absl::Status Follow(ValueId value) {
     const Node& node = graph_[value];
-    std::vector<Place>& places = places_[value];
+    Places& places = places_[value];
     moved_by_[value] = value;
     for (int i = 0; i < node.inputs.size(); ++i) {
-      const std::vector<Place>& before = places_[node.inputs[i]];
-      if (before.empty()) continue;
-      const std::optional<std::vector<Place>> after = Carry(node, i);
-      if (!after) return Prevents(graph_, value, "mixes the rows of the batch");
-      for (Place place : *after) {
-        if (std::find(places.begin(), places.end(), place) == places.end()) places.push_back(place);
+      if (places_[node.inputs[i]].empty()) continue;
+      const std::optional<Places> after = Carry(node, i);
+      if (!after) return Blame(value, kMixes);
+      if (rows_ == 1 || places.empty()) {
+        for (Place place : *after) {
+          if (std::ranges::count(places, place) == 0) places.push_back(place);
+        }
+      } else {
+        std::erase_if(places, [&](Place place) { return std::ranges::count(*after, place) == 0; });
+        if (places.empty()) return Blame(value, kMixes);
       }
       if (!Leads(node.inputs[i])) moved_by_[value] = moved_by_[node.inputs[i]];
     }
-    if (rows_ == 1 || places.empty()) return absl::OkStatus();
-    if (places.size() > 1) return Prevents(graph_, value, "mixes the rows of the batch");
-    for (int i = 0; i < node.inputs.size(); ++i) {
-      if (places_[node.inputs[i]].empty() && KeepsApart(node, i, places[0].axis) &&
-          !IsSameForAllRows(node.inputs[i], places[0])) {
-        return Prevents(graph_, value, "treats the rows of the batch differently");
-      }
+    return absl::OkStatus();
+  }
+
+  // Holds that the symbol is a factor of one axis and stands nowhere else. Where that axis repeats
+  // a constant, any run of it will do for a row.
+  absl::Status CheckSizes(ValueId value) {
+    const Node& node = graph_[value];
+    const Sizes& shape = node.type.shape;
+    const auto* view = node.As<op::View>();
+    const auto* range = node.As<op::Range>();
+    if ((view != nullptr && !view->start.is_fixed()) ||
+        (range != nullptr && !range->start.is_fixed()))
+      return Blame(value, kDependsOnSize);
+    if (shape.is_fixed()) return absl::OkStatus();
+    const auto varying = std::ranges::find_if_not(shape, &Size::is_fixed);
+    const int axis = static_cast<int>(varying - shape.begin());
+    const int64_t size = PerRow(*varying);
+    if (size <= 0 || !std::all_of(varying + 1, shape.end(),
+                                  [](const Size& other) { return other.is_fixed(); })) {
+      return Blame(value, kDependsOnSize);
+    }
+    Places& places = places_[value];
+    if (!places.empty()) return absl::OkStatus();
+    const bool repeats = view != nullptr && (view->axes[axis].source == op::View::kNoSource ||
+                                             view->axes[axis].step == 0);
+    if (!repeats && ElementCount(shape) != 0)
+      return Blame(value, "treats the rows of the batch differently");
+    for (int64_t run = 1; run * run <= size; ++run) {
+      if (size % run != 0) continue;
+      places.push_back({.axis = axis, .run = run});
+      places.push_back({.axis = axis, .run = size / run});
     }
     return absl::OkStatus();
   }
 
   // Whether axis 0 is the batch and nothing else, as far as is known.
   bool Leads(ValueId value) const {
-    const Shape& shape = graph_[value].type.shape;
-    const std::vector<Place>& places = places_[value];
+    const Sizes& shape = graph_[value].type.shape;
+    const Places& places = places_[value];
     return !shape.empty() && shape[0] == rows_ &&
-           (places.empty() || std::find(places.begin(), places.end(), Place{}) != places.end());
-  }
-
-  absl::Status CheckOutput(const Port& port) {
-    if (Leads(port.value) && (!places_[port.value].empty() || IsSameForAllRows(port.value, {}))) {
-      return absl::OkStatus();
-    }
-    return Prevents(
-        graph_, moved_by_[port.value],
-        absl::StrCat("keeps the batch from being axis 0 of output \"", port.name, "\""));
+           (places.empty() || std::ranges::count(places, Place{}) > 0);
   }
 
   const Graph& graph_;
-  const int64_t rows_;
-  lower::Folder folder_;
-  std::vector<std::vector<Place>> places_;
+  const Size rows_;
+  std::vector<Places> places_;
   std::vector<ValueId> moved_by_;  // The node since which the batch has not led.
 };
 
-// The first element of each constant that meets a run-time value, or is an output.
-std::vector<std::pair<ValueId, double>> SampleConstants(const Graph& graph) {
-  lower::Folder folder(&graph, kComparingLimit);
-  std::vector<std::pair<ValueId, double>> samples;
-  const auto sample = [&](ValueId user, ValueId value) {
-    if (!folder.IsConstant(value) || ElementCount(graph[value].type.shape) == 0) return;
-    const absl::StatusOr<Tensor> tensor = folder.Fold(value);
-    if (tensor.ok() && !std::isnan(tensor->DoubleAt(0)))
-      samples.emplace_back(user, tensor->DoubleAt(0));
-  };
-  for (ValueId value = 0; value < graph.size(); ++value) {
-    const Node& node = graph[value];
-    if (folder.IsConstant(value) || !(node.Is<op::Map>() || node.Is<op::Concat>())) continue;
-    for (ValueId input : node.inputs) sample(value, input);
+Symbol BatchOf(int least, int most) { return {.name = "batch", .min = least, .max = most}; }
+
+absl::StatusOr<Graph> LowerForBatches(const SourceModel& model, std::vector<Feed> feeds, int least,
+                                      int most) {
+  for (Feed& feed : feeds) {
+    if (!feed.value) feed.type.shape[0] = Size::Of(BatchOf(least, most));
   }
-  for (const Port& port : graph.outputs) sample(port.value, port.value);
-  return samples;
+  return model.Lower(feeds, {});
+}
+
+absl::Status CheckEveryBatch(const SourceModel& model, const std::vector<Feed>& feeds, int most) {
+  const absl::StatusOr<Graph> graph = LowerForBatches(model, feeds, 1, most);
+  if (!graph.ok()) return Prevents(graph.status().message());
+  RETURN_IF_ERROR(Tracker(*graph, Size::Of(BatchOf(1, most))).Run());
+  for (const Condition& condition : graph->conditions.all()) {
+    for (int batch = 1; batch <= most; ++batch) {
+      if (!condition.HoldsAt({batch})) return Prevents(condition.rule);
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::Status CheckRowsAreApart(const Graph& one_row) { return Tracker(one_row, 1).Run(); }
-
-absl::Status CheckRowsAreApart(const Graph& one_row, const Graph& many_rows, int64_t rows) {
-  RETURN_IF_ERROR(Tracker(many_rows, rows).Run());
-  constexpr absl::string_view kDepends = "gives a result that depends on the size of the batch";
-  const auto one = SampleConstants(one_row);
-  const auto many = SampleConstants(many_rows);
-  for (size_t i = 0; i < many.size(); ++i) {
-    if (i >= one.size() || one[i].second != many[i].second) {
-      return Prevents(many_rows, many[i].first, kDepends);
-    }
+absl::Status CheckDynamicBatch(const SourceModel& model, const std::vector<DeclaredPort>& inputs,
+                               const std::vector<Feed>& feeds, const Graph& one_row,
+                               int max_batch) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!feeds[i].value && !inputs[i].dimensions[0].is_open()) return Tracker(one_row, 1).Run();
   }
-  for (size_t i = 0; i < one_row.outputs.size(); ++i) {
-    const ValueId output = many_rows.outputs[i].value;
-    Shape row = many_rows[output].type.shape;
-    row[0] = 1;
-    if (row != one_row[one_row.outputs[i].value].type.shape)
-      return Prevents(many_rows, output, kDepends);
-  }
-  return absl::OkStatus();
+  const int most = std::max(max_batch, 2);
+  const absl::Status exact = CheckEveryBatch(model, feeds, most);
+  // Many models declare an open batch and then reshape to a fixed one. They are as good as saved
+  // for one row. Only a size that is fixed broadcasts from 1, so ask about one of those too.
+  const auto fails_up_to = [&](int last) {
+    return absl::IsInvalidArgument(LowerForBatches(model, feeds, 2, last).status());
+  };
+  return !exact.ok() && fails_up_to(2) && fails_up_to(most) ? Tracker(one_row, 1).Run() : exact;
 }
 
 }  // namespace ingot

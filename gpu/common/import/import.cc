@@ -1,7 +1,6 @@
 #include "gpu/common/import/import.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +15,7 @@
 #include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/import/batch.h"
+#include "gpu/common/import/equal_sizes.h"
 #include "gpu/common/import/feeds.h"
 #include "gpu/common/import/onnx/importer.h"
 #include "gpu/common/import/refusal.h"
@@ -25,9 +25,6 @@
 
 namespace ingot {
 namespace {
-
-// The batch at which a model with an open batch is examined.
-constexpr int64_t kProbeRows = 3;
 
 absl::StatusOr<std::unique_ptr<SourceModel>> Open(const ModelFile& file) {
   if (tflite::Recognizes(file.bytes)) return tflite::Open(file.bytes);
@@ -55,6 +52,9 @@ absl::Status CheckNames(const DeclaredPorts& ports, const ImportOptions& options
   for (const auto& [name, shape] : options.input_shapes) {
     RETURN_IF_ERROR(CheckName(name, ports.inputs, "input"));
   }
+  for (const auto& [name, ranges] : options.input_ranges) {
+    RETURN_IF_ERROR(CheckName(name, ports.inputs, "input"));
+  }
   for (const auto& [name, value] : options.constants) {
     RETURN_IF_ERROR(CheckName(name, ports.inputs, "input"));
   }
@@ -67,19 +67,6 @@ absl::Status CheckNames(const DeclaredPorts& ports, const ImportOptions& options
 bool Keeps(const ImportOptions& options, const DeclaredPort& output) {
   const std::vector<std::string>& kept = options.outputs;
   return kept.empty() || std::find(kept.begin(), kept.end(), output.name) != kept.end();
-}
-
-absl::Status CheckDynamicBatch(const SourceModel& model, const std::vector<DeclaredPort>& inputs,
-                               std::vector<Feed> feeds, const Graph& one_row) {
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (feeds[i].value) continue;
-    if (!inputs[i].dimensions[0].is_open()) return CheckRowsAreApart(one_row);
-    feeds[i].type.shape[0] = kProbeRows;
-  }
-  // Many models declare an open batch and then reshape to a fixed one.
-  const absl::StatusOr<Graph> many_rows = model.Lower(feeds, {});
-  return many_rows.ok() ? CheckRowsAreApart(one_row, *many_rows, kProbeRows)
-                        : CheckRowsAreApart(one_row);
 }
 
 }  // namespace
@@ -107,10 +94,10 @@ absl::StatusOr<Graph> Import(const ModelFile& model, const ImportOptions& option
   source->FindUnsupported(refusal);
   const std::optional<std::vector<Feed>> feeds = ChooseFeeds(ports.inputs, options, refusal);
   if (!feeds) return refusal.status();
-  ASSIGN_OR_RETURN(Graph graph, source->Lower(*feeds, std::move(refusal)));
+  ASSIGN_OR_RETURN(Graph graph, LowerWithFewestSymbols(*source, *feeds, std::move(refusal)));
   if (graph.outputs.empty()) return absl::InvalidArgumentError("the model has no outputs");
-  if (options.dynamic_batch) {
-    RETURN_IF_ERROR(CheckDynamicBatch(*source, ports.inputs, *feeds, graph));
+  if (options.max_batch > 0) {
+    RETURN_IF_ERROR(CheckDynamicBatch(*source, ports.inputs, *feeds, graph, options.max_batch));
   }
   return graph;
 }

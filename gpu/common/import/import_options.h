@@ -13,14 +13,15 @@ namespace ingot {
 struct ImportOptions {
   std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
 
-  // Sizes that each run chooses: for every axis with a symbol, or for each axis of an input. No
-  // input is in both `input_shapes` and `input_ranges`.
+  // Sizes that each run chooses: for every axis with a symbol, or for each axis of an input. A
+  // symbol such as `past + new` follows from its parts unless it is given itself. Axis 2 of the
+  // input x, if it has no symbol, is `x.axis2`. What is given for an input overrides `dims`.
   std::map<std::string, SizeRange> dims;
   std::map<std::string, std::vector<SizeRange>> input_ranges;
 
-  // The graph is made for a batch of one, and will run once for each row of a larger batch.
-  // Importing fails, naming the operator, where that is not what the model means.
-  bool dynamic_batch = false;
+  // Unless it is 0, the graph is made for a batch of one, and will run once for each row of a batch
+  // up to this. Importing fails, naming the operator, where that is not what the model means.
+  int max_batch = 0;
 
   // By name: inputs that have these values, and so are no inputs of the graph. A value may have any
   // type whose numbers the input can hold. Where its shape does not fit, one number fills the

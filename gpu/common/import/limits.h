@@ -23,13 +23,21 @@ struct Limit {
   }
 };
 
-inline constexpr Limit kOperatorLimit = {100'000, "operators, with loops and functions unrolled"};
-inline constexpr Limit kPrimitiveLimit = {250'000, "primitives, of which operators are made"};
-inline constexpr Limit kEntryLimit = {500'000, "nodes, attributes, tensors and dimensions"};
-inline constexpr Limit kNestingLimit = {32, "levels of branches, loops and functions"};
-inline constexpr Limit kFoldingLimit = {1 << 23, "steps to compute shapes, axes and settings"};
+inline constexpr Limit kOperatorLimit = {.most = 100'000,
+                                         .unit = "operators, with loops and functions unrolled"};
+inline constexpr Limit kPrimitiveLimit = {.most = 250'000,
+                                          .unit = "primitives, of which operators are made"};
+inline constexpr Limit kEntryLimit = {.most = 500'000,
+                                      .unit = "nodes, attributes, tensors and dimensions"};
+inline constexpr Limit kNestingLimit = {.most = 32,
+                                        .unit = "levels of branches, loops and functions"};
+inline constexpr Limit kFoldingLimit = {.most = 1 << 23,
+                                        .unit = "steps to compute shapes, axes and settings"};
+inline constexpr Limit kSizeComplexityLimit = {
+    .most = 4096, .unit = "characters in the formula of a size that varies"};
 inline constexpr Limit kTableLimit = {
-    1 << 30, "bytes of expanded sparse weights and of tables for resizing and transforms"};
+    .most = 1 << 30,
+    .unit = "bytes of expanded sparse weights and of tables for resizing and transforms"};
 
 // An operator counts once more for each so many bytes of names, inputs and settings.
 inline constexpr int64_t kBytesPerOperator = 512;

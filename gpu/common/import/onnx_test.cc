@@ -184,8 +184,7 @@ TEST(OnnxTest, DoublesInsideAModelComputeInFloat) {
 
 TEST(OnnxTest, OpenDimensionsNeedValues) {
   const std::string graph = Input("a", {-1, 1}) + Input("b", {1, -1}) + Op("Sub", {"a", "b"}, "y");
-  EXPECT_TRUE(FailsWith(Refusal(graph, {{{"a", {2, 1}}}}),
-                        "input \"b\" has open dimensions (1 x n); give them with --shape b=1xN"));
+  EXPECT_TRUE(FailsWith(Refusal(graph, {{{"a", {2, 1}}}}), "--dim n=MIN..MAX"));
   EXPECT_TRUE(FailsWith(Refusal(graph, {{{"c", {2, 1}}}}), "no input \"c\"; it has \"a\", \"b\""));
   EXPECT_TRUE(FailsWith(Refusal(graph, {{{"a", {2}}}}), "does not fit"));
   EXPECT_EQ(RunModel(FileOf(Model(graph)), {{{"a", {2, 1}}, {"b", {1, 3}}}}),
@@ -278,7 +277,7 @@ TEST(OnnxTest, ARefusalListsEveryCauseAndNoConsequence) {
 
   const std::string open = Input("x", {-1}) + Op("Det", {"x"}, "y");
   EXPECT_TRUE(FailsWith(Refusal(open), "Det (node"));
-  EXPECT_TRUE(FailsWith(Refusal(open), "--shape x=N"));
+  EXPECT_TRUE(FailsWith(Refusal(open), "--dim n=MIN..MAX"));
 }
 
 TEST(OnnxTest, ACauseInALoopIsListedOnce) {
@@ -316,7 +315,7 @@ TEST(OnnxTest, AConstantTakesAnInputsPlace) {
   EXPECT_EQ(run(list.Reshaped({2, 2})), (Numbers{11, 22, 31, 42}));
   EXPECT_EQ(run(list, {{"c", {2, 2}}}), (Numbers{11, 22, 31, 42}));
   EXPECT_EQ(run(Tensor::OfFloats({}, {0.5}), {{"c", {1, 2}}}), (Numbers{1.5, 2.5}));
-  EXPECT_TRUE(FailsWith(Refusal(sum, {.constants = {{"c", list}}}), "n x 2, which the 4 values"));
+  EXPECT_TRUE(FailsWith(Refusal(sum, {.constants = {{"c", list}}}), "give each a size: --dim n=N"));
   EXPECT_TRUE(FailsWith(Refusal(sum, {.constants = {{"d", list}}}), "it has \"x\", \"c\""));
 
   const std::string branch = Input("x", {-1, 2}) + Input("rate", {}, kInt64) +
@@ -324,8 +323,7 @@ TEST(OnnxTest, AConstantTakesAnInputsPlace) {
                                 Body("then_branch", Op("Neg", {"x"}, "a") + Output("a")) +
                                     Body("else_branch", Output("x")));
   const auto with_rate = [](float rate) {
-    return ImportOptions{.dynamic_batch = true,
-                         .constants = {{"rate", Tensor::OfFloats({}, {rate})}}};
+    return ImportOptions{.max_batch = 4, .constants = {{"rate", Tensor::OfFloats({}, {rate})}}};
   };
   EXPECT_EQ(RunModel(FileOf(Model(branch)), with_rate(1)), (Numbers{-1, -2}));
   EXPECT_EQ(RunModel(FileOf(Model(branch)), with_rate(0)), (Numbers{1, 2}));
@@ -413,7 +411,7 @@ TEST(OnnxTest, ALongChainOfShapeArithmeticNeedsNoDeepStack) {
 
 // Tries the graph for a dynamic batch, with "x" of shape `batch` x 2 x 3.
 absl::Status Batched(int64_t batch, const std::string& graph) {
-  return Refusal(Input("x", {batch, 2, 3}) + List("zero", {0}) + graph, {.dynamic_batch = true});
+  return Refusal(Input("x", {batch, 2, 3}) + List("zero", {0}) + graph, {.max_batch = 4});
 }
 
 TEST(DynamicBatchTest, RowsMayMergeWithOtherAxesAndComeBack) {
@@ -455,11 +453,11 @@ TEST(DynamicBatchTest, RefusesResultsThatDependOnTheBatch) {
   const std::string scale =
       Flatten() + Op("Cast", {"k"}, "f", Int("to", kFloat)) + Op("Mul", {"flat", "f"}, "y");
   EXPECT_TRUE(FailsWith(Batched(-1, Op("Size", {"x"}, "k") + scale),
-                        "\"myMul\") gives a result that depends"));
+                        "\"myCast\") gives a result that depends"));
   const std::string numbered = Op("Shape", {"x"}, "b", Int("end", 1)) + List("one", {1}) +
                                Op("Range", {"zero", "b", "one"}, "i") +
                                Op("Unsqueeze", {"i", "one"}, "k");
-  EXPECT_TRUE(FailsWith(Batched(-1, numbered + scale), "\"myMul\") treats the rows"));
+  EXPECT_TRUE(FailsWith(Batched(-1, numbered + scale), "\"myRange\") treats the rows"));
 }
 
 }  // namespace

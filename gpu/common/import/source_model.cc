@@ -16,6 +16,7 @@
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
 
@@ -32,7 +33,9 @@ absl::Status WrongSize(const TensorType& type, size_t size) {
 absl::StatusOr<ModelFile> MapModelFile(const std::string& path) {
   ASSIGN_OR_RETURN(SharedBytes bytes, MapFile(path));
   const absl::StatusOr<std::string> real_path = RealPath(path);
-  return ModelFile{std::move(bytes), FolderOf(path), real_path.ok() ? FolderOf(*real_path) : ""};
+  return ModelFile{.bytes = std::move(bytes),
+                   .folder = FolderOf(path),
+                   .real_folder = real_path.ok() ? FolderOf(*real_path) : ""};
 }
 
 absl::StatusOr<std::string> RealPath(const std::string& path) {
@@ -41,13 +44,26 @@ absl::StatusOr<std::string> RealPath(const std::string& path) {
   return resolved;
 }
 
+std::vector<Symbol> SymbolsOf(const std::vector<Feed>& feeds) {
+  std::vector<Symbol> symbols;
+  for (const Feed& feed : feeds) {
+    for (const Size& size : feed.type.shape) {
+      for (const Symbol& symbol : size.Symbols()) {
+        if (symbol.id >= symbols.size()) symbols.resize(symbol.id + 1);
+        symbols[symbol.id] = symbol;
+      }
+    }
+  }
+  return symbols;
+}
+
 absl::StatusOr<Tensor> TensorFromBytes(TensorType type, const SharedBytes& bytes) {
   RETURN_IF_ERROR(CheckShape(type.shape));
   if (bytes.size() != type.bytes()) return WrongSize(type, bytes.size());
   if (reinterpret_cast<uintptr_t>(bytes.data()) % SizeOf(type.scalar) == 0) {
     return Tensor(std::move(type), bytes);
   }
-  const Tensor unaligned({ScalarType::kUint8, {type.bytes()}}, bytes);
+  const Tensor unaligned({.scalar = ScalarType::kUint8, .shape = {type.bytes()}}, bytes);
   return unaligned.Derived(std::move(type), [](const Tensor& source) {
     const absl::Span<const uint8_t> span = source.bytes().span();
     return SharedBytes::Own(std::vector<uint8_t>(span.begin(), span.end()));

@@ -14,16 +14,21 @@
 #include "gpu/common/import/model_file.h"
 #include "gpu/common/import/refusal.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot {
 
 // What an input of the model is in one import.
 struct Feed {
   std::string name;
-  TensorType type;
+  ValueType type;
   std::optional<Tensor> value;  // Makes it a constant. It has the type's shape, or is a scalar.
 };
+
+// The symbols in the feeds' shapes, by their ids, which count from 0.
+std::vector<Symbol> SymbolsOf(const std::vector<Feed>& feeds);
 
 // A model in its own format.
 class SourceModel {

@@ -2,7 +2,10 @@
 #define INGOT_GPU_COMMON_IMPORT_TEST_MODELS_H_
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <numeric>
+#include <random>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,10 +13,12 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "gpu/common/base/bytes.h"
+#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/interpreter.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
 #include "gtest/gtest.h"
 
@@ -32,14 +37,37 @@ std::string BytesOf(const std::vector<T>& values) {
 }
 
 // Each input holds 1, 2, 3, ...
-inline std::vector<Tensor> CountingInputs(const Graph& graph) {
+inline std::vector<Tensor> CountingInputs(const Graph& graph, const SymbolValues& sizes = {}) {
   std::vector<Tensor> inputs;
   for (const Port& port : graph.inputs) {
-    Numbers values(ElementCount(graph[port.value].type.shape));
+    const TensorType type = graph[port.value].type.At(sizes);
+    Numbers values(ElementCount(type.shape));
     std::iota(values.begin(), values.end(), 1);
-    inputs.push_back(Tensor::OfDoubles(graph[port.value].type, values));
+    inputs.push_back(Tensor::OfDoubles(type, values));
   }
   return inputs;
+}
+
+// Small numbers without a pattern, which differ with the seed.
+inline Tensor MixedTensor(const TensorType& type, int seed = 0) {
+  Numbers values(ElementCount(type.shape));
+  std::minstd_rand random(seed + 1);
+  for (double& value : values) value = static_cast<double>(random() % 33) / 8 - 2;
+  return Tensor::OfDoubles(type, values);
+}
+
+inline testing::AssertionResult AreNear(const Tensor& got, const Tensor& want) {
+  if (got.type() != want.type()) {
+    return testing::AssertionFailure()
+           << ShapeText(got.shape()) << ", not " << ShapeText(want.shape());
+  }
+  for (int64_t i = 0; i < want.size(); ++i) {
+    const double a = got.DoubleAt(i);
+    const double b = want.DoubleAt(i);
+    if (a == b || std::abs(a - b) <= 1e-5 * std::max(std::abs(b), 1.0)) continue;
+    return testing::AssertionFailure() << "element " << i << " is " << a << ", not " << b;
+  }
+  return testing::AssertionSuccess();
 }
 
 // The first output for CountingInputs.
@@ -55,7 +83,7 @@ inline int ImportDamaged(const std::string& model) {
   int errors = 0;
   const auto attempt = [&](absl::string_view bytes) {
     const absl::StatusOr<Graph> graph = Import(FileOf(bytes), {});
-    const auto is_small = [](const Node& node) { return node.type.bytes() < 1 << 16; };
+    const auto is_small = [](const Node& node) { return node.type.max().bytes() < 1 << 16; };
     if (!graph.ok()) {
       ++errors;
     } else if (std::all_of(graph->nodes.begin(), graph->nodes.end(), is_small)) {

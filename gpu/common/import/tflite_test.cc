@@ -3,94 +3,19 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
-#include "flatbuffers/flatbuffers.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/import/test_models.h"
 #include "gpu/common/import/tflite/schema_generated.h"
+#include "gpu/common/import/tflite_test_writer.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
 #include "gtest/gtest.h"
 
 // The file format's corners. tools/conformance checks each operator against TFLite itself.
-namespace ingot {
+namespace ingot::tflite {
 namespace {
-
-namespace schema = tflite::schema;
-using flatbuffers::Offset;
-using schema::Builtin;
-using schema::ElementType;
-using Ints = std::vector<int32_t>;
-using Floats = std::vector<float>;
-using Octets = std::vector<uint8_t>;
-
-constexpr uint64_t kTrailerOffset = 4096;
-
-struct TensorSpec {
-  Ints shape;
-  ElementType type = ElementType::FLOAT32;
-  std::string data;
-  Floats scales;
-  int64_t zero_point = 0;
-  Ints open_shape;
-  Offset<schema::Sparsity> sparsity;
-  bool in_trailer = false;
-  Offset<schema::BlockwiseScheme> blocks;
-};
-
-// The first tensor is the model's input and the last is its output.
-class Writer {
- public:
-  flatbuffers::FlatBufferBuilder& out() { return out_; }
-
-  int Add(const TensorSpec& spec) {
-    const Octets data(spec.data.begin(), spec.data.end());
-    buffers_.push_back(spec.in_trailer ? schema::CreateBuffer(out_, 0, kTrailerOffset, data.size())
-                                       : schema::CreateBufferDirect(out_, &data));
-    const std::vector<int64_t> zeros(spec.scales.size(), spec.zero_point);
-    const int index = static_cast<int>(tensors_.size());
-    const auto scheme = spec.blocks.IsNull() ? schema::QuantizationScheme::NONE
-                                             : schema::QuantizationScheme::BlockwiseScheme;
-    tensors_.push_back(schema::CreateTensorDirect(
-        out_, &spec.shape, spec.type, index, absl::StrCat("t", index).c_str(),
-        schema::CreateQuantizationDirect(out_, nullptr, nullptr, &spec.scales, &zeros, scheme,
-                                         spec.blocks.Union()),
-        false, spec.sparsity, &spec.open_shape));
-    return index;
-  }
-
-  // Sets only the old operator code. Gives the new result.
-  template <typename Table = void>
-  int Apply(Builtin code, const Ints& inputs, Offset<Table> options = {},
-            const TensorSpec& result = {}, const char* custom_name = nullptr,
-            const Octets& custom_options = {}) {
-    const Ints outputs = {Add(result)};
-    operators_.push_back(schema::CreateOperatorDirect(out_, codes_.size(), &inputs, &outputs,
-                                                      schema::OptionsTraits<Table>::enum_value,
-                                                      options.Union(), &custom_options));
-    codes_.push_back(
-        schema::CreateOperatorCodeDirect(out_, static_cast<int8_t>(code), custom_name));
-    return outputs[0];
-  }
-
-  std::string Finish(const Ints& inputs = {0}, Ints outputs = {}) {
-    outputs.push_back(static_cast<int>(tensors_.size()) - 1);
-    const std::vector subgraphs = {
-        schema::CreateSubgraphDirect(out_, &tensors_, &inputs, &outputs, &operators_)};
-    schema::FinishModelBuffer(
-        out_, schema::CreateModelDirect(out_, 3, &codes_, &subgraphs, nullptr, &buffers_));
-    return {out_.GetBufferPointer(), out_.GetBufferPointer() + out_.GetSize()};
-  }
-
- private:
-  flatbuffers::FlatBufferBuilder out_;
-  std::vector<Offset<schema::Tensor>> tensors_;
-  std::vector<Offset<schema::Buffer>> buffers_;
-  std::vector<Offset<schema::Operator>> operators_;
-  std::vector<Offset<schema::OperatorCode>> codes_;
-};
 
 // A dense layer without a bias, whose weights [0 0 1 2; 3 4 0 0] are half floats in blocks of two.
 std::string SparseModel() {
@@ -305,4 +230,4 @@ TEST(TfliteTest, SurvivesDamage) {
 }
 
 }  // namespace
-}  // namespace ingot
+}  // namespace ingot::tflite

@@ -37,6 +37,7 @@ cc_library(
     deps = [
         ":expression",
         ":tensor",
+        ":value_type",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
     ],
@@ -46,7 +47,9 @@ cc_library(
     name = "graph",
     hdrs = ["graph.h"],
     deps = [
+        ":conditions",
         ":ops",
+        ":value_type",
         "//gpu/common/base:tensor_type",
     ],
 )
@@ -56,8 +59,10 @@ cc_library(
     srcs = ["type_check.cc"],
     hdrs = ["type_check.h"],
     deps = [
+        ":conditions",
         ":expression",
         ":ops",
+        ":value_type",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "@abseil-cpp//absl/status",
@@ -115,9 +120,11 @@ cc_library(
     srcs = ["interpreter.cc"],
     hdrs = ["interpreter.h"],
     deps = [
+        ":builder",
         ":graph",
         ":ops",
         ":reference",
+        ":symbols",
         ":tensor",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
@@ -181,5 +188,82 @@ cc_library(
         "//gpu/common/base:tensor_type",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "size",
+    srcs = ["size.cc"],
+    hdrs = ["size.h"],
+    deps = [
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "value_type",
+    srcs = ["value_type.cc"],
+    hdrs = ["value_type.h"],
+    deps = [
+        ":size",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "conditions",
+    srcs = ["conditions.cc"],
+    hdrs = ["conditions.h"],
+    deps = [
+        ":size",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "symbols",
+    srcs = ["symbols.cc"],
+    hdrs = ["symbols.h"],
+    deps = [
+        ":builder",
+        ":graph",
+        ":size",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_test(
+    name = "size_test",
+    srcs = ["size_test.cc"],
+    deps = [
+        ":size",
+        "//gpu/common/base:testing",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "symbols_test",
+    srcs = ["symbols_test.cc"],
+    deps = [
+        ":builder",
+        ":conditions",
+        ":graph",
+        ":interpreter",
+        ":ops",
+        ":size",
+        ":symbols",
+        ":tensor",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/base:testing",
+        "@abseil-cpp//absl/status:statusor",
+        "@googletest//:gtest_main",
     ],
 )

@@ -23,12 +23,123 @@
 namespace ingot {
 namespace {
 
-bool IsEmpty(const TensorType& type) { return ElementCount(type.shape) == 0; }
+bool IsEmpty(const ValueType& type) { return ElementCount(type.shape) == 0; }
 
 }  // namespace
 
-Builder::Builder(std::vector<Origin> origins) {
-  if (!origins.empty()) graph_.origins = std::move(origins);
+Builder Builder::Like(const Graph& graph) {
+  Builder builder;
+  builder.graph_ = {.origins = graph.origins,
+                    .symbols = graph.symbols,
+                    .conditions = graph.conditions,
+                    .sample = graph.sample};
+  return builder;
+}
+
+Size Builder::NewSymbol(std::string name, int64_t min, int64_t max) {
+  if (min == max) return min;
+  graph_.symbols.push_back({.id = static_cast<int>(graph_.symbols.size()),
+                            .name = std::move(name),
+                            .min = min,
+                            .max = max});
+  graph_.sample.push_back(max);
+  return Size::Of(graph_.symbols.back());
+}
+
+bool Builder::Adopt(const Conditions& conditions, bool can_hold, absl::string_view problem) {
+  if (!can_hold) Invalid(problem);
+  if (!conditions.all().empty())
+    graph_.conditions.Append(conditions, graph_.origins[origin_].Text());
+  return status_.ok();
+}
+
+bool Builder::RequireEqual(const Size& a, const Size& b, absl::string_view problem) {
+  Conditions conditions;
+  return Adopt(conditions, conditions.RequireEqual(a, b, problem), problem);
+}
+
+bool Builder::RequireAtMost(const Size& a, const Size& b, absl::string_view problem) {
+  Conditions conditions;
+  return Adopt(conditions, conditions.RequireAtMost(a, b, problem), problem);
+}
+
+Sizes Builder::BroadcastShapes(const Sizes& a, const Sizes& b) {
+  Conditions conditions;
+  const absl::StatusOr<Sizes> both = ingot::BroadcastShapes(a, b, conditions);
+  Adopt(conditions, both.ok(), both.status().message());
+  return both.value_or(a);
+}
+
+ValueId Builder::Matched(ValueId value, const Sizes& shape, bool may_broadcast) {
+  const Sizes own = node(value).type.shape;
+  if (own.size() != shape.size()) return value;
+  op::View view = op::IdentityView(own);
+  bool differs = false;
+  for (int axis = 0; axis < own.size(); ++axis) {
+    if (own[axis] == shape[axis] || (may_broadcast && (own[axis] == 1 || shape[axis] == 1)))
+      continue;
+    // What can never match is left for the type check, whose message shows the shapes.
+    Conditions conditions;
+    if (!conditions.RequireEqual(shape[axis], own[axis], "the shapes do not match")) continue;
+    Adopt(conditions, true, "");
+    view.axes[axis].size = shape[axis];
+    differs = true;
+  }
+  return differs ? Add(std::move(view), {value}) : value;
+}
+
+void Builder::MatchInputs(const op::Any& op, std::vector<ValueId>& inputs) {
+  if (inputs.empty()) return;
+  const int rank = node(inputs[0]).type.rank();
+  const auto has_rank = [&](ValueId input) { return node(input).type.rank() == rank; };
+  // Matches all axes but some. Of each axis's sizes, a fixed one wins.
+  const auto match_all_but = [&](int first, int end, bool may_broadcast) {
+    Sizes common = shape(inputs[0]);
+    for (const ValueId input : inputs) {
+      for (int axis = 0; axis < rank; ++axis) {
+        const Size& size = node(input).type.shape[axis];
+        if (may_broadcast && size == 1) continue;
+        if ((may_broadcast && common[axis] == 1) || (size.is_fixed() && !common[axis].is_fixed()))
+          common[axis] = size;
+      }
+    }
+    for (ValueId& input : inputs) {
+      for (int axis = std::max(first, 0); axis < std::min(end, rank); ++axis)
+        common[axis] = node(input).type.shape[axis];
+      input = Matched(input, common, may_broadcast);
+    }
+  };
+  const auto match_axis = [&](int input, int axis, const Size& size) {
+    Sizes wanted = shape(inputs[input]);
+    if (axis < 0 || axis >= wanted.size()) return;
+    wanted[axis] = size;
+    inputs[input] = Matched(inputs[input], wanted, false);
+  };
+  const auto match_channels = [&](const auto& conv) {
+    if (inputs.size() < 2 || !has_rank(inputs[1]) || conv.channel_axis < 0 ||
+        conv.channel_axis >= rank)
+      return;
+    match_axis(0, conv.channel_axis, shape(inputs[1])[conv.channel_axis] * conv.groups);
+  };
+  if (const auto* conv = std::get_if<op::Conv>(&op)) return match_channels(*conv);
+  if (const auto* conv = std::get_if<op::ConvTranspose>(&op)) return match_channels(*conv);
+  if (!std::all_of(inputs.begin(), inputs.end(), has_rank)) return;
+  if (std::holds_alternative<op::Map>(op)) return match_all_but(0, 0, true);
+  if (const auto* concat = std::get_if<op::Concat>(&op))
+    return match_all_but(concat->axis, concat->axis + 1, false);
+  if (const auto* gather = std::get_if<op::Gather>(&op))
+    return match_all_but(gather->axis, gather->axis + 1, true);
+  if (const auto* scatter = std::get_if<op::Scatter>(&op);
+      scatter != nullptr && inputs.size() == 3) {
+    match_all_but(scatter->axis, scatter->axis + 1, true);
+    inputs[1] = Matched(inputs[1], shape(inputs[2]), true);
+  }
+  if (std::holds_alternative<op::MatMul>(op) && inputs.size() == 2 && rank >= 2) {
+    match_all_but(rank - 2, rank, true);
+    const Size right_depth = shape(inputs[1])[rank - 2];
+    if (right_depth.is_fixed()) return match_axis(0, rank - 1, right_depth);
+    match_axis(1, rank - 2, shape(inputs[0])[rank - 1]);
+  }
 }
 
 void Builder::BeginOrigin(Origin origin) {
@@ -47,33 +158,44 @@ ValueId Builder::Fail(const absl::Status& error) {
   return stand_in_;
 }
 
-ValueId Builder::Append(op::Any op, std::vector<ValueId> inputs, TensorType type) {
-  graph_.nodes.push_back({std::move(op), std::move(inputs), std::move(type), origin_});
+ValueId Builder::Append(op::Any op, std::vector<ValueId> inputs, ValueType type) {
+  graph_.nodes.push_back({.op = std::move(op),
+                          .inputs = std::move(inputs),
+                          .type = std::move(type),
+                          .origin = origin_});
   return size() - 1;
 }
 
-ValueId Builder::Input(std::string name, TensorType type, Quantization quantization) {
+ValueId Builder::Input(std::string name, ValueType type, Quantization quantization) {
   const ValueId value = Add(op::Input{std::move(type)}, {});
-  graph_.inputs.push_back({std::move(name), value, quantization});
+  graph_.inputs.push_back({.name = std::move(name), .value = value, .quantization = quantization});
   return value;
 }
 
 void Builder::Output(std::string name, ValueId value, Quantization quantization) {
   if (value < 0 || value >= size()) Invalid("an output is not a value of this graph");
-  graph_.outputs.push_back({std::move(name), value, quantization});
+  graph_.outputs.push_back({.name = std::move(name), .value = value, .quantization = quantization});
 }
 
 ValueId Builder::Add(op::Any op, std::vector<ValueId> inputs) {
   if (!status_.ok()) return stand_in_;
-  std::vector<TensorType> types;
   for (ValueId input : inputs) {
     if (input < 0 || input >= size()) return Invalid("an input is not a value of this graph");
-    types.push_back(type(input));
   }
-  const absl::StatusOr<TensorType> result = ResultType(op, types);
+  if (!graph_.symbols.empty()) MatchInputs(op, inputs);
+  std::vector<ValueType> types;
+  types.reserve(inputs.size());
+  for (ValueId input : inputs) types.push_back(type(input));
+  Conditions conditions;
+  const absl::StatusOr<ValueType> result = ResultType(op, types, conditions);
   if (!result.ok()) return Fail(result.status());
+  if (!Adopt(conditions, true, "")) return stand_in_;
   if (IsEmpty(*result) && !std::holds_alternative<op::Input>(op)) {
-    return Append(op::Constant{Tensor(*result, {})}, {}, *result);
+    if (result->shape.is_fixed())
+      return Append(op::Constant{Tensor(result->value(), {})}, {}, *result);
+    // A constant has fixed sizes, so these stand in a Reshape, which computes nothing.
+    const ValueId nothing = Constant(Tensor({.scalar = result->scalar, .shape = {0}}, {}));
+    return Append(op::Reshape{result->shape}, {nothing}, *result);
   }
   if (std::any_of(types.begin(), types.end(), IsEmpty)) {
     return AddWithEmptyInput(std::move(op), std::move(inputs), *result);
@@ -81,8 +203,7 @@ ValueId Builder::Add(op::Any op, std::vector<ValueId> inputs) {
   return Append(std::move(op), std::move(inputs), *result);
 }
 
-ValueId Builder::AddWithEmptyInput(op::Any op, std::vector<ValueId> inputs,
-                                   const TensorType& type) {
+ValueId Builder::AddWithEmptyInput(op::Any op, std::vector<ValueId> inputs, const ValueType& type) {
   if (std::holds_alternative<op::Concat>(op)) {
     std::erase_if(inputs, [&](ValueId input) { return IsEmpty(node(input).type); });
     return inputs.size() == 1 ? inputs[0] : Append(std::move(op), std::move(inputs), type);
@@ -101,15 +222,20 @@ ValueId Builder::AddWithEmptyInput(op::Any op, std::vector<ValueId> inputs,
 ValueId Builder::Constant(Tensor tensor) { return Add(op::Constant{std::move(tensor)}, {}); }
 
 ValueId Builder::Scalar(ScalarType type, double value) {
-  return Constant(Tensor::OfDoubles({type, {}}, {value}));
+  return Constant(Tensor::OfDoubles({.scalar = type, .shape = {}}, {value}));
 }
 
-ValueId Builder::Filled(const TensorType& type, double value) {
+ValueId Builder::SizeValue(const Size& size) {
+  if (size.is_fixed()) return Scalar(ScalarType::kInt32, static_cast<double>(size.value()));
+  return Reshape(Add(op::Range{.start = size}, {}), {});
+}
+
+ValueId Builder::Filled(const ValueType& type, double value) {
   return Broadcast(Scalar(type.scalar, value), type.shape);
 }
 
 ValueId Builder::WithRank(ValueId value, int rank) {
-  Shape sizes = shape(value);
+  Sizes sizes = shape(value);
   if (sizes.size() < rank) sizes.insert(sizes.begin(), rank - sizes.size(), 1);
   return Reshape(value, std::move(sizes));
 }
@@ -119,7 +245,8 @@ ValueId Builder::Map(MapOp op, std::vector<ValueId> inputs) {
   int rank = 0;
   for (ValueId input : inputs) rank = std::max(rank, node(input).type.rank());
   Expression expression;
-  Term result{op, GivesBool(op) ? ScalarType::kBool : node(inputs.back()).type.scalar};
+  Term result{.op = op,
+              .type = GivesBool(op) ? ScalarType::kBool : node(inputs.back()).type.scalar};
   for (int i = 0; i < inputs.size(); ++i) {
     expression.push_back({.type = node(inputs[i]).type.scalar, .operand = i});
     result.arguments.push_back(i);
@@ -132,15 +259,18 @@ ValueId Builder::Map(MapOp op, std::vector<ValueId> inputs) {
 ValueId Builder::Cast(ValueId value, ScalarType type) {
   const ScalarType from = node(value).type.scalar;
   if (from == type) return value;
-  return Add(op::Map{{{MapOp::kOperand, from}, {MapOp::kCast, type, {0}}}}, {value});
+  return Add(op::Map{{{.op = MapOp::kOperand, .type = from},
+                      {.op = MapOp::kCast, .type = type, .arguments = {0}}}},
+             {value});
 }
 
-ValueId Builder::Reshape(ValueId value, Shape shape) {
+ValueId Builder::Reshape(ValueId value, Sizes shape) {
   if (shape == node(value).type.shape) return value;
   const ValueId result = Add(op::Reshape{std::move(shape)}, {value});
-  if (const auto* constant = node(value).As<op::Constant>(); constant && status_.ok()) {
+  if (const auto* constant = node(value).As<op::Constant>();
+      constant && status_.ok() && node(result).type.shape.is_fixed()) {
     Node& reshaped = graph_.nodes[result];
-    reshaped.op = op::Constant{constant->tensor.Reshaped(reshaped.type.shape)};
+    reshaped.op = op::Constant{constant->tensor.Reshaped(reshaped.type.shape.value())};
     reshaped.inputs.clear();
   }
   return result;
@@ -157,32 +287,38 @@ ValueId Builder::Transpose(ValueId value, const std::vector<int>& order) {
   return Add(op::TransposingView(shape(value), order), {value});
 }
 
-ValueId Builder::Slice(ValueId value, int axis, int64_t start, int64_t size, int64_t step) {
-  const Shape sizes = shape(value);
+ValueId Builder::Slice(ValueId value, int axis, const Size& start, const Size& size, int64_t step) {
+  const Sizes sizes = shape(value);
   if (axis < 0 || axis >= sizes.size()) return Invalid("a slice's axis is out of range");
   if (start == 0 && size == sizes[axis] && step == 1) return value;
   op::View view = op::IdentityView(sizes);
   view.start[axis] = start;
-  view.axes[axis] = {size, axis, step};
+  view.axes[axis] = {.size = size, .source = axis, .step = step};
   const ValueId result = Add(view, {value});
-  if (status_.ok() && !IsEmpty(node(result).type) && !op::StaysInside(view, sizes)) {
-    return Invalid(absl::StrCat("a slice lies outside axis ", axis, " of ", ShapeText(sizes)));
-  }
-  return result;
+  if (!status_.ok() || IsEmpty(node(result).type) || op::StaysInside(view, sizes)) return result;
+  // An empty slice may start anywhere.
+  const Size any = Size::Min(size, 1);
+  const auto [lowest, highest] = op::ReadRange(view, axis);
+  const std::string problem =
+      absl::StrCat("a slice lies outside axis ", axis, " of ", ShapeText(sizes));
+  const bool is_inside = RequireAtMost(0, lowest * any, problem) &&
+                         RequireAtMost((highest + 1) * any, sizes[axis], problem);
+  return is_inside ? result : stand_in_;
 }
 
-ValueId Builder::Pad(ValueId value, const Shape& before, const Shape& after, op::Border border,
+ValueId Builder::Pad(ValueId value, const Sizes& before, const Sizes& after, op::Border border,
                      double fill) {
-  const Shape sizes = shape(value);
+  const Sizes sizes = shape(value);
   if (before.size() != sizes.size() || after.size() != sizes.size()) {
     return Invalid(absl::StrCat("the padding does not match the shape ", ShapeText(sizes)));
   }
-  if (before == after && before == Shape(sizes.size(), 0)) return value;
+  if (before == after && before == Sizes(sizes.size(), 0)) return value;
   op::View view = op::IdentityView(sizes);
   view.border = border;
   view.fill = fill;
   for (int axis = 0; axis < sizes.size(); ++axis) {
-    const auto [least, most] = std::minmax(before[axis], after[axis]);
+    const int64_t least = std::min(before[axis].min(), after[axis].min());
+    const int64_t most = std::max(before[axis].max(), after[axis].max());
     if (least < -kMaxElements || most > kMaxElements) return Invalid("the padding is out of range");
     view.start[axis] = -before[axis];
     view.axes[axis].size += before[axis] + after[axis];
@@ -190,15 +326,17 @@ ValueId Builder::Pad(ValueId value, const Shape& before, const Shape& after, op:
   return Add(std::move(view), {value});
 }
 
-ValueId Builder::Broadcast(ValueId value, const Shape& shape) {
-  const Shape original = node(value).type.shape;
-  if (const absl::StatusOr<Shape> both = BroadcastShapes(original, shape);
-      !both.ok() || *both != shape) {
+ValueId Builder::Broadcast(ValueId value, const Sizes& shape) {
+  const Sizes original = node(value).type.shape;
+  if (const absl::Status valid = CheckShape(shape); !valid.ok()) return Fail(valid);
+  value = Matched(WithRank(value, static_cast<int>(shape.size())), shape, true);
+  const Sizes own = node(value).type.shape;
+  if (!status_.ok() || own == shape) return value;
+  if (!std::equal(own.begin(), own.end(), shape.begin(), shape.end(),
+                  [](const Size& from, const Size& to) { return from == 1 || from == to; })) {
     return Invalid(absl::StrCat(ShapeText(original), " does not broadcast to ", ShapeText(shape)));
   }
-  value = WithRank(value, static_cast<int>(shape.size()));
-  if (!status_.ok() || node(value).type.shape == shape) return value;
-  return Add(op::BroadcastingView(node(value).type.shape, shape), {value});
+  return Add(op::BroadcastingView(own, shape), {value});
 }
 
 absl::StatusOr<Graph> Builder::Finish() && {

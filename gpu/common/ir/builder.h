@@ -22,41 +22,52 @@ namespace ingot {
 class Builder {
  public:
   Builder() = default;
-  // Starts with another graph's origins, to rewrite that graph.
-  explicit Builder(std::vector<Origin> origins);
+  // Starts with all of another graph but its nodes and ports, to rewrite it.
+  static Builder Like(const Graph& graph);
+
+  // A new symbol, for the shape of an input; a number if `min` is `max`.
+  Size NewSymbol(std::string name, int64_t min, int64_t max);
+  // Each fails if it holds in no run, and else leaves it for runs to check where that is needed.
+  // They give whether nothing has failed.
+  bool RequireEqual(const Size& a, const Size& b, absl::string_view problem);
+  bool RequireAtMost(const Size& a, const Size& b, absl::string_view problem);
+  // The shape that both broadcast to.
+  Sizes BroadcastShapes(const Sizes& a, const Sizes& b);
 
   // Later nodes belong to this operator of the model.
   void BeginOrigin(Origin origin);
   void ResumeOrigin(int origin);
   int origin() const { return origin_; }
 
-  ValueId Input(std::string name, TensorType type, Quantization quantization = {});
+  ValueId Input(std::string name, ValueType type, Quantization quantization = {});
   void Output(std::string name, ValueId value, Quantization quantization = {});
   ValueId Add(op::Any op, std::vector<ValueId> inputs);
 
   ValueId Constant(Tensor tensor);
   ValueId Scalar(ScalarType type, double value);
+  // An int32 scalar.
+  ValueId SizeValue(const Size& size);
   // A view of one scalar.
-  ValueId Filled(const TensorType& type, double value);
+  ValueId Filled(const ValueType& type, double value);
 
   // One operation. Inputs of lower rank gain leading axes, as in NumPy.
   ValueId Map(MapOp op, std::vector<ValueId> inputs);
   ValueId Cast(ValueId value, ScalarType type);
 
   // These, and Cast, give `value` itself where they would change nothing.
-  ValueId Reshape(ValueId value, Shape shape);
+  ValueId Reshape(ValueId value, Sizes shape);
   // Axis i of the result is axis `order[i]` of `value`.
   ValueId Transpose(ValueId value, const std::vector<int>& order);
-  ValueId Slice(ValueId value, int axis, int64_t start, int64_t size, int64_t step = 1);
+  ValueId Slice(ValueId value, int axis, const Size& start, const Size& size, int64_t step = 1);
   // A negative amount crops.
-  ValueId Pad(ValueId value, const Shape& before, const Shape& after,
+  ValueId Pad(ValueId value, const Sizes& before, const Sizes& after,
               op::Border border = op::Border::kFill, double fill = 0);
-  ValueId Broadcast(ValueId value, const Shape& shape);
+  ValueId Broadcast(ValueId value, const Sizes& shape);
 
   // The reference lasts until the next node is added.
   const Node& node(ValueId value) const { return graph_.nodes[value]; }
-  TensorType type(ValueId value) const { return node(value).type; }
-  Shape shape(ValueId value) const { return node(value).type.shape; }
+  ValueType type(ValueId value) const { return node(value).type; }
+  Sizes shape(ValueId value) const { return node(value).type.shape; }
 
   const Graph& graph() const { return graph_; }
   int size() const { return graph_.size(); }
@@ -71,9 +82,15 @@ class Builder {
   absl::StatusOr<Graph> Finish() &&;
 
  private:
-  ValueId Append(op::Any op, std::vector<ValueId> inputs, TensorType type);
-  ValueId AddWithEmptyInput(op::Any op, std::vector<ValueId> inputs, const TensorType& type);
+  ValueId Append(op::Any op, std::vector<ValueId> inputs, ValueType type);
+  ValueId AddWithEmptyInput(op::Any op, std::vector<ValueId> inputs, const ValueType& type);
   ValueId Invalid(absl::string_view message) { return Fail(absl::InvalidArgumentError(message)); }
+  // The value under another expression for its sizes, which each run must find equal. Sizes that
+  // are 1 on either side stay if they `may_broadcast`.
+  ValueId Matched(ValueId value, const Sizes& shape, bool may_broadcast);
+  // Makes the sizes that the primitive needs equal the same expressions.
+  void MatchInputs(const op::Any& op, std::vector<ValueId>& inputs);
+  bool Adopt(const Conditions& conditions, bool can_hold, absl::string_view problem);
   ValueId WithRank(ValueId value, int rank);
 
   Graph graph_;

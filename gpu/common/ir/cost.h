@@ -14,11 +14,10 @@ namespace ingot {
 // `graph`. It lets a caller decline before any memory is taken.
 inline int64_t CostToEvaluate(const Graph& graph, const Node& node) {
   if (node.Is<op::Constant>() || node.Is<op::Reshape>()) return 0;
-  const auto shape = [&](int input) -> const Shape& {
-    return graph[node.inputs[input]].type.shape;
-  };
+  const auto shape = [&](int input) { return graph[node.inputs[input]].type.shape.max(); };
+  const Shape result = node.type.shape.max();
   const auto count = [](const Shape& sizes) { return static_cast<double>(ElementCount(sizes)); };
-  double written = count(node.type.shape);
+  double written = count(result);
   double read = 0;
   // A view or a gather reads only what it picks.
   const int first = node.Is<op::View>() || node.Is<op::Gather>() ? 1 : 0;
@@ -32,7 +31,7 @@ inline int64_t CostToEvaluate(const Graph& graph, const Node& node) {
     // These go axis by axis, so some axes may have grown before others shrink.
     written = 1;
     for (int axis = 0; axis < node.type.rank(); ++axis) {
-      written *= static_cast<double>(std::max(shape(0)[axis], node.type.shape[axis]));
+      written *= static_cast<double>(std::max(shape(0)[axis], result[axis]));
     }
   }
   if (const auto* pool = node.As<op::Pool>()) {

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/conditions.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot {
 
@@ -16,7 +18,7 @@ using ValueId = int;
 struct Node {
   op::Any op;
   std::vector<ValueId> inputs;
-  TensorType type;
+  ValueType type;
   int origin = 0;  // Into Graph::origins.
 
   template <typename Op>
@@ -28,6 +30,8 @@ struct Node {
     return std::holds_alternative<Op>(op);
   }
   bool IsConstant() const { return Is<op::Constant>() || Is<op::Quantized>(); }
+  // Whether it lies in memory before anything has run.
+  bool IsGiven() const { return IsConstant() || Is<op::Input>(); }
 };
 
 // An input or output of the model.
@@ -53,6 +57,14 @@ struct Graph {
   std::vector<Port> inputs;
   std::vector<Port> outputs;  // May repeat a value, or name an input or a constant.
   std::vector<Origin> origins = {Origin{}};
+
+  // By their ids. Each is the whole size of some input's axis. Empty where all sizes are fixed.
+  std::vector<Symbol> symbols;
+  Conditions conditions;
+  // The sizes for which choices that only bear on speed are made. The compiler sets them.
+  SymbolValues sample;
+
+  int64_t Typical(const Size& size) const { return size.At(sample); }
 
   const Node& operator[](ValueId value) const { return nodes[value]; }
   int size() const { return static_cast<int>(nodes.size()); }

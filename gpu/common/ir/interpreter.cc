@@ -1,7 +1,9 @@
 #include "gpu/common/ir/interpreter.h"
 
+#include <algorithm>
 #include <functional>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -11,30 +13,39 @@
 #include "absl/types/span.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/reference.h"
+#include "gpu/common/ir/symbols.h"
 #include "gpu/common/ir/tensor.h"
 
 namespace ingot {
 namespace {
 
-absl::Status CheckInputs(const Graph& graph, absl::Span<const Tensor> inputs) {
-  if (inputs.size() != graph.inputs.size()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the model takes ", graph.inputs.size(), " inputs, not ", inputs.size()));
-  }
+absl::StatusOr<SymbolValues> CheckInputs(const Graph& graph, absl::Span<const Tensor> inputs) {
+  std::vector<Shape> shapes;
   for (int i = 0; i < inputs.size(); ++i) {
-    const TensorType& wanted = graph[graph.inputs[i].value].type;
     const TensorType& given = inputs[i].type();
-    if (given != wanted || inputs[i].bytes().size() != wanted.bytes()) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "input \"", graph.inputs[i].name, "\" must be ", NameOf(wanted.scalar), " ",
-          ShapeText(wanted.shape), " in ", wanted.bytes(), " bytes, not ", NameOf(given.scalar),
-          " ", ShapeText(given.shape), " in ", inputs[i].bytes().size()));
+    shapes.push_back(given.shape);
+    if (i >= graph.inputs.size()) continue;
+    const ValueType& wanted = graph[graph.inputs[i].value].type;
+    if (given.scalar != wanted.scalar || inputs[i].bytes().size() != given.bytes() ||
+        (wanted.shape.is_fixed() && wanted != given)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("input \"", graph.inputs[i].name, "\" must be ", NameOf(wanted.scalar), " ",
+                       ShapeText(wanted.shape), ", not ", NameOf(given.scalar), " ",
+                       ShapeText(given.shape), " in ", inputs[i].bytes().size(), " bytes"));
     }
   }
-  return absl::OkStatus();
+  return BindSymbols(graph, shapes);
+}
+
+Tensor Counted(const op::Range& range) {
+  std::vector<int32_t> values(range.count.value());
+  for (int64_t i = 0; i < values.size(); ++i)
+    values[i] = static_cast<int32_t>(range.start.value() + i * range.step);
+  return Tensor::OfInts({range.count.value()}, std::move(values));
 }
 
 }  // namespace
@@ -47,20 +58,39 @@ Tensor Evaluate(const Node& node, absl::Span<const Tensor> inputs) {
         } else if constexpr (std::is_same_v<Op, op::Constant>) {
           return op.tensor.Loaded();
         } else if constexpr (std::is_same_v<Op, op::Reshape>) {
-          return inputs[0].Reshaped(op.shape);
+          return inputs[0].Reshaped(op.shape.value());
+        } else if constexpr (std::is_same_v<Op, op::Range>) {
+          return Counted(op);
         } else {
-          return reference::Run(op, inputs, node.type);
+          return reference::Run(op, inputs, node.type.value());
         }
       },
       node.op);
 }
 
+absl::StatusOr<Tensor> EvaluateInRun(const Node& symbolic, const SymbolValues& sizes,
+                                     absl::Span<const Tensor> inputs) {
+  const Node node = WithFixedSizes(symbolic, sizes);
+  const auto is_empty = [](const Tensor& tensor) { return tensor.size() == 0; };
+  if (ElementCount(node.type.shape) == 0) return Tensor(node.type.value(), {});
+  if (std::none_of(inputs.begin(), inputs.end(), is_empty)) return Evaluate(node, inputs);
+  // A Builder knows what each primitive makes of an empty input.
+  Builder builder;
+  std::vector<ValueId> constants;
+  for (const Tensor& input : inputs) constants.push_back(builder.Constant(input));
+  builder.Output("", builder.Add(node.op, constants));
+  ASSIGN_OR_RETURN(const Graph graph, std::move(builder).Finish());
+  ASSIGN_OR_RETURN(const std::vector<Tensor> outputs, Interpret(graph, {}));
+  return outputs[0];
+}
+
 Tensor EvaluateLater(const Node& node, const Tensor& input) {
-  return input.Derived(node.type, [node](const Tensor& x) { return Evaluate(node, {x}).bytes(); });
+  return input.Derived(node.type.value(),
+                       [node](const Tensor& x) { return Evaluate(node, {x}).bytes(); });
 }
 
 Tensor ViewLater(const op::View& view, const Tensor& input) {
-  Node node = {.op = view, .type = {input.type().scalar}};
+  Node node = {.op = view, .type = ValueType(input.type().scalar, {})};
   for (const op::View::Axis& axis : view.axes) node.type.shape.push_back(axis.size);
   return EvaluateLater(node, input);
 }
@@ -68,7 +98,7 @@ Tensor ViewLater(const op::View& view, const Tensor& input) {
 absl::StatusOr<std::vector<Tensor>> Interpret(
     const Graph& graph, absl::Span<const Tensor> inputs,
     const std::function<void(ValueId, const Tensor&)>& observe) {
-  RETURN_IF_ERROR(CheckInputs(graph, inputs));
+  ASSIGN_OR_RETURN(const SymbolValues sizes, CheckInputs(graph, inputs));
   std::vector<int> uses(graph.size());
   for (const Node& node : graph.nodes) {
     for (ValueId input : node.inputs) ++uses[input];
@@ -84,7 +114,9 @@ absl::StatusOr<std::vector<Tensor>> Interpret(
       arguments.push_back(values[input]);
       if (--uses[input] == 0) values[input] = {};
     }
-    if (!node.Is<op::Input>()) values[value] = Evaluate(node, arguments);
+    if (!node.Is<op::Input>()) {
+      ASSIGN_OR_RETURN(values[value], EvaluateInRun(node, sizes, arguments));
+    }
     if (observe) observe(value, values[value]);
   }
 

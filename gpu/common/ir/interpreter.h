@@ -12,14 +12,19 @@
 // The reference for every kernel, and the constant folder.
 namespace ingot {
 
-// `node` comes from a Builder and is not an Input; `inputs` have the types that it was built with.
+// `node` comes from a Builder and is not an Input, and its sizes are fixed; `inputs` have the types
+// that it was built with.
 Tensor Evaluate(const Node& node, absl::Span<const Tensor> inputs);
 
-// The same for a node with one input, as a tensor that may be deferred.
+// The same for a node whose sizes vary, and so may be zero.
+absl::StatusOr<Tensor> EvaluateInRun(const Node& symbolic, const SymbolValues& sizes,
+                                     absl::Span<const Tensor> inputs);
+
+// Evaluate for a node with one input, as a tensor that may be deferred.
 Tensor EvaluateLater(const Node& node, const Tensor& input);
 Tensor ViewLater(const op::View& view, const Tensor& input);
 
-// Takes and gives tensors in the order of the graph's ports.
+// Takes and gives tensors in the order of the graph's ports. Their shapes give the symbols values.
 // `observe`, if given, sees the result of every node in turn.
 absl::StatusOr<std::vector<Tensor>> Interpret(
     const Graph& graph, absl::Span<const Tensor> inputs,

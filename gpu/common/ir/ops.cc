@@ -14,38 +14,47 @@ namespace ingot::op {
 
 const char* NameOf(const Any& op) {
   static constexpr const char* kNames[] = {
-      "Input",  "Constant", "Quantized", "Map",     "View", "Reshape", "Concat",
-      "Gather", "Scatter",  "Reduce",    "Scan",    "TopK", "Conv",    "ConvTranspose",
-      "MatMul", "Pool",     "Resample",  "Softmax", "Norm"};
+      "Input",         "Constant", "Quantized", "Range",    "Map",     "View", "Reshape",
+      "Concat",        "Gather",   "Scatter",   "Reduce",   "Scan",    "TopK", "Conv",
+      "ConvTranspose", "MatMul",   "Pool",      "Resample", "Softmax", "Norm"};
   static_assert(std::size(kNames) == std::variant_size_v<Any>);
   return kNames[op.index()];
 }
 
-View IdentityView(const Shape& shape) { return BroadcastingView(shape, shape); }
+View IdentityView(const Sizes& shape) { return BroadcastingView(shape, shape); }
 
-View TransposingView(const Shape& shape, const std::vector<int>& order) {
-  View view{.start = Shape(shape.size(), 0)};
-  for (int axis : order) view.axes.push_back({shape[axis], axis});
+View TransposingView(const Sizes& shape, const std::vector<int>& order) {
+  View view{.start = Sizes(shape.size(), 0)};
+  for (int axis : order) view.axes.push_back({.size = shape[axis], .source = axis});
   return view;
 }
 
-View BroadcastingView(const Shape& from, const Shape& to) {
-  View view{.start = Shape(from.size(), 0)};
+View BroadcastingView(const Sizes& from, const Sizes& to) {
+  View view{.start = Sizes(from.size(), 0)};
   for (int axis = 0; axis < to.size(); ++axis) {
-    view.axes.push_back({to[axis], from[axis] == to[axis] ? axis : View::kNoSource});
+    view.axes.push_back(
+        {.size = to[axis], .source = from[axis] == to[axis] ? axis : View::kNoSource});
   }
   return view;
 }
 
-bool StaysInside(const View& view, const Shape& input) {
-  Shape lowest = view.start;
-  Shape highest = view.start;
+std::pair<Size, Size> ReadRange(const View& view, int source) {
+  Size lowest = view.start[source];
+  Size highest = lowest;
   for (const View::Axis& axis : view.axes) {
-    if (axis.source == View::kNoSource) continue;
-    (axis.step < 0 ? lowest : highest)[axis.source] += axis.step * (axis.size - 1);
+    if (axis.source == source) (axis.step < 0 ? lowest : highest) += (axis.size - 1) * axis.step;
   }
+  return {lowest, highest};
+}
+
+bool StaysInsideAlong(const View& view, const Sizes& input, int source) {
+  const auto [lowest, highest] = ReadRange(view, source);
+  return IsAtMost(0, lowest) && IsAtMost(highest + 1, input[source]);
+}
+
+bool StaysInside(const View& view, const Sizes& input) {
   for (int axis = 0; axis < input.size(); ++axis) {
-    if (lowest[axis] < 0 || highest[axis] >= input[axis]) return false;
+    if (!StaysInsideAlong(view, input, axis)) return false;
   }
   return true;
 }
@@ -71,7 +80,7 @@ double IdentityOf(Combine combine, ScalarType type) {
   if (type == ScalarType::kBool) return combine == Combine::kMin ? 1 : 0;
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const double extreme = combine == Combine::kMin ? kInfinity : -kInfinity;
-  return Tensor::OfDoubles({type, {}}, {extreme}).DoubleAt(0);
+  return Tensor::OfDoubles({.scalar = type, .shape = {}}, {extreme}).DoubleAt(0);
 }
 
 }  // namespace ingot::op

@@ -2,20 +2,24 @@
 #define INGOT_GPU_COMMON_IR_OPS_H_
 
 #include <cstdint>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/value_type.h"
 
 // The primitives that every model is lowered to. Each has one result. Axes are never negative.
 // Only Input, Constant, Map, View, Reshape and Concat take float16; importers cast to float32.
 // Where inputs "broadcast", they have equal rank, and an axis of size 1 is repeated.
+// Sizes that must agree are equal as expressions; a Builder makes them so. Only a size that is
+// fixed at 1 broadcasts. Weights, windows and the axes that a Resample filters have fixed sizes.
 namespace ingot::op {
 
 struct Input {
-  TensorType type;
+  ValueType type;
 };
 
 struct Constant {
@@ -31,6 +35,13 @@ struct Quantized {
   Shape block;   // Its size along each axis. The last one along an axis may be cut short.
   Tensor zeros;  // These two are float32, with one element for each block.
   Tensor scales;
+};
+
+// The int32 vector `start + step * i`. With a count of 1, it is how a size becomes a value.
+struct Range {
+  Size start;
+  Size count = 1;
+  int64_t step = 1;
 };
 
 // An element-wise expression over inputs that broadcast.
@@ -52,20 +63,20 @@ enum class Border {
 struct View {
   static constexpr int kNoSource = -1;
   struct Axis {
-    int64_t size = 1;
+    Size size = 1;
     int source = kNoSource;
     int64_t step = 1;
   };
 
-  std::vector<Axis> axes;      // One for each axis of the result.
-  std::vector<int64_t> start;  // One for each axis of the input.
+  std::vector<Axis> axes;  // One for each axis of the result.
+  Sizes start;             // One for each axis of the input.
   Border border = Border::kFill;
   double fill = 0;
 };
 
 // Keeps the row-major order.
 struct Reshape {
-  Shape shape;
+  Sizes shape;
 };
 
 struct Concat {
@@ -180,20 +191,24 @@ struct Norm {
 };
 
 using Any =
-    std::variant<Input, Constant, Quantized, Map, View, Reshape, Concat, Gather, Scatter, Reduce,
-                 Scan, TopK, Conv, ConvTranspose, MatMul, Pool, Resample, Softmax, Norm>;
+    std::variant<Input, Constant, Quantized, Range, Map, View, Reshape, Concat, Gather, Scatter,
+                 Reduce, Scan, TopK, Conv, ConvTranspose, MatMul, Pool, Resample, Softmax, Norm>;
 
 // The name of the primitive's struct.
 const char* NameOf(const Any& op);
 
 // The view that reads a tensor of this shape as it is: the one to start from.
-View IdentityView(const Shape& shape);
+View IdentityView(const Sizes& shape);
 // Axis i of the result is axis `order[i]` of the input.
-View TransposingView(const Shape& shape, const std::vector<int>& order);
+View TransposingView(const Sizes& shape, const std::vector<int>& order);
 // The shapes have equal rank.
-View BroadcastingView(const Shape& from, const Shape& to);
-// Whether no element of the result comes from the border.
-bool StaysInside(const View& view, const Shape& input);
+View BroadcastingView(const Sizes& from, const Sizes& to);
+// Whether it is known that no element of the result comes from the border.
+bool StaysInside(const View& view, const Sizes& input);
+bool StaysInsideAlong(const View& view, const Sizes& input, int source);
+
+// The least and the greatest coordinate that the view reads on an axis of its input.
+std::pair<Size, Size> ReadRange(const View& view, int source);
 
 // How many blocks cover each axis.
 Shape BlockCounts(Shape shape, const Shape& block);

@@ -39,8 +39,15 @@ std::string ListText(const List& list) {
   return absl::StrCat("[", absl::StrJoin(list, ", "), "]");
 }
 
-std::string TypeWithShape(const TensorType& type) {
-  return absl::StrCat(NameOf(type.scalar), "[", absl::StrJoin(type.shape, "x"), "]");
+std::string ListText(const Sizes& sizes) {
+  Words words;
+  for (const Size& size : sizes) words.push_back(size.Text());
+  return ListText(words);
+}
+
+std::string TypeWithShape(const ValueType& type) {
+  return absl::StrCat(NameOf(type.scalar), "[", type.shape.empty() ? "" : ShapeText(type.shape),
+                      "]");
 }
 
 std::string Quoted(const std::string& name) {
@@ -61,6 +68,12 @@ class Call {
   }
   std::string operator()(const op::Quantized& weights) {
     return Add("bits", weights.bits).Add("block", ListText(weights.block)).Named("quantized");
+  }
+  std::string operator()(const op::Range& range) {
+    return Add("start", range.start.Text(), 0)
+        .Add("count", range.count.Text())
+        .Add("step", range.step, 1)
+        .Named("range");
   }
   // Shared terms are named, or a long expression's text could double with each.
   std::string operator()(const op::Map& map) {
@@ -90,7 +103,7 @@ class Call {
   std::string operator()(const op::View& view) {
     Words axes;
     for (const op::View::Axis& axis : view.axes) {
-      axes.push_back(absl::StrCat(axis.size));
+      axes.push_back(axis.size.Text());
       if (axis.source == op::View::kNoSource) continue;
       absl::StrAppend(&axes.back(), ":", axis.source,
                       axis.step == 1 ? "" : absl::StrCat("*", axis.step));
@@ -206,6 +219,11 @@ const Port* InputOf(const Graph& graph, ValueId value) {
 std::string GraphText(const Graph& graph) {
   const auto name_of = [](ValueId value) { return absl::StrCat("%", value); };
   std::string text;
+  for (const Symbol& symbol : graph.symbols)
+    absl::StrAppend(&text, "size ", Quoted(symbol.name), ": ", symbol.min, "..", symbol.max, "\n");
+  for (const Condition& condition : graph.conditions.all())
+    absl::StrAppend(&text, "require ", condition.left.Text(),
+                    condition.is_equality ? " == " : " <= ", condition.right.Text(), "\n");
   for (ValueId value = 0; value < graph.size(); ++value) {
     const Node& node = graph[value];
     absl::StrAppend(&text, name_of(value), ": ", TypeWithShape(node.type), " = ",

@@ -31,7 +31,7 @@ int64_t IntegerPower(int64_t base, int64_t exponent) {
 
 template <typename Number>
 Tensor Encode(ScalarType type, const std::vector<Number>& values) {
-  TensorType block{type, {static_cast<int64_t>(values.size())}};
+  TensorType block{.scalar = type, .shape = {static_cast<int64_t>(values.size())}};
   if constexpr (std::is_same_v<Number, double>) {
     return Tensor::OfDoubles(std::move(block), values);
   } else {
@@ -183,7 +183,7 @@ Tensor Run(const op::Map& map, Inputs inputs, const TensorType& type) {
       if (term.op == MapOp::kOperand) {
         const int64_t first = inputs[term.operand].size() == 1 ? 0 : start;
         const int width = SizeOf(term.type);
-        terms.emplace_back(TensorType{term.type, {size}},
+        terms.emplace_back(TensorType{.scalar = term.type, .shape = {size}},
                            operands[term.operand].bytes().Part(first * width, size * width));
       } else if (term.op == MapOp::kLiteral) {
         terms.push_back(Encode(term.type, std::vector<double>(size, term.literal)));

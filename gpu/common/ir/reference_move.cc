@@ -39,6 +39,12 @@ int64_t Resolve(int64_t i, int64_t size, op::Border border) {
   return i < size ? i : period - repeated_edge - i;
 }
 
+struct FixedAxis {
+  int64_t size = 1;
+  int source = op::View::kNoSource;
+  int64_t step = 1;
+};
+
 template <typename Word>
 class ViewReader {
  public:
@@ -47,9 +53,11 @@ class ViewReader {
         shape_(input.shape()),
         strides_(RowMajorStrides(shape_)),
         input_(input.values<Word>().data()),
-        fill_(Tensor::OfDoubles({input.type().scalar, {}}, {view.fill}).values<Word>()[0]),
-        position_(view.start) {
-    for (const op::View::Axis& axis : view.axes) {
+        fill_(Tensor::OfDoubles({.scalar = input.type().scalar, .shape = {}}, {view.fill})
+                  .values<Word>()[0]),
+        position_(view.start.value()) {
+    for (const auto& [size, source, step] : view.axes) {
+      const FixedAxis axis = {.size = size.value(), .source = source, .step = step};
       if (axis.size != 1) axes_.push_back(axis);
     }
     if (axes_.empty()) axes_.emplace_back();
@@ -67,13 +75,13 @@ class ViewReader {
   }
 
  private:
-  int64_t StrideOf(const op::View::Axis& axis) const {
+  int64_t StrideOf(const FixedAxis& axis) const {
     return axis.source == op::View::kNoSource ? 0 : axis.step * strides_[axis.source];
   }
 
   // Copies the last two axes in bands, so that each cache line is fetched once.
   void Transpose(const Word* from) {
-    const op::View::Axis rows = axes_[axes_.size() - 2];
+    const FixedAxis rows = axes_[axes_.size() - 2];
     const int64_t width = axes_.back().size;
     const int64_t row_stride = StrideOf(rows);
     const int64_t column_stride = StrideOf(axes_.back());
@@ -88,7 +96,7 @@ class ViewReader {
   }
 
   void CopyStrided(int depth, const Word* from) {
-    const op::View::Axis axis = axes_[depth];
+    const FixedAxis axis = axes_[depth];
     const int64_t stride = StrideOf(axis);
     if (depth + 2 == axes_.size() && StrideOf(axes_.back()) > kTile) return Transpose(from);
     if (depth + 1 < axes_.size()) {
@@ -100,7 +108,7 @@ class ViewReader {
   }
 
   void CopyWithBorder(int depth) {
-    const op::View::Axis axis = axes_[depth];
+    const FixedAxis axis = axes_[depth];
     if (depth + 1 == axes_.size()) return CopyRowWithBorder(axis);
     const bool moves = axis.source != op::View::kNoSource;
     for (int64_t i = 0; i < axis.size; ++i) {
@@ -110,7 +118,7 @@ class ViewReader {
     if (moves) position_[axis.source] -= axis.step * axis.size;
   }
 
-  void CopyRowWithBorder(const op::View::Axis& row) {
+  void CopyRowWithBorder(const FixedAxis& row) {
     Word* to = std::exchange(output_, output_ + row.size);
     const Word* from = input_;
     for (int axis = 0; axis < shape_.size(); ++axis) {
@@ -132,14 +140,14 @@ class ViewReader {
   const Shape strides_;
   const Word* const input_;
   const Word fill_;
-  std::vector<op::View::Axis> axes_;  // Those longer than 1.
-  Shape position_;                    // In the input.
+  std::vector<FixedAxis> axes_;  // Those longer than 1.
+  Shape position_;               // In the input.
   Word* output_ = nullptr;
 };
 
 Tensor Viewed(const Tensor& tensor, const op::View& view) {
-  TensorType type{tensor.type().scalar};
-  for (const op::View::Axis& axis : view.axes) type.shape.push_back(axis.size);
+  TensorType type{.scalar = tensor.type().scalar};
+  for (const auto& axis : view.axes) type.shape.push_back(axis.size.value());
   return Run(view, {tensor}, type);
 }
 
@@ -162,7 +170,7 @@ Tensor Broadcast(const Tensor& tensor, const Shape& shape) {
 }
 
 Tensor Run(const op::Concat& concat, Inputs inputs, const TensorType& type) {
-  const int64_t rows = ElementCount({type.shape.begin(), type.shape.begin() + concat.axis});
+  const int64_t rows = ElementCount(Shape{type.shape.begin(), type.shape.begin() + concat.axis});
   std::vector<uint8_t> result;
   result.reserve(type.bytes());
   for (int64_t row = 0; row < rows; ++row) {

@@ -122,7 +122,9 @@ Tensor Run(const op::Conv& conv, Inputs inputs, const TensorType& type) {
 }
 
 Tensor Run(const op::ConvTranspose& conv, Inputs inputs, const TensorType& type) {
-  return RunConvolution({conv.channel_axis, conv.windows, conv.groups}, true, inputs, type);
+  return RunConvolution(
+      {.channel_axis = conv.channel_axis, .windows = conv.windows, .groups = conv.groups}, true,
+      inputs, type);
 }
 
 Tensor Run(const op::MatMul& /*product*/, Inputs inputs, const TensorType& type) {

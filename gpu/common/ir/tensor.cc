@@ -84,11 +84,13 @@ const SharedBytes& Tensor::KeptBytes() const {
 }
 
 Tensor Tensor::OfFloats(Shape shape, std::vector<float> values) {
-  return {{ScalarType::kFloat32, std::move(shape)}, SharedBytes::Own(std::move(values))};
+  return {{.scalar = ScalarType::kFloat32, .shape = std::move(shape)},
+          SharedBytes::Own(std::move(values))};
 }
 
 Tensor Tensor::OfInts(Shape shape, std::vector<int32_t> values) {
-  return {{ScalarType::kInt32, std::move(shape)}, SharedBytes::Own(std::move(values))};
+  return {{.scalar = ScalarType::kInt32, .shape = std::move(shape)},
+          SharedBytes::Own(std::move(values))};
 }
 
 Tensor Tensor::OfDoubles(TensorType type, absl::Span<const double> values) {

@@ -50,6 +50,10 @@ class Tensor {
   // values are needed, so that a model's weights are not held a second time in another order.
   Tensor Derived(TensorType type, std::function<SharedBytes(const Tensor&)> make) const;
   bool is_deferred() const { return recipe_ != nullptr; }
+  // Equal for a tensor's copies and reshapes, and for no other with as many elements.
+  const void* identity() const {
+    return is_deferred() ? static_cast<const void*>(recipe_.get()) : bytes_.data();
+  }
   // A deferred tensor keeps its values once they are read. Read them from this copy instead, and
   // they go with it.
   Tensor Loaded() const;

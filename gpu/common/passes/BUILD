@@ -17,6 +17,7 @@ cc_library(
         "recognize_composites.cc",
         "remove_no_ops.cc",
         "separate_outputs.cc",
+        "split_constants.cc",
         "use_winograd.cc",
     ],
     hdrs = ["passes.h"],

@@ -28,8 +28,8 @@ absl::StatusOr<Graph> AddBias(const Graph& graph) {
       if (axis < 0 || users[old_terms[side]].size() != 1 ||
           !builder.node(addend).Is<op::Constant>())
         continue;
-      const Shape channels = {conv.type.shape[axis]};
-      const Shape addend_shape = builder.shape(addend);
+      const Sizes channels = {conv.type.shape[axis]};
+      const Sizes addend_shape = builder.shape(addend);
       if (addend_shape[axis] != channels[0] || ElementCount(addend_shape) != channels[0]) continue;
 
       builder.ResumeOrigin(conv.origin);

@@ -23,7 +23,7 @@ bool Rescales(const TensorFormat& format) {
 ValueId WithNumbers(Builder& builder, MapOp op, ValueId value, const std::vector<float>& numbers,
                     const TensorFormat& format) {
   if (numbers.empty()) return value;
-  const TensorType type = builder.type(value);
+  const ValueType type = builder.type(value);
   Shape shape(type.rank(), 1);
   if (numbers.size() > 1) shape[*ChannelAxis(type, format)] = std::ssize(numbers);
   const ValueId constant = builder.Constant(Tensor::OfFloats(shape, numbers));
@@ -43,11 +43,11 @@ TensorFormat FormatOf(const Port& port, const Formats& formats) {
   return formats.contains(port.name) ? formats.at(port.name) : TensorFormat();
 }
 
-ValueId AddInput(Builder& builder, const Port& port, const TensorType& type,
+ValueId AddInput(Builder& builder, const Port& port, const ValueType& type,
                  const TensorFormat& format) {
   ValueId value = builder.Input(port.name, {format.scalar.value_or(type.scalar), type.shape},
                                 Rescales(format) ? Quantization() : port.quantization);
-  builder.BeginOrigin({"InputFormat", port.name});
+  builder.BeginOrigin({.kind = "InputFormat", .name = port.name});
   value = WithNumbers(builder, MapOp::kMultiply, value, format.scale, format);
   value = WithNumbers(builder, MapOp::kAdd, value, format.offset, format);
   return RoundedTo(builder, value, type.scalar);
@@ -55,7 +55,7 @@ ValueId AddInput(Builder& builder, const Port& port, const TensorType& type,
 
 void AddOutput(Builder& builder, const Port& port, ValueId value, const TensorFormat& format) {
   const ScalarType scalar = format.scalar.value_or(builder.type(value).scalar);
-  builder.BeginOrigin({"OutputFormat", port.name});
+  builder.BeginOrigin({.kind = "OutputFormat", .name = port.name});
   value = WithNumbers(builder, MapOp::kSubtract, value, format.offset, format);
   value = WithNumbers(builder, MapOp::kDivide, value, format.scale, format);
   builder.Output(port.name, RoundedTo(builder, value, scalar),
@@ -64,7 +64,7 @@ void AddOutput(Builder& builder, const Port& port, ValueId value, const TensorFo
 
 }  // namespace
 
-absl::StatusOr<int> ChannelAxis(const TensorType& type, const TensorFormat& format) {
+absl::StatusOr<int> ChannelAxis(const ValueType& type, const TensorFormat& format) {
   if (!format.channel_axis) {
     return absl::InvalidArgumentError(absl::StrCat("set channel_axis, to 1 if the model's ",
                                                    ShapeText(type.shape),
@@ -80,7 +80,7 @@ absl::StatusOr<int> ChannelAxis(const TensorType& type, const TensorFormat& form
 }
 
 absl::StatusOr<Graph> ApplyFormats(const Graph& graph, const compiler::Options& options) {
-  Builder builder(graph.origins);
+  Builder builder = Builder::Like(graph);
   std::vector<ValueId> renamed(graph.size());
   for (const Port& port : graph.inputs) {
     renamed[port.value] =

@@ -14,7 +14,7 @@ namespace ingot {
 absl::StatusOr<Graph> ApplyFormats(const Graph& graph, const compiler::Options& options);
 
 // The axis of `type` that the format names, counted from the front.
-absl::StatusOr<int> ChannelAxis(const TensorType& type, const TensorFormat& format);
+absl::StatusOr<int> ChannelAxis(const ValueType& type, const TensorFormat& format);
 
 }  // namespace ingot
 

@@ -42,18 +42,20 @@ std::optional<Use> UseOf(const Graph& graph, const Node& node) {
   if (node.Is<op::MatMul>()) {
     const bool is_left = graph[node.inputs[0]].Is<op::Constant>();
     const int depth_axis = is_left ? rank - 1 : rank - 2;
-    return Use{is_left ? 0 : 1, {depth_axis}, depth_axis};
+    return Use{.input = is_left ? 0 : 1, .shared_axes = {depth_axis}, .depth_axis = depth_axis};
   }
   if (const auto* gather = node.As<op::Gather>()) {
     // Only a lookup of whole rows is an embedding.
     if (gather->axis == rank - 1 || graph[node.inputs[1]].type.shape.back() != 1)
       return std::nullopt;
-    return Use{0, {rank - 1}, rank - 1};
+    return Use{.input = 0, .shared_axes = {rank - 1}, .depth_axis = rank - 1};
   }
   const auto* conv = node.As<op::Conv>();
   const auto* transposed = node.As<op::ConvTranspose>();
   if (conv == nullptr && transposed == nullptr) return std::nullopt;
-  Use use = {1, std::vector<int>(rank - 1), conv ? conv->channel_axis : transposed->channel_axis};
+  Use use = {.input = 1,
+             .shared_axes = std::vector<int>(rank - 1),
+             .depth_axis = conv ? conv->channel_axis : transposed->channel_axis};
   std::iota(use.shared_axes.begin(), use.shared_axes.end(), 1);
   return use;
 }
@@ -148,7 +150,8 @@ std::optional<op::Quantized> Quantize(const Tensor& weights, const Shape& block,
       Tensor::OfFloats(counts, std::vector<float>(blocks, static_cast<float>(1 << (bits - 1))));
   return op::Quantized{
       .bits = bits,
-      .codes = Transposed({{ScalarType::kUint8, rows.shape()}, SharedBytes::Own(std::move(codes))},
+      .codes = Transposed({{.scalar = ScalarType::kUint8, .shape = rows.shape()},
+                           SharedBytes::Own(std::move(codes))},
                           back),
       .block = block,
       .zeros = Transposed(zeros, back).Loaded(),
@@ -183,7 +186,7 @@ int64_t LargestInEightBits(const Graph& graph) {
     const std::optional<Use> use = UseOf(graph, node);
     if (!use || !seen.insert(node.inputs[use->input]).second) continue;
     const Node& weights = graph[node.inputs[use->input]];
-    const int64_t size = weights.Is<op::Constant>() ? ElementCount(weights.type.shape) : 0;
+    const int64_t size = weights.Is<op::Constant>() ? ElementCount(weights.type.shape.value()) : 0;
     elements_by_size[size] += static_cast<double>(size);
     all += static_cast<double>(size);
   }

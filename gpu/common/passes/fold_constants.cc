@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <map>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
 #include "gpu/common/ir/cost.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/passes/fold_quantized.h"
@@ -44,11 +48,33 @@ bool NeedsExpanding(const Node& node) {
   return constant == nullptr || constant->tensor.is_deferred();
 }
 
+// Whether it makes the same of its inputs in every run.
+bool IsSameInEveryRun(const Node& node) {
+  if (const auto* view = node.As<op::View>(); view && !view->start.is_fixed()) return false;
+  if (const auto* range = node.As<op::Range>(); range && !range->start.is_fixed()) return false;
+  return node.type.shape.is_fixed();
+}
+
 // Takes `amount` from `budget`, unless that has less.
 bool Spend(int64_t amount, int64_t& budget) {
   if (amount > budget) return false;
   budget -= amount;
   return true;
+}
+
+std::string KeyOfCopy(const Node& node) {
+  std::string key = absl::StrCat(NameOf(node.type.scalar), " ", ShapeText(node.type.shape));
+  if (const auto* constant = node.As<op::Constant>())
+    return absl::StrCat(key, " at ", absl::Hex(constant->tensor.identity()));
+  absl::StrAppend(&key, " of ", node.inputs[0]);
+  if (const auto* view = node.As<op::View>()) {
+    for (const op::View::Axis& axis : view->axes)
+      absl::StrAppend(&key, " ", axis.source, "*", axis.step);
+    for (const Size& start : view->start) absl::StrAppend(&key, " +", start.Key());
+    absl::StrAppend(&key, " ", static_cast<int>(view->border), " ",
+                    std::bit_cast<int64_t>(view->fill));
+  }
+  return key;
 }
 
 class ConstantFolder {
@@ -61,6 +87,7 @@ class ConstantFolder {
   ValueId Fold(Builder& builder, const Node& node) {
     if (const auto* constant = node.As<op::Constant>())
       return AddConstant(builder, constant->tensor);
+    if (node.IsGiven() || !IsSameInEveryRun(node)) return Keep(builder, node);
     std::vector<const Node*> inputs;
     int64_t input_elements = 0;
     int64_t expanded_elements = 0;
@@ -68,13 +95,13 @@ class ConstantFolder {
       const Node& input = builder.node(value);
       if (!input.IsConstant()) return Keep(builder, node);
       inputs.push_back(&input);
-      input_elements += ElementCount(input.type.shape);
-      if (NeedsExpanding(input)) expanded_elements += ElementCount(input.type.shape);
+      input_elements += ElementCount(input.type.shape.value());
+      if (NeedsExpanding(input)) expanded_elements += ElementCount(input.type.shape.value());
     }
-    const int64_t elements = ElementCount(node.type.shape);
+    const int64_t elements = ElementCount(node.type.shape.value());
     const int64_t limit =
         std::clamp(kLargestGrowth * input_elements, kAlwaysFoldedElements, largest_result_);
-    if (inputs.empty() || elements > limit) return Keep(builder, node);
+    if (elements > limit) return Keep(builder, node);
 
     const auto* sole_input = inputs.size() == 1 ? inputs[0]->As<op::Constant>() : nullptr;
     if (sole_input != nullptr && node.Is<op::Reshape>()) {
@@ -107,11 +134,20 @@ class ConstantFolder {
 absl::StatusOr<Graph> FoldConstants(const Graph& graph) {
   int64_t stored = 0;
   for (const Node& node : graph.nodes) {
-    if (node.IsConstant()) stored += ElementCount(node.type.shape);
+    if (node.IsConstant()) stored += ElementCount(node.type.shape.value());
   }
   ConstantFolder folder(stored);
+  // Each use of shared weights rearranges them for itself. Equal rearrangements become one
+  // constant.
+  std::map<std::string, ValueId> copies;
   return Rewrite(graph, [&](Builder& builder, const Node& node, ValueId /*old*/) {
-    return folder.Fold(builder, node);
+    const bool is_copy = node.Is<op::Constant>() ||
+                         ((OnlyCopies(node) || node.Is<op::Reshape>()) &&
+                          builder.node(node.inputs[0]).IsConstant() && node.type.shape.is_fixed());
+    if (!is_copy) return folder.Fold(builder, node);
+    const auto [known, is_new] = copies.try_emplace(KeyOfCopy(node));
+    if (is_new) known->second = folder.Fold(builder, node);
+    return known->second;
   });
 }
 

@@ -100,12 +100,12 @@ Shape BlockUnder(const op::View& view, const Quantized& weights) {
     bool keeps_neighbours = view.border == op::Border::kFill;
     int readers = 0;
     for (const op::View::Axis& axis : view.axes) {
-      if (axis.source != source || axis.size <= 1) continue;
+      if (axis.source != source || axis.size.value() <= 1) continue;
       ++readers;
       keeps_neighbours &= axis.step == 1;
     }
     block[source] =
-        keeps_neighbours && readers <= 1 ? std::gcd(block[source], view.start[source]) : 1;
+        keeps_neighbours && readers <= 1 ? std::gcd(block[source], view.start[source].value()) : 1;
   }
   return block;
 }
@@ -122,7 +122,7 @@ Folded FoldView(const op::View& view, const Quantized& input) {
   result.block.clear();
   for (op::View::Axis& axis : tables.axes) {
     const bool is_whole = axis.source == op::View::kNoSource || IsWhole(input, axis.source);
-    result.block.push_back(is_whole ? axis.size : refined->block[axis.source]);
+    result.block.push_back(is_whole ? axis.size.value() : refined->block[axis.source]);
     axis.size = DivideRoundUp(axis.size, result.block.back());
   }
   result.zeros = ViewLater(tables, refined->zeros).Loaded();
@@ -202,11 +202,11 @@ Folded FoldConcat(const Node& node, absl::Span<const Node* const> inputs) {
     for (int axis = 0; axis < result.block.size(); ++axis) {
       int64_t& block = result.block[axis];
       block = BlockDividing(*part, axis, block);
-      if (axis == along) block = std::gcd(block, input->type.shape[axis]);
+      if (axis == along) block = std::gcd(block, input->type.shape[axis].value());
     }
   }
   for (int axis = 0; axis < result.block.size(); ++axis) {
-    if (result.block[axis] == 0) result.block[axis] = node.type.shape[axis];
+    if (result.block[axis] == 0) result.block[axis] = node.type.shape[axis].value();
   }
 
   std::vector<Tensor> codes, zeros, scales;
@@ -219,7 +219,7 @@ Folded FoldConcat(const Node& node, absl::Span<const Node* const> inputs) {
   }
   const Node table = {
       .op = node.op,
-      .type = {ScalarType::kFloat32, op::BlockCounts(node.type.shape, result.block)}};
+      .type = {ScalarType::kFloat32, op::BlockCounts(node.type.shape.value(), result.block)}};
   result.codes = Evaluate({.op = node.op, .type = {ScalarType::kUint8, node.type.shape}}, codes);
   result.zeros = Evaluate(table, zeros);
   result.scales = Evaluate(table, scales);
@@ -235,7 +235,7 @@ bool IsRoomy(ScalarType type) { return type == ScalarType::kFloat32 || type == S
 
 // `input - other` or `input * other`, where `other` broadcasts.
 Folded FoldArithmetic(MapOp op, const Quantized& input, const Node& other) {
-  const Shape& shape = other.type.shape;
+  const Shape shape = other.type.shape.value();
   Shape block = input.block;
   Shape other_block = input.codes.shape();
   for (int axis = 0; axis < shape.size(); ++axis) {
@@ -246,7 +246,8 @@ Folded FoldArithmetic(MapOp op, const Quantized& input, const Node& other) {
     return std::nullopt;
   }
   const Tensor operand =
-      Repeated(Tensor::OfDoubles({ScalarType::kFloat32, shape}, Evaluate(other, {}).ToDoubles()),
+      Repeated(Tensor::OfDoubles({.scalar = ScalarType::kFloat32, .shape = shape},
+                                 Evaluate(other, {}).ToDoubles()),
                input.codes.shape(), other_block, block);
   Tensor& table = op == MapOp::kSubtract ? result->zeros : result->scales;
   std::vector<float> values(table.size());
@@ -306,24 +307,25 @@ std::optional<Quantized> AsQuantized(const Tensor& integers) {
   const int bits = has_nibbles ? 4 : 8;
   const int zero = is_signed ? 1 << (bits - 1) : 0;
   const Shape one_block(integers.shape().size(), 1);
-  return Quantized{.scalar = scalar,
-                   .bits = bits,
-                   .codes = is_signed ? integers.Derived({ScalarType::kUint8, integers.shape()},
-                                                         [=](const Tensor& tensor) {
-                                                           return with_zero(tensor, zero);
-                                                         })
-                                      : integers,
-                   .block = integers.shape(),
-                   .zeros = Tensor::OfFloats(one_block, {static_cast<float>(zero)}),
-                   .scales = Tensor::OfFloats(one_block, {1})};
+  return Quantized{
+      .scalar = scalar,
+      .bits = bits,
+      .codes = is_signed
+                   ? integers.Derived({.scalar = ScalarType::kUint8, .shape = integers.shape()},
+                                      [=](const Tensor& tensor) { return with_zero(tensor, zero); })
+                   : integers,
+      .block = integers.shape(),
+      .zeros = Tensor::OfFloats(one_block, {static_cast<float>(zero)}),
+      .scales = Tensor::OfFloats(one_block, {1})};
 }
 
 std::optional<Quantized> FoldQuantized(const Node& node, absl::Span<const Node* const> inputs) {
   if (node.Is<op::Map>()) return FoldMap(node, inputs);
   if (node.Is<op::Concat>()) return FoldConcat(node, inputs);
-  const auto* input = inputs[0]->As<Quantized>();
-  if (input == nullptr || ElementCount(node.type.shape) < kLeastElements) return std::nullopt;
-  if (node.Is<op::Reshape>()) return FoldReshape(node.type.shape, *input);
+  const auto* input = inputs.empty() ? nullptr : inputs[0]->As<Quantized>();
+  const Shape shape = node.type.shape.value();
+  if (input == nullptr || ElementCount(shape) < kLeastElements) return std::nullopt;
+  if (node.Is<op::Reshape>()) return FoldReshape(shape, *input);
   return node.Is<op::View>() ? FoldView(*node.As<op::View>(), *input) : std::nullopt;
 }
 

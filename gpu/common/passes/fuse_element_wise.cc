@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gpu/common/passes/passes.h"
+#include "gpu/common/passes/patterns.h"
 #include "gpu/common/passes/rewrite.h"
 
 namespace ingot {
@@ -53,7 +54,8 @@ std::map<ValueId, Group> FindGroups(const Graph& graph, int max_inputs, bool acr
     }
     const ValueId result = results.size() == 1 ? *results.begin() : kOutputUser;
     // One that broadcasts would be computed again for every element that it feeds.
-    if (result != kOutputUser && graph[result].type.shape == graph[value].type.shape &&
+    if (result != kOutputUser &&
+        (graph[result].type.shape == graph[value].type.shape || IsMadeOfSizes(graph, value)) &&
         (across_operators || graph[result].origin == graph[value].origin)) {
       Group larger = With(groups[result], graph, value);
       if (larger.inputs.size() <= max_inputs && larger.terms <= kMostTerms) {
@@ -77,8 +79,11 @@ Expression JoinedExpression(const Graph& graph, const Group& group, std::vector<
     Term term = {.type = graph[value].type.scalar, .operand = static_cast<int>(inputs.size())};
     // A Map needs one input for its shape.
     if (BecomesLiteral(graph[value]) && !group.inputs.empty()) {
-      term = {
-          MapOp::kLiteral, term.type, {}, 0, graph[value].As<op::Constant>()->tensor.DoubleAt(0)};
+      term = {.op = MapOp::kLiteral,
+              .type = term.type,
+              .arguments = {},
+              .operand = 0,
+              .literal = graph[value].As<op::Constant>()->tensor.DoubleAt(0)};
     } else {
       inputs.push_back(value);
     }

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "gpu/common/passes/lower_windows.h"
 #include "gpu/common/passes/passes.h"
+#include "gpu/common/passes/patterns.h"
 #include "gpu/common/passes/rewrite.h"
 
 namespace ingot {
@@ -16,21 +18,22 @@ constexpr int64_t kLongestResampledAxis = 1 << 24;
 
 // To [matrices, M, K] times [matrices, K, N].
 ValueId LowerMatMul(Builder& builder, const Node& node) {
-  const Shape& result = node.type.shape;
-  const int rank = node.type.rank();
-  Shape left = builder.shape(node.inputs[0]);
-  Shape right = builder.shape(node.inputs[1]);
-  const int64_t depth = left.back();
-  const int64_t columns = result.back();
+  const Sizes& result = node.type.shape;
+  Sizes left = builder.shape(node.inputs[0]);
+  Sizes right = builder.shape(node.inputs[1]);
+  const Size depth = left.back();
+  const Size& columns = result.back();
+  const Sizes batch(result.begin(), result.end() - 2);
+  Size matrices = ElementCount(batch);
+  Size rows = result.end()[-2];
 
   // A right-hand side that all matrices share is read once for all their rows.
-  int64_t matrices = 1;
-  if (ElementCount(right) != depth * columns) {
-    std::copy_n(result.begin(), rank - 2, left.begin());
-    std::copy_n(result.begin(), rank - 2, right.begin());
-    matrices = ElementCount(right) / (depth * columns);
+  if (ElementCount(Sizes(right.begin(), right.end() - 2)) == 1) {
+    rows *= std::exchange(matrices, 1);
+  } else {
+    std::copy(batch.begin(), batch.end(), left.begin());
+    std::copy(batch.begin(), batch.end(), right.begin());
   }
-  const int64_t rows = ElementCount(result) / (matrices * columns);
   const ValueId product = builder.Add(
       op::MatMul{},
       {builder.Reshape(builder.Broadcast(node.inputs[0], left), {matrices, rows, depth}),
@@ -43,7 +46,7 @@ ValueId LowerResample(Builder& builder, const Node& node) {
   const std::vector<op::Resample::Axis>& axes = node.As<op::Resample>()->axes;
   ValueId result = node.inputs[0];
   for (const op::Resample::Axis& axis : axes) {
-    const int64_t length = builder.shape(result)[axis.axis];
+    const int64_t length = builder.shape(result)[axis.axis].max();
     if (length <= kLongestResampledAxis) continue;
     return builder.Fail(absl::UnimplementedError(
         absl::StrCat("an axis of ", length, " elements is too long to resize; the limit is ",
@@ -64,8 +67,27 @@ ValueId InOwnRange(Builder& builder, ValueId value) {
   return builder.Cast(builder.Cast(value, ScalarType::kInt32), type);
 }
 
+// A copy of a scalar, in which only the leaves are reshaped.
+ValueId MadeAgain(Builder& builder, ValueId value, const Sizes& shape) {
+  Node node = builder.node(value);
+  if (node.Is<op::Reshape>()) return MadeAgain(builder, node.inputs[0], shape);
+  if (!node.Is<op::Map>()) return builder.Reshape(value, shape);
+  for (ValueId& input : node.inputs) input = MadeAgain(builder, input, shape);
+  return Keep(builder, node);
+}
+
+// A Map gets its own copy of arithmetic on sizes, so that the two can be fused.
+ValueId LowerMap(Builder& builder, Node node) {
+  for (ValueId& input : node.inputs) {
+    if (IsMadeOfSizes(builder.graph(), input))
+      input = MadeAgain(builder, input, builder.shape(input));
+  }
+  return Keep(builder, node);
+}
+
 ValueId Lower(Builder& builder, const Node& node, ValueId /*old*/) {
   if (node.Is<op::Conv>() || node.Is<op::ConvTranspose>()) return LowerConv(builder, node);
+  if (node.Is<op::Map>()) return LowerMap(builder, node);
   if (node.Is<op::Pool>()) return LowerPool(builder, node);
   if (node.Is<op::MatMul>()) return LowerMatMul(builder, node);
   if (node.Is<op::Resample>()) return LowerResample(builder, node);

@@ -26,16 +26,16 @@ struct ChannelsLast {
   ValueId weights;
   std::vector<op::Window> windows;
   int64_t groups;
-  Shape output;
+  Sizes output;
 };
 
-Shape Joined(std::initializer_list<Shape> parts) {
-  Shape all;
-  for (const Shape& part : parts) all.insert(all.end(), part.begin(), part.end());
+Sizes Joined(std::initializer_list<Sizes> parts) {
+  Sizes all;
+  for (const Sizes& part : parts) all.insert(all.end(), part.begin(), part.end());
   return all;
 }
 
-Shape Middle(const Shape& shape) { return {shape.begin() + 1, shape.end() - 1}; }
+Sizes Middle(const Sizes& shape) { return {shape.begin() + 1, shape.end() - 1}; }
 
 ValueId MoveAxis(Builder& builder, ValueId value, int from, int to) {
   std::vector<int> order(builder.node(value).type.rank());
@@ -52,18 +52,20 @@ ValueId InPieces(Builder& builder, ValueId input, const op::View& view, int firs
                  int end_axis, absl::FunctionRef<int(int)> join_axis,
                  absl::FunctionRef<ValueId(ValueId)> work) {
   double elements = 1;
-  for (const op::View::Axis& axis : view.axes) elements *= static_cast<double>(axis.size);
+  for (const op::View::Axis& axis : view.axes) elements *= static_cast<double>(axis.size.max());
   int cut = first_axis;
-  while (cut < end_axis && view.axes[cut].size == 1) ++cut;
+  while (cut < end_axis && view.axes[cut].size.max() <= 1) ++cut;
   if (elements <= kMaxElements || cut == end_axis || !builder.status().ok()) {
     const ValueId windows = builder.Add(view, {input});
     return builder.status().ok() ? work(windows) : windows;
   }
   op::View head = view;
   op::View tail = view;
-  head.axes[cut].size /= 2;
-  tail.axes[cut].size -= head.axes[cut].size;
-  tail.start[view.axes[cut].source] += head.axes[cut].size * view.axes[cut].step;
+  const auto& [size, source, step] = view.axes[cut];
+  const int64_t half = size.max() / 2;
+  head.axes[cut].size = Size::Min(size, half);
+  tail.axes[cut].size = Size::Max(size - half, 0);
+  tail.start[source] += half * step;
   return builder.Add(op::Concat{join_axis(cut)},
                      {InPieces(builder, input, head, first_axis, end_axis, join_axis, work),
                       InPieces(builder, input, tail, first_axis, end_axis, join_axis, work)});
@@ -72,27 +74,31 @@ ValueId InPieces(Builder& builder, ValueId input, const op::View& view, int firs
 // [groups, pixels, taps * channels] times [groups, taps * channels, outputs].
 ValueId AsProduct(Builder& builder, const ChannelsLast& conv) {
   const int axes = static_cast<int>(conv.windows.size());
-  const Shape input = builder.shape(conv.input);
-  const Shape taps = Middle(builder.shape(conv.weights));
-  const int64_t channels = input.back() / conv.groups;
-  const int64_t outputs = conv.output.back() / conv.groups;
+  const Sizes input = builder.shape(conv.input);
+  const Sizes taps = Middle(builder.shape(conv.weights));
+  const Size channels = input.back() / conv.groups;
+  const Size outputs = conv.output.back() / conv.groups;
   // With whole slices for each tap, no vector straddles two pixels.
-  const int64_t padded_channels = ElementCount(taps) > 1 ? RoundUp(channels, kLanes) : channels;
-  const int64_t depth = ElementCount(taps) * padded_channels;
+  const Size padded_channels = ElementCount(taps) != 1 ? RoundUp(channels, kLanes) : channels;
+  const Size depth = ElementCount(taps) * padded_channels;
 
   // From [groups, outputs, taps..., channels], and from [N, spatial..., groups, channels].
-  op::View filters = {.axes = {{conv.groups, 0}}, .start = Shape(axes + 3, 0)};
-  op::View windows = {.axes = {{conv.groups, axes + 1}, {input[0], 0}}, .start = filters.start};
+  op::View filters = {.axes = {{.size = conv.groups, .source = 0}}, .start = Sizes(axes + 3, 0)};
+  op::View windows = {
+      .axes = {{.size = conv.groups, .source = axes + 1}, {.size = input[0], .source = 0}},
+      .start = filters.start};
   for (int i = 0; i < axes; ++i) {
-    windows.axes.push_back({conv.output[i + 1], i + 1, conv.windows[i].stride});
+    windows.axes.push_back(
+        {.size = conv.output[i + 1], .source = i + 1, .step = conv.windows[i].stride});
     windows.start[i + 1] = -conv.windows[i].pad_before;
   }
   for (int i = 0; i < axes; ++i) {
-    windows.axes.push_back({taps[i], i + 1, conv.windows[i].dilation});
-    filters.axes.push_back({taps[i], i + 2});
+    windows.axes.push_back({.size = taps[i], .source = i + 1, .step = conv.windows[i].dilation});
+    filters.axes.push_back({.size = taps[i], .source = i + 2});
   }
-  windows.axes.push_back({padded_channels, axes + 2});
-  filters.axes.insert(filters.axes.end(), {{padded_channels, axes + 2}, {outputs, 1}});
+  windows.axes.push_back({.size = padded_channels, .source = axes + 2});
+  filters.axes.insert(filters.axes.end(), {{.size = padded_channels, .source = axes + 2},
+                                           {.size = outputs, .source = 1}});
 
   const ValueId grouped_weights =
       builder.Reshape(conv.weights, Joined({{conv.groups, outputs}, taps, {channels}}));
@@ -103,7 +109,8 @@ ValueId AsProduct(Builder& builder, const ChannelsLast& conv) {
   const ValueId product = InPieces(
       builder, grouped_input, windows, 1, axes + 2, [](int) { return 1; },
       [&](ValueId piece) {
-        const int64_t rows = ElementCount(builder.shape(piece)) / conv.groups / depth;
+        const Sizes shape = builder.shape(piece);
+        const Size rows = ElementCount(Sizes(shape.begin() + 1, shape.begin() + axes + 2));
         return builder.Add(op::MatMul{},
                            {builder.Reshape(piece, {conv.groups, rows, depth}), right});
       });
@@ -111,9 +118,9 @@ ValueId AsProduct(Builder& builder, const ChannelsLast& conv) {
 }
 
 ValueId AsDepthwise(Builder& builder, ChannelsLast conv) {
-  const Shape result = conv.output;
-  Shape input = builder.shape(conv.input);
-  const int64_t channels = result.back();
+  const Sizes result = conv.output;
+  Sizes input = builder.shape(conv.input);
+  const int64_t channels = result.back().value();
   while (conv.windows.size() < 2) {
     conv.windows.insert(conv.windows.begin(), op::Window{});
     input.insert(input.begin() + 1, 1);
@@ -129,30 +136,32 @@ ValueId AsDepthwise(Builder& builder, ChannelsLast conv) {
       source, {0, std::exchange(rows.pad_before, 0), std::exchange(columns.pad_before, 0), 0},
       {0, std::exchange(rows.pad_after, 0), std::exchange(columns.pad_after, 0), 0});
   const ValueId weights = builder.Reshape(conv.weights, {channels, rows.size, columns.size, 1});
-  return builder.Reshape(builder.Add(op::Conv{3, conv.windows, channels}, {source, weights}),
-                         result);
+  return builder.Reshape(
+      builder.Add(op::Conv{.channel_axis = 3, .windows = conv.windows, .groups = channels},
+                  {source, weights}),
+      result);
 }
 
 ValueId Convolve(Builder& builder, const ChannelsLast& conv) {
   if (!builder.status().ok()) return conv.input;
-  const TensorType weights = builder.type(conv.weights);
+  const ValueType weights = builder.type(conv.weights);
   const bool is_depthwise = conv.groups > 1 && weights.shape.back() == 1 &&
                             IsFloat(weights.scalar) && conv.windows.size() <= 2 &&
-                            ElementCount(Middle(weights.shape)) <= kMostDepthwiseTaps;
+                            IsAtMost(ElementCount(Middle(weights.shape)), kMostDepthwiseTaps);
   return is_depthwise ? AsDepthwise(builder, conv) : AsProduct(builder, conv);
 }
 
 // Puts zeros between the taps along one axis.
 ValueId Dilated(Builder& builder, ValueId weights, int axis, int64_t dilation) {
   if (dilation == 1 || !builder.status().ok()) return weights;
-  Shape shape = builder.shape(weights);
-  Shape split = shape;
+  Sizes shape = builder.shape(weights);
+  Sizes split = shape;
   split.insert(split.begin() + axis + 1, 1);
-  Shape after(split.size(), 0);
+  Sizes after(split.size(), 0);
   after[axis + 1] = dilation - 1;
   shape[axis] *= dilation;
   return builder.Reshape(
-      builder.Pad(builder.Reshape(weights, split), Shape(split.size(), 0), after), shape);
+      builder.Pad(builder.Reshape(weights, split), Sizes(split.size(), 0), after), shape);
 }
 
 // Outputs whose positions are equal modulo the stride use the same taps, and so are an ordinary
@@ -163,32 +172,34 @@ ValueId ConvolveTransposed(Builder& builder, ChannelsLast conv) {
     conv.weights = Dilated(builder, conv.weights, i + 1, conv.windows[i].dilation);
   }
   if (!builder.status().ok()) return conv.input;
-  const Shape input = builder.shape(conv.input);
-  const Shape weights = builder.shape(conv.weights);
-  const int64_t outputs = weights[0] / conv.groups;
+  const Sizes input = builder.shape(conv.input);
+  const Sizes weights = builder.shape(conv.weights);
+  const Size outputs = weights[0] / conv.groups;
 
   // From [groups, outputs, taps..., channels] to [groups, phases..., outputs, taps..., channels].
   op::View phases = {.axes = std::vector<op::View::Axis>(2 * axes + 3),
-                     .start = Shape(axes + 3, 0)};
-  phases.axes[0] = {conv.groups, 0};
-  phases.axes[axes + 1] = {outputs, 1};
-  phases.axes.back() = {weights.back(), axes + 2};
-  Shape strides, taps, blocks, interleaved;
-  Shape pad_before(axes + 2), pad_after(axes + 2);    // Of the input.
-  Shape crop_before(axes + 2), crop_after(axes + 2);  // Of the result, as negative padding.
+                     .start = Sizes(axes + 3, 0)};
+  phases.axes[0] = {.size = conv.groups, .source = 0};
+  phases.axes[axes + 1] = {.size = outputs, .source = 1};
+  phases.axes.back() = {.size = weights.back(), .source = axes + 2};
+  Sizes strides, taps, blocks, interleaved;
+  Sizes pad_before(axes + 2), pad_after(axes + 2);    // Of the input.
+  Sizes crop_before(axes + 2), crop_after(axes + 2);  // Of the result, as negative padding.
   std::vector<int> order = {0};
   std::vector<op::Window> windows;
   for (int i = 0; i < axes; ++i) {
     const op::Window& window = conv.windows[i];
     const int64_t skipped = (window.pad_before % window.stride + window.stride) % window.stride;
     strides.push_back(window.stride);
-    taps.push_back(DivideRoundUp(window.span(), window.stride));
+    windows.push_back({.size = DivideRoundUp(window.span(), window.stride)});
+    taps.push_back(windows[i].size);
     blocks.push_back(DivideRoundUp(skipped + conv.output[i + 1], window.stride));
+    // Padding may crop all of a short input's result, but a convolution has at least one.
+    if (window.pad_before + window.pad_after >= window.span()) blocks[i] = Size::Max(blocks[i], 1);
     interleaved.push_back(blocks[i] * window.stride);
-    windows.push_back({.size = taps[i]});
     phases.start[i + 2] = (taps[i] - 1) * window.stride;
-    phases.axes[i + 1] = {window.stride, i + 2};
-    phases.axes[axes + 2 + i] = {taps[i], i + 2, -window.stride};
+    phases.axes[i + 1] = {.size = window.stride, .source = i + 2};
+    phases.axes[axes + 2 + i] = {.size = taps[i], .source = i + 2, .step = -window.stride};
     pad_before[i + 1] = taps[i] - 1 - (window.pad_before - skipped) / window.stride;
     pad_after[i + 1] = blocks[i] + taps[i] - 1 - pad_before[i + 1] - input[i + 1];
     crop_before[i + 1] = -skipped;
@@ -197,14 +208,16 @@ ValueId ConvolveTransposed(Builder& builder, ChannelsLast conv) {
   }
   order.insert(order.end(), {axes + 1, 2 * axes + 2});
 
-  const int64_t all_outputs = weights[0] * ElementCount(strides);
+  const Size all_outputs = weights[0] * ElementCount(strides);
   ValueId filters = builder.Reshape(
       conv.weights, Joined({{conv.groups, outputs}, Middle(weights), {weights.back()}}));
   filters = builder.Reshape(builder.Add(phases, {filters}),
                             Joined({{all_outputs}, taps, {weights.back()}}));
-  ValueId result =
-      Convolve(builder, {builder.Pad(conv.input, pad_before, pad_after), filters, windows,
-                         conv.groups, Joined({{input[0]}, blocks, {all_outputs}})});
+  ValueId result = Convolve(builder, {.input = builder.Pad(conv.input, pad_before, pad_after),
+                                      .weights = filters,
+                                      .windows = windows,
+                                      .groups = conv.groups,
+                                      .output = Joined({{input[0]}, blocks, {all_outputs}})});
   result = builder.Reshape(result, Joined({{input[0]}, blocks, {conv.groups}, strides, {outputs}}));
   result = builder.Reshape(builder.Transpose(result, order),
                            Joined({{input[0]}, interleaved, {weights[0]}}));
@@ -225,10 +238,36 @@ std::vector<float> TapShares(const op::Window& window, int64_t input, int64_t ou
   return shares;
 }
 
+// The same number, for an axis whose size varies. It is computed for every element of the result,
+// which costs less than a launch of its own.
+ValueId TapCounts(Builder& builder, const op::Window& window, const Size& input,
+                  const Sizes& result, int axis) {
+  const auto number = [&](int64_t value) { return builder.SizeValue(value); };
+  // How many taps of an endless window lie before this position.
+  const auto taps_before = [&](const Size& position) {
+    Sizes shape(result.size(), 1);
+    shape[axis] = result[axis];
+    const ValueId distance =
+        builder.Add(op::Range{.start = position + window.pad_before + window.dilation - 1,
+                              .count = result[axis],
+                              .step = -window.stride},
+                    {});
+    return builder.Map(MapOp::kDivide, {builder.Broadcast(builder.Reshape(distance, shape), result),
+                                        number(window.dilation)});
+  };
+  ValueId count = number(window.size);
+  if (window.pad_after > 0) count = builder.Map(MapOp::kMin, {count, taps_before(input)});
+  if (window.pad_before > 0) {
+    count = builder.Map(MapOp::kSubtract,
+                        {count, builder.Map(MapOp::kMax, {taps_before(0), number(0)})});
+  }
+  return builder.Cast(builder.Map(MapOp::kMax, {count, number(1)}), ScalarType::kFloat32);
+}
+
 template <typename Conv>
 ChannelsLast WithChannelsLast(Builder& builder, const Node& node, const Conv& conv) {
   const int last = node.type.rank() - 1;
-  Shape output = node.type.shape;
+  Sizes output = node.type.shape;
   std::rotate(output.begin() + conv.channel_axis, output.begin() + conv.channel_axis + 1,
               output.end());
   return {MoveAxis(builder, node.inputs[0], conv.channel_axis, last),
@@ -247,7 +286,7 @@ ValueId LowerConv(Builder& builder, const Node& node) {
                        : ConvolveTransposed(builder, WithChannelsLast(builder, node, *transposed));
   result = MoveAxis(builder, result, node.type.rank() - 1, channel_axis);
   if (node.inputs.size() < 3) return result;
-  Shape bias(node.type.rank(), 1);
+  Sizes bias(node.type.rank(), 1);
   bias[channel_axis] = node.type.shape[channel_axis];
   return builder.Map(MapOp::kAdd, {result, builder.Reshape(node.inputs[2], bias)});
 }
@@ -255,17 +294,20 @@ ValueId LowerConv(Builder& builder, const Node& node) {
 ValueId LowerPool(Builder& builder, const Node& node) {
   const op::Pool& pool = *node.As<op::Pool>();
   const int rank = node.type.rank();
-  const Shape input = builder.shape(node.inputs[0]);
-  op::Reduce reduce = {pool.kind == op::Pool::Kind::kMax ? op::Combine::kMax : op::Combine::kSum};
+  const Sizes input = builder.shape(node.inputs[0]);
+  op::Reduce reduce = {.combine = pool.kind == op::Pool::Kind::kMax ? op::Combine::kMax
+                                                                    : op::Combine::kSum};
   op::View windows = {.fill = op::IdentityOf(reduce.combine, node.type.scalar)};
   for (int axis = 0; axis < rank; ++axis) {
-    windows.axes.push_back({node.type.shape[axis], axis, pool.windows[axis].stride});
+    windows.axes.push_back(
+        {.size = node.type.shape[axis], .source = axis, .step = pool.windows[axis].stride});
     windows.start.push_back(-pool.windows[axis].pad_before);
   }
   for (int axis = 0; axis < rank; ++axis) {
     if (pool.windows[axis].size == 1) continue;
     reduce.axes.push_back(static_cast<int>(windows.axes.size()));
-    windows.axes.push_back({pool.windows[axis].size, axis, pool.windows[axis].dilation});
+    windows.axes.push_back(
+        {.size = pool.windows[axis].size, .source = axis, .step = pool.windows[axis].dilation});
   }
   ValueId result = InPieces(
       builder, node.inputs[0], windows, 0, rank, [](int axis) { return axis; },
@@ -275,7 +317,15 @@ ValueId LowerPool(Builder& builder, const Node& node) {
 
   ValueId share = builder.Scalar(ScalarType::kFloat32, 1);
   for (int axis = 0; axis < rank; ++axis) {
-    std::vector<float> shares = TapShares(pool.windows[axis], input[axis], node.type.shape[axis]);
+    const op::Window& window = pool.windows[axis];
+    std::vector<float> shares = {1 / static_cast<float>(window.size)};
+    if (input[axis].is_fixed()) {
+      shares = TapShares(window, input[axis].value(), node.type.shape[axis].value());
+    } else if (window.pad_before + window.pad_after > 0) {
+      result = builder.Map(
+          MapOp::kDivide, {result, TapCounts(builder, window, input[axis], node.type.shape, axis)});
+      continue;
+    }
     Shape shape(rank, 1);
     shape[axis] = static_cast<int64_t>(shares.size());
     share = builder.Map(MapOp::kMultiply,

@@ -19,20 +19,22 @@ ValueId Merge(Builder& builder, const Node& node, ValueId /*old*/) {
   Node merged = node;
   merged.inputs[0] = padding.inputs[0];
   auto& conv = std::get<op::Conv>(merged.op);
-  const Shape unpadded = builder.shape(merged.inputs[0]);
+  const Sizes unpadded = builder.shape(merged.inputs[0]);
   auto window = conv.windows.begin();
   for (int axis = 0; axis < unpadded.size(); ++axis) {
-    const auto [size, source, step] = view->axes[axis];
-    const int64_t before = -view->start[axis];
-    const int64_t after = size - unpadded[axis] - before;
+    const auto& [size, source, step] = view->axes[axis];
+    const Size before = -view->start[axis];
+    const Size after = size - unpadded[axis] - before;
     const bool has_window = axis != 0 && axis != conv.channel_axis;
-    if (source != axis || step != 1 || before < 0 || after < 0 ||
-        (!has_window && before + after > 0)) {
+    // A convolution needs an input, which padding may give it where the size is zero.
+    if (source != axis || step != 1 || !before.is_fixed() || !after.is_fixed() ||
+        before.value() < 0 || after.value() < 0 ||
+        (has_window ? unpadded[axis].min() < 1 : before + after != 0)) {
       return Keep(builder, node);
     }
     if (!has_window) continue;
-    window->pad_before += before;
-    window->pad_after += after;
+    window->pad_before += before.value();
+    window->pad_after += after.value();
     ++window;
   }
   return Keep(builder, merged);

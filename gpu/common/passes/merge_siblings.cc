@@ -61,7 +61,7 @@ class Merger {
     if (value == kOutputUser || !graph_[value].Is<op::Map>()) return false;
     const std::vector<ValueId>& inputs = graph_[value].inputs;
     return std::all_of(inputs.begin(), inputs.end(), [&](ValueId input) {
-      const Shape& shape = graph_[input].type.shape;
+      const Sizes& shape = graph_[input].type.shape;
       return PlaceIn(sibling, input) >= 0 || (graph_[input].Is<op::Constant>() &&
                                               ElementCount(shape) == shape[sibling.channel_axis]);
     });
@@ -88,7 +88,9 @@ class Merger {
     }
     const int last = node.type.rank() - 1;
     Sibling sibling =
-        conv != nullptr ? Sibling{{value}, conv->channel_axis, 0} : Sibling{{value}, last, last};
+        conv != nullptr
+            ? Sibling{.nodes = {value}, .channel_axis = conv->channel_axis, .weight_axis = 0}
+            : Sibling{.nodes = {value}, .channel_axis = last, .weight_axis = last};
     if (node.type.shape[sibling.channel_axis] % kChannelMultiple != 0) return std::nullopt;
 
     std::vector<ValueId> waiting = users_[value];
@@ -110,7 +112,7 @@ class Merger {
   // Equal for those that can be merged.
   std::string Likeness(const Sibling& sibling) const {
     const Node& first = graph_[sibling.nodes[0]];
-    Shape weights = graph_[first.inputs[1]].type.shape;
+    Sizes weights = graph_[first.inputs[1]].type.shape;
     weights[sibling.weight_axis] = 0;
     std::string text = absl::StrCat(first.inputs[0], " ", first.inputs.size(), " ",
                                     sibling.channel_axis, " ", ShapeText(weights));
@@ -163,9 +165,9 @@ class Merger {
       builder.ResumeOrigin(node.origin);
       merged.push_back(Keep(builder, node));
     }
-    int64_t start = 0;
+    Size start = 0;
     for (const Sibling& sibling : family) {
-      const int64_t channels = graph_[sibling.nodes[0]].type.shape[model.channel_axis];
+      const Size& channels = graph_[sibling.nodes[0]].type.shape[model.channel_axis];
       builder.ResumeOrigin(graph_[sibling.nodes[0]].origin);
       parts_[sibling.nodes.back()] =
           builder.Slice(merged.back(), model.channel_axis, start, channels);

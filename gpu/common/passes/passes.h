@@ -1,5 +1,6 @@
 #ifndef INGOT_GPU_COMMON_PASSES_PASSES_H_
 #define INGOT_GPU_COMMON_PASSES_PASSES_H_
+#include <cstdint>
 
 #include "absl/status/statusor.h"
 #include "gpu/common/ir/graph.h"
@@ -42,6 +43,9 @@ absl::StatusOr<Graph> UseWinograd(const Graph& graph, const GpuInfo& info, bool 
 // Leaves only the forms that have a kernel. Pooling becomes a Reduce, and a convolution a MatMul,
 // over a View of the windows; only depthwise convolutions stay.
 absl::StatusOr<Graph> LowerToKernels(const Graph& graph);
+
+// Cuts the tables of lookups and the weights of products that exceed one buffer into pieces.
+absl::StatusOr<Graph> SplitConstants(const Graph& graph, int64_t buffer_bytes);
 
 // Joins Maps into larger ones of at most `max_inputs` inputs, and makes scalar constants literals.
 // Without `across_operators`, it joins only Maps that came from one operator of the model.

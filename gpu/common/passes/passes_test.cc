@@ -2,6 +2,7 @@
 
 #include "gpu/common/passes/passes.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -37,13 +38,16 @@ class Passes : public GraphTest {
  protected:
   // The passes must not change what the graph computes.
   Graph Rewritten(const std::vector<Pass>& passes, ValueId result) {
-    Graph graph = GraphOf(result);
-    const Tensor before = Interpret(graph, g.inputs())->back();
+    const Graph original = GraphOf(result);
+    Graph graph = original;
     for (const Pass& pass : passes) graph = pass(graph).value();
-    const Tensor after = Interpret(graph, g.inputs())->back();
-    EXPECT_EQ(before.type(), after.type());
-    for (int64_t i = 0; i < before.size(); ++i)
-      EXPECT_NEAR(after.DoubleAt(i), before.DoubleAt(i), 1e-5);
+    for (const std::vector<Tensor>& inputs : g.runs()) {
+      const Tensor before = Interpret(original, inputs).value().back();
+      const Tensor after = Interpret(graph, inputs).value().back();
+      EXPECT_EQ(before.type(), after.type());
+      for (int64_t i = 0; i < before.size(); ++i)
+        EXPECT_NEAR(after.DoubleAt(i), before.DoubleAt(i), 1e-5);
+    }
     return graph;
   }
 
@@ -66,10 +70,10 @@ TEST_F(Passes, ConstantsFoldButBroadcastsStayViews) {
 
 TEST_F(Passes, AConstantThatKeepsDoublingStopsBeingFolded) {
   ValueId x = g.Weights({4});
-  while (g.shape(x)[0] < 1 << 30) x = g.Add(op::Concat{0}, {x, x});
+  while (g.shape(x)[0] != 1 << 30) x = g.Add(op::Concat{0}, {x, x});
   g.Check("vast", x);
   const Graph folded = FoldConstants(g.Finished()).value();
-  EXPECT_EQ(folded[0].type.shape, Shape{1 << 22});
+  EXPECT_EQ(folded[0].type.shape, Sizes{1 << 22});
   EXPECT_EQ(folded.size(), 1 + 8);
 }
 
@@ -78,7 +82,9 @@ TEST_F(Passes, FoldingLeavesWhatExceedsItsBudgetToTheDevice) {
   const ValueId weights =
       large.Constant(Tensor::OfFloats({2048, 2048}, std::vector<float>(1 << 22)));
   large.Output("product", large.Add(op::MatMul{}, {weights, weights}));
-  for (int i = 0; i < 100; ++i) large.Output(std::to_string(i), large.Transpose(weights, {1, 0}));
+  // Equal views would be folded only once.
+  for (int i = 1; i <= 100; ++i)
+    large.Output(std::to_string(i), large.Pad(weights, {i, 0}, {-i, 0}));
   const Graph folded = FoldConstants(std::move(large).Finish().value()).value();
   EXPECT_TRUE(folded[folded.outputs[0].value].Is<op::MatMul>());
   // 2^28 elements, and 32 for each of the weights'.
@@ -271,6 +277,94 @@ TEST_F(Passes, WeightsAreCompressedByColumnOrByBlock) {
             "matmul(x, quantized(bits=8, block=[256, 1]))");
   EXPECT_EQ(Formula(CompressWeights(graph, 4).value()),
             "matmul(x, quantized(bits=4, block=[32, 1]))");
+}
+
+TEST_F(Passes, WhatVariesFromRunToRunIsNotFolded) {
+  const Size n = g.Varying("n", {0, 3, 5});
+  g.Floats({n});
+  const ValueId table = g.Weights({6});
+  EXPECT_TRUE(Keeps(FoldConstants, g.Slice(table, 0, 0, n)));
+  EXPECT_TRUE(Keeps(FoldConstants, g.Slice(table, 0, n, 1)));
+  EXPECT_TRUE(Keeps(FoldConstants, g.SizeValue(n)));
+  EXPECT_EQ(After({FoldConstants}, g.Add(op::Range{.start = 2, .count = 3}, {})), "[2, 3, 4]");
+}
+
+TEST_F(Passes, PaddingMergesOnlyWhereItIsFixedAndHasSomethingInside) {
+  const Size n = g.Varying("n", {0, 3});
+  const Size m = g.Varying("m", {1, 4});
+  const ValueId x = g.Floats({n, m, m, 3});
+  const Sizes ring = {0, 1, 1, 0};
+  EXPECT_FALSE(Keeps(MergePadding, Conv(g.Pad(x, ring, ring))));
+  EXPECT_TRUE(Keeps(MergePadding, Conv(g.Pad(x, ring, {0, m, 1, 0}))));
+  EXPECT_TRUE(Keeps(MergePadding, Conv(g.Pad(g.Floats({1, n, m, 3}), ring, {0, 2, 1, 0}))));
+}
+
+TEST_F(Passes, AMeanMayDivideByASize) {
+  const Size n = g.Varying("n", {0, 1, 5});
+  const ValueId x = g.Floats({3, n});
+  const auto rms = [&](const Size& count) {
+    const ValueId sum = g.Add(op::Reduce{.axes = {1}}, {Times(x, x)});
+    const ValueId mean =
+        g.Map(MapOp::kDivide, {sum, g.Cast(g.SizeValue(count), ScalarType::kFloat32)});
+    return Times(x, g.Map(MapOp::kRsqrt, {Plus(mean, Number(1e-3))}));
+  };
+  EXPECT_EQ(After({RecognizeComposites}, rms(n)), "rms_norm(x, axes=[1], epsilon=0.001)");
+  EXPECT_TRUE(Keeps(RecognizeComposites, rms(n + 1)));
+  const ValueId by_the_largest = g.Map(MapOp::kRsqrt, {Plus(Mean(Times(x, x), 5), Number(1e-3))});
+  EXPECT_TRUE(Keeps(RecognizeComposites, Times(x, by_the_largest)));
+}
+
+TEST_F(Passes, ArithmeticOnSizesJoinsEachMapThatReadsIt) {
+  const Size n = g.Varying("n", {1, 5});
+  const ValueId x = g.Floats({3, n});
+  const ValueId root = g.Map(MapOp::kSqrt, {g.Cast(g.SizeValue(n), ScalarType::kFloat32)});
+  const Pass fuse = [](const Graph& graph) { return FuseElementWise(graph, 8, true); };
+  const Graph graph = Rewritten({LowerToKernels, fuse}, Plus(Times(x, root), root));
+  EXPECT_EQ(std::count_if(graph.nodes.begin(), graph.nodes.end(),
+                          [](const Node& node) { return node.Is<op::Map>(); }),
+            1);
+}
+
+TEST_F(Passes, LoweredWindowsNeedNoNewConditions) {
+  const Size n = g.Varying("n", {0, 2, 1});
+  const Size h = g.Varying("h", {3, 8, 1});
+  const Size w = g.Varying("w", {2, 1, 7});
+  const ValueId x = g.Floats({n, h, w, 4});
+  const op::Window strided = {.size = 3, .stride = 2, .pad_before = 1, .pad_after = 1};
+  const op::Window dilated = {.size = 3, .dilation = 2, .pad_before = 3, .pad_after = 2};
+  const op::Window cropping = {.size = 2, .stride = 2, .pad_after = 2};
+  for (const ValueId result :
+       {g.Add(op::Conv{3, {strided, dilated}, 2}, {x, g.Weights({6, 3, 3, 2})}),
+        g.Add(op::Conv{3, {strided, dilated}, 4}, {x, g.Weights({8, 3, 3, 1})}),
+        g.Add(op::ConvTranspose{3, {strided, strided}}, {x, g.Weights({5, 3, 3, 4})}),
+        g.Add(op::ConvTranspose{3, {cropping, strided}, 4}, {x, g.Weights({4, 2, 3, 1})}),
+        g.Add(op::Pool{op::Pool::Kind::kAverage, {{}, strided, dilated, {.size = 2}}}, {x}),
+        g.Add(op::MatMul{}, {g.Transpose(x, {1, 2, 3, 0}), g.Floats({1, w, n, 3})})}) {
+    EXPECT_TRUE(
+        Rewritten({LowerToKernels, RemoveNoOps, FoldConstants}, result).conditions.all().empty());
+  }
+}
+
+TEST_F(Passes, WindowsAreCutIntoPiecesForTheLargestSizes) {
+  const Size n = g.NewSymbol("n", 8, 1 << 29);
+  g.Output("y",
+           g.Add(op::Pool{.windows = {{.size = 8}}}, {g.Input("x", {ScalarType::kFloat32, {n}})}));
+  const Graph lowered = LowerToKernels(g.Finished()).value();
+  EXPECT_TRUE(absl::StrContains(Formula(lowered), "concat"));
+  const Tensor x = Tensor::OfFloats({9}, {7, 1, 1, 1, 1, 1, 1, 1, 2});
+  EXPECT_EQ(Interpret(lowered, {x}).value()[0].ToDoubles(), (std::vector<double>{7, 2}));
+}
+
+TEST_F(Passes, WinogradTakesAnyBatchButOneSizeOfPicture) {
+  const Size n = g.Varying("n", {3, 58});
+  const auto uses_it = [&](const Sizes& shape) {
+    const ValueId x = g.Input("x", {ScalarType::kFloat32, shape});
+    const Graph graph = GraphOf(g.Add(op::Conv{3, {{3}, {3}}}, {x, g.Weights({128, 3, 3, 128})}));
+    return absl::StrContains(Formula(UseWinograd(graph, MadeUpHopper(), false).value()),
+                             "resample");
+  };
+  EXPECT_TRUE(uses_it({n, 58, 58, 128}));
+  EXPECT_FALSE(uses_it({1, n, 58, 128}));
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ TEST(FoldQuantized, ExpandsWhatPaddingHasNoCodeFor) {
 }
 
 ValueId RandomMove(Builder& builder, ValueId value, Dice& dice) {
-  Shape shape = builder.shape(value);
+  Shape shape = builder.shape(value).value();
   const int rank = static_cast<int>(shape.size());
   const int axis = dice.Below(rank);
   const int64_t size = shape[axis];

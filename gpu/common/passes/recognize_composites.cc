@@ -37,17 +37,28 @@ class Recognizer {
     const Node& node = builder_.node(value);
     const auto* reduce = node.As<op::Reduce>();
     if (reduce == nullptr || reduce->combine != how) return std::nullopt;
-    return Statistic{node.inputs[0], reduce->axes};
+    return Statistic{.of = node.inputs[0], .axes = reduce->axes};
+  }
+
+  Size CountOf(const Statistic& statistic) const {
+    Size count = 1;
+    for (const int axis : statistic.axes) count *= builder_.node(statistic.of).type.shape[axis];
+    return count;
   }
 
   std::optional<Statistic> Mean(ValueId value) const {
+    if (const auto divided = match_.OverSize(value)) {
+      auto sum = Reduction(divided->first, op::Combine::kSum);
+      return sum && CountOf(*sum) == divided->second ? sum : std::nullopt;
+    }
     const auto scaled = match_.Scaled(value);
     if (!scaled) return std::nullopt;
     auto sum = Reduction(scaled->first, op::Combine::kSum);
     if (!sum) return std::nullopt;
-    const int64_t count =
-        ElementCount(builder_.shape(sum->of)) / ElementCount(builder_.shape(value));
-    if (std::abs(scaled->second * static_cast<double>(count) - 1) > 2e-7) return std::nullopt;
+    const Size count = CountOf(*sum);
+    if (!count.is_fixed() ||
+        std::abs(scaled->second * static_cast<double>(count.value()) - 1) > 2e-7)
+      return std::nullopt;
     return sum;
   }
 
@@ -57,7 +68,8 @@ class Recognizer {
       const auto mean = Mean(a);
       const auto root = mean ? RootOfSquare(builder_.graph(), mean->of) : std::nullopt;
       const auto epsilon = match_.Scalar(b);
-      if (root && epsilon) return Statistic{*root, mean->axes, static_cast<float>(*epsilon)};
+      if (root && epsilon)
+        return Statistic{.of = *root, .axes = mean->axes, .epsilon = static_cast<float>(*epsilon)};
     }
     return std::nullopt;
   }
@@ -89,10 +101,11 @@ class Recognizer {
     // Exporters often subtract the mean twice, once for the variance and once for the result.
     const auto x = Centered(value, spread->axes);
     if (x && x == Centered(spread->of, spread->axes)) {
-      return builder_.Add(op::Norm{spread->axes, spread->epsilon}, {*x});
+      return builder_.Add(op::Norm{.axes = spread->axes, .epsilon = spread->epsilon}, {*x});
     }
     if (value != spread->of) return std::nullopt;
-    return builder_.Add(op::Norm{spread->axes, spread->epsilon, false}, {value});
+    return builder_.Add(
+        op::Norm{.axes = spread->axes, .epsilon = spread->epsilon, .centered = false}, {value});
   }
 
   std::optional<ValueId> Norm(ValueId value) {
@@ -125,7 +138,8 @@ class Recognizer {
         const auto spread = InverseDeviation(inverse);
         if (!spread || spread->axes != mean->axes || Centered(spread->of, mean->axes) != x)
           continue;
-        const ValueId norm = builder_.Add(op::Norm{spread->axes, spread->epsilon}, {x});
+        const ValueId norm =
+            builder_.Add(op::Norm{.axes = spread->axes, .epsilon = spread->epsilon}, {x});
         return builder_.Map(MapOp::kMultiply, {norm, gamma});
       }
     }
@@ -141,7 +155,7 @@ class Recognizer {
       for (const auto& [x, greatest] : match_.Operands(*shifted, MapOp::kSubtract)) {
         const auto max = Reduction(greatest, op::Combine::kMax);
         if (max && max->of == x && max->axes == sum->axes)
-          return builder_.Add(op::Softmax{sum->axes[0]}, {x});
+          return builder_.Add(op::Softmax{.axis = sum->axes[0]}, {x});
       }
     }
     return std::nullopt;

@@ -8,16 +8,16 @@
 namespace ingot {
 namespace {
 
-ValueId SimpleReshape(Builder& builder, ValueId input, const Shape& shape) {
+ValueId SimpleReshape(Builder& builder, ValueId input, const Sizes& shape) {
   if (builder.node(input).Is<op::Reshape>()) input = builder.node(input).inputs[0];
   return builder.Reshape(input, shape);
 }
 
 // Whether the View reads every element once and in order, as one that only moves axes of size 1.
-bool OnlyReshapes(const op::View& view, const Shape& input, const Shape& result) {
+bool OnlyReshapes(const op::View& view, const Sizes& input, const Sizes& result) {
   if (ElementCount(input) != ElementCount(result) || !op::StaysInside(view, input)) return false;
   int previous = op::View::kNoSource;
-  for (const auto [size, source, step] : view.axes) {
+  for (const auto& [size, source, step] : view.axes) {
     if (size == 1) continue;
     if (source <= previous || step != 1 || size != input[source]) return false;
     previous = source;
@@ -36,9 +36,11 @@ op::View Composed(const op::View& outer, const op::View& inner) {
   }
   for (op::View::Axis& axis : view.axes) {
     if (axis.size == 1 || axis.source == op::View::kNoSource) {
-      axis = {axis.size};
+      axis = {.size = axis.size};
     } else {
-      axis = {axis.size, inner.axes[axis.source].source, axis.step * inner.axes[axis.source].step};
+      axis = {.size = axis.size,
+              .source = inner.axes[axis.source].source,
+              .step = axis.step * inner.axes[axis.source].step};
     }
   }
   return view;
@@ -48,11 +50,12 @@ op::View Composed(const op::View& outer, const op::View& inner) {
 std::optional<op::View> AsView(const Builder& builder, const Node& node) {
   if (const auto* view = node.As<op::View>()) return *view;
   if (!node.Is<op::Reshape>()) return std::nullopt;
-  const Shape input = builder.shape(node.inputs[0]);
-  op::View view = {.start = Shape(input.size(), 0)};
+  const Sizes input = builder.shape(node.inputs[0]);
+  if (ElementCount(input) != ElementCount(node.type.shape)) return std::nullopt;
+  op::View view = {.start = Sizes(input.size(), 0)};
   int source = 0;
-  for (const int64_t size : node.type.shape) {
-    view.axes.push_back({size});
+  for (const Size& size : node.type.shape) {
+    view.axes.push_back({.size = size});
     if (size == 1) continue;
     while (input[source] == 1) ++source;
     if (input[source] != size) return std::nullopt;

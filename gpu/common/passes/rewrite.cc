@@ -10,7 +10,7 @@
 namespace ingot {
 
 absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule) {
-  Builder builder(graph.origins);
+  Builder builder = Builder::Like(graph);
   std::vector<ValueId> renamed(graph.size());
   for (const Port& port : graph.inputs) {
     renamed[port.value] = builder.Input(port.name, graph[port.value].type, port.quantization);
@@ -31,8 +31,10 @@ absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule) {
 
 void CopyOutput(Graph& graph, Port& port) {
   const Node& node = graph[port.value];
-  Node copy = {
-      op::Map{{{MapOp::kOperand, node.type.scalar}}}, {port.value}, node.type, node.origin};
+  Node copy = {.op = op::Map{{{.op = MapOp::kOperand, .type = node.type.scalar}}},
+               .inputs = {port.value},
+               .type = node.type,
+               .origin = node.origin};
   port.value = graph.size();
   graph.nodes.push_back(std::move(copy));
 }

@@ -78,7 +78,7 @@ Transforms TransformsFor(const std::vector<double>& points) {
 op::Resample::Axis Tiled(const Matrix& matrix, int axis, int64_t inputs, int64_t outputs,
                          int64_t start, int64_t stride) {
   const auto period = static_cast<int64_t>(matrix.size());
-  op::Resample::Axis filter = {axis, static_cast<int>(matrix[0].size())};
+  op::Resample::Axis filter = {.axis = axis, .taps = static_cast<int>(matrix[0].size())};
   for (int64_t i = 0; i < outputs; ++i) {
     for (int tap = 0; tap < filter.taps; ++tap) {
       const int64_t wanted = start + i / period * stride + tap;
@@ -98,17 +98,17 @@ ValueId Convolve(Builder& builder, const Node& node, const Transforms& transform
   };
   const ValueId input = channels_last(node.inputs[0]);
   const ValueId weights = channels_last(node.inputs[1]);
-  const Shape from = builder.shape(input);
-  const int64_t outputs = builder.shape(weights)[0];
+  const Sizes from = builder.shape(input);
+  const Size outputs = builder.shape(weights)[0];
   const auto size = static_cast<int64_t>(transforms.input.size());
   const auto tile = static_cast<int64_t>(transforms.output.size());
 
   op::Resample of_input, of_weights, of_output;
   Shape tiles;
   for (const int axis : {1, 2}) {
-    const int64_t length = node.type.shape[is_channels_last ? axis : axis + 1];
+    const int64_t length = node.type.shape[is_channels_last ? axis : axis + 1].value();
     tiles.push_back(DivideRoundUp(length, tile));
-    of_input.axes.push_back(Tiled(transforms.input, axis, from[axis], tiles.back() * size,
+    of_input.axes.push_back(Tiled(transforms.input, axis, from[axis].value(), tiles.back() * size,
                                   -conv.windows[axis - 1].pad_before, tile));
     of_weights.axes.push_back(Tiled(transforms.weights, axis, kTaps, size, 0, 0));
     of_output.axes.push_back(Tiled(transforms.output, axis, tiles.back() * size, length, 0, size));
@@ -142,15 +142,23 @@ bool Pays(const Builder& builder, const Node& node, const GpuInfo& info, int64_t
       !builder.node(node.inputs[1]).Is<op::Constant>()) {
     return false;
   }
-  const int64_t inputs = builder.shape(node.inputs[0])[conv->channel_axis];
-  const int64_t outputs = node.type.shape[conv->channel_axis];
-  const int64_t pixels = ElementCount(node.type.shape) / outputs;
-  int64_t tiles = node.type.shape[0];
+  const Sizes from = builder.shape(node.inputs[0]);
+  const int64_t inputs = from[conv->channel_axis].value();
+  const int64_t outputs = node.type.shape[conv->channel_axis].value();
+  const int64_t batch = builder.graph().Typical(from[0]);
+  int64_t pixels = batch;
+  int64_t tiles_in_picture = 1;
   for (const int axis : op::WindowedAxes(4, conv->channel_axis)) {
-    tiles *= DivideRoundUp(node.type.shape[axis], tile);
+    // The transforms' tables are for one size of picture.
+    if (!from[axis].is_fixed()) return false;
+    pixels *= node.type.shape[axis].value();
+    tiles_in_picture *= DivideRoundUp(node.type.shape[axis].value(), tile);
   }
-  const int64_t multiplies = tiles * (tile + kTaps - 1) * (tile + kTaps - 1);
-  const int64_t largest = multiplies * std::max(inputs, outputs) * SizeOf(node.type.scalar);
+  const int64_t tiles = batch * tiles_in_picture;
+  const int64_t places = (tile + kTaps - 1) * (tile + kTaps - 1);
+  const int64_t multiplies = tiles * places;
+  const int64_t largest = from[0].max() * tiles_in_picture * places * std::max(inputs, outputs) *
+                          SizeOf(node.type.scalar);
   return inputs * outputs >= kFewestChannels * (inputs + outputs) && tiles >= kFewestTiles &&
          2 * multiplies <= kTaps * kTaps * pixels &&
          largest <= std::min<int64_t>(info.limits.buffer_bytes, INT32_MAX) &&

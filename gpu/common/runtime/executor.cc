@@ -29,7 +29,8 @@ Executor::Executor(std::shared_ptr<const Executable> executable, std::unique_ptr
       slots_(variant().memories.size()) {
   for (int launch = 0; launch < variant().dispatches.size(); ++launch) {
     const std::vector<plan::Binding>& bindings = variant().dispatches[launch].bindings;
-    for (int i = 0; i < bindings.size(); ++i) slots_[bindings[i].memory].push_back({launch, i});
+    for (int i = 0; i < bindings.size(); ++i)
+      slots_[bindings[i].memory].push_back({.launch = launch, .binding = i});
     parameters_.reserve(variant().dispatches[launch].parameters.size());
   }
   launches_.reserve(variant().dispatches.size());
@@ -50,7 +51,10 @@ Memory& Executor::memory(int index) const {
 
 BoundMemory Executor::OwnMemory(const plan::Binding& binding, int batch) const {
   const int scale = memories_[binding.memory] ? batch : 1;
-  return {binding.kind, &memory(binding.memory), binding.offset * scale, binding.bytes * scale};
+  return {.kind = binding.kind,
+          .memory = &memory(binding.memory),
+          .offset = binding.offset * scale,
+          .bytes = binding.bytes * scale};
 }
 
 absl::Status Executor::CheckBatch(int batch) const {

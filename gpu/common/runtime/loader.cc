@@ -35,7 +35,6 @@ constexpr NamedLimit kLimits[] = {
 };
 
 std::vector<std::string> UnmetNeeds(const plan::Variant& variant, const GpuInfo& gpu) {
-  if (variant.api != gpu.api) return {absl::StrCat("needs ", NameOf(variant.api))};
   std::vector<std::string> unmet;
   const auto note = [&](int64_t needed, const char* unit, int64_t offered) {
     unmet.push_back(absl::StrCat("needs ", needed, " ", unit, " (the device has ", offered, ")"));
@@ -83,6 +82,7 @@ absl::Status CheckTogether(const plan::Variant& variant,
 std::vector<std::string> Obstacles(const plan::Variant& variant, const GpuInfo& gpu,
                                    const Preferences& preferences) {
   if (variant.foreign) return {plan::LackText(variant)};
+  if (variant.api != gpu.api) return {absl::StrCat("needs ", NameOf(variant.api))};
   std::vector<std::string> obstacles = UnmetNeeds(variant, gpu);
   if (variant.allows_precision_loss && !preferences.allow_precision_loss.value_or(true)) {
     obstacles.emplace_back("is fp16, and fp32 was asked for");
@@ -141,6 +141,14 @@ absl::StatusOr<int> Choose(const std::vector<plan::Variant>& variants, const Gpu
     }
   }
   if (best >= 0) return best;
+  // With no choice to explain, wrong sizes get the error that a session would give.
+  const auto has_api = [&](const plan::Variant& variant) {
+    return !variant.foreign && variant.api == gpu.api;
+  };
+  if (std::count_if(variants.begin(), variants.end(), has_api) == 1) {
+    RETURN_IF_ERROR(CheckTogether(*std::find_if(variants.begin(), variants.end(), has_api),
+                                  preferences.input_shapes));
+  }
   return absl::FailedPreconditionError(absl::StrCat("no variant suits ", NameOf(gpu.api), " on ",
                                                     gpu.name, ": ", refusals,
                                                     ". `ingot compile --add` adds one that does"));

@@ -36,12 +36,13 @@ absl::Status RunOnce(const plan::Variant& variant, Executor& executor, Tensors& 
   std::vector<InputView> input_views;
   std::vector<OutputView> output_views;
   for (size_t index = 0; index < variant.inputs.size(); ++index) {
-    inputs.push_back(
-        TrialInput({variant.inputs[index].type.scalar, executor.input_shapes()[index]}));
+    inputs.push_back(TrialInput(
+        {.scalar = variant.inputs[index].type.scalar, .shape = executor.input_shapes()[index]}));
     input_views.emplace_back(inputs.back().data(), inputs.back().size());
   }
   for (size_t index = 0; index < variant.outputs.size(); ++index) {
-    const TensorType type = {variant.outputs[index].type.scalar, executor.output_shapes()[index]};
+    const TensorType type = {.scalar = variant.outputs[index].type.scalar,
+                             .shape = executor.output_shapes()[index]};
     outputs.emplace_back(type.bytes());
     output_views.emplace_back(outputs.back().data(), outputs.back().size());
   }

@@ -125,7 +125,7 @@ absl::Status PortMemory::Write(absl::Span<const uint8_t> bytes) {
     status.Update(transfers_->Release(*region_.memory));
     // The host's bytes may be free before the device has them.
     ASSIGN_OR_RETURN(std::shared_ptr<const Event> end, transfers_->Mark());
-    runs_.push_back({transfers_.get(), std::move(end), /*writes=*/true});
+    runs_.push_back({.queue = transfers_.get(), .end = std::move(end), /*writes=*/.writes = true});
     return status;
   });
 }
@@ -177,7 +177,7 @@ void PortMemory::NoteRun(const Queue& queue, std::shared_ptr<const Event> end, A
   std::erase_if(runs_, [&](const Run& run) {
     return writes || (!run.writes && (run.queue == &queue || run.end->is_done()));
   });
-  runs_.push_back({&queue, std::move(end), writes});
+  runs_.push_back({.queue = &queue, .end = std::move(end), .writes = writes});
 }
 
 }  // namespace ingot::runtime

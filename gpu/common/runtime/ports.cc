@@ -170,8 +170,10 @@ absl::Status MatchPorts(const Device& device, const plan::Variant& variant, cons
   for (size_t index = 0; index < inputs.size() + outputs.size(); ++index) {
     const bool is_output = index >= inputs.size();
     const plan::Port& port = is_output ? ports.outputs[index - inputs.size()] : ports.inputs[index];
-    const PortUse use = {&port, is_output ? outputs[index - inputs.size()] : inputs[index],
-                         UsedBytes(port, batch), is_output};
+    const PortUse use = {.port = &port,
+                         .memory = is_output ? outputs[index - inputs.size()] : inputs[index],
+                         .bytes = UsedBytes(port, batch),
+                         .is_output = is_output};
     std::string fault = FaultOf(device, variant, use, batch);
     for (const PortUse& earlier : uses) {
       if (fault.empty() && is_output &&

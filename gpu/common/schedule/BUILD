@@ -38,6 +38,19 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "size_classes",
+    srcs = ["size_classes.cc"],
+    hdrs = ["size_classes.h"],
+    deps = [
+        "//gpu/common/base:status_macros",
+        "//gpu/common/fusion:task_graph",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:symbols",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
 cc_test(
     name = "schedule_test",
     srcs = ["schedule_test.cc"],

@@ -34,18 +34,21 @@ bool IsLink(const LaunchWork& launch, const GpuInfo& info) {
   return launch.flops <=
              (kernel.Needs(Ability::kMatrixUnits) ? kMostMatrixUnitFlops : kMostFlops) &&
          launch.bytes_moved <= kMostBytes && kernel.threads % info.abilities.subgroup_size == 0 &&
-         VirtualGroupCount(kernel, info) > 0 &&
+         VirtualGroupCount(launch, info) > 0 &&
          std::all_of(kernel.resources.begin(), kernel.resources.end(), is_buffer);
 }
 
 }  // namespace
 
-int VirtualGroupCount(const Kernel& kernel, const GpuInfo& info) {
+int VirtualGroupCount(const LaunchWork& launch, const GpuInfo& info) {
+  const Kernel& kernel = *launch.kernel;
+  // A launch also serves sizes above the typical ones.
+  const int64_t most_tiles = std::min(kernel.tiles.max(), 2 * launch.tiles + 1);
   const int64_t by_memory =
       (LocalRoom(kernel, info) - kReservedLocalBytes) / std::max<int64_t>(kernel.local_bytes(), 1);
   return static_cast<int>(
       std::min<int64_t>({kChainThreads / kernel.threads, kMostVirtualGroups, by_memory,
-                         DivideRoundUp(kernel.tiles, info.compute_units)}));
+                         DivideRoundUp(most_tiles, info.compute_units)}));
 }
 
 std::vector<LaunchRange> FindChains(const std::vector<LaunchWork>& launches, const GpuInfo& info) {

@@ -16,6 +16,7 @@ inline constexpr int kChainThreads = 512;
 
 struct LaunchWork {
   const Kernel* kernel = nullptr;
+  int64_t tiles = 0;  // This and the rest at typical sizes.
   int64_t flops = 0;
   int64_t bytes_moved = 0;
 };
@@ -32,7 +33,7 @@ struct LaunchRange {
 std::vector<LaunchRange> FindChains(const std::vector<LaunchWork>& launches, const GpuInfo& info);
 
 // How many of the kernel's work-groups run side by side in one of a chain's; 0 if none fits.
-int VirtualGroupCount(const Kernel& kernel, const GpuInfo& info);
+int VirtualGroupCount(const LaunchWork& launch, const GpuInfo& info);
 
 }  // namespace ingot
 

@@ -35,10 +35,10 @@ class Placer {
       }
       if (offset + bytes > max_arena_bytes) continue;
       memories_[arena].bytes = std::max(memories_[arena].bytes, offset + bytes);
-      return Record(tensor, {arena, offset});
+      return Record(tensor, {.memory = arena, .offset = offset});
     }
     arenas_.push_back(Add({.bytes = bytes}));
-    Record(tensor, {arenas_.back(), 0});
+    Record(tensor, {.memory = arenas_.back(), .offset = 0});
   }
 
   // Takes the free texture that has to grow least, if that beats a new one.
@@ -55,7 +55,7 @@ class Placer {
     }
     if (best < 0) best = textures_.emplace_back(Add(needs));
     memories_[best] = Covering(memories_[best], needs);
-    Record(tensor, {best, 0});
+    Record(tensor, {.memory = best, .offset = 0});
   }
 
   Placement placement() const { return {.memories = memories_, .places = places_}; }

@@ -85,14 +85,17 @@ TEST_F(Chains, ALinkIsShortAndHasWholeSubgroupsAndOnlyBuffers) {
 }
 
 TEST_F(Chains, VirtualGroupsAreBoundByThreadsBarriersMemoryAndTiles) {
-  EXPECT_EQ(VirtualGroupCount({.threads = 128, .tiles = 9999}, gpu_), 4);
-  EXPECT_EQ(VirtualGroupCount({.threads = 32, .tiles = 9999}, gpu_), 15);
-  EXPECT_EQ(VirtualGroupCount({.threads = 32, .tiles = 133}, gpu_), 2);
+  const auto count = [](Kernel kernel, int64_t tiles, const GpuInfo& gpu) {
+    kernel.tiles = tiles;
+    return VirtualGroupCount({.kernel = &kernel, .tiles = tiles}, gpu);
+  };
+  EXPECT_EQ(count({.threads = 128}, 9999, gpu_), 4);
+  EXPECT_EQ(count({.threads = 32}, 9999, gpu_), 15);
+  EXPECT_EQ(count({.threads = 32}, 133, gpu_), 2);
   const Kernel staged = {.resources = {{.kind = Resource::Kind::kLocalBuffer, .count = 2048}},
-                         .threads = 32,
-                         .tiles = 9999};
-  EXPECT_EQ(VirtualGroupCount(staged, gpu_), 3);
-  EXPECT_EQ(VirtualGroupCount(staged, MadeUpAmpere()), 1);
+                         .threads = 32};
+  EXPECT_EQ(count(staged, 9999, gpu_), 3);
+  EXPECT_EQ(count(staged, 9999, MadeUpAmpere()), 1);
 }
 
 }  // namespace

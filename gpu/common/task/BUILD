@@ -122,6 +122,7 @@ cc_library(
     srcs = ["index.cc"],
     hdrs = ["index.h"],
     deps = [
+        "//gpu/common/ir:size",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/strings:strings",
     ],
@@ -304,6 +305,7 @@ cc_library(
         ":index",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:value_type",
         "//gpu/common/target:occupancy",
     ],
 )

@@ -15,7 +15,7 @@
 
 namespace ingot {
 
-void Position::RequireInside(const Index& index, int64_t size) {
+void Position::RequireInside(const Index& index, const Size& size) {
   for (Index guard : {index, Index(size - 1) - index}) {
     if (guard.min() >= 0) continue;
     // A bound that falls between two slices is the same for all lanes.

@@ -24,7 +24,7 @@ struct Position {
   int lanes = kLanes;
 
   // Adds the guards for `0 <= index < size` that are not known to hold.
-  void RequireInside(const Index& index, int64_t size);
+  void RequireInside(const Index& index, const Size& size);
   bool has_lane_guards() const;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -82,6 +83,11 @@ void Arguments::AddConstant(const std::string& name, absl::string_view word) {
   constants_[name] = std::string(word);
 }
 
+void Arguments::AddSize(const std::string& name, const Size& value) {
+  if (value.is_fixed()) return AddConstant(name, value.value());
+  varying_[name] = value;
+}
+
 void Arguments::SetElementType(ScalarType scalar) {
   constants_["VECTOR"] = VectorName(scalar);
   constants_["VECTOR_FROM"] = VectorMaker(scalar);
@@ -149,9 +155,11 @@ absl::StatusOr<Kernel> Arguments::Resolve(absl::string_view source, const Dialec
   KernelWriter writer(dialect, inline_parameters);
   ASSIGN_OR_RETURN(const std::string active, ActiveLines(source));
   ASSIGN_OR_RETURN(const std::string expanded, Expand(active, writer));
+  std::map<std::string, std::string> constants = constants_;
+  for (const auto& [name, value] : varying_) constants[name] = writer.Int(value);
   Kernel kernel = std::move(writer).Finish();
   ASSIGN_OR_RETURN(kernel.code, ActiveLines(kernel.code + expanded));
-  kernel.constants = constants_;
+  kernel.constants = std::move(constants);
   PassContext(kernel);
   return kernel;
 }

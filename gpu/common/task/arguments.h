@@ -20,13 +20,15 @@ namespace ingot {
 // All that C++ gives a kernel's source.
 class Arguments {
  public:
-  // `args.name`: a parameter, unless parameters are inlined.
-  void AddInt(const std::string& name, int64_t value) { ints_[name] = value; }
+  // `args.name`: a parameter, unless it is fixed and parameters are inlined.
+  void AddInt(const std::string& name, const Size& value) { ints_[name] = value; }
   void AddFloat(const std::string& name, float value) { floats_[name] = value; }
 
   // `NAME`: always known when the kernel is compiled.
   void AddConstant(const std::string& name, int64_t value);
   void AddConstant(const std::string& name, absl::string_view word);
+  // `NAME`: a constant if it is fixed, and else a parameter.
+  void AddSize(const std::string& name, const Size& value);
   // VECTOR, VECTOR_OF(x) and VECTOR_FROM(x, y, z, w), for kernels that take floats or integers.
   void SetElementType(ScalarType scalar);
 
@@ -46,7 +48,8 @@ class Arguments {
   absl::StatusOr<std::string> Expand(absl::string_view text, KernelWriter& writer) const;
   absl::StatusOr<std::string> ExpandOne(absl::string_view& text, KernelWriter& writer) const;
 
-  std::map<std::string, int64_t> ints_;
+  std::map<std::string, Size> ints_;
+  std::map<std::string, Size> varying_;
   std::map<std::string, float> floats_;
   std::map<std::string, std::string> constants_;
   std::map<std::string, std::shared_ptr<const ObjectDescriptor>> objects_;

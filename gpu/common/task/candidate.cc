@@ -19,9 +19,9 @@ constexpr int64_t kMaxGroupsOnAnAxis = 65535;
 
 }  // namespace
 
-std::array<int32_t, 2> WorkGroupCount(int64_t tiles) {
-  const int64_t rows = DivideRoundUp(tiles, kMaxGroupsOnAnAxis);
-  return {static_cast<int32_t>(DivideRoundUp(tiles, rows)), static_cast<int32_t>(rows)};
+std::array<Size, 2> WorkGroupCount(const Size& tiles) {
+  const Size rows = Size::Max(DivideRoundUp(tiles, kMaxGroupsOnAnAxis), 1);
+  return {DivideRoundUp(tiles, rows), rows};
 }
 
 absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& dialect,
@@ -37,10 +37,17 @@ absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& diale
   kernel->threads = candidate.threads;
   kernel->tiles = candidate.tiles;
   kernel->groups = WorkGroupCount(candidate.tiles);
+  if (candidate.tiles.is_fixed()) {
+    kernel->tiles_text = absl::StrCat(candidate.tiles.value());
+  } else if (kernel->groups[1] != 1) {
+    kernel->tiles_text = dialect.Parameter(static_cast<int>(kernel->parameters.size()));
+    kernel->parameters.push_back(candidate.tiles);
+    kernel->is_learned.push_back(false);
+  }
   return kernel;
 }
 
-Candidate ThreadForEach(const TaskContext& context, int64_t items) {
+Candidate ThreadForEach(const TaskContext& context, const Size& items) {
   Candidate candidate = {.threads = DefaultWorkGroupSize(context.info)};
   candidate.tiles = DivideRoundUp(items, candidate.threads);
   candidate.args.AddConstant("THREADS", candidate.threads);

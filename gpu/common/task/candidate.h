@@ -21,23 +21,23 @@ struct Candidate {
   std::string source;
   Arguments args;
   int threads = 1;
-  int64_t tiles = 1;
+  Size tiles = 1;
 
   int64_t loop_iterations = 0;  // A bound for one thread, over all its loops.
-  int64_t flops = 0;
+  Size flops;
   AbilitySet needs;
   int resident_groups = 0;  // As a Kernel's.
 };
 
 // The start of a candidate that has one thread for each item, in work-groups of THREADS.
-Candidate ThreadForEach(const TaskContext& context, int64_t items);
+Candidate ThreadForEach(const TaskContext& context, const Size& items);
 
 // Puts `period` of the first list before each of the second.
 std::vector<Candidate> Interleaved(std::vector<Candidate> first, std::vector<Candidate> second,
                                    size_t period);
 
 // The smallest grid of work-groups that covers `tiles` within every API's limit for one axis.
-std::array<int32_t, 2> WorkGroupCount(int64_t tiles);
+std::array<Size, 2> WorkGroupCount(const Size& tiles);
 
 absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& dialect,
                                 bool inline_parameters);

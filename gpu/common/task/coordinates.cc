@@ -13,35 +13,26 @@
 namespace ingot {
 namespace {
 
-std::vector<int> LongAxes(const Shape& shape) {
+std::vector<int> LongAxes(const Sizes& shape) {
   std::vector<int> axes;
   for (int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] > 1) axes.push_back(axis);
+    if (shape[axis] != 1) axes.push_back(axis);
   }
   return axes;
 }
 
-bool StaysInsideAlong(const op::View& view, const Shape& input, int source) {
-  int64_t lowest = view.start[source];
-  int64_t highest = lowest;
-  for (const op::View::Axis& axis : view.axes) {
-    if (axis.source == source) (axis.step < 0 ? lowest : highest) += (axis.size - 1) * axis.step;
-  }
-  return lowest >= 0 && highest < input[source];
-}
-
-Index Mirrored(const Index& index, int64_t period, int64_t turn) {
+Index Mirrored(const Index& index, const Size& period, const Size& turn) {
   const Index phase = index % period;
   return Index::Min(phase, Index(turn) - phase);
 }
 
-Index BroughtInside(const Index& index, int64_t size, op::Border border) {
+Index BroughtInside(const Index& index, const Size& size, op::Border border) {
   if (size == 1) return 0;
   switch (border) {
     case op::Border::kEdge:
       return Index::Min(size - 1, Index::Min(0, index * -1) * -1);
     case op::Border::kReflect:
-      return Mirrored(index, 2 * size - 2, 2 * size - 2);
+      return Mirrored(index, Size::Max(2 * size - 2, 1), 2 * size - 2);
     case op::Border::kSymmetric:
       return Mirrored(index, 2 * size, 2 * size - 1);
     default:
@@ -54,7 +45,7 @@ Position InViewResult(Position position, const op::View& view) {
   position.coordinates.assign(view.axes.size(), 0);
   for (int source = 0; source < input.size(); ++source) {
     const Index moved = input[source] - view.start[source];
-    int64_t size = 1;
+    Size size = 1;
     for (int axis = 0; axis < view.axes.size(); ++axis) {
       if (view.axes[axis].source != source || view.axes[axis].size == 1) continue;
       size = view.axes[axis].size;
@@ -66,25 +57,29 @@ Position InViewResult(Position position, const op::View& view) {
 }
 
 // Works on the shortest runs of axes that hold equally many elements in both shapes, so that an
-// axis which the reshape leaves alone keeps its coordinate as it is.
-Position Reshaped(Position position, const Shape& from, const Shape& to) {
+// axis which the reshape leaves alone keeps its coordinate as it is. Where only a condition makes
+// the counts equal, the last run takes all that is left.
+Position Reshaped(Position position, const Sizes& from, const Sizes& to) {
   const std::vector<int> from_axes = LongAxes(from);
   const std::vector<int> to_axes = LongAxes(to);
   std::vector<Index> result(to.size());
-  for (size_t next_from = 0, next_to = 0; next_from < from_axes.size();) {
+  for (size_t next_from = 0, next_to = 0;
+       next_from < from_axes.size() && next_to < to_axes.size();) {
     const size_t first_to = next_to;
     Index flat;
-    int64_t from_count = 1;
-    int64_t to_count = 1;
+    Size from_count = 1;
+    Size to_count = 1;
     do {
-      if (from_count <= to_count) {
+      if (next_to == to_axes.size() ||
+          (next_from < from_axes.size() && from_count.max() <= to_count.max())) {
         const int axis = from_axes[next_from++];
         flat = flat * from[axis] + position.coordinates[axis];
         from_count *= from[axis];
       } else {
         to_count *= to[to_axes[next_to++]];
       }
-    } while (from_count != to_count);
+    } while (from_count != to_count && next_from + next_to < from_axes.size() + to_axes.size());
+
     for (size_t i = next_to - 1; i > first_to; --i) {
       result[to_axes[i]] = flat % to[to_axes[i]];
       flat = flat / to[to_axes[i]];
@@ -95,17 +90,17 @@ Position Reshaped(Position position, const Shape& from, const Shape& to) {
   return position;
 }
 
-Position InViewInput(Position position, const op::View& view, const Shape& input) {
+Position InViewInput(Position position, const op::View& view, const Sizes& input) {
   std::vector<Index> result(view.start.begin(), view.start.end());
   for (int axis = 0; axis < view.axes.size(); ++axis) {
-    const auto [size, source, step] = view.axes[axis];
-    if (source != op::View::kNoSource && size > 1) {
+    const auto& [size, source, step] = view.axes[axis];
+    if (source != op::View::kNoSource && size != 1) {
       result[source] = result[source] + position.coordinates[axis] * step;
     }
   }
   for (int source = 0; source < input.size(); ++source) {
     // Coordinates may seem to leave the input only because earlier guards are not in their ranges.
-    if (StaysInsideAlong(view, input, source)) continue;
+    if (op::StaysInsideAlong(view, input, source)) continue;
     if (view.border == op::Border::kFill) {
       position.RequireInside(result[source], input[source]);
     } else {
@@ -116,7 +111,7 @@ Position InViewInput(Position position, const op::View& view, const Shape& input
   return InBroadcastInput(std::move(position), input);
 }
 
-Position AnyPosition(const Shape& shape) {
+Position AnyPosition(const Sizes& shape) {
   Position position;
   for (int axis = 0; axis < shape.size(); ++axis) {
     position.coordinates.push_back(Index::Variable(std::to_string(axis), shape[axis]));
@@ -154,7 +149,7 @@ int64_t ReadCost(const Graph& graph, ValueId value, const Position& position, in
 
 }  // namespace
 
-Position InBroadcastInput(Position position, const Shape& input) {
+Position InBroadcastInput(Position position, const Sizes& input) {
   for (int axis = 0; axis < input.size(); ++axis) {
     if (input[axis] == 1) position.coordinates[axis] = 0;
   }
@@ -162,7 +157,7 @@ Position InBroadcastInput(Position position, const Shape& input) {
 }
 
 Position InInput(Position position, const Graph& graph, const Node& view_or_reshape) {
-  const Shape& input = graph[view_or_reshape.inputs[0]].type.shape;
+  const Sizes& input = graph[view_or_reshape.inputs[0]].type.shape;
   const auto* view = view_or_reshape.As<op::View>();
   return view != nullptr ? InViewInput(std::move(position), *view, input)
                          : Reshaped(std::move(position), view_or_reshape.type.shape, input);
@@ -175,7 +170,7 @@ Position AfterStep(Position position, const Graph& graph, const Task::Step& step
   }
   if (const auto* view = node.As<op::View>()) return InViewResult(std::move(position), *view);
   if (const auto* concat = node.As<op::Concat>()) {
-    int64_t offset = 0;
+    Size offset;
     for (int i = 0; i < step.input; ++i) offset += graph[node.inputs[i]].type.shape[concat->axis];
     position.coordinates[concat->axis] = position.coordinates[concat->axis] + offset;
   }
@@ -197,9 +192,9 @@ int64_t AddressCost(const Graph& graph, const Task& task,
   return worst;
 }
 
-bool IsOneToOne(const op::View& view, const Shape& input) {
+bool IsOneToOne(const op::View& view, const Sizes& input) {
   std::vector<bool> is_taken(input.size());
-  for (const auto [size, source, step] : view.axes) {
+  for (const auto& [size, source, step] : view.axes) {
     if (size == 1) continue;
     if (source == op::View::kNoSource || step != 1 || is_taken[source]) return false;
     is_taken[source] = true;

@@ -14,7 +14,7 @@
 namespace ingot {
 
 // Where an input of this shape is read when it broadcasts.
-Position InBroadcastInput(Position position, const Shape& input);
+Position InBroadcastInput(Position position, const Sizes& input);
 
 // Where a View or Reshape reads its input. Guards are added for a border that is filled.
 Position InInput(Position position, const Graph& graph, const Node& view_or_reshape);
@@ -28,7 +28,7 @@ int64_t AddressCost(const Graph& graph, const Task& task,
                     absl::FunctionRef<bool(ValueId)> is_stored, int64_t limit);
 
 // Whether the View only transposes and crops, and so can be applied while its input is written.
-bool IsOneToOne(const op::View& view, const Shape& input);
+bool IsOneToOne(const op::View& view, const Sizes& input);
 
 }  // namespace ingot
 

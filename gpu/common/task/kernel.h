@@ -60,7 +60,7 @@ struct Resource {
 struct Kernel {
   std::map<std::string, std::string> constants;
   std::vector<Resource> resources;
-  std::vector<int32_t> parameters;
+  std::vector<Size> parameters;
 
   // Function definitions, which end with `Main(tile, thread)`. They start their parameters with
   // CONTEXT, and calls start their arguments with PASS_CONTEXT: that is how resources reach them in
@@ -72,8 +72,9 @@ struct Kernel {
 
   int threads = 1;          // In a work-group.
   int resident_groups = 0;  // That must fit one compute unit's registers; 0 to leave that open.
-  int64_t tiles = 1;        // Work-groups that do work; the grid may have a few more.
-  std::array<int32_t, 2> groups = {1, 1};
+  Size tiles = 1;           // Work-groups that do work; the grid may have a few more.
+  std::array<Size, 2> groups = {1, 1};
+  std::string tiles_text;  // Where the grid has two axes: a literal or a parameter.
 
   // Parameters that come from the model's weights rather than its shapes.
   std::vector<bool> is_learned;
@@ -91,7 +92,7 @@ struct Kernel {
   }
 };
 
-// Kernels that run one after another in a single launch. They use only buffers, and no parameters.
+// Kernels that run one after another in a single launch. They use only buffers.
 struct Chain {
   struct Place {
     int buffer = 0;  // Of the launch.
@@ -100,7 +101,9 @@ struct Chain {
   struct Link {
     const Kernel* kernel = nullptr;
     std::vector<Place> places;  // One for each of its global buffers.
-    int tiles_at_once = 1;      // In each of the launch's work-groups.
+    std::vector<int>
+        parameters;  // Of the launch: one for each of its own, then for its tiles if they vary.
+    int tiles_at_once = 1;  // In each of the launch's work-groups.
     // Its weights, which can be on their way to the cache while the link before it runs.
     Place weights;
     int64_t weight_bytes = 0;
@@ -109,6 +112,7 @@ struct Chain {
   std::vector<Link> links;
   // For each buffer of the launch. The first holds eight bytes that are zero at the start.
   std::vector<Access> buffers;
+  std::vector<Size> parameters;
   AbilitySet needs;
   int groups = 1;
   int threads = 1;

@@ -63,20 +63,22 @@ Resource KernelWriter::Require(Resource resource) {
   return resource;
 }
 
-std::string KernelWriter::AddParameter(int32_t value, bool is_learned) {
+std::string KernelWriter::AddParameter(const Size& value, bool is_learned) {
   kernel_.parameters.push_back(value);
   kernel_.is_learned.push_back(is_learned);
   return dialect_.Parameter(static_cast<int>(kernel_.parameters.size()) - 1);
 }
 
-std::string KernelWriter::Int(int64_t value) {
-  CheckRange(value);
-  if (const auto known = ints_.find(value); known != ints_.end()) return known->second;
-  if (inline_parameters_ || std::abs(value) <= kLargestStructuralNumber ||
-      kernel_.parameters.size() >= kMaxParameters) {
-    return LiteralText(ScalarType::kInt32, static_cast<double>(value));
+std::string KernelWriter::Int(const Size& value) {
+  kernel_.overflows |= value.min() < INT32_MIN || value.max() > INT32_MAX;
+  const std::string key = value.Key();
+  if (const auto known = ints_.find(key); known != ints_.end()) return known->second;
+  if (value.is_fixed() &&
+      (inline_parameters_ || std::abs(value.value()) <= kLargestStructuralNumber ||
+       kernel_.parameters.size() >= kMaxParameters)) {
+    return LiteralText(ScalarType::kInt32, static_cast<double>(value.value()));
   }
-  return ints_[value] = AddParameter(static_cast<int32_t>(value), false);
+  return ints_[key] = AddParameter(value, false);
 }
 
 std::string KernelWriter::Float(float value) {
@@ -90,7 +92,7 @@ std::string KernelWriter::Float(float value) {
 
 std::string KernelWriter::Text(const Index& index) {
   CheckRange(index);
-  return index.Text([this](int64_t value) { return Int(value); });
+  return index.Text([this](const Size& value) { return Int(value); });
 }
 
 std::string KernelWriter::Function(absl::string_view result, absl::string_view parameters,

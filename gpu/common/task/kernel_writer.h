@@ -40,8 +40,8 @@ class KernelWriter {
   // Marks the kernel if it cannot count this far. Int and Text do so themselves.
   void CheckRange(const Index& index) { kernel_.overflows |= !index.FitsInt32(); }
 
-  // A literal or a parameter.
-  std::string Int(int64_t value);
+  // A literal or a parameter; always the latter for a size that varies.
+  std::string Int(const Size& value);
   std::string Float(float value);
   std::string Text(const Index& index);
 
@@ -54,12 +54,12 @@ class KernelWriter {
   Kernel Finish() && { return std::move(kernel_); }
 
  private:
-  std::string AddParameter(int32_t value, bool is_learned);
+  std::string AddParameter(const Size& value, bool is_learned);
 
   const Dialect& dialect_;
   bool inline_parameters_;
   Kernel kernel_;
-  std::map<int64_t, std::string> ints_;
+  std::map<std::string, std::string> ints_;  // By their keys.
   std::map<std::string, std::string> definitions_;
 };
 

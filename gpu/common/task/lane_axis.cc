@@ -1,7 +1,6 @@
 #include "gpu/common/task/lane_axis.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -11,7 +10,7 @@
 namespace ingot {
 namespace {
 
-int LastLongAxisExcept(Shape shape, const std::vector<int>& excluded) {
+int LastLongAxisExcept(Sizes shape, const std::vector<int>& excluded) {
   for (const int axis : excluded) shape[axis] = 1;
   return LastLongAxis(shape);
 }
@@ -19,9 +18,9 @@ int LastLongAxisExcept(Shape shape, const std::vector<int>& excluded) {
 // An intermediate tensor is packed along the axis that is read, but an output's layout is given.
 int MapLaneAxis(const TaskContext& context) {
   if (const auto port = OutputLayout(context.graph, context.task.output(), context.options)) {
-    const Shape& shape = context.root().type.shape;
+    const Sizes& shape = context.root().type.shape;
     for (int axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] > 1 && OutputStride(context, *port, axis, 1) == 1) return axis;
+      if (shape[axis] != 1 && OutputStride(context, *port, axis, 1) == 1) return axis;
     }
   }
   return context.ContiguousAxis(context.task.root);
@@ -29,14 +28,14 @@ int MapLaneAxis(const TaskContext& context) {
 
 }  // namespace
 
-int64_t OutputStride(const TaskContext& context, const TensorLayout& output, int axis, int step) {
+Size OutputStride(const TaskContext& context, const TensorLayout& output, int axis, int step) {
   const auto offset = [&](int coordinate) {
     Position position = {.coordinates = std::vector<Index>(context.root().type.rank())};
     position.coordinates[axis] = coordinate;
     for (const Task::Step& later : context.task.epilogue) {
       position = AfterStep(std::move(position), context.graph, later);
     }
-    return output.Offset(position.coordinates).min();
+    return output.Offset(position.coordinates).lower();
   };
   return offset(step) - offset(0);
 }

@@ -1,8 +1,6 @@
 #ifndef INGOT_GPU_COMMON_TASK_LANE_AXIS_H_
 #define INGOT_GPU_COMMON_TASK_LANE_AXIS_H_
 
-#include <cstdint>
-
 #include "gpu/common/task/task_context.h"
 #include "gpu/common/task/tensor_layout.h"
 
@@ -13,7 +11,7 @@ namespace ingot {
 int LaneAxis(const TaskContext& context);
 
 // How far a step along one of the root's axes moves in the output.
-int64_t OutputStride(const TaskContext& context, const TensorLayout& output, int axis, int step);
+Size OutputStride(const TaskContext& context, const TensorLayout& output, int axis, int step);
 
 }  // namespace ingot
 

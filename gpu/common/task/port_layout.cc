@@ -51,7 +51,7 @@ absl::Status PutInTexture(TensorLayout& layout) {
 
 absl::Status SetRowStride(TensorLayout& layout, int64_t row_bytes) {
   const int64_t scalar_bytes = SizeOf(layout.scalar);
-  const int64_t used = layout.row_size() * scalar_bytes;
+  const int64_t used = layout.row_size().value() * scalar_bytes;
   const int64_t step = scalar_bytes * (layout.packed_axis == kNoAxis ? 1 : kLanes);
   if (row_bytes < used || row_bytes % step != 0 || row_bytes > INT32_MAX) {
     return Invalid("row_bytes is ", row_bytes, ", but must be a multiple of ", step, " from ", used,
@@ -63,7 +63,7 @@ absl::Status SetRowStride(TensorLayout& layout, int64_t row_bytes) {
 
 }  // namespace
 
-absl::StatusOr<TensorLayout> LayoutOf(const TensorType& type, const TensorFormat& format) {
+absl::StatusOr<TensorLayout> LayoutOf(const ValueType& type, const TensorFormat& format) {
   TensorLayout layout = TensorLayout::Dense(type.shape, type.scalar);
   if (format.layout == Layout::kUnchanged && !format.is_texture && format.row_bytes == 0) {
     return layout;
@@ -73,6 +73,12 @@ absl::StatusOr<TensorLayout> LayoutOf(const TensorType& type, const TensorFormat
   Arrange(layout, format.layout, channels);
   if (layout.packed_axis != kNoAxis && type.scalar == ScalarType::kInt64) {
     return Invalid("int64 has no layouts with blocks of channels");
+  }
+  if (!type.shape.is_fixed() && (format.is_texture || format.row_bytes != 0)) {
+    return Invalid("a tensor whose sizes vary lies in a buffer, without gaps between its rows");
+  }
+  if (layout.packed_axis != kNoAxis && !type.shape[channels].is_fixed()) {
+    return Invalid("blocks of channels need a fixed number of channels");
   }
   layout.padding = format.padding;
   if (format.is_texture) RETURN_IF_ERROR(PutInTexture(layout));
@@ -95,8 +101,8 @@ std::optional<TensorLayout> OutputLayout(const Graph& graph, ValueId value,
   return std::nullopt;
 }
 
-TensorType StoredType(const TensorLayout& layout) {
-  Shape shape;
+ValueType StoredType(const TensorLayout& layout) {
+  Sizes shape;
   for (const int axis : layout.order) {
     shape.push_back(
         DivideRoundUp(layout.shape[axis], axis == layout.packed_axis ? layout.lanes : 1));

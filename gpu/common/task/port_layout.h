@@ -16,7 +16,7 @@
 namespace ingot {
 
 // Where the format puts the elements of a tensor that already has the stored type.
-absl::StatusOr<TensorLayout> LayoutOf(const TensorType& type, const TensorFormat& format);
+absl::StatusOr<TensorLayout> LayoutOf(const ValueType& type, const TensorFormat& format);
 
 // For a graph that CheckFormats has accepted.
 TensorLayout PortLayout(const Graph& graph, const Port& port,
@@ -27,7 +27,7 @@ std::optional<TensorLayout> OutputLayout(const Graph& graph, ValueId value,
                                          const compiler::Options& options);
 
 // The row-major tensor that has the same bytes, with padding and gaps.
-TensorType StoredType(const TensorLayout& layout);
+ValueType StoredType(const TensorLayout& layout);
 
 }  // namespace ingot
 

@@ -45,9 +45,9 @@ std::string LetLanes(Accessor& accessor, ScalarType scalar, const std::string& f
 }  // namespace
 
 QuantizedFormat::QuantizedFormat(const op::Quantized& weights, const TensorLayout& layout)
-    : bytes(RoundUp(DivideRoundUp(layout.size() * weights.bits, 8), kVectorBytes)) {
+    : bytes(RoundUp(DivideRoundUp(layout.size().value() * weights.bits, 8), kVectorBytes)) {
   const auto append = [this](const Tensor& entries) {
-    const Table table = {bytes, EntryBytes(entries)};
+    const Table table = {.offset = bytes, .entry_bytes = EntryBytes(entries)};
     bytes += RoundUp(entries.size() * table.entry_bytes, kVectorBytes);
     return table;
   };

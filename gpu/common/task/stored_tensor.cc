@@ -41,7 +41,7 @@ int SliceAxis(const std::vector<Index>& coordinates) {
 
 }  // namespace
 
-int PackableAxis(const Position& position, const Shape& shape) {
+int PackableAxis(const Position& position, const Sizes& shape) {
   const int axis = SliceAxis(position.coordinates);
   if (axis == kNoAxis) return kNoAxis;
   // Lanes may only drop out where they would land in padding.
@@ -54,7 +54,7 @@ int PackableAxis(const Position& position, const Shape& shape) {
 
 int StoredTensor::ElementWidth() const {
   if (layout().storage != StorageKind::kBuffer) return kLanes;
-  const bool is_whole = layout().size() % kLanes == 0 && layout().gap() % kLanes == 0;
+  const bool is_whole = layout().size().KnownFactor() % kLanes == 0 && layout().gap() % kLanes == 0;
   return is_whole && layout().scalar != ScalarType::kInt64 ? kLanes : 1;
 }
 
@@ -68,7 +68,7 @@ absl::StatusOr<std::string> StoredTensor::SelectInBuffer(KernelWriter& writer,
   const MemorySpace space =
       layout().storage == StorageKind::kBuffer ? MemorySpace::kGlobal : MemorySpace::kConstant;
   return BufferDescriptor(space, use_.access, layout().scalar, width,
-                          RoundUp(layout().size(), kLanes) / width, contents_)
+                          RoundUp(layout().size().max(), kLanes) / width, contents_)
       .Select(selector, writer);
 }
 
@@ -164,7 +164,9 @@ absl::Status StoredTensor::WriteVector(Accessor& accessor, std::vector<Index> co
   RETURN_IF_ERROR(write(vector, condition));
   if (layout().lanes <= kLanes || condition == "false") return absl::OkStatus();
 
-  const int64_t size = layout().shape[layout().packed_axis];
+  // Where its size varies, the axis fills its blocks.
+  if (!layout().shape[layout().packed_axis].is_fixed()) return absl::OkStatus();
+  const int64_t size = layout().shape[layout().packed_axis].value();
   Index& along = coordinates[layout().packed_axis];
   const std::string is_last =
       absl::StrCat(condition.empty() ? "" : absl::StrCat("(", condition, ") && "),
@@ -183,7 +185,8 @@ bool StoredTensor::CanStore(const Position& position) const {
   const int axis = layout().packed_axis;
   if (axis == kNoAxis || layout().shape[axis] == 1) return true;
   return PackableAxis(position, layout().shape) == axis ||
-         (layout().storage == StorageKind::kBuffer && layout().shape[axis] % layout().lanes == 0);
+         (layout().storage == StorageKind::kBuffer &&
+          layout().shape[axis].KnownFactor() % layout().lanes == 0);
 }
 
 absl::Status StoredTensor::Store(Accessor& accessor, const Position& position,
@@ -236,7 +239,8 @@ absl::StatusOr<TensorContents::Location> StoredTensor::Locate(Accessor& accessor
   const std::string element = writer.Text(Offset(position.coordinates).AtLane(0) / kLanes);
   ASSIGN_OR_RETURN(const std::string pointer,
                    SelectInBuffer(writer, {.name = "GetPtr", .arguments = {element}}, kLanes));
-  return Location{"(POINTER)" + pointer, accessor.LaneCondition(position.guards, 0)};
+  return Location{.pointer = "(POINTER)" + pointer,
+                  .condition = accessor.LaneCondition(position.guards, 0)};
 }
 
 }  // namespace ingot

@@ -66,7 +66,7 @@ class StoredTensor : public TensorContents {
 
 // The axis that a tensor of this shape can pack so that a write at `position` is one whole vector;
 // kNoAxis if there is none.
-int PackableAxis(const Position& position, const Shape& shape);
+int PackableAxis(const Position& position, const Sizes& shape);
 
 }  // namespace ingot
 

@@ -132,16 +132,23 @@ class FusedTensor : public TensorContents {
           std::string name,
           quantized ? QuantizedTensor(value, *quantized, LayoutOf(value)).Load(accessor, position)
                     : InMemory(value, Access::kRead).Load(accessor, position));
-      return Vector{std::move(name), true};
+      return Vector{.name = std::move(name), .is_masked = true};
+    }
+    if (const auto* range = node.As<op::Range>()) {
+      const Index element = position.coordinates[0] * range->step + range->start;
+      std::array<std::string, kLanes> lanes;
+      for (int lane = 0; lane < kLanes; ++lane)
+        lanes[lane] = accessor.writer().Text(element.AtLane(lane));
+      return Vector{.name = accessor.LetVector(ScalarType::kInt32, lanes), .is_masked = false};
     }
     // In attention the kernel supplies the first product, and applies the softmax itself.
-    if (node.Is<op::MatMul>()) return Vector{kGivenVector, false};
+    if (node.Is<op::MatMul>()) return Vector{.name = kGivenVector, .is_masked = false};
     if (node.Is<op::Softmax>()) return Read(accessor, node.inputs[0], position);
     if (node.Is<op::Conv>()) return Depthwise(accessor, node, position);
     if (node.Is<op::Gather>()) return Gather(accessor, node, position);
     if (node.Is<op::Map>()) {
       ASSIGN_OR_RETURN(std::string name, Map(accessor, node, position));
-      return Vector{std::move(name), false};
+      return Vector{.name = std::move(name), .is_masked = false};
     }
 
     const Position inner = InInput(position, graph(), node);
@@ -151,7 +158,8 @@ class FusedTensor : public TensorContents {
     if (border.empty()) return vector;
     const double fill = node.As<op::View>()->fill;
     if (vector.is_masked && fill == 0) return vector;
-    return Vector{accessor.Mask(vector.name, node.type.scalar, border, fill), false};
+    return Vector{.name = accessor.Mask(vector.name, node.type.scalar, border, fill),
+                  .is_masked = false};
   }
 
   // Reads all of the Map's inputs but the one that is `given`.
@@ -192,14 +200,14 @@ class FusedTensor : public TensorContents {
         absl::StrAppend(&sum, sum.empty() ? "" : " + ", input.name, " * ", weight);
       }
     }
-    return Vector{accessor.Let("vec4", sum), false};
+    return Vector{.name = accessor.Let("vec4", sum), .is_masked = false};
   }
 
   absl::StatusOr<Vector> Gather(Accessor& accessor, const Node& node,
                                 const Position& position) const {
     const int axis = node.As<op::Gather>()->axis;
-    const Shape& data_shape = graph()[node.inputs[0]].type.shape;
-    const int64_t size = data_shape[axis];
+    const Sizes& data_shape = graph()[node.inputs[0]].type.shape;
+    const Size& size = data_shape[axis];
     const Position in_indices = InBroadcastInput(position, graph()[node.inputs[1]].type.shape);
     ASSIGN_OR_RETURN(const Vector indices, Read(accessor, node.inputs[1], in_indices));
 
@@ -230,18 +238,18 @@ class FusedTensor : public TensorContents {
 };
 
 // The axis of `to` whose neighbours are neighbours along `axis` of `from`.
-int ReshapedAxis(const Shape& from, int axis, const Shape& to) {
-  const Shape strides = RowMajorStrides(to);
+int ReshapedAxis(const Sizes& from, int axis, const Sizes& to) {
+  const Sizes strides = RowMajorStrides(to);
   for (int candidate = 0; candidate < to.size(); ++candidate) {
-    if (to[candidate] > 1 && strides[candidate] == RowMajorStrides(from)[axis]) return candidate;
+    if (to[candidate] != 1 && strides[candidate] == RowMajorStrides(from)[axis]) return candidate;
   }
   return LastLongAxis(to);
 }
 
 // The padding of packed weights holds zeros, so it can be read like the rest, without a mask. That
 // of quantized ones has no scale.
-TensorType PaddedType(const Node& node, const std::optional<TensorLayout>& packing) {
-  TensorType type = node.type;
+ValueType PaddedType(const Node& node, const std::optional<TensorLayout>& packing) {
+  ValueType type = node.type;
   if (packing && !node.Is<op::Quantized>())
     type.shape[packing->packed_axis] = RoundUp(type.shape[packing->packed_axis], packing->lanes);
   return type;
@@ -251,7 +259,7 @@ TensorType PaddedType(const Node& node, const std::optional<TensorLayout>& packi
 
 TensorDescriptor TaskContext::Source(ValueId value, Addressing addressing,
                                      std::optional<TensorLayout> packing) const {
-  const TensorType type = PaddedType(graph[value], packing);
+  const ValueType type = PaddedType(graph[value], packing);
   return {type, std::move(addressing),
           std::make_shared<FusedTensor>(*this, value, std::move(packing))};
 }
@@ -269,21 +277,22 @@ TensorDescriptor TaskContext::Destination(Addressing addressing) const {
 int TaskContext::ContiguousAxis(ValueId value) const {
   if (IsStored(value)) return layouts[value]->contiguous_axis();
   const Node& node = graph[value];
-  const Shape& shape = node.type.shape;
+  const Sizes& shape = node.type.shape;
+  if (node.inputs.empty()) return LastLongAxis(shape);
   const ValueId largest =
       *std::max_element(node.inputs.begin(), node.inputs.end(), [this](ValueId a, ValueId b) {
-        return ElementCount(graph[a].type.shape) < ElementCount(graph[b].type.shape);
+        return ElementCount(graph[a].type.shape).max() < ElementCount(graph[b].type.shape).max();
       });
   const int axis = ContiguousAxis(largest);
   if (axis == kNoAxis) return LastLongAxis(shape);
   if (node.Is<op::Reshape>()) return ReshapedAxis(graph[largest].type.shape, axis, shape);
   if (const auto* view = node.As<op::View>()) {
     for (int i = static_cast<int>(shape.size()) - 1; i >= 0; --i) {
-      if (view->axes[i].source == axis && view->axes[i].step == 1 && shape[i] > 1) return i;
+      if (view->axes[i].source == axis && view->axes[i].step == 1 && shape[i] != 1) return i;
     }
     return LastLongAxis(shape);
   }
-  return shape[axis] > 1 ? axis : LastLongAxis(shape);
+  return shape[axis] != 1 ? axis : LastLongAxis(shape);
 }
 
 }  // namespace ingot

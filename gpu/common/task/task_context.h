@@ -27,7 +27,10 @@ struct TaskContext {
   const compiler::Options& options;
 
   const Node& root() const { return graph[task.root]; }
-  const Shape& input_shape(int input) const { return graph[root().inputs[input]].type.shape; }
+  const Sizes& input_shape(int input) const { return graph[root().inputs[input]].type.shape; }
+
+  // For choices that only bear on speed.
+  int64_t Typical(const Size& size) const { return graph.Typical(size); }
 
   // `packing` replaces the usual layout of a constant.
   TensorDescriptor Source(ValueId value, Addressing addressing,

@@ -25,7 +25,7 @@ namespace {
 constexpr ScalarType kFloat = ScalarType::kFloat32;
 
 std::string Text(const Index& index) {
-  return index.Text([](int64_t number) { return absl::StrCat(number); });
+  return index.Text([](const Size& number) { return number.Text(); });
 }
 
 TEST(Index, FlatteningUndoesUnflattening) {
@@ -153,7 +153,7 @@ TEST(Selectors, OnlyWhatIsUsedBecomesAResourceOrParameter) {
       Resolve("args.tile.Read(args.count);\n#if OFF\nargs.src.Read(0, 0);\n#endif", layout, false);
   ASSERT_EQ(kernel->resources.size(), 1);
   EXPECT_EQ(kernel->local_bytes(), 8 * 16);
-  EXPECT_EQ(kernel->parameters, std::vector<int32_t>{100});
+  EXPECT_EQ(kernel->parameters, std::vector<Size>{100});
   EXPECT_TRUE(Resolve("args.count;", layout, true)->parameters.empty());
 }
 
@@ -169,8 +169,8 @@ TEST(Selectors, MistakesAreNamed) {
 }
 
 TEST(WorkGroups, ALargeGridUsesASecondAxis) {
-  EXPECT_EQ(WorkGroupCount(65535), (std::array{65535, 1}));
-  EXPECT_EQ(WorkGroupCount(65537), (std::array{32769, 2}));
+  EXPECT_EQ(WorkGroupCount(65535), (std::array<Size, 2>{65535, 1}));
+  EXPECT_EQ(WorkGroupCount(65537), (std::array<Size, 2>{32769, 2}));
 }
 
 TEST(WorkGroups, ConvolutionBlocksGrowWithTheTaskAndHalfPrecision) {

@@ -17,7 +17,7 @@
 namespace ingot {
 namespace {
 
-int64_t StepsAlong(const Addressing& addressing, const Shape& shape, int axis) {
+Size StepsAlong(const Addressing& addressing, const Sizes& shape, int axis) {
   return DivideRoundUp(shape[axis], axis == addressing.lane_axis ? addressing.lanes : 1);
 }
 
@@ -32,18 +32,18 @@ std::vector<int> OtherAxes(int rank, const std::vector<int>& excluded, int inner
   return axes;
 }
 
-int64_t Addressing::Extent(const Shape& shape, int coordinate) const {
-  int64_t extent = 1;
+Size Addressing::Extent(const Sizes& shape, int coordinate) const {
+  Size extent = 1;
   for (const int axis : axes[coordinate]) extent *= StepsAlong(*this, shape, axis);
   return extent;
 }
 
-Position Addressing::Decode(const Shape& shape) const {
+Position Addressing::Decode(const Sizes& shape) const {
   Position position = {.coordinates = std::vector<Index>(shape.size()), .lanes = lanes};
   for (int i = 0; i < axes.size(); ++i) {
     const std::string name = absl::StrCat("c", i);
-    const int64_t extent = Extent(shape, i);
-    if (i < reach.size() && reach[i] > extent) {
+    const Size extent = Extent(shape, i);
+    if (i < reach.size() && reach[i] != 0 && !IsAtMost(reach[i], extent)) {
       position.RequireInside(Index::Variable(name, reach[i]), extent);
     }
     Index rest = Index::Variable(name, extent);
@@ -102,7 +102,7 @@ absl::StatusOr<std::string> TensorDescriptor::Select(const Selector& selector,
     if (selector.name == takes_vector) parameters = {VectorName(type_.scalar) + " " + kGivenVector};
   }
   for (int i = 0; i < addressing_.axes.size(); ++i) parameters.push_back(absl::StrCat("int c", i));
-  for (const int64_t reach : addressing_.reach) writer.CheckRange(reach);
+  for (const Size& reach : addressing_.reach) writer.CheckRange(reach);
   Accessor accessor(writer);
   ASSIGN_OR_RETURN(const std::string result, Define(selector, accessor));
   RETURN_IF_ERROR(selector.Expect(parameters.size()));

@@ -29,13 +29,13 @@ struct Addressing {
   // For each coordinate, how many values the kernel may pass; none or too few mean just those
   // inside the tensor. Outside it, as in the unused lanes of a last slice, reads give `fill` and
   // writes are dropped. Kernels therefore check no bounds, and pay for none that cannot fail.
-  Shape reach;
+  Sizes reach;
   double fill = 0;
 
   // How many values of the coordinate lie inside a tensor of that shape.
-  int64_t Extent(const Shape& shape, int coordinate) const;
+  Size Extent(const Sizes& shape, int coordinate) const;
   // What the variables c0, c1, ... point at.
-  Position Decode(const Shape& shape) const;
+  Position Decode(const Sizes& shape) const;
 };
 
 // For a product's tensors, whose three axes are a coordinate each.
@@ -83,7 +83,7 @@ class TensorContents {
 //   ReadGiven(vector, ...): for contents that are made from a vector of the kernel's own.
 class TensorDescriptor : public ObjectDescriptor {
  public:
-  TensorDescriptor(TensorType type, Addressing addressing,
+  TensorDescriptor(ValueType type, Addressing addressing,
                    std::shared_ptr<const TensorContents> contents)
       : type_(std::move(type)),
         addressing_(std::move(addressing)),
@@ -95,7 +95,7 @@ class TensorDescriptor : public ObjectDescriptor {
   // Writes the function's body, and gives its result's type.
   absl::StatusOr<std::string> Define(const Selector& selector, Accessor& accessor) const;
 
-  TensorType type_;
+  ValueType type_;
   Addressing addressing_;
   std::shared_ptr<const TensorContents> contents_;
 };

@@ -19,8 +19,8 @@ int64_t LanesOf(const TensorLayout& layout, int axis) {
   return axis == layout.packed_axis ? layout.lanes : 1;
 }
 
-int64_t BlockCount(const TensorLayout& layout, int first, int end) {
-  int64_t count = 1;
+Size BlockCount(const TensorLayout& layout, int first, int end) {
+  Size count = 1;
   for (int i = first; i < end; ++i) {
     count *= DivideRoundUp(layout.shape[layout.order[i]], LanesOf(layout, layout.order[i]));
   }
@@ -45,18 +45,18 @@ void MoveAxis(std::vector<int>& order, int axis, int position) {
 
 }  // namespace
 
-TensorLayout TensorLayout::Dense(Shape shape, ScalarType scalar) {
+TensorLayout TensorLayout::Dense(Sizes shape, ScalarType scalar) {
   std::vector<int> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
   return {.shape = std::move(shape), .scalar = scalar, .order = std::move(order)};
 }
 
-TensorLayout TensorLayout::SlicesInnermost(Shape shape, ScalarType scalar, int packed_axis) {
+TensorLayout TensorLayout::SlicesInnermost(Sizes shape, ScalarType scalar, int packed_axis) {
   const int other_axes = static_cast<int>(shape.size()) - 1;
   return SlicesOutermost(std::move(shape), scalar, packed_axis, other_axes);
 }
 
-TensorLayout TensorLayout::SlicesOutermost(Shape shape, ScalarType scalar, int packed_axis,
+TensorLayout TensorLayout::SlicesOutermost(Sizes shape, ScalarType scalar, int packed_axis,
                                            int outer_axes, int lanes) {
   TensorLayout layout = Dense(std::move(shape), scalar);
   layout.packed_axis = packed_axis;
@@ -65,7 +65,7 @@ TensorLayout TensorLayout::SlicesOutermost(Shape shape, ScalarType scalar, int p
   return layout;
 }
 
-std::optional<TensorLayout> TensorLayout::Texture(Shape shape, ScalarType scalar, int packed_axis,
+std::optional<TensorLayout> TensorLayout::Texture(Sizes shape, ScalarType scalar, int packed_axis,
                                                   int64_t max_size, int64_t copies) {
   const int rank = static_cast<int>(shape.size());
   TensorLayout layout = SlicesOutermost(std::move(shape), scalar, packed_axis, 0);
@@ -74,8 +74,8 @@ std::optional<TensorLayout> TensorLayout::Texture(Shape shape, ScalarType scalar
   if (is_image) MoveAxis(layout.order, 0, rank - 1);
 
   const auto longer_side = [&](int height_axes) {
-    return std::max(BlockCount(layout, 0, height_axes) * copies,
-                    BlockCount(layout, height_axes, rank));
+    return std::max(BlockCount(layout, 0, height_axes).max() * copies,
+                    BlockCount(layout, height_axes, rank).max());
   };
   layout.height_axes = is_image ? 2 : 0;
   if (is_image && longer_side(2) <= max_size) return layout;
@@ -103,23 +103,24 @@ std::array<Index, 2> TensorLayout::Texel(const std::vector<Index>& coordinates) 
           BlockIndex(*this, coordinates, 0, height_axes)};
 }
 
-int64_t TensorLayout::size() const {
-  return BlockCount(*this, 0, height_axes) * (row_size() + gap());
-}
+Size TensorLayout::size() const { return BlockCount(*this, 0, height_axes) * (row_size() + gap()); }
 
-int64_t TensorLayout::row_size() const {
+Size TensorLayout::row_size() const {
   return BlockCount(*this, height_axes, static_cast<int>(order.size())) * lanes;
 }
 
-int64_t TensorLayout::bytes() const { return RoundUp(size(), kLanes) * SizeOf(scalar); }
+int64_t TensorLayout::bytes() const { return RoundUp(size().max(), kLanes) * SizeOf(scalar); }
+
+int64_t TensorLayout::texture_height() const { return BlockCount(*this, 0, height_axes).max(); }
 
 int TensorLayout::contiguous_axis() const {
-  if (packed_axis != kNoAxis && shape[packed_axis] > 1) return packed_axis;
-  const auto axis = std::find_if(order.rbegin(), order.rend(), [&](int a) { return shape[a] > 1; });
+  if (packed_axis != kNoAxis && shape[packed_axis].max() > 1) return packed_axis;
+  const auto axis =
+      std::find_if(order.rbegin(), order.rend(), [&](int a) { return shape[a].max() > 1; });
   return axis == order.rend() ? kNoAxis : *axis;
 }
 
-int LastLongAxis(const Shape& shape) {
+int LastLongAxis(const Sizes& shape) {
   int axis = static_cast<int>(shape.size()) - 1;
   while (axis >= 0 && shape[axis] == 1) --axis;
   return axis;

@@ -9,27 +9,32 @@
 #include "gpu/common/ir/ops.h"
 
 namespace ingot {
-namespace {
 
-bool FitsHalf(const TaskContext& context, ValueId value) {
+bool FitsHalf(const Node& node, bool is_wide) {
   constexpr float kLargestHalf = 65504;
-  const auto* constant = context.graph[value].As<op::Constant>();
-  if (!context.is_wide[value] || constant == nullptr) return !context.is_wide[value];
+  if (node.type.scalar != ScalarType::kFloat32) return false;
+  const auto* constant = node.As<op::Constant>();
+  if (!is_wide || constant == nullptr) return !is_wide;
   const Tensor weights = constant->tensor.Loaded();
   const auto values = weights.values<float>();
   return std::none_of(values.begin(), values.end(),
                       [](float value) { return std::abs(value) > kLargestHalf; });
 }
 
-}  // namespace
+bool SharesPacking(const TaskContext& context) { return !context.graph.symbols.empty(); }
 
 std::vector<StorageKind> WeightStorages(const TaskContext& context) {
+  const ValueId weights = context.root().inputs[1];
   const compiler::StorageChoice choice = context.options.weight_storage;
   if (choice == compiler::StorageChoice::kBuffer || context.info.limits.texture_size == 0 ||
-      !context.graph[context.root().inputs[1]].Is<op::Constant>()) {
+      !context.graph[weights].Is<op::Constant>() ||
+      context.layouts[weights]->packed_axis != kNoAxis) {
     return {StorageKind::kBuffer};
   }
   if (choice == compiler::StorageChoice::kTexture) return {StorageKind::kTexture};
+  if (SharesPacking(context)) {
+    return {context.info.behaviour.prefers_textures ? StorageKind::kTexture : StorageKind::kBuffer};
+  }
   if (context.info.behaviour.prefers_textures) return {StorageKind::kTexture, StorageKind::kBuffer};
   return {StorageKind::kBuffer, StorageKind::kTexture};
 }
@@ -39,9 +44,9 @@ std::optional<TensorLayout> WeightPacking(const TaskContext& context, StorageKin
   const ValueId weights = context.root().inputs[1];
   const Node& node = context.graph[weights];
   if (!node.IsConstant()) return std::nullopt;
+  if (context.layouts[weights]->packed_axis != kNoAxis) return context.layouts[weights];
   ScalarType scalar = context.layouts[weights]->scalar;
-  if (context.options.allow_precision_loss && node.type.scalar == ScalarType::kFloat32 &&
-      FitsHalf(context, weights)) {
+  if (context.options.allow_precision_loss && FitsHalf(node, context.is_wide[weights])) {
     scalar = ScalarType::kFloat16;
   }
   if (storage == StorageKind::kTexture) {

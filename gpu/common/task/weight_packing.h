@@ -9,11 +9,19 @@
 
 namespace ingot {
 
+// Whether a constant's values lie in float16's range. They do if it is not wide.
+bool FitsHalf(const Node& node, bool is_wide);
+
+// Whether all of the task's candidates must pack its weights alike: where sizes vary, a plan holds
+// several of them, and one copy of the weights.
+bool SharesPacking(const TaskContext& context);
+
 // The storages to offer for the root's second input, preferred first.
 std::vector<StorageKind> WeightStorages(const TaskContext& context);
 
 // How to pack that input if it is a constant. In a buffer, blocks of `lanes` on `packed_axis` lie
-// inside the first `outer_axes` axes.
+// inside the first `outer_axes` axes. Weights that unlike readers share keep the layout that they
+// were given: each column whole, one after another.
 std::optional<TensorLayout> WeightPacking(const TaskContext& context, StorageKind storage,
                                           int packed_axis, int outer_axes, int lanes);
 

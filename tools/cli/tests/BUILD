@@ -10,6 +10,7 @@ load("//tools/bazel:pytest.bzl", "pytest_test")
     ],
     data = [
         "//docs:command.md",
+        "//testdata:columns.onnx",
         "//testdata:digits",
         "//tools/cli:ingot",
     ],

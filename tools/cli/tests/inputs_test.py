@@ -101,7 +101,7 @@ def test_open_dimensions_come_from_the_inputs() -> None:
     model = model_of("Neg", ["rows", 3, "columns"])
     np.testing.assert_array_equal(run(model, "-i", saved(VALUES / 1), CPU), -VALUES)
     assert "[rows]x3x[columns]" in succeed("inspect", model)
-    assert "--shape" in fail("compile", model, "-o", "x.ingot")
+    assert "--dim rows=MIN..MAX" in fail("compile", model, "-o", "x.ingot")
     assert 'the inputs are "x"' in fail("compile", model, "-o", "x.ingot", "--shape=y=1x3x1")
 
 

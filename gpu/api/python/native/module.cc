@@ -120,7 +120,7 @@ absl::StatusOr<std::vector<Agreement>> Verify(const Device& device, const Path& 
   ASSIGN_OR_RETURN(const Graph graph, ReferenceGraph(file, options));
   std::vector<Tensor> tensors;
   if (!inputs) {
-    ASSIGN_OR_RETURN(tensors, RandomInputs(model, options));
+    ASSIGN_OR_RETURN(tensors, RandomInputs(graph, options));
   }
   for (size_t index = 0; inputs && index < inputs->size(); ++index) {
     tensors.emplace_back(types[index].type, AlignedCopy(SpanOf((*inputs)[index])));

@@ -21,10 +21,10 @@ from python_support import (
     DEVICES,
     DIGITS,
     PIXELS,
+    allocated_bytes,
     check_digit,
     finish,
     onnx_model,
-    resident_bytes,
     start_script,
 )
 
@@ -60,13 +60,11 @@ def test_memory_stays_flat_over_10000_runs(digits: ingot.Model) -> None:
         for _ in range(count):
             session.run(PIXELS)
         gc.collect()
-        return resident_bytes(), sys.getallocatedblocks(), sys.getrefcount(PIXELS)
+        return allocated_bytes(), sys.getallocatedblocks(), sys.getrefcount(PIXELS)
 
-    growth = np.diff([run(1000) for _ in range(11)], axis=0)
-    resident, blocks, references = growth.sum(0)
-    # A leak shows in every thousand runs. On llvmpipe the process also grows in rare steps.
-    assert np.median(growth[:, 0]) < 16_000
-    assert resident < 2 << 20
+    before = run(1000)
+    allocated, blocks, references = np.subtract(run(10_000), before)
+    assert allocated < 256 << 10
     assert blocks < 100
     assert references == 0
 

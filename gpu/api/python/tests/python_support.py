@@ -1,6 +1,6 @@
 """What the package's tests share."""
 
-import os
+import ctypes
 import subprocess
 import sys
 import textwrap
@@ -51,7 +51,7 @@ def check_digit(outputs: dict[str, np.ndarray], tolerance: float = 1e-5) -> None
 
 def start_script(code: str, **streams: Any) -> subprocess.Popen[str]:
     """Another interpreter, which has imported ingot and this module's names."""
-    prelude = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
+    prelude = f"import os, sys; sys.path.insert(0, {str(Path(__file__).parent)!r})\n"
     prelude += "import ingot\nfrom python_support import *\n"
     command = [sys.executable, "-B", "-c", prelude + textwrap.dedent(code)]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
@@ -67,5 +67,11 @@ def finish(process: subprocess.Popen[str]) -> str:
     return output
 
 
-def resident_bytes() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+def allocated_bytes() -> int:
+    """What malloc has handed out. Resident memory also grows in steps that are no leak."""
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    fields = [("counts", ctypes.c_size_t * 10)]
+    mallinfo.restype = type("Mallinfo", (ctypes.Structure,), {"_fields_": fields})
+    counts = mallinfo().counts
+    mapped, in_arenas = counts[4], counts[7]
+    return int(mapped + in_arenas)

@@ -20,6 +20,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/packing.h"
 #include "gpu/common/compiler/programs.h"
+#include "gpu/common/compiler/size_table.h"
 #include "gpu/common/ir/scalar.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/runtime/executable.h"
@@ -91,7 +92,7 @@ class TrialMemories {
   absl::StatusOr<std::unique_ptr<runtime::Launch>> Admit(const Kernel& kernel,
                                                          const runtime::Program& program,
                                                          const plan::Dispatch& dispatch) {
-    if (kernel.overflows) return nullptr;
+    if (kernel.overflows || graph_.Typical(kernel.tiles) == 0) return nullptr;
     std::vector<runtime::BoundMemory> memories;
     const Held* output = nullptr;
     for (const Resource& resource : kernel.resources) {
@@ -100,7 +101,10 @@ class TrialMemories {
       // What does not fit is refused later, with the needs of the whole model.
       if (absl::IsResourceExhausted(room.status())) return nullptr;
       ASSIGN_OR_RETURN(const Held* held, room);
-      memories.push_back({BindingKindOf(resource), held->memory.get(), 0, held->bytes});
+      memories.push_back({.kind = BindingKindOf(resource),
+                          .memory = held->memory.get(),
+                          .offset = 0,
+                          .bytes = held->bytes});
       if (Writes(resource.access)) output = held;
     }
     auto launch = device_.Bind(program, dispatch, memories, batch_);
@@ -111,7 +115,7 @@ class TrialMemories {
     if (!queue_.Dispatch({launch->get()}).ok()) return nullptr;
     RETURN_IF_ERROR(MoveSample(*output, sample, /*to_device=*/false));
     const ScalarType scalar = output->contents.layout.scalar;
-    const TensorType type = {scalar, {SampleBytes(*output) / SizeOf(scalar)}};
+    const TensorType type = {.scalar = scalar, .shape = {SampleBytes(*output) / SizeOf(scalar)}};
     const Tensor result(type, SharedBytes::Own(std::move(sample)));
     if (!expected_) expected_ = result;
     if (!Agree(result, *expected_)) return nullptr;
@@ -133,7 +137,9 @@ class TrialMemories {
       }
     }
     const bool is_constant = IsConstant(graph_, contents);
-    plan::Memory needs = MemoryFor(contents);
+    Contents typical = contents;
+    typical.layout.shape = contents.layout.shape.At(graph_.sample);
+    plan::Memory needs = MemoryFor(typical);
     needs.bytes *= is_constant ? 1 : batch_;
     needs.height *= is_constant ? 1 : batch_;
     if (needs.bytes > device_.info().limits.buffer_bytes)
@@ -144,7 +150,8 @@ class TrialMemories {
                        is_constant ? Pack(graph_, contents) : Noise(resource.scalar, needs.bytes));
       RETURN_IF_ERROR(queue_.Upload(data.span(), *memory, 0));
     }
-    held_.push_back(std::make_unique<Held>(Held{contents, needs.bytes, std::move(memory)}));
+    held_.push_back(std::make_unique<Held>(
+        Held{.contents = contents, .bytes = needs.bytes, .memory = std::move(memory)}));
     return held_.back().get();
   }
 
@@ -213,14 +220,20 @@ absl::StatusOr<PlanRun> RunPlan(const plan::Variant& variant, runtime::Device& d
   ASSIGN_OR_RETURN(const auto executor, runtime::Executor::Create(executable));
   std::vector<SharedBytes> inputs;
   std::vector<InputView> input_views;
-  for (const plan::Port& port : variant.inputs) {
-    inputs.push_back(Noise(port.type.scalar, port.type.bytes()));
+  // A new session has the sizes of the plan's sample.
+  for (int i = 0; i < variant.inputs.size(); ++i) {
+    const TensorType type = {.scalar = variant.inputs[i].type.scalar,
+                             .shape = executor->input_shapes()[i]};
+    inputs.push_back(Noise(type.scalar, type.bytes()));
     input_views.emplace_back(inputs.back().data(), inputs.back().size());
   }
   std::vector<std::vector<uint8_t>> outputs;
   std::vector<OutputView> output_views;
-  for (const plan::Port& port : variant.outputs) {
-    outputs.emplace_back(port.type.bytes());
+  std::vector<TensorType> types;
+  for (int i = 0; i < variant.outputs.size(); ++i) {
+    types.push_back(
+        {.scalar = variant.outputs[i].type.scalar, .shape = executor->output_shapes()[i]});
+    outputs.emplace_back(types[i].bytes());
     output_views.emplace_back(outputs.back().data(), outputs.back().size());
   }
   RETURN_IF_ERROR(executor->FillWithNan());
@@ -228,7 +241,7 @@ absl::StatusOr<PlanRun> RunPlan(const plan::Variant& variant, runtime::Device& d
 
   PlanRun run = {.resident = executable->resident()};
   for (int i = 0; i < outputs.size(); ++i) {
-    run.outputs.emplace_back(variant.outputs[i].type, SharedBytes::Own(std::move(outputs[i])));
+    run.outputs.emplace_back(types[i], SharedBytes::Own(std::move(outputs[i])));
   }
   std::vector<double> seconds;
   for (int i = 0; i < kPlanRuns; ++i) {
@@ -243,7 +256,7 @@ absl::StatusOr<PlanRun> RunPlan(const plan::Variant& variant, runtime::Device& d
 }  // namespace
 
 absl::StatusOr<bool> IsRightAndFaster(const plan::Variant& rival, const plan::Variant& incumbent,
-                                      const Target& target) {
+                                      const Target& target, BuiltPrograms& built) {
   ASSIGN_OR_RETURN(const PlanRun expected, RunPlan(incumbent, *target.device, {}));
   RETURN_IF_ERROR(CheckNotStopped(target));
   const absl::StatusOr<PlanRun> run =
@@ -251,7 +264,9 @@ absl::StatusOr<bool> IsRightAndFaster(const plan::Variant& rival, const plan::Va
   const bool wins =
       run.ok() && run->seconds < expected.seconds &&
       std::equal(run->outputs.begin(), run->outputs.end(), expected.outputs.begin(), Agree);
-  if (target.built != nullptr) target.built->programs = (wins ? *run : expected).resident.programs;
+  const std::vector<plan::Program>& programs = (wins ? rival : incumbent).programs;
+  for (int i = 0; i < programs.size(); ++i)
+    built[programs[i].source] = (wins ? *run : expected).resident.programs[i];
   return wins;
 }
 
@@ -261,7 +276,9 @@ absl::StatusOr<std::vector<std::vector<double>>> RunTrials(const std::vector<Tri
   const Dialect& dialect = *target.dialect;
   runtime::Device& device = *target.device;
   // The better guesses of all trials are built first.
-  ProgramSet sources(dialect, std::min(kKernelsPerProgram, dialect.kernels_per_program()));
+  plan::Variant sampled = {.samples = {graph.sample}};
+  SizeTable sizes(sampled);
+  ProgramSet sources(dialect, std::min(kKernelsPerProgram, dialect.kernels_per_program()), sizes);
   std::vector<std::vector<plan::Dispatch>> dispatches(trials.size());
   size_t most_rivals = 0;
   for (const Trial& trial : trials) most_rivals = std::max(most_rivals, trial.size());

@@ -1,12 +1,16 @@
 #ifndef INGOT_GPU_COMMON_COMPILER_TUNING_TRIALS_H_
 #define INGOT_GPU_COMMON_COMPILER_TUNING_TRIALS_H_
 
+#include <map>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "gpu/common/compiler/target.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/runtime/device.h"
 #include "gpu/common/task/kernel.h"
 #include "serialization/plan.h"
 
@@ -26,10 +30,12 @@ absl::StatusOr<std::vector<std::vector<double>>> RunTrials(const std::vector<Tri
                                                            const Graph& graph, const Target& target,
                                                            int batch, absl::Duration time_budget);
 
+using BuiltPrograms = std::map<std::string, std::shared_ptr<const runtime::Program>>;  // By source.
+
 // Runs two plans with the same weights on random inputs. A rival that the driver refuses is not
-// faster. The winner's programs go to the target's `built`.
+// faster. The winner's programs are added to `built`.
 absl::StatusOr<bool> IsRightAndFaster(const plan::Variant& rival, const plan::Variant& incumbent,
-                                      const Target& target);
+                                      const Target& target, BuiltPrograms& built);
 
 }  // namespace ingot::compiler
 

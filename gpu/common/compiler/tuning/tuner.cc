@@ -29,10 +29,12 @@ constexpr absl::Duration kFastSearchTime = absl::Seconds(25);  // Of building.
 absl::StatusOr<std::string> Fingerprint(const TaskGraph& fused, int task, const Dialect& dialect) {
   ASSIGN_OR_RETURN(const Kernel kernel,
                    Generate(Candidates(fused.context(task), 1)[0], dialect, false));
-  std::string text = absl::StrCat(fused.info.name, "\n", fused.options.max_batch, " ", kernel.tiles,
-                                  "\n", dialect.Define(kernel, "any"));
+  std::string text =
+      absl::StrCat(fused.info.name, "\n", fused.options.max_batch, " ",
+                   fused.graph.Typical(kernel.tiles), "\n", dialect.Define(kernel, "any"));
   for (int i = 0; i < kernel.parameters.size(); ++i) {
-    if (!kernel.is_learned[i]) absl::StrAppend(&text, " ", kernel.parameters[i]);
+    if (!kernel.is_learned[i])
+      absl::StrAppend(&text, " ", fused.graph.Typical(kernel.parameters[i]));
   }
   return HashOf(text).Hex();
 }
@@ -78,7 +80,8 @@ absl::StatusOr<std::vector<std::vector<double>>> Time(
 // How much a better kernel for these equal tasks might save. A small task has little to gain, but
 // more than in proportion to its work.
 double Weight(const TaskGraph& fused, const std::vector<int>& tasks) {
-  const auto flops = static_cast<double>(Candidates(fused.context(tasks[0]), 1)[0].flops);
+  const auto flops =
+      static_cast<double>(fused.graph.Typical(Candidates(fused.context(tasks[0]), 1)[0].flops));
   return static_cast<double>(tasks.size()) * std::sqrt(flops + 1);
 }
 
@@ -206,7 +209,8 @@ absl::StatusOr<std::vector<Candidate>> Tuner::SelectKernels(const TaskGraph& fus
 }
 
 absl::StatusOr<plan::Variant> Tuner::SelectPlan(plan::Variant separate, plan::Variant chained) {
-  std::string fingerprint = separate.device;
+  std::string fingerprint =
+      absl::StrCat(separate.device, separate.symbols.empty() ? "" : " with sizes that vary");
   for (const plan::Dispatch& dispatch : separate.dispatches) {
     absl::StrAppend(&fingerprint, " ", dispatch.kernel, " ", dispatch.flops, " ",
                     dispatch.bytes_moved);
@@ -218,10 +222,19 @@ absl::StatusOr<plan::Variant> Tuner::SelectPlan(plan::Variant separate, plan::Va
       has_measured_all_ = false;
       return separate;
     }
-    ASSIGN_OR_RETURN(const bool is_better, IsRightAndFaster(chained, separate, target_));
+    ASSIGN_OR_RETURN(const bool is_better, IsRightAndFaster(chained, separate, target_, built_));
     results[key] = is_better ? "chained" : "separate";
   }
   return results[key] == "chained" ? std::move(chained) : std::move(separate);
+}
+
+runtime::Resident Tuner::BuiltFor(const plan::Variant& variant) const {
+  runtime::Resident resident;
+  for (const plan::Program& program : variant.programs) {
+    const auto built = built_.find(program.source);
+    resident.programs.push_back(built == built_.end() ? nullptr : built->second);
+  }
+  return resident;
 }
 
 int CandidateLimit(Effort effort, const GpuInfo& info) {

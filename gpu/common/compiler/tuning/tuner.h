@@ -5,7 +5,9 @@
 
 #include "absl/status/statusor.h"
 #include "gpu/common/compiler/target.h"
+#include "gpu/common/compiler/tuning/trials.h"
 #include "gpu/common/fusion/task_graph.h"
+#include "gpu/common/runtime/executable.h"
 #include "gpu/common/target/options.h"
 #include "gpu/common/task/candidate.h"
 #include "serialization/plan.h"
@@ -30,6 +32,9 @@ class Tuner {
   // The chained plan if it is right and faster.
   absl::StatusOr<plan::Variant> SelectPlan(plan::Variant separate, plan::Variant chained);
 
+  // Those of the variant's programs that SelectPlan has built.
+  runtime::Resident BuiltFor(const plan::Variant& variant) const;
+
   // Whether every choice so far that had an alternative was timed against one.
   bool has_measured_all() const { return has_measured_all_; }
 
@@ -37,6 +42,7 @@ class Tuner {
   const Target& target_;
   Effort effort_;
   bool has_measured_all_;
+  BuiltPrograms built_;
 };
 
 // The most of a task's candidates that an effort tries.

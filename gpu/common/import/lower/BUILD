@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//tools/bazel:cc.bzl", "cc_library")
 
 package(default_visibility = ["//gpu/common/import:__subpackages__"])
@@ -7,13 +8,16 @@ cc_library(
     srcs = ["folder.cc"],
     hdrs = ["folder.h"],
     deps = [
+        ":size_arithmetic",
         "//gpu/common/base:status_macros",
         "//gpu/common/import:limits",
         "//gpu/common/ir:cost",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
         "//gpu/common/ir:tensor",
+        "//gpu/common/ir:value_type",
         "@abseil-cpp//absl/container:flat_hash_map",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -26,6 +30,7 @@ cc_library(
     hdrs = ["value.h"],
     deps = [
         ":folder",
+        ":size_arithmetic",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import:limits",
         "//gpu/common/import:refusal",
@@ -34,8 +39,10 @@ cc_library(
         "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
         "//gpu/common/ir:tensor",
         "//gpu/common/ir:type_check",
+        "//gpu/common/ir:value_type",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
@@ -61,10 +68,11 @@ cc_library(
     hdrs = ["movement.h"],
     deps = [
         ":value",
-        "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
         "//gpu/common/ir:type_check",
+        "//gpu/common/ir:value_type",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/types:span",
     ],
@@ -81,7 +89,9 @@ cc_library(
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
         "//gpu/common/ir:type_check",
+        "//gpu/common/ir:value_type",
         "@abseil-cpp//absl/types:span",
     ],
 )
@@ -95,7 +105,9 @@ cc_library(
         ":value",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
         "//gpu/common/ir:type_check",
+        "//gpu/common/ir:value_type",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
     ],
@@ -108,12 +120,12 @@ cc_library(
     deps = [
         ":formulas",
         ":value",
-        "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:ops",
-        "//gpu/common/ir:tensor",
-        "@abseil-cpp//absl/strings",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:value_type",
+        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -126,6 +138,94 @@ cc_library(
         ":movement",
         ":value",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "ratio",
+    srcs = ["ratio.cc"],
+    hdrs = ["ratio.h"],
+    deps = [
+        "//gpu/common/ir:size",
+    ],
+)
+
+cc_library(
+    name = "resize",
+    srcs = ["resize.cc"],
+    hdrs = ["resize.h"],
+    deps = [
+        ":formulas",
+        ":movement",
+        ":ratio",
+        ":value",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:type_check",
+        "//gpu/common/ir:value_type",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "size_arithmetic",
+    srcs = ["size_arithmetic.cc"],
+    hdrs = ["size_arithmetic.h"],
+    deps = [
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/import:limits",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_test(
+    name = "size_arithmetic_test",
+    srcs = ["size_arithmetic_test.cc"],
+    deps = [
+        ":formulas",
+        ":movement",
+        ":value",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/base:testing",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:value_type",
+        "@abseil-cpp//absl/status:statusor",
+        "@googletest//:gtest_main",
+    ],
+)
+
+cc_test(
+    name = "windows_test",
+    srcs = ["windows_test.cc"],
+    deps = [
+        ":ratio",
+        ":resize",
+        ":value",
+        ":windows",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/base:testing",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:value_type",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:strings",
+        "@googletest//:gtest_main",
     ],
 )

@@ -15,7 +15,9 @@
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot::lower {
 namespace {
@@ -30,9 +32,9 @@ struct Labelled {
   std::string labels;
 
   bool Has(char label) const { return absl::StrContains(labels, label); }
-  int64_t SizeOf(char label) const { return value.size(static_cast<int64_t>(labels.find(label))); }
-  Shape SizesOf(absl::string_view group) const {
-    Shape sizes;
+  Size SizeOf(char label) const { return value.size(static_cast<int64_t>(labels.find(label))); }
+  Sizes SizesOf(absl::string_view group) const {
+    Sizes sizes;
     for (char label : group) sizes.push_back(SizeOf(label));
     return sizes;
   }
@@ -43,19 +45,34 @@ std::string ExpandEllipsis(absl::string_view term, int rank) {
   return absl::StrReplaceAll(term, {{"...", kEllipsisLabels.substr(kMaxRank - hidden)}});
 }
 
+// A view's steps are fixed, so where sizes vary a diagonal is gathered.
+Labelled WithoutOneRepeat(const Labelled& x) {
+  int first = 0;
+  while (x.labels.rfind(x.labels[first]) == first) ++first;
+  const auto last = static_cast<int>(x.labels.rfind(x.labels[first]));
+  Lowering& graph = x.value.graph();
+  graph.RequireEqual(x.value.size(first), x.value.size(last), "a diagonal is not square");
+  const Value places = graph.Iota(x.value.size(first)).Along(first, x.value.rank());
+  return {.value = x.value.Apply(op::Gather{last}, {places}).At(last, 0),
+          .labels = std::string(x.labels).erase(last, 1)};
+}
+
 // Gives the axes in the order of `labels`. Axes with one label become their diagonal.
 Value Arrange(const Labelled& x, const std::string& labels) {
   if (x.labels == labels || !x.value.graph().ok()) return x.value;
-  const Shape strides = RowMajorStrides(x.value.shape());
+  if (!x.value.shape().is_fixed() && labels.size() < x.labels.size()) {
+    return Arrange(WithoutOneRepeat(x), labels);
+  }
+  const Sizes strides = RowMajorStrides(x.value.shape());
   std::vector<int64_t> order;
   op::View diagonal{.start = {0}};
   for (char label : labels) {
     order.push_back(static_cast<int64_t>(x.labels.find(label)));
-    diagonal.axes.push_back({x.SizeOf(label), 0, 0});
+    diagonal.axes.push_back({.size = x.SizeOf(label), .source = 0, .step = 0});
     for (int axis = 0; axis < strides.size(); ++axis) {
       if (x.labels[axis] != label) continue;
       x.value.graph().Require(x.value.size(axis) == x.SizeOf(label), "a diagonal is not square");
-      diagonal.axes.back().step += strides[axis];
+      if (strides.is_fixed()) diagonal.axes.back().step += strides[axis].value();
     }
   }
   return labels.size() == x.labels.size() ? x.value.Transpose(order)
@@ -76,7 +93,7 @@ Labelled Simplify(const Labelled& x, absl::string_view needed) {
     }
     distinct += label;
   }
-  return {Sum(Arrange(x, distinct), summed, false), kept};
+  return {.value = Sum(Arrange(x, distinct), summed, false), .labels = kept};
 }
 
 Labelled Contract(const Labelled& a, const Labelled& b, absl::string_view needed) {
@@ -101,9 +118,9 @@ Labelled Contract(const Labelled& a, const Labelled& b, absl::string_view needed
   const Value left = matrices(a, rows, inner);
   const Value right = matrices(b, inner, columns);
   const Value product = inner.empty() ? left * right : MatMul(left, right);
-  const Shape shape =
+  const Sizes shape =
       Join({product.sizes(0, product.rank() - 2), a.SizesOf(rows), b.SizesOf(columns)});
-  return {product.Reshape(shape), batch + rows + columns};
+  return {.value = product.Reshape(shape), .labels = batch + rows + columns};
 }
 
 std::string OutputLabels(const std::vector<std::string>& sides, const std::string& all) {
@@ -133,7 +150,8 @@ Value Einsum(absl::string_view equation, const std::vector<Value>& operands) {
   std::vector<Labelled> factors;
   std::string pending;
   for (int i = 0; i < terms.size(); ++i) {
-    factors.push_back({operands[i], ExpandEllipsis(terms[i], operands[i].rank())});
+    factors.push_back(
+        {.value = operands[i], .labels = ExpandEllipsis(terms[i], operands[i].rank())});
     if (factors[i].labels.size() != operands[i].rank()) return graph.Invalid(problem);
     pending += factors[i].labels;
   }

@@ -1,44 +1,102 @@
 #include "gpu/common/import/lower/folder.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <iterator>
+#include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/import/lower/size_arithmetic.h"
 #include "gpu/common/ir/cost.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot::lower {
+namespace {
 
-bool Folder::IsConstant(ValueId value) {
-  while (is_constant_.size() <= value) {
-    const Node& node = graph_.nodes[is_constant_.size()];
-    is_constant_.push_back(!node.Is<op::Input>() &&
-                           std::all_of(node.inputs.begin(), node.inputs.end(),
-                                       [&](ValueId input) { return is_constant_[input]; }));
-  }
-  return is_constant_[value];
+// Enough for the shape or the padding of any tensor.
+constexpr int64_t kMostExpressions = 64;
+
+bool IsSmall(const ValueType& type) {
+  return type.shape.is_fixed() && ElementCount(type.shape).value() <= kMostExpressions;
 }
 
-absl::StatusOr<std::vector<ValueId>> Folder::InputsBehind(ValueId value) {
-  std::vector<ValueId> inputs;
+// All the sizes that the node's own work depends on.
+Sizes SizesIn(const Node& node) {
+  Sizes sizes = node.type.shape;
+  if (const auto* range = node.As<op::Range>()) sizes.push_back(range->start);
+  if (const auto* view = node.As<op::View>()) {
+    sizes.insert(sizes.end(), view->start.begin(), view->start.end());
+  }
+  return sizes;
+}
+
+}  // namespace
+
+Folder::Kind Folder::KindOf(ValueId value) {
+  while (kinds_.size() <= value) {
+    const auto next = static_cast<ValueId>(kinds_.size());
+    const Node& node = graph_[next];
+    Kind kind = node.Is<op::Input>()       ? Kind::kOfInputs
+                : SizesIn(node).is_fixed() ? Kind::kConstant
+                                           : Kind::kOfSizes;
+    for (ValueId input : node.inputs) kind = std::max(kind, kinds_[input]);
+    kinds_.push_back(kind);
+    if (kind != Kind::kOfSizes) continue;
+    if (std::optional<SizeElements> elements = Express(node))
+      expressions_[next] = *std::move(elements);
+  }
+  return kinds_[value];
+}
+
+std::optional<SizeElements> Folder::Express(const Node& node) {
+  if (!IsSmall(node.type)) return std::nullopt;
+  std::vector<SizeElements> inputs;
+  for (ValueId input : node.inputs) {
+    std::optional<SizeElements> elements;
+    if (const SizeElements* known = Expressions(input)) {
+      elements = *known;
+    } else if (IsConstant(input) && IsSmall(graph_[input].type)) {
+      if (const absl::StatusOr<Tensor> tensor = Fold(input); tensor.ok())
+        elements = ElementsOf(*tensor);
+    }
+    if (!elements) return std::nullopt;
+    inputs.push_back(*std::move(elements));
+  }
+  return EvaluateOnSizes(graph_, node, inputs, steps_);
+}
+
+const SizeElements* Folder::Expressions(ValueId value) {
+  if (KindOf(value) != Kind::kOfSizes) return nullptr;
+  const auto found = expressions_.find(value);
+  return found == expressions_.end() ? nullptr : &found->second;
+}
+
+absl::StatusOr<Folder::Sources> Folder::SourcesOf(ValueId value) {
+  Sources sources;
   std::set<ValueId> pending = {value};  // The last goes first, so none comes back.
   while (!pending.empty()) {
     const ValueId next = pending.extract(std::prev(pending.end())).value();
     if (IsConstant(next)) continue;
     const Node& node = graph_[next];
     RETURN_IF_ERROR(steps_.Spend(1 + std::ssize(node.inputs)));
-    if (node.Is<op::Input>()) inputs.push_back(next);
+    if (node.Is<op::Input>()) sources.inputs.push_back(next);
+    for (const Size& size : SizesIn(node)) {
+      for (const Symbol& symbol : size.Symbols()) sources.symbols[symbol.id] = symbol;
+    }
     pending.insert(node.inputs.begin(), node.inputs.end());
   }
-  std::reverse(inputs.begin(), inputs.end());
-  return inputs;
+  std::reverse(sources.inputs.begin(), sources.inputs.end());
+  return sources;
 }
 
 absl::StatusOr<Tensor> Folder::Fold(ValueId value) {

@@ -14,7 +14,9 @@
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot::lower {
 namespace {
@@ -29,9 +31,45 @@ Value RoundedUp(Value remainder, Value divisor) {
   return NotEqual(remainder, 0) & Map(MapOp::kXor, Less(remainder, 0), Less(divisor, 0));
 }
 
+// Whether one size that varies is divided by a positive one. Size's own operators round down, and
+// give a far simpler formula than a correction of the truncated quotient does.
+bool DividesSizes(Value x, Value y) {
+  const auto is_size = [](Value value) {
+    if (value.count() != 1 || !value.IsSizes()) return false;
+    const Size size = value.AsSize();
+    return size.min() > -kMaxElements && size.max() < kMaxElements;
+  };
+  return !x.IsConstant() && x.scalar() == y.scalar() && is_size(x) && is_size(y) &&
+         y.AsSize().min() > 0;
+}
+
+Value SizeLike(const Size& size, Value x, Value y) {
+  return x.graph().SizeValue(size, x.scalar()).WithRank(std::max(x.rank(), y.rank()));
+}
+
+Value RangeOfSizes(Value start, Value limit, Value step) {
+  Lowering& graph = start.graph();
+  // Both are named in a refusal.
+  for (Value bound : {start, limit}) {
+    if (graph.folder().Expressions(bound.id()) == nullptr) graph.RequireConstant(bound);
+  }
+  if (!graph.Require(step.Double() != 0, "the step is zero")) return start;
+  if (IsFloat(start.scalar())) {
+    const Size count = Map(MapOp::kCeil, (limit - start) / step).Cast(ScalarType::kInt64).AsSize();
+    return graph.Iota(Size::Max(count, 0)).Cast(start.scalar()) * step + start;
+  }
+  const int64_t stride = step.Int();
+  const Size first = start.AsSize();
+  const Size distance = (limit.AsSize() - first) * (stride < 0 ? -1 : 1);
+  const op::Range range = {.start = first,
+                           .count = Size::Max(DivideRoundUp(distance, std::abs(stride)), 0),
+                           .step = stride};
+  return graph.Adopt(graph.builder().Add(range, {})).Cast(start.scalar());
+}
+
 }  // namespace
 
-Value LeakyRelu(Value x, Operand slope) { return Select(Less(x, 0), x * slope, x); }
+Value LeakyRelu(Value x, const Operand& slope) { return Select(Less(x, 0), x * slope, x); }
 
 Value Elu(Value x, double alpha) { return Select(Less(x, 0), (Exp(x) - 1) * alpha, x); }
 
@@ -51,16 +89,19 @@ Value Gelu(Value x, bool approximate) {
 
 Value FloorDivide(Value x, Value y) {
   if (IsFloat(x.scalar())) return Floor(x / y);
+  if (DividesSizes(x, y)) return SizeLike(x.AsSize() / y.AsSize(), x, y);
   return x / y - RoundedUp(Map(MapOp::kRemainder, x, y), y).Cast(x.scalar());
 }
 
 Value FloorRemainder(Value x, Value y) {
+  if (DividesSizes(x, y)) return SizeLike(x.AsSize() % y.AsSize(), x, y);
   const Value remainder = Map(MapOp::kRemainder, x, y);
   return Select(RoundedUp(remainder, y), remainder + y, remainder);
 }
 
 Value Range(Value start, Value limit, Value step) {
   Lowering& graph = start.graph();
+  if (!start.IsConstant() || !limit.IsConstant()) return RangeOfSizes(start, limit, step);
   double count = (limit.Double() - start.Double()) / step.Double();
   if (IsFloat(start.scalar())) count = static_cast<float>(count);
   if (!graph.Require(std::isfinite(count) && count <= kMaxElements, "the range is too long")) {
@@ -77,7 +118,13 @@ std::pair<double, double> LimitsOf(ScalarType type) {
 Value Reduce(Value x, op::Combine combine, absl::Span<const int64_t> axes, bool keep) {
   if (axes.empty()) return x;
   const Value wide = x.count() == 0 ? x : Widened(x);
-  const Value result = wide.Apply(op::Reduce{combine, x.Axes(axes)}).Cast(x.scalar());
+  Value result = wide.Apply(op::Reduce{.combine = combine, .axes = x.Axes(axes)});
+  // In a run with no elements, the result is the limit of the narrow type.
+  if (wide.scalar() != x.scalar() && x.count().min() <= 0) {
+    if (combine == op::Combine::kMax) result = Max(result, LimitsOf(x.scalar()).first);
+    if (combine == op::Combine::kMin) result = Min(result, LimitsOf(x.scalar()).second);
+  }
+  result = result.Cast(x.scalar());
   return keep ? result : Squeeze(result, axes);
 }
 
@@ -86,8 +133,8 @@ Value Sum(Value x, absl::Span<const int64_t> axes, bool keep) {
 }
 
 Value Mean(Value x, absl::Span<const int64_t> axes, bool keep) {
-  double count = 1;
-  for (int axis : x.Axes(axes)) count *= static_cast<double>(x.size(axis));
+  Size count = 1;
+  for (int axis : x.Axes(axes)) count *= x.size(axis);
   const Value mean = (Sum(Widened(x), axes) / count).Cast(x.scalar());
   return keep || axes.empty() ? mean : Squeeze(mean, axes);
 }
@@ -96,14 +143,14 @@ Value CumulativeSum(Value x, int64_t axis, bool exclusive, bool reverse) {
   if (reverse) return Reverse(CumulativeSum(Reverse(x, axis), axis, exclusive, false), axis);
   const int along = x.Axis(axis);
   if (exclusive) {
-    const Shape none(x.rank(), 0);
+    const Sizes none(x.rank(), 0);
     x = x.Pad(WithSize(none, along, 1), WithSize(none, along, -1));
   }
-  return Widened(x).Apply(op::Scan{op::Combine::kSum, along}).Cast(x.scalar());
+  return Widened(x).Apply(op::Scan{.combine = op::Combine::kSum, .axis = along}).Cast(x.scalar());
 }
 
 std::vector<Value> TopK(Value x, int64_t axis, int64_t count, bool largest) {
-  const Value indices = x.Apply(op::TopK{x.Axis(axis), count, largest});
+  const Value indices = x.Apply(op::TopK{.axis = x.Axis(axis), .count = count, .largest = largest});
   return {x.Apply(op::Gather{x.Axis(axis)}, {indices}), indices};
 }
 
@@ -124,13 +171,13 @@ Value Dense(Value x, Value weights) { return MatMul(x, weights.Transpose({1, 0})
 Value DequantizeBlocks(Value codes, Value scales, std::optional<Value> zeros, int64_t axis,
                        int64_t block) {
   const int along = codes.Axis(axis);
-  const int64_t size = codes.size(along);
+  const int64_t size = codes.FixedSize(along);
   const int64_t length = std::max<int64_t>(std::min(size, block), 1);
   const int64_t blocks = DivideRoundUp(size, length);
-  const Shape none(codes.rank(), 0);
+  const Sizes none(codes.rank(), 0);
   const Value padded = codes.Pad(none, WithSize(none, along, blocks * length - size));
-  const Shape split = Join({codes.sizes(0, along), {blocks, length}, codes.sizes(along + 1)});
-  const Shape table = WithSize(split, along + 1, 1);
+  const Sizes split = Join({codes.sizes(0, along), {blocks, length}, codes.sizes(along + 1)});
+  const Sizes table = WithSize(split, along + 1, 1);
   Value steps = padded.Reshape(split).Float();
   if (zeros) steps = steps - zeros->Float().Reshape(table);
   return (steps * scales.Float().Reshape(table)).Reshape(padded.shape()).Slice(along, 0, size);

@@ -26,10 +26,12 @@ inline Value Round(Value x) { return Map(MapOp::kRound, x); }
 inline Value Tanh(Value x) { return Map(MapOp::kTanh, x); }
 inline Value Sigmoid(Value x) { return Map(MapOp::kSigmoid, x); }
 inline Value Relu(Value x) { return Max(x, 0); }
-inline Value Clamp(Value x, Operand low, Operand high) { return Min(Max(x, low), high); }
+inline Value Clamp(Value x, const Operand& low, const Operand& high) {
+  return Min(Max(x, low), high);
+}
 inline Value Plus(Value x, const std::optional<Value>& bias) { return bias ? x + *bias : x; }
 
-Value LeakyRelu(Value x, Operand slope);
+Value LeakyRelu(Value x, const Operand& slope);
 Value Elu(Value x, double alpha);
 Value HardSigmoid(Value x, double alpha, double beta);
 Value HardSwish(Value x);
@@ -40,7 +42,8 @@ Value Gelu(Value x, bool approximate);
 Value FloorDivide(Value x, Value y);
 Value FloorRemainder(Value x, Value y);
 
-// `start`, `start + step`, ... before `limit`; all three are constant.
+// `start`, `start + step`, ... before `limit`; the step is constant, and the others follow from
+// sizes.
 Value Range(Value start, Value limit, Value step);
 
 // The least and the greatest value of an integer type.

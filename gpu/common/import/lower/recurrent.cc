@@ -10,6 +10,7 @@
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 
 namespace ingot::lower {
 namespace {
@@ -18,13 +19,14 @@ constexpr int64_t kMaxSteps = 4096;
 constexpr float kGateNormEpsilon = 1e-8f;
 
 State StepLstm(const Lstm& lstm, Value sums, Value last_memory) {
-  const int64_t width = last_memory.size(-1);
+  const Size width = last_memory.size(-1);
   const auto gate = [&](Lstm::Gate which, Value memory) {
-    Value x = sums.Slice(-1, which * width, width);
+    Value x = sums.Slice(-1, width * which, width);
     if (lstm.peepholes[which]) x = x + memory * *lstm.peepholes[which];
     if (lstm.norm_scales[which]) {
-      x = Plus(x.Apply(op::Norm{{1}, kGateNormEpsilon}) * *lstm.norm_scales[which],
-               lstm.norm_biases[which]);
+      x = Plus(
+          x.Apply(op::Norm{.axes = {1}, .epsilon = kGateNormEpsilon}) * *lstm.norm_scales[which],
+          lstm.norm_biases[which]);
     }
     return which == Lstm::kCandidate ? lstm.candidate_activation(x) : lstm.gate_activation(x);
   };
@@ -44,7 +46,8 @@ State StepLstm(const Lstm& lstm, Value sums, Value last_memory) {
 
 Value Unroll(const Cell& cell, Value inputs, State& state, bool backward,
              const std::optional<Value>& lengths) {
-  const int64_t steps = inputs.size(0);
+  const int64_t steps =
+      inputs.graph().Fixed(inputs.size(0), "the number of steps of a recurrent layer");
   if (steps == 0 || steps > kMaxSteps) {
     return inputs.graph().Refuse(
         absl::StrCat("a sequence of ", steps, " steps, outside 1 to ", kMaxSteps, ","));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <iterator>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,23 +17,57 @@
 #include "absl/strings/strip.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/limits.h"
+#include "gpu/common/import/lower/folder.h"
+#include "gpu/common/import/lower/size_arithmetic.h"
 #include "gpu/common/import/source_model.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot::lower {
 namespace {
 
 ValueId Materialize(Lowering& graph, const Operand& operand, const Operand& other) {
   if (operand.value) return operand.value->id();
-  return graph.builder().Scalar(other.value ? other.value->scalar() : ScalarType::kFloat32,
-                                operand.number);
+  const ScalarType type = other.value ? other.value->scalar() : ScalarType::kFloat32;
+  return operand.size != 0 ? graph.SizeValue(operand.size, type).id()
+                           : graph.builder().Scalar(type, operand.number);
+}
+
+std::optional<op::Range> AsRange(const SizeElements& elements) {
+  const Size step = elements.size() > 1 ? elements[1].numerator - elements[0].numerator : 1;
+  if (!step.is_fixed()) return std::nullopt;
+  Size next = elements[0].numerator;
+  for (const SizeElement& element : elements) {
+    if (element.numerator != next || element.denominator != 1 ||
+        std::max(next.max(), -next.min()) > kMaxElements / 2) {
+      return std::nullopt;
+    }
+    next += step;
+  }
+  return op::Range{
+      .start = elements[0].numerator, .count = std::ssize(elements), .step = step.value()};
+}
+
+std::string WayToFix(const std::vector<Symbol>& symbols) {
+  const auto quote = [](std::string* text, const Symbol& symbol) {
+    absl::StrAppend(text, "\"", symbol.name, "\"");
+  };
+  return absl::StrCat("Give ", absl::StrJoin(symbols, " and ", quote), " one value",
+                      symbols.size() > 1 ? " each" : "", ", with --dim or --shape.");
 }
 
 }  // namespace
+
+Lowering::Lowering(Refusal known, absl::Span<const Symbol> symbols)
+    : folder_(&builder_.graph(), kFoldingLimit), refusal_(std::move(known)) {
+  for (const Symbol& symbol : symbols) builder_.NewSymbol(symbol.name, symbol.min, symbol.max);
+}
 
 bool Lowering::Spend(Budget& budget, int64_t amount) {
   if (const absl::Status spent = budget.Spend(amount); !spent.ok()) Fail(spent);
@@ -65,16 +100,47 @@ Value Lowering::Constant(const absl::StatusOr<Tensor>& tensor) {
   return tensor.ok() ? Constant(*tensor) : Fail(tensor.status());
 }
 
-Value Lowering::Filled(const TensorType& type, double value) {
+Value Lowering::Filled(const ValueType& type, double value) {
   return {this, builder_.Filled(type, value)};
 }
 
 Value Lowering::Integers(absl::Span<const int64_t> values, ScalarType type) {
-  return Constant(Tensor::OfInt64s({type, {static_cast<int64_t>(values.size())}}, values));
+  return Constant(
+      Tensor::OfInt64s({.scalar = type, .shape = {static_cast<int64_t>(values.size())}}, values));
 }
 
-Value Lowering::Iota(int64_t size) {
-  return Filled({ScalarType::kInt32, {size}}, 1).Apply(op::Scan{}) - 1;
+Value Lowering::SizeList(const Sizes& sizes, ScalarType type) {
+  if (sizes.is_fixed()) return Integers(sizes.value(), type);
+  std::vector<ValueId> parts;
+  for (const Size& size : sizes) parts.push_back(SizeValue(size, type).Reshape({1}).id());
+  return Adopt(builder_.Add(op::Concat{}, std::move(parts)));
+}
+
+Value Lowering::SizeValue(const Size& size, ScalarType type) {
+  if (size.is_fixed()) return {this, builder_.Scalar(type, static_cast<double>(size.value()))};
+  return {this, builder_.Cast(builder_.SizeValue(size), type)};
+}
+
+Value Lowering::Adopt(ValueId id) {
+  CountPrimitives();
+  if (builder_.graph().symbols.empty() || !ok()) return {this, id};
+  const ValueType type = builder_.type(id);
+  for (const Size& size : type.shape) {
+    if (size.Complexity() > kSizeComplexityLimit.most) return Fail(kSizeComplexityLimit.Passed());
+  }
+  const SizeElements* elements = folder_.Expressions(id);
+  if (elements == nullptr) return {this, id};
+  if (std::optional<Tensor> tensor = TensorOf(*elements, type.value()))
+    return Constant(*std::move(tensor));
+  if (const std::optional<op::Range> range = AsRange(*elements)) {
+    id = builder_.Cast(builder_.Reshape(builder_.Add(*range, {}), type.shape), type.scalar);
+  }
+  return {this, id};
+}
+
+Value Lowering::Iota(const Size& size) {
+  if (!size.is_fixed()) return Adopt(builder_.Add(op::Range{.start = 0, .count = size}, {}));
+  return Filled(ValueType(ScalarType::kInt32, {size}), 1).Apply(op::Scan{}) - 1;
 }
 
 Value Lowering::Fail(const absl::Status& error) { return {this, builder_.Fail(error)}; }
@@ -92,21 +158,51 @@ bool Lowering::Require(bool condition, absl::string_view problem) {
   return ok();
 }
 
+bool Lowering::RequireEqual(const Size& a, const Size& b, absl::string_view problem) {
+  return ok() && builder_.RequireEqual(a, b, problem);
+}
+
+bool Lowering::RequireEqual(const Sizes& a, const Sizes& b, absl::string_view problem) {
+  Require(a.size() == b.size(), problem);
+  for (int axis = 0; axis < a.size() && ok(); ++axis) RequireEqual(a[axis], b[axis], problem);
+  return ok();
+}
+
+bool Lowering::RequireAtMost(const Size& a, const Size& b, absl::string_view problem) {
+  return ok() && builder_.RequireAtMost(a, b, problem);
+}
+
+int64_t Lowering::Fixed(const Size& size, absl::string_view what) {
+  if (size.is_fixed()) return size.value();
+  Fail(absl::UnimplementedError(
+      absl::StrCat(what, " must be fixed, but is ", size.Text(), ". ", WayToFix(size.Symbols()))));
+  return 1;
+}
+
 bool Lowering::RequireConstant(Value value) {
   if (folder_.IsConstant(value.id())) return true;
-  const absl::StatusOr<std::vector<ValueId>> sources = folder_.InputsBehind(value.id());
+  const absl::StatusOr<Folder::Sources> sources = folder_.SourcesOf(value.id());
   if (!sources.ok()) {
     Fail(sources.status());
     return false;
   }
   std::vector<std::string> names;
   const std::vector<Port>& ports = builder_.graph().inputs;
-  for (ValueId source : *sources) {
+  for (ValueId source : sources->inputs) {
     const auto port = std::ranges::lower_bound(ports, source, {}, &Port::value);
     if (port != ports.end() && port->value == source) names.push_back(port->name);
   }
-  // Any other source is a guess, whose operator is refused already.
-  if (names.size() == sources->size()) {
+  if (sources->inputs.empty()) {
+    std::vector<Symbol> symbols;
+    for (const auto& [id, symbol] : sources->symbols) symbols.push_back(symbol);
+    const std::string cause = absl::StrCat(
+        "a shape, setting or condition depends on sizes that vary, in a way that is not "
+        "supported. ",
+        WayToFix(symbols));
+    refusal_.Add(origin(), absl::UnimplementedError(cause));
+    CountStep(std::ssize(cause));
+  } else if (names.size() == sources->inputs.size()) {
+    // Any other source is a guess, whose operator is refused already.
     const bool is_one = names.size() == 1;
     const std::string cause = absl::StrCat(
         "a shape, setting or condition depends on the input", is_one ? " \"" : "s \"",
@@ -133,18 +229,13 @@ bool Lowering::Recover() {
   return ok();
 }
 
-Value Lowering::Guess(const TensorType& type) {
-  return {this, builder_.Add(op::Input{CheckShape(type.shape).ok() ? type : TensorType{}}, {})};
+Value Lowering::Guess(const ValueType& type) {
+  return {this, builder_.Add(op::Input{CheckShape(type.shape).ok() ? type : ValueType()}, {})};
 }
 
 absl::StatusOr<Graph> Lowering::Finish() && {
   if (!refusal_.empty()) return refusal_.status();
   return std::move(builder_).Finish();
-}
-
-Value Value::With(ValueId id) const {
-  graph_->CountPrimitives();
-  return {graph_, id};
 }
 
 int Value::Axis(int64_t axis) const {
@@ -153,9 +244,22 @@ int Value::Axis(int64_t axis) const {
   return 0;
 }
 
-int64_t Value::size(int64_t axis) const {
+Size Value::size(int64_t axis) const {
   const int index = Axis(axis);
   return graph_->ok() ? shape()[index] : 1;
+}
+
+int64_t Value::FixedSize(int64_t axis) const {
+  const Size own = size(axis);
+  if (own.is_fixed()) return own.value();
+  return graph_->Fixed(
+      own, absl::StrCat("axis ", Axis(axis), " of a tensor of shape ", ShapeText(shape())));
+}
+
+Shape Value::FixedShape() const {
+  Shape fixed(rank());
+  for (int axis = 0; axis < rank(); ++axis) fixed[axis] = FixedSize(axis);
+  return fixed;
 }
 
 std::vector<int> Value::Axes(absl::Span<const int64_t> axes) const {
@@ -167,8 +271,8 @@ std::vector<int> Value::Axes(absl::Span<const int64_t> axes) const {
   return result;
 }
 
-Shape Value::sizes(int64_t first, int64_t end) const {
-  const Shape all = shape();
+Sizes Value::sizes(int64_t first, int64_t end) const {
+  const Sizes all = shape();
   first = std::clamp<int64_t>(first, 0, rank());
   return {all.begin() + first, all.begin() + std::clamp<int64_t>(end, first, rank())};
 }
@@ -180,7 +284,8 @@ bool Value::RequireRank(int expected) const {
 
 Tensor Value::Fold() const {
   // Reading the result takes steps too, each time.
-  if (!graph_->RequireConstant(*this) || !graph_->Spend(graph_->folder().steps(), count())) {
+  if (!graph_->RequireConstant(*this) ||
+      !graph_->Spend(graph_->folder().steps(), count().value())) {
     return {};
   }
   absl::StatusOr<Tensor> tensor = graph_->folder().Fold(id_);
@@ -207,6 +312,26 @@ double Value::Double() const {
   return graph_->ok() ? tensor.DoubleAt(0) : 0;
 }
 
+bool Value::IsSizes() const {
+  return IsConstant() || (!IsFloat(scalar()) && graph_->folder().Expressions(id_) != nullptr);
+}
+
+Sizes Value::AsSizes() const {
+  if (IsConstant() || !IsSizes()) return Ints();
+  Sizes sizes;
+  for (const SizeElement& element : *graph_->folder().Expressions(id_)) {
+    const Size& size = element.numerator;
+    sizes.push_back(size.is_fixed() ? AsSetting(size.value()) : size);
+  }
+  return sizes;
+}
+
+Size Value::AsSize() const {
+  if (IsConstant() || !IsSizes()) return Int();
+  const Sizes sizes = Reshape({}).AsSizes();
+  return graph_->ok() ? sizes[0] : 0;
+}
+
 Value Value::Apply(op::Any op, absl::Span<const Value> others) const {
   std::vector<ValueId> inputs = {id_};
   for (Value other : others) inputs.push_back(other.id_);
@@ -214,11 +339,11 @@ Value Value::Apply(op::Any op, absl::Span<const Value> others) const {
 }
 
 Value Value::Along(int axis, int rank) const {
-  return Reshape(WithSize(Shape(rank, 1), axis, count()));
+  return Reshape(WithSize(Sizes(rank, 1), axis, count()));
 }
 
 Value Value::WithRank(int rank) const {
-  return Reshape(Join({Shape(std::max(rank - this->rank(), 0), 1), shape()}));
+  return Reshape(Join({Sizes(std::max(rank - this->rank(), 0), 1), shape()}));
 }
 
 Value Value::Transpose(absl::Span<const int64_t> order) const {
@@ -237,41 +362,40 @@ Value Value::MoveAxis(int64_t from, int64_t to) const {
   return Transpose(order);
 }
 
-Value Value::Slice(int64_t axis, int64_t start, int64_t size, int64_t step) const {
+Value Value::Slice(int64_t axis, const Size& start, const Size& size, int64_t step) const {
   return With(builder().Slice(id_, Axis(axis), start, size, step));
 }
 
-Value Value::At(int64_t axis, int64_t index) const {
+Value Value::At(int64_t axis, const Size& index) const {
   const int at = Axis(axis);
   return Slice(at, index, 1).Reshape(Join({sizes(0, at), sizes(at + 1)}));
 }
 
-Value Value::Pad(const Shape& before, const Shape& after, op::Border border, double fill) const {
+Value Value::Pad(const Sizes& before, const Sizes& after, op::Border border, double fill) const {
   return With(builder().Pad(id_, before, after, border, fill));
 }
 
-Value Map(MapOp op, Value x) { return {&x.graph(), x.graph().builder().Map(op, {x.id()})}; }
+Value Map(MapOp op, Value x) { return x.graph().Adopt(x.graph().builder().Map(op, {x.id()})); }
 
-Value Map(MapOp op, Operand x, Operand y) {
+Value Map(MapOp op, const Operand& x, const Operand& y) {
   Lowering& graph = (x.value ? x : y).value->graph();
-  graph.CountPrimitives();
-  return {&graph, graph.builder().Map(op, {Materialize(graph, x, y), Materialize(graph, y, x)})};
+  return graph.Adopt(graph.builder().Map(op, {Materialize(graph, x, y), Materialize(graph, y, x)}));
 }
 
-Value Select(Value condition, Operand if_true, Operand if_false) {
+Value Select(Value condition, const Operand& if_true, const Operand& if_false) {
   Lowering& graph = condition.graph();
-  return {&graph, graph.builder().Map(MapOp::kSelect,
-                                      {condition.id(), Materialize(graph, if_true, if_false),
-                                       Materialize(graph, if_false, if_true)})};
+  return graph.Adopt(
+      graph.builder().Map(MapOp::kSelect, {condition.id(), Materialize(graph, if_true, if_false),
+                                           Materialize(graph, if_false, if_true)}));
 }
 
-Shape Join(absl::Span<const Shape> parts) {
-  Shape result;
-  for (const Shape& part : parts) result.insert(result.end(), part.begin(), part.end());
+Sizes Join(absl::Span<const Sizes> parts) {
+  Sizes result;
+  for (const Sizes& part : parts) result.insert(result.end(), part.begin(), part.end());
   return result;
 }
 
-Shape WithSize(Shape shape, int axis, int64_t size) {
+Sizes WithSize(Sizes shape, int axis, const Size& size) {
   if (axis >= 0 && axis < shape.size()) shape[axis] = size;
   return shape;
 }

@@ -19,8 +19,10 @@
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 // Lets importers write operators as formulas. Nothing here returns an error: the first one sticks
 // to the graph, as in Builder, and every later result is a stand-in. Code that indexes or divides
@@ -33,8 +35,8 @@ class Value;
 // The graph that an importer is making.
 class Lowering {
  public:
-  explicit Lowering(Refusal known)
-      : folder_(&builder_.graph(), kFoldingLimit), refusal_(std::move(known)) {}
+  // `symbols` are those in the inputs' shapes, by their ids.
+  explicit Lowering(Refusal known, absl::Span<const Symbol> symbols = {});
   Lowering(const Lowering&) = delete;
   Lowering& operator=(const Lowering&) = delete;
 
@@ -55,10 +57,16 @@ class Lowering {
   Value Input(const Feed& feed, Quantization quantization = {});
   Value Constant(Tensor tensor);
   Value Constant(const absl::StatusOr<Tensor>& tensor);
-  Value Filled(const TensorType& type, double value);
+  Value Filled(const ValueType& type, double value);
   Value Integers(absl::Span<const int64_t> values, ScalarType type = ScalarType::kInt64);
+  // A vector, and a scalar.
+  Value SizeList(const Sizes& sizes, ScalarType type = ScalarType::kInt64);
+  Value SizeValue(const Size& size, ScalarType type = ScalarType::kInt32);
   // 0, 1, ... `size - 1` as int32.
-  Value Iota(int64_t size);
+  Value Iota(const Size& size);
+  // A node of the builder. If it follows from sizes alone, then a constant or a Range with the
+  // same elements, where there is one.
+  Value Adopt(ValueId id);
 
   Value Fail(const absl::Status& error);
   // The model breaks its format's rules.
@@ -67,14 +75,20 @@ class Lowering {
   Value Refuse(absl::string_view feature);
   // Whether the condition holds and nothing has failed.
   bool Require(bool condition, absl::string_view problem);
-  // Whether the value is constant. If not, fails, naming the inputs that it depends on.
+  // The same, but each run checks what the ranges leave open.
+  bool RequireEqual(const Size& a, const Size& b, absl::string_view problem);
+  bool RequireEqual(const Sizes& a, const Sizes& b, absl::string_view problem);
+  bool RequireAtMost(const Size& a, const Size& b, absl::string_view problem);
+  // Refuses a size that varies, and then gives 1. `what` is a noun: "the number of steps".
+  int64_t Fixed(const Size& size, absl::string_view what);
+  // Whether the value is constant. If not, fails, naming the inputs or sizes that it depends on.
   bool RequireConstant(Value value);
 
   // If the current operator was refused, notes why, lets the import go on, and gives true. The
   // caller then gives its outputs a Guess. An error that is no refusal ends the import; but once
   // the model is refused it is dropped instead, as it may come of a wrong guess.
   bool Recover();
-  Value Guess(const TensorType& type);
+  Value Guess(const ValueType& type);
   // Fails with every cause that was noted.
   absl::StatusOr<Graph> Finish() &&;
 
@@ -96,18 +110,21 @@ class Value {
   Lowering& graph() const { return *graph_; }
   ValueId id() const { return id_; }
 
-  TensorType type() const { return builder().type(id_); }
+  ValueType type() const { return builder().type(id_); }
   ScalarType scalar() const { return builder().node(id_).type.scalar; }
-  Shape shape() const { return builder().shape(id_); }
+  Sizes shape() const { return builder().shape(id_); }
   int rank() const { return builder().node(id_).type.rank(); }
-  int64_t count() const { return ElementCount(shape()); }
+  Size count() const { return ElementCount(shape()); }
   // These fail for an axis that is out of range, and then give 0 and 1.
   int Axis(int64_t axis) const;
-  int64_t size(int64_t axis) const;
+  Size size(int64_t axis) const;
+  // These also refuse a size that varies, and then give 1 for it.
+  int64_t FixedSize(int64_t axis) const;
+  Shape FixedShape() const;
   // In ascending order, each once.
   std::vector<int> Axes(absl::Span<const int64_t> axes) const;
   // The sizes of the axes from `first` up to `end`, as far as they exist.
-  Shape sizes(int64_t first, int64_t end = kMaxRank) const;
+  Sizes sizes(int64_t first, int64_t end = kMaxRank) const;
   // Whether the rank is `expected` and nothing has failed.
   bool RequireRank(int expected) const;
 
@@ -118,12 +135,16 @@ class Value {
   std::vector<double> Doubles() const;
   int64_t Int() const;
   double Double() const;
+  // As IsConstant, Ints and Int, but integers may also follow from sizes that vary.
+  bool IsSizes() const;
+  Sizes AsSizes() const;
+  Size AsSize() const;
 
   // The primitive's inputs are this value and then `others`.
   Value Apply(op::Any op, absl::Span<const Value> others = {}) const;
   Value Cast(ScalarType type) const { return With(builder().Cast(id_, type)); }
   Value Float() const { return Cast(ScalarType::kFloat32); }
-  Value Reshape(Shape shape) const { return With(builder().Reshape(id_, std::move(shape))); }
+  Value Reshape(Sizes shape) const { return With(builder().Reshape(id_, std::move(shape))); }
   Value Flatten() const { return Reshape({count()}); }
   // Lays the elements along one axis of a tensor of that rank.
   Value Along(int axis, int rank) const;
@@ -131,16 +152,16 @@ class Value {
   Value WithRank(int rank) const;
   Value Transpose(absl::Span<const int64_t> order) const;
   Value MoveAxis(int64_t from, int64_t to) const;
-  Value Slice(int64_t axis, int64_t start, int64_t size, int64_t step = 1) const;
+  Value Slice(int64_t axis, const Size& start, const Size& size, int64_t step = 1) const;
   // Removes the axis.
-  Value At(int64_t axis, int64_t index) const;
-  Value Pad(const Shape& before, const Shape& after, op::Border border = op::Border::kFill,
+  Value At(int64_t axis, const Size& index) const;
+  Value Pad(const Sizes& before, const Sizes& after, op::Border border = op::Border::kFill,
             double fill = 0) const;
-  Value Broadcast(const Shape& shape) const { return With(builder().Broadcast(id_, shape)); }
+  Value Broadcast(const Sizes& shape) const { return With(builder().Broadcast(id_, shape)); }
 
  private:
   Builder& builder() const { return graph_->builder(); }
-  Value With(ValueId id) const;
+  Value With(ValueId id) const { return graph_->Adopt(id); }
   Tensor Fold() const;
   Tensor FoldScalar() const;
 
@@ -148,41 +169,46 @@ class Value {
   ValueId id_;
 };
 
-// A value, or a number that takes the type of the value beside it.
+// A value, or a number or a size that takes the type of the value beside it.
 struct Operand {
   Operand(Value value) : value(value) {}      // NOLINT(google-explicit-constructor)
   Operand(double number) : number(number) {}  // NOLINT(google-explicit-constructor)
+  Operand(const Size& size) : size(size) {}   // NOLINT(google-explicit-constructor)
 
   std::optional<Value> value;
+  Size size;  // At most one of these two is not zero.
   double number = 0;
 };
 
 // These broadcast as NumPy does. At least one operand is a value.
 Value Map(MapOp op, Value x);
-Value Map(MapOp op, Operand x, Operand y);
+Value Map(MapOp op, const Operand& x, const Operand& y);
 // Two numbers are float32.
-Value Select(Value condition, Operand if_true, Operand if_false);
+Value Select(Value condition, const Operand& if_true, const Operand& if_false);
 
 inline Value operator-(Value x) { return Map(MapOp::kNegate, x); }
 inline Value operator!(Value x) { return Map(MapOp::kEqual, x, 0); }
-inline Value operator+(Operand x, Operand y) { return Map(MapOp::kAdd, x, y); }
-inline Value operator-(Operand x, Operand y) { return Map(MapOp::kSubtract, x, y); }
-inline Value operator*(Operand x, Operand y) { return Map(MapOp::kMultiply, x, y); }
-inline Value operator/(Operand x, Operand y) { return Map(MapOp::kDivide, x, y); }
-inline Value operator&(Operand x, Operand y) { return Map(MapOp::kAnd, x, y); }
-inline Value Min(Operand x, Operand y) { return Map(MapOp::kMin, x, y); }
-inline Value Max(Operand x, Operand y) { return Map(MapOp::kMax, x, y); }
-inline Value Less(Operand x, Operand y) { return Map(MapOp::kLess, x, y); }
-inline Value LessEqual(Operand x, Operand y) { return Map(MapOp::kLessEqual, x, y); }
-inline Value Greater(Operand x, Operand y) { return Less(y, x); }
-inline Value GreaterEqual(Operand x, Operand y) { return LessEqual(y, x); }
-inline Value Equal(Operand x, Operand y) { return Map(MapOp::kEqual, x, y); }
-inline Value NotEqual(Operand x, Operand y) { return !Equal(x, y); }
+inline Value operator+(const Operand& x, const Operand& y) { return Map(MapOp::kAdd, x, y); }
+inline Value operator-(const Operand& x, const Operand& y) { return Map(MapOp::kSubtract, x, y); }
+inline Value operator*(const Operand& x, const Operand& y) { return Map(MapOp::kMultiply, x, y); }
+inline Value operator/(const Operand& x, const Operand& y) { return Map(MapOp::kDivide, x, y); }
+inline Value operator&(const Operand& x, const Operand& y) { return Map(MapOp::kAnd, x, y); }
+inline Value Min(const Operand& x, const Operand& y) { return Map(MapOp::kMin, x, y); }
+inline Value Max(const Operand& x, const Operand& y) { return Map(MapOp::kMax, x, y); }
+// For two sizes there are Size::Min and Size::Max.
+void Min(const Size&, const Size&) = delete;
+void Max(const Size&, const Size&) = delete;
+inline Value Less(const Operand& x, const Operand& y) { return Map(MapOp::kLess, x, y); }
+inline Value LessEqual(const Operand& x, const Operand& y) { return Map(MapOp::kLessEqual, x, y); }
+inline Value Greater(const Operand& x, const Operand& y) { return Less(y, x); }
+inline Value GreaterEqual(const Operand& x, const Operand& y) { return LessEqual(y, x); }
+inline Value Equal(const Operand& x, const Operand& y) { return Map(MapOp::kEqual, x, y); }
+inline Value NotEqual(const Operand& x, const Operand& y) { return !Equal(x, y); }
 
 // The sizes of all the parts in turn.
-Shape Join(absl::Span<const Shape> parts);
+Sizes Join(absl::Span<const Sizes> parts);
 // Does nothing for an axis that is out of range.
-Shape WithSize(Shape shape, int axis, int64_t size);
+Sizes WithSize(Sizes shape, int axis, const Size& size);
 // `first`, `first + 1`, ... `end - 1`.
 std::vector<int64_t> AxisRange(int first, int end);
 

@@ -2,43 +2,45 @@
 #define INGOT_GPU_COMMON_IMPORT_LOWER_WINDOWS_H_
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
+#include "absl/types/span.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 
-// Sliding windows and resizing.
+// Sliding windows.
 namespace ingot::lower {
+
+// An op::Window whose padding may vary from run to run.
+struct Window {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  Size pad_before;
+  Size pad_after;
+
+  int64_t span() const { return (size - 1) * dilation + 1; }
+};
 
 // Pads so that `size` inputs give size / stride results, rounded up. An odd cell goes last, or
 // first with `extra_first`. A malformed window is left for the Builder to report.
-op::Window PadToSame(op::Window window, int64_t size, bool extra_first = false);
+Window PadToSame(Window window, const Size& size, bool extra_first = false);
+
+// The primitives of these names. `parameters` are the weights and perhaps a bias.
+Value Conv(Value x, absl::Span<const Value> parameters, int channel_axis,
+           const std::vector<Window>& windows, int64_t groups = 1);
+Value ConvTranspose(Value x, absl::Span<const Value> parameters, int channel_axis,
+                    const std::vector<Window>& windows, int64_t groups = 1);
+Value Pool(Value x, op::Pool::Kind kind, const std::vector<Window>& windows);
 
 // The total of each window, and the mean with padding counted as zeros. Every axis has a window.
-Value WindowSum(Value x, const std::vector<op::Window>& windows);
-Value WindowMean(Value x, std::vector<op::Window> windows);
+Value WindowSum(Value x, const std::vector<Window>& windows);
+Value WindowMean(Value x, std::vector<Window> windows);
 
 // x / (bias + alpha * the sum of squares over `window` along the axis) ^ beta.
-Value LocalResponseNorm(Value x, int64_t axis, op::Window window, double bias, double alpha,
+Value LocalResponseNorm(Value x, int64_t axis, const Window& window, double bias, double alpha,
                         double beta);
-
-// How one axis is resized.
-struct Resizing {
-  enum class Filter { kNearest, kLinear, kCubic };
-
-  int axis = 0;
-  int64_t size = 1;
-  // Where an element of the result lies in the input. A whole number for kNearest.
-  std::function<double(int64_t)> source;
-  Filter filter = Filter::kNearest;
-  double cubic_coefficient = -0.75;
-  double stretch = 1;            // Widens the filter, against aliasing.
-  bool exclude_outside = false;  // Taps outside the input are dropped rather than clamped.
-};
-
-// The axes ascend.
-Value Resize(Value x, const std::vector<Resizing>& axes);
 
 }  // namespace ingot::lower
 

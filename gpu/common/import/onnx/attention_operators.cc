@@ -14,6 +14,8 @@
 #include "gpu/common/import/onnx/node.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
+#include "gpu/common/ir/value_type.h"
 
 // Attention and rotary embeddings: ONNX's own, and ONNX Runtime's. Only element-wise work lies
 // between the two products and their softmax, so that the compiler makes one kernel of them.
@@ -36,10 +38,17 @@ Value MergeHeads(Value x) {
 Value MergeHeadsLike(Value x, Value input) { return input.rank() == 4 ? x : MergeHeads(x); }
 
 // Each head of the keys or values serves several heads of the queries.
-Value RepeatHeads(Value x, int64_t heads) {
+Value RepeatHeads(Value x, const Size& heads) {
   if (x.size(1) == heads || x.size(1) == 0) return x;
   return Tile(Unsqueeze(x, {2}), {1, 1, heads / x.size(1), 1, 1})
       .Reshape(WithSize(x.shape(), 1, heads));
+}
+
+// One over the root of the heads' width.
+Operand UsualScale(Value x) {
+  const Size width = x.size(3);
+  if (width.is_fixed()) return 1 / std::sqrt(static_cast<float>(width.value()));
+  return Map(MapOp::kRsqrt, x.graph().SizeValue(width, ScalarType::kFloat32));
 }
 
 Results ImportAttention(Node& node) {
@@ -51,15 +60,18 @@ Results ImportAttention(Node& node) {
   const Value queries = SplitHeads(node[0], node.Int("q_num_heads", 0));
   Value keys = SplitHeads(node[1], node.Int("kv_num_heads", 0));
   Value values = SplitHeads(node[2], node.Int("kv_num_heads", 0));
-  const auto past = static_cast<double>(node.Has(4) ? node[4].size(2) : 0);
+  const Size past = node.Has(4) ? node[4].size(2) : 0;
   if (node.Has(4)) keys = Concat({node[4], keys}, 2);
   if (node.Has(5)) values = Concat({node[5], values}, 2);
   // From set 24 on, such a mask is padded instead of broadcast.
-  if (node.opset() >= 24 && node.Has(3) && node[3].size(-1) < keys.size(2)) {
-    return node.Refuse("a mask that is shorter than the keys");
+  if (node.opset() >= 24 && node.Has(3)) {
+    const Size covered = node[3].size(-1);
+    if (IsAtMost(covered + 1, keys.size(2)) || (covered == 1 && keys.size(2).max() > 1)) {
+      return node.Refuse("a mask that is shorter than the keys");
+    }
   }
 
-  const float scale = node.Float("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
+  const Operand scale = node.HasAttribute("scale") ? node.Float("scale", 0) : UsualScale(queries);
   Value scores = MatMul(queries, RepeatHeads(keys, queries.size(1)).MoveAxis(3, 2)) * scale;
   if (node.Has(3))
     scores = IsFloat(node[3].scalar()) ? scores + node[3] : Select(node[3], scores, kMasked);
@@ -67,13 +79,14 @@ Results ImportAttention(Node& node) {
     scores = Select(LessEqual(DiagonalOffsets(node.graph(), scores.size(2), scores.size(3)), past),
                     scores, kMasked);
   }
-  const Value mixed = MatMul(scores.Apply(op::Softmax{3}), RepeatHeads(values, queries.size(1)));
+  const Value mixed =
+      MatMul(scores.Apply(op::Softmax{.axis = 3}), RepeatHeads(values, queries.size(1)));
   return {MergeHeadsLike(mixed, node[0]), keys, values};
 }
 
 // Turns `pairs` pairs of each head's first elements. A pair is two neighbours if `interleaved`, and
 // else one element from each half.
-Value Rotate(Value x, Value cosine, Value sine, int64_t pairs, bool interleaved) {
+Value Rotate(Value x, Value cosine, Value sine, const Size& pairs, bool interleaved) {
   const Value a = x.Slice(3, 0, pairs, interleaved ? 2 : 1);
   const Value b = x.Slice(3, interleaved ? 1 : pairs, pairs, interleaved ? 2 : 1);
   const Value turned = Stack({cosine * a - sine * b, sine * a + cosine * b}, interleaved ? 4 : 3);
@@ -81,7 +94,7 @@ Value Rotate(Value x, Value cosine, Value sine, int64_t pairs, bool interleaved)
   return Concat({turned.Reshape(WithSize(x.shape(), 3, 2 * pairs)), rest}, 3);
 }
 
-int64_t RotatedPairs(Node& node, Value x) {
+Size RotatedPairs(Node& node, Value x) {
   const int64_t stated = node.Int("rotary_embedding_dim", 0);
   return (stated == 0 ? x.size(3) : stated) / 2;
 }
@@ -116,14 +129,14 @@ struct Heads {
 Value QueryPositions(const Heads& heads) {
   const Value own = heads.queries.graph().Iota(heads.queries.size(2)).Along(0, 2);
   if (heads.filled) return own + *heads.filled;
-  return heads.past_keys ? own + static_cast<double>(heads.past_keys->size(2)) : own;
+  return heads.past_keys ? own + heads.past_keys->size(2) : own;
 }
 
 Value Append(const std::optional<Value>& past, Value fresh, const std::optional<Value>& filled) {
   if (!past) return fresh;
   if (!filled) return Concat({*past, fresh}, 2);
   const Value from = fresh.graph().Iota(past->size(2)) - *filled;
-  const auto last = static_cast<double>(fresh.size(2) - 1);
+  const Size last = fresh.size(2) - 1;
   const Value is_fresh = GreaterEqual(from, 0) & LessEqual(from, last);
   return Select(is_fresh.Along(2, 4), Take(fresh, Clamp(from, 0, last), 2), *past);
 }
@@ -141,23 +154,37 @@ Value FollowBeams(Value present, const Heads& heads) {
 // A mask or a bias covers only the filled part of a buffer.
 Value CoverKeys(Value x, const Heads& heads, Value scores) {
   if (!heads.filled || x.size(-1) == 1) return x;
-  const Shape none(x.rank(), 0);
-  return x.Pad(none, WithSize(none, x.rank() - 1, scores.size(3) - x.size(-1)));
+  const Sizes none(x.rank(), 0);
+  const Size size = x.size(-1);
+  const Value padded = x.Pad(none, WithSize(none, x.rank() - 1, scores.size(3) - size));
+  if (size.min() > 1 || size.is_fixed()) return padded;
+  return Select(Equal(x.graph().SizeValue(size), 1), x.Slice(-1, 0, 1), padded);
 }
+
+Size Distance(const Size& a, const Size& b) { return Size::Max(a - b, b - a); }
 
 // Whether each query may see each key, in a shape that broadcasts to the scores'.
 Value Unmasked(const Heads& heads, Value scores) {
   const Value mask = *heads.mask;
-  const int64_t batch = scores.size(0);
+  const Size batch = scores.size(0);
   switch (mask.rank()) {
     case 1: {
       // Each row's end. Its start may follow, or else offsets that matter only to packed rows.
-      const int64_t count = mask.count();
-      if (count != batch && count != 2 * batch && count != 3 * batch + 2) break;
-      const Value positions = scores.graph().Iota(scores.size(3));
+      const Size count = mask.count();
+      const Size misfit = Size::Min(Size::Min(Distance(count, batch), Distance(count, 2 * batch)),
+                                    Distance(count, 3 * batch + 2));
+      if (misfit.min() > 0) break;
+      Lowering& graph = scores.graph();
+      graph.RequireEqual(misfit, 0, "the mask does not fit the batch");
+      const Value positions = graph.Iota(scores.size(3));
       const Value before_end = Less(positions, mask.Slice(0, 0, batch).Along(0, 4));
-      if (count != 2 * batch) return before_end;
-      return before_end & GreaterEqual(positions, mask.Slice(0, batch, batch).Along(0, 4));
+      if (count == 2 * batch) {
+        return before_end & GreaterEqual(positions, mask.Slice(0, batch, batch).Along(0, 4));
+      }
+      if (count == batch || Distance(count, 2 * batch).min() > 0) return before_end;
+      const Value starts = Select(Equal(graph.SizeValue(count), 2 * batch),
+                                  Take(mask, graph.Iota(batch) + batch, 0), 0);
+      return before_end & GreaterEqual(positions, starts.Along(0, 4));
     }
     case 2:
       return Greater(CoverKeys(Unsqueeze(mask, {1, 2}), heads, scores), 0);
@@ -169,7 +196,7 @@ Value Unmasked(const Heads& heads, Value scores) {
       break;
   }
   return scores.graph().Invalid(absl::StrCat("a mask of shape ", ShapeText(mask.shape()),
-                                             " does not fit a batch of ", batch));
+                                             " does not fit a batch of ", batch.Text()));
 }
 
 // Gives the result, all the keys and all the values, and the scores before the softmax.
@@ -181,34 +208,38 @@ std::vector<Value> Attend(Node& node, const Heads& heads) {
   const Value values = Append(heads.past_values, heads.values, heads.filled);
 
   const float stated = node.Float("scale", 0);
-  const float scale = stated != 0 ? stated : 1 / std::sqrt(static_cast<float>(keys.size(3)));
+  const Operand scale = stated != 0 ? stated : UsualScale(keys);
   Value scores = MatMul(heads.queries, FollowBeams(keys, heads).MoveAxis(3, 2)) * scale;
-  const Shape shape = scores.shape();
+  const Sizes shape = scores.shape();
   const float penalty = node.Float("mask_filter_value", -10000);
   if (heads.bias) scores = scores + CoverKeys(*heads.bias, heads, scores);
   if (heads.mask) scores = scores + Select(Unmasked(heads, scores), 0, penalty);
-  node.Require(scores.shape() == shape, "the mask or the bias is larger than the scores");
+  node.graph().RequireEqual(scores.shape(), shape,
+                            "the mask or the bias is larger than the scores");
 
   const Value positions = node.graph().Iota(keys.size(2));
   // A lone query is the last of its sequence, however many keys come with it.
   if (node.Flag("unidirectional") && heads.queries.size(2) != 1) {
     // The specification does not say how they line up, and ONNX Runtime's providers differ.
-    if (heads.keys.size(2) != heads.queries.size(2)) {
-      node.Refuse("unidirectional attention with unequal numbers of queries and new keys");
-    }
+    constexpr char kUnequal[] =
+        "unidirectional attention with unequal numbers of queries and new keys";
+    const Size excess = heads.keys.size(2) - heads.queries.size(2);
+    if (excess.min() > 0 || excess.max() < 0) node.Refuse(kUnequal);
+    node.graph().RequireEqual(heads.keys.size(2), heads.queries.size(2),
+                              absl::StrCat(kUnequal, " is not supported"));
     scores = Select(LessEqual(positions, QueryPositions(heads)), scores, kHidden);
   } else if (heads.filled) {
-    const Value end = *heads.filled + static_cast<double>(heads.keys.size(2));
+    const Value end = *heads.filled + heads.keys.size(2);
     scores = Select(Less(positions, end), scores, kHidden);
   }
-  const Value mixed = MatMul(scores.Apply(op::Softmax{3}), FollowBeams(values, heads));
+  const Value mixed = MatMul(scores.Apply(op::Softmax{.axis = 3}), FollowBeams(values, heads));
   return {MergeHeads(mixed), keys, values, scores};
 }
 
 // As in GPT-NeoX: pair i of n turns by position / 10000^(i / n).
-void RotateByPosition(Heads& heads, int64_t pairs) {
+void RotateByPosition(Heads& heads, const Size& pairs) {
   constexpr double kBase = 10000;
-  const Value exponents = heads.queries.graph().Iota(pairs).Float() / static_cast<double>(pairs);
+  const Value exponents = heads.queries.graph().Iota(pairs).Float() / pairs;
   const Value angles = QueryPositions(heads).Float() / Map(MapOp::kPower, kBase, exponents);
   for (Value* x : {&heads.queries, &heads.keys}) {
     *x = Rotate(*x, Map(MapOp::kCos, angles), Map(MapOp::kSin, angles), pairs, false);
@@ -218,7 +249,7 @@ void RotateByPosition(Heads& heads, int64_t pairs) {
 Results ImportProjectedAttention(Node& node) {
   enum { kInput, kWeights, kBias, kMask, kPast, kAttentionBias, kPastLength };
   if (!node[kInput].RequireRank(3) || !node[kWeights].RequireRank(2)) return node.Failed();
-  const Shape widths = node.Ints("qkv_hidden_sizes", Shape(3, node[kWeights].size(1) / 3));
+  const Shape widths = node.Ints("qkv_hidden_sizes", Shape(3, node[kWeights].FixedSize(1) / 3));
   if (widths.size() != 3) return node.Invalid("qkv_hidden_sizes must have three sizes");
   const std::vector<Value> parts =
       Split(Plus(MatMul(node[kInput], node[kWeights]), node.Optional(kBias)), 2, widths);
@@ -237,7 +268,7 @@ Results ImportProjectedAttention(Node& node) {
   if (node.Flag("past_present_share_buffer") && node.Has(kPast)) {
     heads.filled = node[kPastLength].Reshape({});
   }
-  const int64_t pairs = RotatedPairs(node, heads.queries);
+  const Size pairs = RotatedPairs(node, heads.queries);
   if (node.Flag("do_rotary")) RotateByPosition(heads, pairs);
   const std::vector<Value> results = Attend(node, heads);
   if (!node.Wants(1)) return results[0];
@@ -261,7 +292,7 @@ Results ImportMultiHeadAttention(Node& node) {
   // A packed input is [batch, position, head, role, width], and holds the later roles too.
   const int packed = node[kQuery].rank() == 5 ? kQuery : node[kKey].rank() == 5 ? kKey : kBias;
   std::vector<Value> parts;
-  int64_t offset = 0;
+  Size offset = 0;
   for (int role : {kQuery, kKey, kValue}) {
     Value x =
         role < packed ? node[role] : MergeHeads(node[packed].At(3, role - packed).MoveAxis(2, 1));
@@ -281,7 +312,7 @@ Results ImportMultiHeadAttention(Node& node) {
   if (node.Has(kPastLength) && node.Has(kPastKey)) heads.filled = node[kPastLength].Reshape({});
   std::vector<Value> results = Attend(node, heads);
   if (heads.filled && node.Wants(3)) {
-    results[3] = results[3].Slice(3, 0, heads.filled->Int() + heads.keys.size(2));
+    results[3] = results[3].Slice(3, 0, heads.filled->AsSize() + heads.keys.size(2));
   }
   return results;
 }

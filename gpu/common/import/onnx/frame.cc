@@ -25,6 +25,7 @@
 #include "gpu/common/import/refusal.h"
 #include "gpu/common/import/source_model.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot::onnx {
 namespace {
@@ -124,7 +125,10 @@ class Frame final : public Scope {
   std::vector<Value> Call(const GraphProto& body, const std::vector<Value>& arguments) override {
     if (!graph_.Require(arguments.size() == body.inputs.size(), "a subgraph takes other inputs"))
       return {};
-    Frame frame(&context_, &body, {setting_.opset, setting_.arguments, setting_.depth + 1}, this);
+    Frame frame(
+        &context_, &body,
+        {.opset = setting_.opset, .arguments = setting_.arguments, .depth = setting_.depth + 1},
+        this);
     for (size_t i = 0; i < arguments.size(); ++i) frame.Define(body.inputs[i].name, arguments[i]);
     return frame.Run();
   }
@@ -176,7 +180,8 @@ class Frame final : public Scope {
     for (const AttributeProto& fallback : function.defaults)
       arguments.emplace(fallback.name, &fallback);
     const int64_t version = function.opset > 0 ? function.opset : opset();
-    Frame frame(&context_, &function.body, {version, std::move(arguments), setting_.depth + 1});
+    Frame frame(&context_, &function.body,
+                {.opset = version, .arguments = std::move(arguments), .depth = setting_.depth + 1});
     for (int i = 0; i < function.body.inputs.size(); ++i) {
       frame.Define(function.body.inputs[i].name, inputs.Optional(i));
     }
@@ -222,7 +227,7 @@ class Frame final : public Scope {
     if (graph_.Recover()) {
       // Most operators give a result like their first input.
       results.assign(node.outputs.size(),
-                     graph_.Guess(inputs.Has(0) ? inputs[0].type() : TensorType{}));
+                     graph_.Guess(inputs.Has(0) ? inputs[0].type() : ValueType()));
     }
     for (size_t i = 0; i < std::min(node.outputs.size(), results.size()); ++i) {
       if (!node.outputs[i].empty()) Define(node.outputs[i], results[i]);
@@ -240,7 +245,7 @@ class Frame final : public Scope {
 
 void AddOutput(Context& context, const ValueInfoProto& info, Value value) {
   Lowering& graph = context.graph;
-  graph.BeginOperator({"output", std::string(info.name)});
+  graph.BeginOperator({.kind = "output", .name = std::string(info.name)});
   if (context.sequences.contains(value.id())) graph.Refuse("a sequence");
   const absl::StatusOr<ScalarType> declared =
       info.data_type == 0 ? value.scalar() : ScalarTypeOf(info.data_type);
@@ -270,9 +275,9 @@ absl::StatusOr<Graph> LowerModel(const ModelFile& file, const ModelProto& model,
                                  Refusal known) {
   Context context{.definitions = definitions,
                   .reader = TensorReader(file),
-                  .graph = Lowering(std::move(known))};
+                  .graph = Lowering(std::move(known), SymbolsOf(feeds))};
   Lowering& graph = context.graph;
-  Frame frame(&context, &model.graph, {model.opset});
+  Frame frame(&context, &model.graph, {.opset = model.opset});
   graph.Recover();
   for (const Feed& feed : feeds) {
     graph.BeginOperator({.kind = "input", .name = feed.name});

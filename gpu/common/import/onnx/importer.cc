@@ -176,7 +176,7 @@ absl::StatusOr<std::unique_ptr<SourceModel>> Open(const ModelFile& file) {
 std::vector<OperatorSummary> ListOperators() {
   std::vector<OperatorSummary> list;
   for (absl::Span<const Operator> table : Tables()) {
-    for (const Operator& row : table) list.push_back({row.name, row.limits});
+    for (const Operator& row : table) list.push_back({.name = row.name, .limits = row.limits});
   }
   return list;
 }

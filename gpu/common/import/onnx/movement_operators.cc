@@ -3,19 +3,20 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/operands.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/onnx/node.h"
+#include "gpu/common/ir/conditions.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 // Operators that make, reshape, cut and index tensors.
 namespace ingot::onnx {
@@ -43,7 +44,7 @@ Results ImportConstant(Node& node) {
 Results ImportConstantOfShape(Node& node) {
   Value value = node.HasAttribute("value") ? node.TensorValue("value") : node.graph().Filled({}, 0);
   if (IsFloat(value.scalar())) value = value.Float();
-  return value.Reshape({}).Broadcast(node[0].Ints());
+  return value.Reshape({}).Broadcast(node[0].AsSizes());
 }
 
 Results ImportEyeLike(Node& node) {
@@ -55,11 +56,11 @@ Results ImportEyeLike(Node& node) {
 Results ImportShape(Node& node) {
   const int rank = node[0].rank();
   const auto place = [&](int64_t axis) { return axis < 0 ? axis + rank : axis; };
-  return node.graph().Integers(
+  return node.graph().SizeList(
       node[0].sizes(place(node.Int("start", 0)), place(node.Int("end", rank))));
 }
 
-Results ImportSize(Node& node) { return node.graph().Integers({node[0].count()}).Reshape({}); }
+Results ImportSize(Node& node) { return node.graph().SizeList({node[0].count()}).Reshape({}); }
 Results ImportSqueeze(Node& node) { return Squeeze(node[0], node.IntsOrInput("axes", 1)); }
 Results ImportUnsqueeze(Node& node) { return Unsqueeze(node[0], node.IntsOrInput("axes", 1)); }
 Results ImportGather(Node& node) { return Take(node[0], node[1], node.Int("axis", 0)); }
@@ -71,14 +72,21 @@ Results ImportRange(Node& node) {
 }
 
 Results ImportTile(Node& node) {
-  return node.Has(2) ? node.Refuse("the form with an axis") : Tile(node[0], node[1].Ints());
+  return node.Has(2) ? node.Refuse("the form with an axis") : Tile(node[0], node[1].AsSizes());
 }
 
 Results ImportReshape(Node& node) {
-  Shape shape = node.IntsOrInput("shape", 1);
+  Sizes shape = node.SizesOrInput("shape", 1);
   const bool allow_zero = node.Flag("allowzero");
   for (int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == 0 && !allow_zero) shape[axis] = node[0].size(axis);
+    if (allow_zero) continue;
+    if (shape[axis] == 0) shape[axis] = node[0].size(axis);
+    if (shape[axis].is_fixed()) continue;
+    // A size that varies may come to zero too, which is only the same if the input's does.
+    const Size copied = axis < node[0].rank() ? node[0].size(axis) : 1;
+    if (copied == shape[axis]) continue;
+    node.graph().RequireAtMost(Size::Min(copied, 1), shape[axis],
+                               "a size of zero stands for the input's size");
   }
   return ReshapeInferring(node[0], shape);
 }
@@ -91,8 +99,11 @@ Results ImportFlatten(Node& node) {
 }
 
 Results ImportExpand(Node& node) {
-  const absl::StatusOr<Shape> shape = BroadcastShapes(node[0].shape(), node[1].Ints());
-  return node[0].Broadcast(shape.ok() ? *shape : node[1].Ints());
+  const Sizes shape = node[1].AsSizes();
+  // Where they can never match, Broadcast's message shows both.
+  Conditions unused;
+  if (!BroadcastShapes(node[0].shape(), shape, unused).ok()) return node[0].Broadcast(shape);
+  return node[0].Broadcast(node.graph().builder().BroadcastShapes(node[0].shape(), shape));
 }
 
 Results ImportTranspose(Node& node) {
@@ -104,7 +115,7 @@ Results ImportConcat(Node& node) {
   if (!node.Has(0)) return node[0];
   // PyTorch lets an empty list stand beside tensors of any rank.
   std::vector<Value> parts = node.Inputs();
-  std::erase_if(parts, [](Value part) { return part.shape() == Shape{0}; });
+  std::erase_if(parts, [](Value part) { return part.shape() == Sizes{0}; });
   const int64_t axis = node.Int("axis");
   return parts.empty() ? node[0] : Concat(parts, axis);
 }
@@ -112,7 +123,7 @@ Results ImportConcat(Node& node) {
 Results ImportSplit(Node& node) {
   const int64_t axis = node.Int("axis", 0);
   const int count = node.output_count();
-  Shape sizes = node.IntsOrInput("split", 1);
+  Sizes sizes = node.SizesOrInput("split", 1);
   if (!node.Require(count > 0 && node.Int("num_outputs", count) == count,
                     "the number of outputs is wrong")) {
     return node.Failed();
@@ -125,8 +136,8 @@ Results ImportSplit(Node& node) {
 }
 
 Results ImportSlice(Node& node) {
-  const Shape starts = node.IntsOrInput("starts", 1);
-  const Shape ends = node.IntsOrInput("ends", 2);
+  const Sizes starts = node.SizesOrInput("starts", 1);
+  const Sizes ends = node.SizesOrInput("ends", 2);
   Shape axes = node.IntsOrInput("axes", 3);
   if (axes.empty()) axes = AxisRange(0, static_cast<int>(starts.size()));
   const Shape steps = node.Has(4) ? node[4].Ints() : Shape(starts.size(), 1);
@@ -136,18 +147,20 @@ Results ImportSlice(Node& node) {
   }
   Value x = node[0];
   for (size_t i = 0; i < axes.size(); ++i) {
-    x = SliceBetween(x, axes[i], std::max(starts[i], -x.size(axes[i])), ends[i], steps[i]);
+    // Unlike in Python, a backward slice that starts too low starts at the first element.
+    const Size start = steps[i] < 0 ? Size::Max(starts[i], -x.size(axes[i])) : starts[i];
+    x = SliceBetween(x, axes[i], start, ends[i], steps[i]);
   }
   return x;
 }
 
 Results ImportPad(Node& node) {
   const Value x = node[0];
-  const Shape pads = node.IntsOrInput("pads", 1);
+  const Sizes pads = node.SizesOrInput("pads", 1);
   const Shape axes = node.Has(3) ? node[3].Ints() : AxisRange(0, x.rank());
   if (pads.size() != 2 * axes.size()) return node.Invalid("the pads do not match the axes");
-  Shape before(x.rank());
-  Shape after(x.rank());
+  Sizes before(x.rank());
+  Sizes after(x.rank());
   for (size_t i = 0; i < axes.size(); ++i) {
     before = WithSize(before, x.Axis(axes[i]), pads[i]);
     after = WithSize(after, x.Axis(axes[i]), pads[axes.size() + i]);
@@ -157,13 +170,16 @@ Results ImportPad(Node& node) {
   const op::Border border = kBorders[node.Choice("mode", {"constant", "reflect", "edge", "wrap"})];
   const float fill = node.Float("value", 0);
   if (border == op::Border::kFill) {
-    return node.Has(2) && node[2].count() > 0 ? PadWith(x, before, after, node[2])
-                                              : x.Pad(before, after, border, fill);
+    return node.Has(2) && node[2].count() != 0 ? PadWith(x, before, after, node[2])
+                                               : x.Pad(before, after, border, fill);
   }
   // What is cropped away must not come back as a border.
-  const auto take_crops = [](Shape& amounts) {
-    Shape crops;
-    for (int64_t& amount : amounts) crops.push_back(amount < 0 ? std::exchange(amount, 0) : 0);
+  const auto take_crops = [](Sizes& amounts) {
+    Sizes crops;
+    for (Size& amount : amounts) {
+      crops.push_back(Size::Min(amount, 0));
+      amount -= crops.back();
+    }
     return crops;
   };
   const Value cropped = x.Pad(take_crops(before), take_crops(after));
@@ -172,15 +188,16 @@ Results ImportPad(Node& node) {
 
 Results ImportCenterCropPad(Node& node) {
   const Value x = node[0];
-  const Shape sizes = node[1].Ints();
+  const Sizes sizes = node[1].AsSizes();
   const Shape axes = node.Ints("axes", AxisRange(0, x.rank()));
   if (sizes.size() != axes.size()) return node.Invalid("the shape does not match the axes");
-  Shape before(x.rank());
-  Shape after(x.rank());
+  Sizes before(x.rank());
+  Sizes after(x.rank());
   for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t growth = sizes[i] - x.size(axes[i]);
-    before = WithSize(before, x.Axis(axes[i]), growth / 2);
-    after = WithSize(after, x.Axis(axes[i]), growth - growth / 2);
+    const Size growth = sizes[i] - x.size(axes[i]);
+    const Size half = Size::Max(growth, 0) / 2 - Size::Max(-growth, 0) / 2;
+    before = WithSize(before, x.Axis(axes[i]), half);
+    after = WithSize(after, x.Axis(axes[i]), growth - half);
   }
   return x.Pad(before, after);
 }
@@ -195,8 +212,8 @@ int64_t BlockSize(Node& node) {
 Results ImportDepthToSpace(Node& node) {
   const Value x = node[0];
   const int64_t block = BlockSize(node);
-  const int64_t depth = x.size(1) / (block * block);
-  const Shape merged = {x.size(0), depth, x.size(2) * block, x.size(3) * block};
+  const Size depth = x.size(1) / (block * block);
+  const Sizes merged = {x.size(0), depth, x.size(2) * block, x.size(3) * block};
   if (node.Choice("mode", {"DCR", "CRD"}) == 0) {
     return Shuffle(x, {x.size(0), block, block, depth, x.size(2), x.size(3)}, {0, 3, 4, 1, 5, 2},
                    merged);
@@ -208,8 +225,8 @@ Results ImportDepthToSpace(Node& node) {
 Results ImportSpaceToDepth(Node& node) {
   const Value x = node[0];
   const int64_t block = BlockSize(node);
-  const int64_t height = x.size(2) / block;
-  const int64_t width = x.size(3) / block;
+  const Size height = x.size(2) / block;
+  const Size width = x.size(3) / block;
   return Shuffle(x, {x.size(0), x.size(1), height, block, width, block}, {0, 3, 5, 1, 2, 4},
                  {x.size(0), x.size(1) * block * block, height, width});
 }
@@ -236,12 +253,12 @@ Results ImportScatterElements(Node& node) {
   const Value data = node[0];
   op::Scatter scatter = ScatterKind(node);
   scatter.axis = data.Axis(node.Int("axis", 0));
-  const Shape none(data.rank());
-  Shape missing;
+  const Sizes none(data.rank());
+  Sizes missing;
   for (int axis = 0; axis < data.rank(); ++axis) {
     missing.push_back(axis == scatter.axis ? 0 : data.size(axis) - node[1].size(axis));
   }
-  const auto outside = static_cast<double>(data.size(scatter.axis));
+  const auto outside = static_cast<double>(data.size(scatter.axis).max());
   return data.Apply(scatter, {node[1].Pad(none, missing, op::Border::kFill, outside),
                               node[2].Pad(none, missing)});
 }
@@ -266,22 +283,22 @@ Results ImportCompress(Node& node) {
 
 Results ImportNonZero(Node& node) {
   Lowering& graph = node.graph();
-  const Shape shape = node[0].WithRank(1).shape();
-  const Value steps =
-      graph.Integers(TruePositions(node[0])) / graph.Integers(RowMajorStrides(shape)).Along(0, 2);
+  const Value positions = graph.Integers(TruePositions(node[0]));
+  const Shape shape = node[0].WithRank(1).FixedShape();
+  const Value steps = positions / graph.Integers(RowMajorStrides(shape)).Along(0, 2);
   return Map(MapOp::kRemainder, steps, graph.Integers(shape).Along(0, 2));
 }
 
 Results ImportOneHot(Node& node) {
-  const int64_t depth = node[1].Int();
+  const Size depth = node[1].AsSize();
   const Value indices = FromStart(node[0].Cast(ScalarType::kInt32), depth);
   return Select(OneHot(indices, depth, node.Int("axis", -1)), node[2].At(0, 1), node[2].At(0, 0));
 }
 
 Results ImportTrilu(Node& node) {
   const Value offsets = DiagonalOffsets(node.graph(), node[0].size(-2), node[0].size(-1));
-  const Operand k =
-      node.Has(1) ? Operand(node[1].Reshape({}).Cast(ScalarType::kInt32)) : Operand(0);
+  const Value k =
+      node.Has(1) ? node[1].Reshape({}).Cast(ScalarType::kInt32) : node.graph().SizeValue(0);
   return Select(node.Flag("upper", true) ? GreaterEqual(offsets, k) : LessEqual(offsets, k),
                 node[0], 0);
 }

@@ -15,6 +15,7 @@
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/onnx/proto.h"
 #include "gpu/common/import/onnx/tensors.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot::onnx {
 
@@ -81,6 +82,10 @@ std::vector<absl::string_view> Node::Strings(absl::string_view name) {
 
 std::vector<int64_t> Node::IntsOrInput(absl::string_view name, int input) {
   return Has(input) ? (*this)[input].Ints() : Ints(name);
+}
+
+Sizes Node::SizesOrInput(absl::string_view name, int input) {
+  return Has(input) ? (*this)[input].AsSizes() : Sizes(Ints(name));
 }
 
 ScalarType Node::Type(absl::string_view name, std::optional<ScalarType> absent) {

@@ -14,6 +14,7 @@
 #include "gpu/common/import/lower/operands.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/onnx/proto.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot::onnx {
 
@@ -70,6 +71,7 @@ class Node : public lower::Operands {
   std::vector<absl::string_view> Strings(absl::string_view name);
   // For a list that later operator sets moved from an attribute to an input. Empty if absent.
   std::vector<int64_t> IntsOrInput(absl::string_view name, int input);
+  Sizes SizesOrInput(absl::string_view name, int input);
   // From an attribute that holds a data type. float64 counts as float32.
   ScalarType Type(absl::string_view name, std::optional<ScalarType> absent = std::nullopt);
   // Unlike Int and Ints, which give settings, this keeps all 64 bits.

@@ -17,8 +17,10 @@
 #include "gpu/common/import/onnx/tensors.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 // Quantized operators, computed in float32 unless their result is an exact integer.
 namespace ingot::onnx {
@@ -35,10 +37,11 @@ Value Spread(Value parameter, Value x, int64_t axis, int64_t block = 0) {
     return parameter.rank() == 1 ? parameter.Along(x.Axis(axis), x.rank()) : parameter;
   const int along = x.Axis(axis);
   const Value repeated = Unsqueeze(parameter, {along + 1});
-  return repeated.Broadcast(WithSize(repeated.shape(), along + 1, std::min(block, x.size(along))))
+  return repeated
+      .Broadcast(WithSize(repeated.shape(), along + 1, std::min(block, x.FixedSize(along))))
       .Reshape(WithSize(parameter.shape(), along,
-                        parameter.size(along) * std::min(block, x.size(along))))
-      .Slice(along, 0, x.size(along));
+                        parameter.size(along) * std::min(block, x.FixedSize(along))))
+      .Slice(along, 0, x.FixedSize(along));
 }
 
 // Input `index` minus the zero point in input `zero`, which may be absent.
@@ -145,7 +148,7 @@ Results ImportQLinearSoftmax(Node& node) {
   const int axis = x.Axis(node.Int("axis", -1));
   if (node.Int("opset") < 13 && ElementCount(x.sizes(axis + 1)) != 1)
     return node.Refuse("a softmax over several axes");
-  return Requantize(node, x.Apply(op::Softmax{axis}), 3);
+  return Requantize(node, x.Apply(op::Softmax{.axis = axis}), 3);
 }
 
 Results ImportQLinearAveragePool(Node& node) {
@@ -170,7 +173,8 @@ Value UnpackBits(Value packed, int64_t rows, int64_t bits, int64_t count) {
   const auto* stored = packed.graph().builder().node(bytes.id()).As<op::Constant>();
   if (stored != nullptr && bytes.scalar() == ScalarType::kUint8) {
     // Weights are many, and the interpreter is slow.
-    const TensorType type = {ScalarType::kUint8, {rows, bytes.size(1) * (8 / bits)}};
+    const TensorType type = {.scalar = ScalarType::kUint8,
+                             .shape = {rows, bytes.FixedSize(1) * (8 / bits)}};
     const Tensor values = stored->tensor.Derived(type, [bits](const Tensor& source) {
       std::vector<uint8_t> result;
       result.reserve(source.size() * (8 / bits));
@@ -195,7 +199,7 @@ Results ImportMatMulNBits(Node& node) {
   const int64_t block = node.Int("block_size");
   if (bits != 2 && bits != 4 && bits != 8) return node.Refuse(absl::StrCat("bits = ", bits));
   if (node.Has(4)) return node.Refuse("the input g_idx");
-  if (!node.Require(block > 0 && CheckShape({depth, block}).ok(),
+  if (!node.Require(block > 0 && CheckShape(Sizes{depth, block}).ok(),
                     "K or the block size is out of range")) {
     return node.Failed();
   }

@@ -16,6 +16,8 @@
 #include "gpu/common/import/onnx/node.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
+#include "gpu/common/ir/value_type.h"
 
 // Reductions, normalizations, matrix products and losses.
 namespace ingot::onnx {
@@ -67,7 +69,7 @@ Results ArgBest(Node& node) {
   const int64_t axis = node.Int("axis", 0);
   const bool last = node.Flag("select_last_index");
   Value index = TopK(last ? Reverse(node[0], axis) : node[0], axis, 1, kLargest)[1];
-  if (last) index = static_cast<double>(node[0].size(axis) - 1) - index;
+  if (last) index = (node[0].size(axis) - 1) - index;
   index = index.Cast(ScalarType::kInt64);
   return node.Flag("keepdims", true) ? index : Squeeze(index, {axis});
 }
@@ -84,8 +86,10 @@ Results ImportCumSum(Node& node) {
   return CumulativeSum(node[0], node[1].Int(), node.Flag("exclusive"), node.Flag("reverse"));
 }
 
-Value Softmax(Value x, int axis) { return x.Apply(op::Softmax{axis}); }
-Value LogSoftmax(Value x, int axis) { return x.Apply(op::Softmax{axis, true}); }
+Value Softmax(Value x, int axis) { return x.Apply(op::Softmax{.axis = axis}); }
+Value LogSoftmax(Value x, int axis) {
+  return x.Apply(op::Softmax{.axis = axis, .logarithm = true});
+}
 
 Value Hardmax(Value x, int axis) {
   return OneHot(Squeeze(TopK(x, axis, 1, true)[1], {axis}), x.size(axis), axis).Float();
@@ -104,7 +108,7 @@ Results AlongAxis(Node& node) {
 // Lines a parameter up with axis 1 of `x`.
 Value PerChannel(Value parameter, Value x) {
   return parameter.Reshape(
-      Join({parameter.shape(), Shape(std::max(x.rank() - 1 - parameter.rank(), 0), 1)}));
+      Join({parameter.shape(), Sizes(std::max(x.rank() - 1 - parameter.rank(), 0), 1)}));
 }
 
 float Epsilon(Node& node) { return node.Float("epsilon", 1e-5f); }
@@ -125,7 +129,8 @@ Results ImportBatchNormalization(Node& node) {
 
 Results ImportInstanceNormalization(Node& node) {
   const Value x = node[0];
-  const Value normal = x.Apply(op::Norm{x.Axes(AxisRange(2, x.rank())), Epsilon(node)});
+  const Value normal =
+      x.Apply(op::Norm{.axes = x.Axes(AxisRange(2, x.rank())), .epsilon = Epsilon(node)});
   return normal * PerChannel(node[1], x) + PerChannel(node[2], x);
 }
 
@@ -134,9 +139,9 @@ Results ImportGroupNormalization(Node& node) {
   node.Ignore("stash_type");
   const Value x = node[0];
   const int64_t groups = node.Int("num_groups");
-  const Value normal =
-      ReshapeInferring(x, {x.size(0), groups, -1}).Apply(op::Norm{{2}, Epsilon(node)});
-  if (node[1].count() != x.size(1)) {
+  const Value normal = ReshapeInferring(x, {x.size(0), groups, -1})
+                           .Apply(op::Norm{.axes = {2}, .epsilon = Epsilon(node)});
+  if (node[1].count() != x.size(1) && node[1].FixedSize(0) == groups) {
     return (normal * PerChannel(node[1], normal) + PerChannel(node[2], normal)).Reshape(x.shape());
   }
   return normal.Reshape(x.shape()) * PerChannel(node[1], x) + PerChannel(node[2], x);
@@ -146,13 +151,16 @@ Results ImportLayerNormalization(Node& node) {
   const Value x = node[0];
   const std::vector<int64_t> axes = NormalizedAxes(node);
   const Value result =
-      Plus(x.Apply(op::Norm{x.Axes(axes), Epsilon(node)}) * node[1], node.Optional(2));
+      Plus(x.Apply(op::Norm{.axes = x.Axes(axes), .epsilon = Epsilon(node)}) * node[1],
+           node.Optional(2));
   const Value mean = Mean(x, axes);
   return {result, mean, Map(MapOp::kRsqrt, Mean(Square(x - mean), axes) + Epsilon(node))};
 }
 
 Results ImportRmsNormalization(Node& node) {
-  return node[0].Apply(op::Norm{node[0].Axes(NormalizedAxes(node)), Epsilon(node), false}) *
+  return node[0].Apply(op::Norm{.axes = node[0].Axes(NormalizedAxes(node)),
+                                .epsilon = Epsilon(node),
+                                .centered = false}) *
          node[1];
 }
 
@@ -160,8 +168,10 @@ Results ImportRmsNormalization(Node& node) {
 template <bool kCentered>
 Results SkipNormalization(Node& node) {
   const Value sum = Plus(node[0] + node[1], node.Optional(kCentered ? 4 : 3));
-  const Value result =
-      sum.Apply(op::Norm{{sum.Axis(-1)}, node.Float("epsilon", 1e-12f), kCentered}) * node[2];
+  const Value result = sum.Apply(op::Norm{.axes = {sum.Axis(-1)},
+                                          .epsilon = node.Float("epsilon", 1e-12f),
+                                          .centered = kCentered}) *
+                       node[2];
   if (node.Wants(1) || node.Wants(2)) return node.Refuse("giving the statistics");
   return {kCentered ? Plus(result, node.Optional(3)) : result, sum, sum, sum};
 }
@@ -176,7 +186,8 @@ Results ImportLpNormalization(Node& node) {
 
 Results ImportMeanVarianceNormalization(Node& node) {
   // The definition adds 1e-9 to the deviation, only to keep it from zero.
-  return node[0].Apply(op::Norm{node[0].Axes(node.Ints("axes", {0, 2, 3})), 1e-18f});
+  return node[0].Apply(
+      op::Norm{.axes = node[0].Axes(node.Ints("axes", {0, 2, 3})), .epsilon = 1e-18f});
 }
 
 Results ImportGemm(Node& node) {
@@ -221,16 +232,18 @@ Results ImportEmbedLayerNormalization(Node& node) {
   const Value words = node[kWords];
   const Value table = node[kPositionTable];
   if (!words.RequireRank(2) ||
-      !node.Require(node.Has(kPositions) || words.size(1) <= table.size(0),
-                    absl::StrCat("the sequence is longer than the ", table.size(0),
-                                 " positions that have an embedding"))) {
+      !node.graph().RequireAtMost(
+          node.Has(kPositions) ? 0 : words.size(1), table.size(0),
+          absl::StrCat("the sequence is longer than the ", table.size(0).Text(),
+                       " positions that have an embedding"))) {
     return node.Failed();
   }
   Value sum =
       Take(node[kWordTable], words, 0) +
       (node.Has(kPositions) ? Take(table, node[kPositions], 0) : table.Slice(0, 0, words.size(1)));
   if (node.Has(kSegments)) sum = sum + Take(node[kSegmentTable], node[kSegments], 0);
-  const Value normal = sum.Apply(op::Norm{{sum.Axis(-1)}, node.Float("epsilon", 1e-12f)});
+  const Value normal =
+      sum.Apply(op::Norm{.axes = {sum.Axis(-1)}, .epsilon = node.Float("epsilon", 1e-12f)});
   const Value lengths = node.Has(kMask)
                             ? Sum(Equal(node[kMask], 1).Cast(ScalarType::kInt32), {1}, false)
                             : node.graph().Filled({ScalarType::kInt32, words.sizes(0, 1)}, 0);

@@ -11,11 +11,15 @@
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/operands.h"
+#include "gpu/common/import/lower/ratio.h"
+#include "gpu/common/import/lower/resize.h"
+#include "gpu/common/import/lower/size_arithmetic.h"
 #include "gpu/common/import/lower/value.h"
-#include "gpu/common/import/lower/windows.h"
 #include "gpu/common/import/onnx/node.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 // Resizing, and sampling at given points.
 namespace ingot::onnx {
@@ -25,6 +29,7 @@ using namespace lower;  // NOLINT(google-build-using-namespace): formulas are wr
 namespace {
 
 using Filter = Resizing::Filter;
+using Rounding = Resizing::Rounding;
 
 enum Transform {
   kHalfPixel,
@@ -35,102 +40,122 @@ enum Transform {
   kHalfPixelForNearest,
   kCrop
 };
-enum Rounding { kHalfDown, kHalfUp, kDown, kUp };
 
-// Positions are worked out in float32, as ONNX Runtime does: that decides a tie between pixels.
 struct Extent {
   int axis = 0;
-  float input = 1;
-  float output = 1;
-  float scale = 1;
-  float crop_start = 0;
-  float crop_end = 1;
-
-  float Source(int transform, float i) const {
-    const float centered = (i + 0.5f) / scale - 0.5f;
-    const float last = input - 1;
-    switch (transform) {
-      case kHalfPixelSymmetric:
-        return input / 2 * (1 - output / (scale * input)) + centered;
-      case kPytorchHalfPixel:
-        return output > 1 ? centered : 0;
-      case kAlignCorners:
-        return output > 1 ? i * last / (output - 1) : 0;
-      case kAsymmetric:
-        return i / scale;
-      case kHalfPixelForNearest:
-        return (i + 0.5f) / scale;
-      case kCrop:
-        return output > 1 ? crop_start * last + i * (crop_end - crop_start) * last / (output - 1)
-                          : (crop_start + crop_end) * last / 2;
-      default:
-        return centered;
-    }
-  }
+  Size input;
+  Size output;
+  Ratio scale = 1;
+  Ratio crop_start = 0;
+  Ratio crop_end = 1;
 };
-
-double Nearest(double at, int rounding) {
-  if (rounding == kHalfDown) return std::ceil(at - 0.5);
-  if (rounding == kHalfUp) return std::floor(at + 0.5);
-  return rounding == kDown ? std::floor(at) : std::ceil(at);
-}
 
 std::vector<double> OptionalList(Node& node, int input) {
   return node.Has(input) ? node[input].Doubles() : std::vector<double>();
 }
 
-void KeepAspectRatio(std::vector<Extent>& extents, bool not_larger) {
-  float scale = extents[0].scale;
-  for (const Extent& extent : extents) {
-    scale = not_larger ? std::min(scale, extent.scale) : std::max(scale, extent.scale);
+// The specification's floor of the product, in the scale's own type.
+Size Scaled(Lowering& graph, const Size& size, float scale) {
+  if (const std::optional<Size> scaled =
+          size.is_fixed() ? std::nullopt : FloorOfProduct(size, scale, graph.folder().steps())) {
+    return *scaled;
   }
+  const int64_t fixed = graph.Fixed(size, absl::StrCat("a size that is scaled by ", scale));
+  return static_cast<int64_t>(std::min(std::floor(scale * static_cast<float>(fixed)), 0x1p31f));
+}
+
+void KeepAspectRatio(Lowering& graph, std::vector<Extent>& extents, bool not_larger) {
+  constexpr char kWhat[] = "a size whose aspect ratio is kept";
+  const auto number = [&](const Extent& extent) {
+    return static_cast<double>(graph.Fixed(extent.output, kWhat)) /
+           static_cast<double>(graph.Fixed(extent.input, kWhat));
+  };
+  const Ratio scale =
+      (not_larger ? std::ranges::min(extents, {}, number) : std::ranges::max(extents, {}, number))
+          .scale;
   for (Extent& extent : extents) {
     extent.scale = scale;
-    extent.output = std::round(scale * extent.input);
+    extent.output = (scale * extent.input + Ratio(1, 2)).Floor();
   }
 }
 
 // In ascending order of axis. One of `scales` and `sizes` is empty.
-std::vector<Extent> ReadExtents(Node& node, const std::vector<double>& scales,
-                                const std::vector<double>& sizes, const std::vector<double>& crop) {
+std::vector<Extent> ReadExtents(Node& node, const std::vector<double>& scales, const Sizes& sizes,
+                                const std::vector<double>& crop) {
+  constexpr char kOutOfRange[] = "a size or scale is out of range";
   const Shape axes = node.Ints("axes", AxisRange(0, node[0].rank()));
   const int policy =
       node.Choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   const size_t count = axes.size();
-  if (!node.Require(count > 0 && (sizes.empty() ? scales : sizes).size() == count &&
+  if (!node.Require(count > 0 && (sizes.empty() ? scales.size() : sizes.size()) == count &&
                         (crop.empty() || crop.size() == 2 * count),
                     "the scales, sizes or region do not match the axes")) {
     return {};
   }
   std::vector<Extent> extents;
   for (size_t i = 0; i < count; ++i) {
-    Extent extent{node[0].Axis(axes[i]), static_cast<float>(node[0].size(axes[i]))};
-    extent.scale =
-        sizes.empty() ? static_cast<float>(scales[i]) : static_cast<float>(sizes[i]) / extent.input;
-    extent.output =
-        sizes.empty() ? std::floor(extent.scale * extent.input) : static_cast<float>(sizes[i]);
-    if (!crop.empty()) {
-      extent.crop_start = static_cast<float>(crop[i]);
-      extent.crop_end = static_cast<float>(crop[count + i]);
+    Extent extent = {.axis = node[0].Axis(axes[i]), .input = node[0].size(axes[i])};
+    if (sizes.empty()) {
+      if (!node.Require(scales[i] > 0 && scales[i] < kMaxElements, kOutOfRange)) return {};
+      extent.scale = Ratio::Near(static_cast<float>(scales[i]));
+      extent.output = Scaled(node.graph(), extent.input, static_cast<float>(scales[i]));
+    } else {
+      extent.scale = Ratio(sizes[i], extent.input);
+      extent.output = sizes[i];
     }
-    if (!node.Require(extent.input > 0 && extent.scale > 0 && double{extent.output} < kMaxElements,
-                      "a size or scale is out of range")) {
+    if (!crop.empty()) {
+      extent.crop_start = Ratio::Near(static_cast<float>(crop[i]));
+      extent.crop_end = Ratio::Near(static_cast<float>(crop[count + i]));
+    }
+    if (!node.Require(extent.input.max() > 0 && extent.scale.numerator().max() > 0 &&
+                          extent.output.max() < kMaxElements,
+                      kOutOfRange)) {
       return {};
     }
     extents.push_back(extent);
   }
-  if (policy != 0 && !sizes.empty()) KeepAspectRatio(extents, policy == 1);
-  std::sort(extents.begin(), extents.end(),
-            [](const Extent& a, const Extent& b) { return a.axis < b.axis; });
+  if (policy != 0 && !sizes.empty()) KeepAspectRatio(node.graph(), extents, policy == 1);
+  std::ranges::sort(extents, {}, &Extent::axis);
   return extents;
 }
 
-Resizing MakeResizing(const Extent& extent, Filter filter, int transform, int rounding) {
-  const auto source = [=](int64_t i) {
-    const double at = extent.Source(transform, static_cast<float>(i));
-    return filter == Filter::kNearest ? Nearest(at, rounding) : at;
-  };
-  return {extent.axis, static_cast<int64_t>(extent.output), source, filter};
+Resizing MakeResizing(const Extent& extent, Filter filter, int transform, Rounding rounding) {
+  const Ratio half(1, 2);
+  Resizing resizing = {.axis = extent.axis,
+                       .size = extent.output,
+                       .step = 1 / extent.scale,
+                       .filter = filter,
+                       .rounding = rounding};
+  const Ratio centered = resizing.step * half - half;
+  const Size gaps = Size::Max(extent.output - 1, 0);
+  const Size has_gaps = Size::Min(gaps, 1);
+  const Ratio last = extent.input - 1;
+  switch (transform) {
+    case kHalfPixel:
+      resizing.start = centered;
+      break;
+    case kHalfPixelSymmetric:
+      resizing.start = centered + (Ratio(extent.input) - resizing.step * extent.output) * half;
+      break;
+    case kPytorchHalfPixel:
+      resizing.start = centered * has_gaps;
+      break;
+    case kAlignCorners:
+      resizing.step = last / Size::Max(gaps, 1);
+      break;
+    case kHalfPixelForNearest:
+      resizing.start = resizing.step * half;
+      break;
+    case kCrop: {
+      const Ratio length = (extent.crop_end - extent.crop_start) * last;
+      resizing.start = extent.crop_start * last + length * half * (1 - has_gaps);
+      resizing.step = length / Size::Max(gaps, 1);
+      break;
+    }
+    default:
+      break;
+  }
+  return resizing;
 }
 
 // Upsample, and Resize in set 10.
@@ -143,19 +168,23 @@ Results ImportUpsample(Node& node) {
                             : Filter::kLinear;
   std::vector<Resizing> axes;
   for (const Extent& extent : ReadExtents(node, scales, {}, {})) {
-    axes.push_back(MakeResizing(extent, filter, kAsymmetric, extent.scale < 1 ? kUp : kDown));
+    const bool grows = IsAtMost(extent.scale.denominator(), extent.scale.numerator());
+    axes.push_back(
+        MakeResizing(extent, filter, kAsymmetric, grows ? Rounding::kDown : Rounding::kUp));
   }
   return Resize(node[0], axes);
 }
 
-Value Extrapolate(Value resized, const Extent& extent, double value) {
-  std::vector<int64_t> inside(resized.size(extent.axis));
-  for (size_t i = 0; i < inside.size(); ++i) {
-    const float at = extent.Source(kCrop, static_cast<float>(i));
-    inside[i] = at >= 0 && at <= extent.input - 1 ? 1 : 0;
+// ONNX's own tests and ONNX Runtime disagree on what align_corners means otherwise.
+void RequireWholeSize(Node& node, const Extent& extent) {
+  constexpr char kFractional[] = "align_corners with a scale that gives a fractional size";
+  const Size exact = extent.input * extent.scale.numerator();
+  const Size whole = extent.output * extent.scale.denominator();
+  if (!extent.input.is_fixed()) {
+    node.graph().RequireEqual(exact, whole, absl::StrCat(kFractional, " is not supported"));
+  } else if (!IsAtMost((exact - whole) * 1000, extent.scale.denominator())) {
+    node.Refuse(kFractional);
   }
-  const Value mask = resized.graph().Integers(inside, ScalarType::kBool);
-  return Select(mask.Along(extent.axis, resized.rank()), resized, value);
 }
 
 Results ImportResize(Node& node) {
@@ -165,31 +194,32 @@ Results ImportResize(Node& node) {
       node.Choice("coordinate_transformation_mode",
                   {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
                    "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
-  const int rounding =
-      node.Choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
-  const std::vector<double> sizes = OptionalList(node, 3);
+  const auto rounding = static_cast<Rounding>(
+      node.Choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}));
+  const float cubic_coefficient = node.Float("cubic_coeff_a", -0.75f);
+  const bool exclude_outside = node.Flag("exclude_outside");
+  const bool antialias = node.Flag("antialias") && filter != Filter::kNearest;
+  const float outside = node.Float("extrapolation_value", 0);
+  const Sizes sizes = node.Has(3) ? node[3].AsSizes() : Sizes();
   if (transform == kCrop && sizes.empty()) return node.Refuse("tf_crop_and_resize by scales");
   const std::vector<Extent> extents =
       ReadExtents(node, OptionalList(node, 2), sizes,
                   transform == kCrop ? OptionalList(node, 1) : std::vector<double>());
   std::vector<Resizing> axes;
   for (const Extent& extent : extents) {
-    // ONNX's own tests and ONNX Runtime disagree on what this means.
-    if (transform == kAlignCorners && sizes.empty() &&
-        extent.scale * extent.input - extent.output > 1e-3f) {
-      return node.Refuse("align_corners with a scale that gives a fractional size");
+    // Where a size varies, Resize cannot always tell that nothing changes.
+    if (extent.scale == 1 && extent.crop_start == 0 && extent.crop_end == 1 &&
+        transform != kHalfPixelForNearest) {
+      continue;
     }
+    if (transform == kAlignCorners && sizes.empty()) RequireWholeSize(node, extent);
     Resizing& axis = axes.emplace_back(MakeResizing(extent, filter, transform, rounding));
-    axis.cubic_coefficient = node.Float("cubic_coeff_a", -0.75f);
-    axis.exclude_outside = node.Flag("exclude_outside");
-    if (node.Flag("antialias") && filter != Filter::kNearest)
-      axis.stretch = std::max(1 / extent.scale, 1.0f);
+    axis.cubic_coefficient = cubic_coefficient;
+    axis.exclude_outside = exclude_outside;
+    if (antialias) axis.stretch = 1 / extent.scale;
+    if (transform == kCrop) axis.extrapolation = outside;
   }
-  Value result = Resize(node[0], axes);
-  const float outside = node.Float("extrapolation_value", 0);
-  if (transform != kCrop) return result;
-  for (const Extent& extent : extents) result = Extrapolate(result, extent, outside);
-  return result;
+  return Resize(node[0], axes);
 }
 
 // A whole position, held as a float, and its share of a sample.
@@ -199,28 +229,34 @@ struct Tap {
 };
 
 std::vector<Tap> FilterTaps(Value at, Filter filter) {
-  if (filter == Filter::kNearest) return {{Round(at), at.graph().Filled({}, 1)}};
+  if (filter == Filter::kNearest)
+    return {{.position = Round(at), .weight = at.graph().Filled({}, 1)}};
   const Value first = Floor(at);
   const Value t = at - first;
-  if (filter == Filter::kLinear) return {{first, 1 - t}, {first + 1, t}};
+  if (filter == Filter::kLinear)
+    return {{.position = first, .weight = 1 - t}, {.position = first + 1, .weight = t}};
   constexpr double kA = -0.75;
   const auto near = [](Value d) { return (d * (kA + 2) - (kA + 3)) * d * d + 1; };
   const auto far = [](Value d) { return (((d - 5) * d + 8) * d - 4) * kA; };
-  return {
-      {first - 1, far(t + 1)}, {first, near(t)}, {first + 1, near(1 - t)}, {first + 2, far(2 - t)}};
+  return {{.position = first - 1, .weight = far(t + 1)},
+          {.position = first, .weight = near(t)},
+          {.position = first + 1, .weight = near(1 - t)},
+          {.position = first + 2, .weight = far(2 - t)}};
 }
 
 enum GridPadding { kZeros, kBorder, kReflection };
 
-Tap BringInside(Tap tap, double size, int padding, bool align_corners) {
-  if (padding == kReflection && size > 1) {
-    const double period = align_corners ? 2 * (size - 1) : 2 * size;
-    const Value phase = FloorRemainder(tap.position, tap.position.graph().Filled({}, period));
+Tap BringInside(Tap tap, const Size& size, int padding, bool align_corners) {
+  if (padding == kReflection && size.max() > 1) {
+    const Size period = Size::Max(align_corners ? 2 * (size - 1) : 2 * size, 1);
+    const Value phase =
+        FloorRemainder(tap.position, tap.position.graph().SizeValue(period, ScalarType::kFloat32));
     tap.position = Min(phase, period - (align_corners ? 0 : 1) - phase);
   }
   const Value inside = Clamp(tap.position, 0, size - 1);
-  return {inside,
-          padding == kZeros ? Select(Equal(inside, tap.position), tap.weight, 0) : tap.weight};
+  return {.position = inside,
+          .weight =
+              padding == kZeros ? Select(Equal(inside, tap.position), tap.weight, 0) : tap.weight};
 }
 
 Results ImportGridSample(Node& node) {
@@ -235,18 +271,24 @@ Results ImportGridSample(Node& node) {
   if (count < 1 || count > 3) return node.Refuse(absl::StrCat("an input of rank ", x.rank()));
   const Value grid = ReshapeInferring(node[1], {x.size(0), 1, -1, count});
 
+  const auto half = [&](const Size& size) -> Operand {
+    if (size.is_fixed()) return static_cast<double>(size.value()) / 2;
+    return node.graph().SizeValue(size, ScalarType::kFloat32) * 0.5;
+  };
+
   // Their positions are int32, in the flattened image.
-  std::vector<Tap> taps = {
-      {node.graph().Filled({ScalarType::kInt32, {}}, 0), node.graph().Filled({}, 1)}};
+  std::vector<Tap> taps = {{.position = node.graph().Filled({ScalarType::kInt32, {}}, 0),
+                            .weight = node.graph().Filled({}, 1)}};
   for (int i = 0; i < count; ++i) {
-    const auto size = static_cast<double>(x.size(i + 2));
-    const Value at = grid.At(3, count - 1 - i) * ((align ? size - 1 : size) / 2) + (size - 1) / 2;
+    const Size size = x.size(i + 2);
+    const Value at = grid.At(3, count - 1 - i) * half(align ? size - 1 : size) + half(size - 1);
     std::vector<Tap> product;
     for (const Tap& raw : FilterTaps(at, filter)) {
       const Tap tap = BringInside(raw, size, padding, align);
       const Value index = tap.position.Cast(ScalarType::kInt32);
       for (const Tap& outer : taps)
-        product.push_back({outer.position * size + index, outer.weight * tap.weight});
+        product.push_back(
+            {.position = outer.position * size + index, .weight = outer.weight * tap.weight});
     }
     taps = std::move(product);
   }

@@ -17,6 +17,8 @@
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/onnx/node.h"
 #include "gpu/common/import/onnx/proto.h"
+#include "gpu/common/ir/size.h"
+#include "gpu/common/ir/value_type.h"
 
 // Recurrent layers, control flow and sequences. All are unrolled while importing.
 namespace ingot::onnx {
@@ -96,7 +98,7 @@ Cell MakeRnn(Node& /*node*/, Direction& direction) {
 
 Cell MakeGru(Node& node, Direction& direction) {
   const bool reset_last = node.Flag("linear_before_reset");
-  const int64_t width = direction.recurrent_weights.size(1);
+  const int64_t width = direction.recurrent_weights.FixedSize(1);
   const Value all = direction.recurrent_weights.Transpose({1, 0});
   const Value early = reset_last ? all : all.Slice(1, 0, 2 * width);
   const Value late = all.Slice(1, 2 * width, width);
@@ -116,7 +118,10 @@ Cell MakeGru(Node& node, Direction& direction) {
 
 Cell MakeLstm(Node& node, Direction& direction) {
   const absl::Span<const Activation> activate = direction.activations;
-  Lstm lstm{direction.recurrent_weights, activate[0], activate[1], activate[2]};
+  Lstm lstm{.recurrent_weights = direction.recurrent_weights,
+            .gate_activation = activate[0],
+            .candidate_activation = activate[1],
+            .output_activation = activate[2]};
   if (node.Flag("input_forget")) lstm.coupled_gate = Lstm::kForget;
   for (int gate = 0; gate < Lstm::kCandidate && node.Has(7); ++gate) {
     lstm.peepholes[gate] = ReshapeInferring(node[7].At(0, direction.index), {3, -1}).At(0, gate);
@@ -140,15 +145,19 @@ Results Recurrent(Node& node, Cell (*make_cell)(Node&, Direction&),
   const int batch_first = node.Flag("layout") ? 1 : 0;
   const std::vector<Activation> activations =
       ReadActivations(node, default_activations, directions);
-  const int64_t width = node[2].size(2);
+  const int64_t width = node[2].FixedSize(2);
+  const int64_t steps =
+      node.graph().Fixed(node[0].size(batch_first), "the number of steps, which are unrolled,");
   if (!node.Require(node.Int("hidden_size", width) == width,
                     "hidden_size does not match the weights")) {
     return node.Failed();
   }
   std::vector<std::vector<Value>> results(1 + state_size);
   for (int i = 0; i < directions; ++i) {
-    Direction direction{i, absl::MakeSpan(activations).subspan(i * default_activations.size()),
-                        node[2].At(0, i)};
+    Direction direction{
+        .index = i,
+        .activations = absl::MakeSpan(activations).subspan(i * default_activations.size()),
+        .recurrent_weights = node[2].At(0, i)};
     std::optional<Value> bias;
     if (node.Has(3)) {
       const Value both = ReshapeInferring(node[3].At(0, i), {2, -1});
@@ -165,7 +174,7 @@ Results Recurrent(Node& node, Cell (*make_cell)(Node&, Direction&),
                                             {ScalarType::kFloat32, {inputs.size(1), width}}, 0));
     }
     results[0].push_back(
-        Unroll(cell, inputs, state, way == kReverse || i == 1, ReadLengths(node, inputs.size(0))));
+        Unroll(cell, inputs, state, way == kReverse || i == 1, ReadLengths(node, steps)));
     for (int k = 0; k < state_size; ++k) results[1 + k].push_back(state[k]);
   }
   std::vector<Value> outputs = {Stack(results[0], 1).MoveAxis(2, batch_first == 1 ? 0 : 2)};
@@ -226,7 +235,8 @@ Results ImportScan(Node& node) {
   const std::vector<Value> scanned(state.end() - count, state.end());
   state.erase(state.end() - count, state.end());
   std::vector<std::vector<Value>> collected;
-  const int64_t turns = scanned[0].size(entry(input_axes, 0));
+  const int64_t turns = node.graph().Fixed(scanned[0].size(entry(input_axes, 0)),
+                                           "the number of turns, which are unrolled,");
   for (int64_t turn = 0; turn < turns; ++turn) {
     std::vector<Value> arguments = state;
     for (size_t i = 0; i < scanned.size(); ++i) {
@@ -280,10 +290,10 @@ Results ImportSplitToSequence(Node& node) {
   constexpr int64_t kMaxParts = 1 << 16;
   const int64_t axis = node.Int("axis", 0);
   const bool squeezes = !node.Flag("keepdims", true) && !node.Has(1);
-  Shape sizes = node.Has(1) ? node[1].Ints() : Shape{1};
+  Sizes sizes = node.Has(1) ? node[1].AsSizes() : Sizes{1};
   if (!node.Has(1) || node[1].rank() == 0) {
-    const int64_t whole = node[0].size(axis);
-    const int64_t chunk = sizes.empty() ? 0 : sizes[0];
+    const int64_t whole = node[0].FixedSize(axis);
+    const int64_t chunk = sizes.empty() ? 0 : node.graph().Fixed(sizes[0], "the size of the parts");
     if (chunk <= 0 || whole / chunk > kMaxParts)
       return node.Invalid("the size of the parts is out of range");
     sizes.assign(whole / chunk, chunk);

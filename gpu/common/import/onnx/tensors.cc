@@ -73,7 +73,8 @@ bool IsWithin(const std::string& path, const std::string& folder) {
 SharedBytes PackTypedValues(const TensorProto& tensor, ScalarType scalar) {
   if (scalar == ScalarType::kFloat32) return SharedBytes::Own(tensor.floats);
   const ScalarType stored = scalar == ScalarType::kFloat16 ? ScalarType::kUint16 : scalar;
-  return Tensor::OfInt64s({stored, {static_cast<int64_t>(tensor.ints.size())}}, tensor.ints)
+  return Tensor::OfInt64s({.scalar = stored, .shape = {static_cast<int64_t>(tensor.ints.size())}},
+                          tensor.ints)
       .bytes();
 }
 
@@ -135,7 +136,7 @@ absl::StatusOr<SharedBytes> TensorReader::BytesOf(const TensorProto& tensor, siz
 }
 
 absl::StatusOr<Tensor> TensorReader::ReadFloat64(const TensorProto& tensor) {
-  const TensorType type{ScalarType::kFloat32, tensor.dims};
+  const TensorType type{.scalar = ScalarType::kFloat32, .shape = tensor.dims};
   if (!tensor.is_external && tensor.raw_data.empty()) {
     return TensorFromBytes(type, SharedBytes::Own(tensor.floats));
   }
@@ -152,7 +153,8 @@ absl::StatusOr<Tensor> TensorReader::ReadFloat64(const TensorProto& tensor) {
 absl::StatusOr<Tensor> TensorReader::ReadValues(const TensorProto& tensor) {
   if (tensor.data_type == kFloat64) return ReadFloat64(tensor);
   const bool nibbles = IsFourBits(tensor.data_type);
-  TensorType type{tensor.data_type == kInt4 ? ScalarType::kInt8 : ScalarType::kUint8, tensor.dims};
+  TensorType type{.scalar = tensor.data_type == kInt4 ? ScalarType::kInt8 : ScalarType::kUint8,
+                  .shape = tensor.dims};
   if (!nibbles) {
     ASSIGN_OR_RETURN(type.scalar, ScalarTypeOf(tensor.data_type));
   }

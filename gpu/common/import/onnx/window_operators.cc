@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
-#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
@@ -17,8 +16,10 @@
 #include "gpu/common/import/onnx/node.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 // Convolutions, pooling and Fourier transforms.
 namespace ingot::onnx {
@@ -27,6 +28,12 @@ using namespace lower;  // NOLINT(google-build-using-namespace): formulas are wr
 
 namespace {
 
+// The sizes of a convolution's windows. Weights have a fixed shape.
+Shape KernelShape(Value weights) {
+  const Shape shape = weights.FixedShape();
+  return {shape.begin() + std::min(weights.rank(), 2), shape.end()};
+}
+
 enum AutoPad { kExplicit, kValid, kSameUpper, kSameLower };
 
 int ReadAutoPad(Node& node) {
@@ -34,7 +41,7 @@ int ReadAutoPad(Node& node) {
 }
 
 // One for each spatial axis of `x`, with the explicit padding. None if they are malformed.
-std::vector<op::Window> ReadWindows(Node& node, Value x, const Shape& default_sizes) {
+std::vector<Window> ReadWindows(Node& node, Value x, const Shape& default_sizes) {
   const size_t count = x.sizes(2).size();
   const Shape sizes = node.Ints("kernel_shape", default_sizes);
   const Shape strides = node.Ints("strides", Shape(count, 1));
@@ -45,19 +52,23 @@ std::vector<op::Window> ReadWindows(Node& node, Value x, const Shape& default_si
              return value >= least && value <= kMaxElements;
            });
   };
-  std::vector<op::Window> windows;
+  std::vector<Window> windows;
   if (node.Require(is_sound(sizes, count, 1) && is_sound(strides, count, 1) &&
                        is_sound(dilations, count, 1) && is_sound(pads, 2 * count, 0),
                    "the kernel shape, strides, dilations or pads do not fit the input")) {
     for (size_t i = 0; i < count; ++i) {
-      windows.push_back({sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});
+      windows.push_back({.size = sizes[i],
+                         .stride = strides[i],
+                         .dilation = dilations[i],
+                         .pad_before = pads[i],
+                         .pad_after = pads[count + i]});
     }
   }
   return windows;
 }
 
-std::vector<op::Window> PaddedWindows(Node& node, Value x, const Shape& default_sizes) {
-  std::vector<op::Window> windows = ReadWindows(node, x, default_sizes);
+std::vector<Window> PaddedWindows(Node& node, Value x, const Shape& default_sizes) {
+  std::vector<Window> windows = ReadWindows(node, x, default_sizes);
   const int mode = ReadAutoPad(node);
   for (int i = 0; i < windows.size(); ++i) {
     if (mode == kValid) windows[i].pad_before = windows[i].pad_after = 0;
@@ -80,8 +91,9 @@ Value OutputChannelsFirst(Value weights, int64_t groups) {
 
 Results ImportConvTranspose(Node& node) {
   const Value x = node[0];
-  op::ConvTranspose conv{1, ReadWindows(node, x, node[1].sizes(2)), node.Int("group", 1)};
-  const size_t count = conv.windows.size();
+  std::vector<Window> windows = ReadWindows(node, x, KernelShape(node[1]));
+  const int64_t groups = node.Int("group", 1);
+  const size_t count = windows.size();
   const int mode = ReadAutoPad(node);
   const Shape extra = node.Ints("output_padding", Shape(count, 0));
   const Shape wanted = node.Ints("output_shape");
@@ -89,51 +101,58 @@ Results ImportConvTranspose(Node& node) {
     return node.Invalid("the output's padding or shape does not fit the input");
   }
   for (int i = 0; i < count; ++i) {
-    op::Window& window = conv.windows[i];
+    Window& window = windows[i];
     if (mode == kValid) window.pad_before = window.pad_after = 0;
     if (!wanted.empty() || mode >= kSameUpper) {
-      const int64_t size =
+      const Size size =
           wanted.empty() ? x.size(i + 2) * window.stride : wanted[wanted.size() - count + i];
-      const int64_t total = (x.size(i + 2) - 1) * window.stride + window.span() + extra[i] - size;
-      window.pad_before = std::max<int64_t>(mode == kSameUpper ? total / 2 : total - total / 2, 0);
+      const Size total = (x.size(i + 2) - 1) * window.stride + window.span() + extra[i] - size;
+      window.pad_before = Size::Max(mode == kSameUpper ? total / 2 : total - total / 2, 0);
       window.pad_after = total - window.pad_before;
     }
     window.pad_after -= extra[i];
   }
-  std::vector<Value> weights = {OutputChannelsFirst(node[1], conv.groups)};
+  std::vector<Value> weights = {OutputChannelsFirst(node[1], groups)};
   if (node.Has(2)) weights.push_back(node[2]);
-  return x.Apply(std::move(conv), weights);
+  return ConvTranspose(x, weights, 1, windows, groups);
 }
 
 // One for every axis of `x`.
-std::vector<op::Window> PoolWindows(Node& node, Value x) {
-  std::vector<op::Window> windows = PaddedWindows(node, x, {});
+std::vector<Window> PoolWindows(Node& node, Value x) {
+  std::vector<Window> windows = PaddedWindows(node, x, {});
   windows.insert(windows.begin(), 2, {});
   return windows;
 }
 
 // With ceil_mode, pads further so that a last, partial window fits, unless it starts in the
-// padding.
-std::vector<op::Window> WithCeiling(Node& node, Value x, std::vector<op::Window> windows) {
-  if (!node.Flag("ceil_mode")) return windows;
+// padding. SAME padding leaves no such window.
+std::vector<Window> WithCeiling(Node& node, Value x, std::vector<Window> windows) {
+  if (!node.Flag("ceil_mode") || ReadAutoPad(node) >= kSameUpper) return windows;
   for (int axis = 0; axis < windows.size(); ++axis) {
-    op::Window& window = windows[axis];
-    const int64_t slack = x.size(axis) + window.pad_before + window.pad_after - window.span();
-    const int64_t last_start = RoundUp(std::max<int64_t>(slack, 0), window.stride);
-    if (last_start < x.size(axis) + window.pad_before) window.pad_after += last_start - slack;
+    Window& window = windows[axis];
+    const Size size = x.size(axis);
+    if (!size.is_fixed()) {
+      // Cells that no window reaches do no harm, so the most that any size needs serves all.
+      const Size most = Size::Min(window.pad_after + window.stride - 1, window.span() - 1);
+      window.pad_after = Size::Max(window.pad_after, most);
+      continue;
+    }
+    const Size slack = size + window.pad_before + window.pad_after - window.span();
+    const Size last_start = RoundUp(Size::Max(slack, 0), window.stride);
+    if (IsAtMost(last_start + 1, size + window.pad_before)) window.pad_after += last_start - slack;
   }
   return windows;
 }
 
 // The cells of each window, along a new last axis. `pooled` is the shape of the pool's result.
-Value WindowCells(Value x, const std::vector<op::Window>& windows, const Shape& pooled,
-                  double fill) {
+Value WindowCells(Value x, const std::vector<Window>& windows, const Sizes& pooled, double fill) {
   op::View view = op::IdentityView(pooled);
   view.fill = fill;
   for (int axis = 2; axis < pooled.size(); ++axis) {
     view.start[axis] = -windows[axis].pad_before;
     view.axes[axis].step = windows[axis].stride;
-    view.axes.push_back({windows[axis].size, axis, windows[axis].dilation});
+    view.axes.push_back(
+        {.size = windows[axis].size, .source = axis, .step = windows[axis].dilation});
   }
   return ReshapeInferring(x.Apply(view), Join({pooled, {-1}}));
 }
@@ -141,8 +160,8 @@ Value WindowCells(Value x, const std::vector<op::Window>& windows, const Shape& 
 Results ImportMaxPool(Node& node) {
   const Value x = node[0].Float();
   const bool column_major = node.Flag("storage_order");
-  const std::vector<op::Window> windows = WithCeiling(node, x, PoolWindows(node, x));
-  const Value pooled = x.Apply(op::Pool{op::Pool::Kind::kMax, windows});
+  const std::vector<Window> windows = WithCeiling(node, x, PoolWindows(node, x));
+  const Value pooled = Pool(x, op::Pool::Kind::kMax, windows);
   if (!node.Wants(1) || !node.graph().ok()) return pooled.Cast(node[0].scalar());
 
   std::vector<int64_t> order = AxisRange(0, x.rank());
@@ -158,14 +177,17 @@ Results ImportMaxPool(Node& node) {
 
 Results ImportMaxUnpool(Node& node) {
   const Value x = node[0];
-  Shape shape = x.sizes(0, 2);
-  for (const op::Window& window : ReadWindows(node, x, {})) {
+  Sizes shape = x.sizes(0, 2);
+  for (const Window& window : ReadWindows(node, x, {})) {
     shape.push_back((x.size(static_cast<int>(shape.size())) - 1) * window.stride + window.size -
                     window.pad_before - window.pad_after);
   }
   // ONNX's own tests count the indices in the natural shape; PyTorch and ONNX Runtime, in this one.
-  if (node.Has(2) && node[2].Ints() != shape)
+  const Sizes stated = node.Has(2) ? node[2].AsSizes() : shape;
+  if (stated != shape && stated.is_fixed() && shape.is_fixed()) {
     return node.Refuse("an output_shape other than the natural one");
+  }
+  node.graph().RequireEqual(stated, shape, "the output_shape is not the natural one");
   const Value zeros = node.graph().Filled({x.scalar(), shape}, 0).Flatten();
   return zeros.Apply(op::Scatter{}, {node[1].Flatten(), x.Flatten()}).Reshape(shape);
 }
@@ -191,8 +213,8 @@ Results ImportLrn(Node& node) {
 // transform's matrix suits a GPU at the sizes that models use.
 Value Fourier(Value x, bool onesided, bool inverse) {
   constexpr int64_t kMaxLength = 4096;
-  const int64_t length = x.size(-2);
-  const int64_t parts = x.size(-1);
+  const int64_t length = x.FixedSize(-2);
+  const int64_t parts = x.FixedSize(-1);
   if (length < 1 || length > kMaxLength || parts < 1 || parts > 2) {
     return x.graph().Refuse(absl::StrCat("a transform of ", length, " x ", parts, " values"));
   }
@@ -210,7 +232,7 @@ Value Fourier(Value x, bool onesided, bool inverse) {
       matrix.push_back(static_cast<float>(scale * std::sin(angle)));
     }
   }
-  const Shape leading = x.sizes(0, x.rank() - 2);
+  const Sizes leading = x.sizes(0, x.rank() - 2);
   const Value basis =
       x.graph().Constant(Tensor::OfFloats({length * parts, bins * 2}, std::move(matrix)));
   return MatMul(x.Reshape(Join({leading, {length * parts}})), basis)
@@ -224,8 +246,8 @@ Results ImportDft(Node& node) {
   const bool onesided = node.Flag("onesided");
   const bool inverse = node.Flag("inverse");
   if (onesided && inverse) return node.Refuse("a one-sided inverse");
-  const Shape none(node[0].rank());
-  const int64_t growth = node.Has(1) ? node[1].Int() - node[0].size(axis) : 0;
+  const Sizes none(node[0].rank());
+  const Size growth = node.Has(1) ? node[1].AsSize() - node[0].size(axis) : 0;
   const Value x = node[0].Pad(none, WithSize(none, axis, growth));
   return Fourier(x.MoveAxis(axis, -2), onesided, inverse).MoveAxis(-2, axis);
 }
@@ -233,22 +255,30 @@ Results ImportDft(Node& node) {
 Results ImportStft(Node& node) {
   const Value signal = node[0].rank() == 2 ? Unsqueeze(node[0], {2}) : node[0];
   const int64_t step = node[1].Int();
-  const int64_t length = node.Has(3) ? node[3].Int() : node[2].count();
-  if (!node.Require(step > 0 && length > 0 && length <= signal.size(1),
-                    "the frames do not fit the signal")) {
+  const int64_t length =
+      node.Has(3) ? node[3].Int() : node.graph().Fixed(node[2].count(), "the length of the window");
+  constexpr char kProblem[] = "the frames do not fit the signal";
+  if (!node.Require(step > 0 && length > 0, kProblem) ||
+      !node.graph().RequireAtMost(length, signal.size(1), kProblem)) {
     return node.Failed();
   }
-  const int64_t count = (signal.size(1) - length) / step + 1;
-  Value frames = signal.Apply(op::View{
-      {{signal.size(0), 0}, {count, 1, step}, {length, 1}, {signal.size(2), 2}}, {0, 0, 0}});
+  const Size count = (signal.size(1) - length) / step + 1;
+  Value frames = signal.Apply(op::View{.axes = {{.size = signal.size(0), .source = 0},
+                                                {.size = count, .source = 1, .step = step},
+                                                {.size = length, .source = 1},
+                                                {.size = signal.size(2), .source = 2}},
+                                       .start = {0, 0, 0}});
   if (node.Has(2)) frames = frames * node[2].Along(0, 2);
   return Fourier(frames, node.Flag("onesided", true), false);
 }
 
 Value CosineWindow(Node& node, double constant, double first, double second) {
-  const int64_t size = node[0].Int();
-  const double period = static_cast<double>(size) - (node.Flag("periodic", true) ? 0 : 1);
-  const Value angle = node.graph().Iota(size).Float() * (2 * std::numbers::pi / period);
+  constexpr double kTurn = 2 * std::numbers::pi;
+  const Size size = node[0].AsSize();
+  const Size period = size - (node.Flag("periodic", true) ? 0 : 1);
+  const Value steps = node.graph().Iota(size).Float();
+  const Value angle = period.is_fixed() ? steps * (kTurn / static_cast<double>(period.value()))
+                                        : steps * kTurn / period;
   return (constant - Map(MapOp::kCos, angle) * first + Map(MapOp::kCos, angle * 2) * second)
       .Cast(node.Type("output_datatype", ScalarType::kFloat32));
 }
@@ -306,18 +336,17 @@ constexpr Operator kOperators[] = {
 }  // namespace
 
 Value Convolve(Node& node, Value x, const std::vector<Value>& weights_and_bias) {
-  return x.Apply(
-      op::Conv{1, PaddedWindows(node, x, weights_and_bias[0].sizes(2)), node.Int("group", 1)},
-      weights_and_bias);
+  const std::vector<Window> windows = PaddedWindows(node, x, KernelShape(weights_and_bias[0]));
+  return Conv(x, weights_and_bias, 1, windows, node.Int("group", 1));
 }
 
 Value AveragePool(Node& node, Value x) {
-  const std::vector<op::Window> stated = PoolWindows(node, x);
-  std::vector<op::Window> windows = WithCeiling(node, x, stated);
+  const std::vector<Window> stated = PoolWindows(node, x);
+  std::vector<Window> windows = WithCeiling(node, x, stated);
   if (node.Flag("count_include_pad")) {
     // The stated padding counts; what ceil_mode adds does not.
-    Shape before;
-    Shape after;
+    Sizes before;
+    Sizes after;
     for (size_t axis = 0; axis < windows.size(); ++axis) {
       before.push_back(std::exchange(windows[axis].pad_before, 0));
       after.push_back(stated[axis].pad_after);
@@ -325,7 +354,7 @@ Value AveragePool(Node& node, Value x) {
     }
     x = x.Pad(before, after);
   }
-  return x.Apply(op::Pool{op::Pool::Kind::kAverage, std::move(windows)});
+  return Pool(x, op::Pool::Kind::kAverage, windows);
 }
 
 absl::Span<const Operator> WindowOperators() { return kOperators; }

@@ -14,6 +14,7 @@
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/scalar.h"
+#include "gpu/common/ir/size.h"
 
 // The custom operator that ends SSD and EfficientDet models. It gives a fixed number of detections,
 // so its non-maximum suppression unrolls into that many picks of the best score that is left.
@@ -61,7 +62,7 @@ Value IntersectionOverUnion(Value a, Value b) {
 std::pair<Value, Value> Suppress(Value scores, Value boxes, int count, int group_limit,
                                  float overlap_limit) {
   Lowering& graph = scores.graph();
-  const auto anchor_count = static_cast<double>(scores.size(1));
+  const Size anchor_count = scores.size(1);
   const Value positions = graph.Iota(scores.count()).Reshape(scores.shape());
   const Value groups = graph.Iota(scores.size(0)).Along(0, 2);
   Value taken = graph.Filled(groups.type(), 0);
@@ -111,7 +112,7 @@ Results ImportDetectionPostProcess(Node& node) {
       Select(GreaterEqual(rows, options["nms_score_threshold"].AsFloat()), rows, kSuppressed),
       boxes, count, by_class ? class_limit : count, options["nms_iou_threshold"].AsFloat());
 
-  const auto anchor_count = static_cast<double>(rows.size(1));
+  const Size anchor_count = rows.size(1);
   const Value labels = by_class ? picks / anchor_count : Take(best_class[1].Flatten(), picks, 0);
   const Value corners = Take(boxes, Map(MapOp::kRemainder, picks, anchor_count), 1);
   const Value found = Greater(scores, kSuppressed).WithRank(2);

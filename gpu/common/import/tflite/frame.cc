@@ -28,6 +28,7 @@
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 namespace ingot::tflite {
 namespace {
@@ -66,7 +67,7 @@ class Frame {
   Quantization PortQuantization(int64_t index) {
     const Scales scales = ScalesAt(index);
     if (scales.scales.size() != 1) return {};
-    return {scales.scales[0], static_cast<int32_t>(scales.zero_points[0])};
+    return {.scale = scales.scales[0], .zero_point = static_cast<int32_t>(scales.zero_points[0])};
   }
 
   // With `on_steps`, a real value is known to need no rounding.
@@ -75,17 +76,18 @@ class Frame {
     const Scales scales = ScalesAt(index);
     const schema::Quantization* stored = tensor(index).quantization();
     if (const auto* blocks = stored ? stored->scheme_as_BlockwiseScheme() : nullptr) {
-      slots_.insert_or_assign(index, Slot{value, Dequantize(value, *blocks)});
+      slots_.insert_or_assign(index, Slot{.raw = value, .real = Dequantize(value, *blocks)});
     } else if (scales.scales.empty()) {
       graph_.Require(IsFloat(type) || !IsFloat(value.scalar()), "a quantized result has no scale");
       const Value raw = value.Cast(type);
-      slots_.insert_or_assign(index, Slot{raw, IsFloat(type) ? value.Float() : raw});
+      slots_.insert_or_assign(index, Slot{.raw = raw, .real = IsFloat(type) ? value.Float() : raw});
     } else if (IsFloat(value.scalar())) {
       Slot slot = Quantize(value, type, scales);
       if (on_steps) slot.real = value;
       slots_.insert_or_assign(index, slot);
     } else {
-      slots_.insert_or_assign(index, Slot{value.Cast(type), Dequantize(value, scales)});
+      slots_.insert_or_assign(index,
+                              Slot{.raw = value.Cast(type), .real = Dequantize(value, scales)});
     }
   }
 
@@ -110,14 +112,14 @@ class Frame {
   template <typename T>
   Value PerChannel(const std::vector<T>& numbers, Value x, int axis) {
     if (std::equal(numbers.begin() + 1, numbers.end(), numbers.begin())) {
-      return graph_.Filled({}, static_cast<double>(numbers[0]));
+      return graph_.Filled(ValueType(), static_cast<double>(numbers[0]));
     }
     const Value list =
         graph_.Constant(Tensor::OfFloats({static_cast<int64_t>(numbers.size())},
                                          std::vector<float>(numbers.begin(), numbers.end())));
     // Some converters give a bias the axis of its weights.
     const int along = x.rank() == 1 ? 0 : x.Axis(axis);
-    graph_.Require(list.count() == x.size(along), "the scales do not match their tensor");
+    graph_.RequireEqual(list.count(), x.size(along), "the scales do not match their tensor");
     return list.Along(along, x.rank());
   }
 
@@ -146,15 +148,15 @@ class Frame {
     const Value scale = PerChannel(scales.scales, real, scales.axis);
     const Value zero = PerChannel(scales.zero_points, real, scales.axis);
     const Value steps = Clamp(Round(real * (1 / scale)), low - zero, high - zero);
-    return {(steps + zero).Cast(type), steps * scale};
+    return {.raw = (steps + zero).Cast(type), .real = steps * scale};
   }
 
   Value Load(int64_t index) {
     if (tensor(index).sparsity()) {
-      const TensorType dense = {TypeOf(index), ToVector(tensor(index).shape())};
+      const TensorType dense = {.scalar = TypeOf(index), .shape = ToVector(tensor(index).shape())};
       if (CheckShape(dense.shape).ok()) graph_.ReserveTable(dense.bytes());
     }
-    if (!graph_.ok()) return graph_.Filled({}, 0);
+    if (!graph_.ok()) return graph_.Filled(ValueType(), 0);
     TypeOf(index);  // Its error names the tensor already.
     const absl::StatusOr<std::optional<Tensor>> constant = ReadConstant(file_.bytes, tensor(index));
     if (const absl::Status& error = constant.status(); !error.ok()) {
@@ -220,8 +222,8 @@ void Frame::Lower(const schema::Operator& stored) {
 void Frame::Guess(int64_t index) {
   const Shape shape = ToVector(tensor(index).shape());
   graph_.CountStep(static_cast<int64_t>(shape.size() * sizeof(int64_t)));
-  const Value raw = graph_.Guess(
-      {.scalar = ScalarTypeOf(tensor(index)).value_or(ScalarType::kFloat32), .shape = shape});
+  const Value raw =
+      graph_.Guess(ValueType(ScalarTypeOf(tensor(index)).value_or(ScalarType::kFloat32), shape));
   const absl::StatusOr<Scales> scales = ScalesOf(tensor(index));
   const bool is_real = IsFloat(raw.scalar()) || (scales.ok() && !scales->scales.empty());
   slots_.insert_or_assign(index, Slot{.raw = raw, .real = is_real ? raw.Float() : raw});
@@ -261,7 +263,7 @@ std::string PortName(const schema::Tensor& tensor, absl::string_view role, size_
 }
 
 absl::StatusOr<Graph> LowerModel(const File& file, const std::vector<Feed>& feeds, Refusal known) {
-  Lowering graph(std::move(known));
+  Lowering graph(std::move(known), SymbolsOf(feeds));
   Frame frame(&file, &graph, &file.main(), 0);
   for (int i = 0; i < feeds.size(); ++i) {
     const int index = file.main().inputs()->Get(i);

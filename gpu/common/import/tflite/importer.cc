@@ -45,7 +45,7 @@ std::string KindOf(schema::Builtin code, absl::string_view custom_name) {
 
 Kind Resolve(const schema::OperatorCode& stored) {
   const auto code = std::max(stored.builtin(), static_cast<schema::Builtin>(stored.old_builtin()));
-  Kind kind{KindOf(code, flatbuffers::GetString(stored.custom_name()))};
+  Kind kind{.name = KindOf(code, flatbuffers::GetString(stored.custom_name()))};
   for (absl::Span<const Operator> table : Tables()) {
     for (const Operator& row : table) {
       if (row.code == code && KindOf(code, row.custom_name) == kind.name) kind.supported = &row;
@@ -197,7 +197,7 @@ absl::StatusOr<std::unique_ptr<SourceModel>> Open(const SharedBytes& bytes) {
   // A larger file keeps its weights after the FlatBuffer.
   const size_t size = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
   flatbuffers::Verifier verifier(bytes.data(), size, /*max_depth=*/16, /*max_tables=*/1 << 24);
-  File file{bytes};
+  File file{.bytes = bytes};
   if (!schema::VerifyModelBuffer(verifier) || !Find(file.model().subgraphs(), 0)) {
     return absl::InvalidArgumentError("the TFLite model is damaged or cut short");
   }
@@ -218,7 +218,7 @@ std::vector<OperatorSummary> ListOperators() {
   std::vector<OperatorSummary> list;
   for (absl::Span<const Operator> table : Tables()) {
     for (const Operator& row : table)
-      list.push_back({KindOf(row.code, row.custom_name), row.limits});
+      list.push_back({.name = KindOf(row.code, row.custom_name), .limits = row.limits});
   }
   return list;
 }

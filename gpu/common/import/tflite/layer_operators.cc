@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -13,12 +12,16 @@
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/operands.h"
+#include "gpu/common/import/lower/ratio.h"
 #include "gpu/common/import/lower/recurrent.h"
+#include "gpu/common/import/lower/resize.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/lower/windows.h"
 #include "gpu/common/import/tflite/node.h"
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
+#include "gpu/common/ir/value_type.h"
 
 // Convolutions, pooling, resizing, normalization, and dense and recurrent layers.
 namespace ingot::tflite {
@@ -37,9 +40,9 @@ Value Weights(Node& node, int index) {
 }
 
 // The windows for an image of shape `image`, whose channels come last.
-std::vector<op::Window> MakeWindows(Node& node, const Shape& image, const Shape& sizes,
-                                    const Shape& strides, const Shape& dilations, Padding padding) {
-  std::vector<op::Window> windows;
+std::vector<Window> MakeWindows(Node& node, const Sizes& image, const Shape& sizes,
+                                const Shape& strides, const Shape& dilations, Padding padding) {
+  std::vector<Window> windows;
   if (!node.Require(image.size() == strides.size() + 2 && sizes.size() == strides.size(),
                     "the input or the weights have the wrong rank") ||
       !node.Require(padding == Padding::SAME || padding == Padding::VALID,
@@ -47,10 +50,17 @@ std::vector<op::Window> MakeWindows(Node& node, const Shape& image, const Shape&
     return windows;
   }
   for (size_t i = 0; i < sizes.size(); ++i) {
-    const op::Window window{sizes[i], strides[i], dilations[i]};
+    const Window window{.size = sizes[i], .stride = strides[i], .dilation = dilations[i]};
     windows.push_back(padding == Padding::SAME ? PadToSame(window, image[i + 1]) : window);
   }
   return windows;
+}
+
+// The sizes of the weights' inner axes.
+Shape KernelOf(Value weights) {
+  Shape sizes;
+  for (int axis = 1; axis + 1 < weights.rank(); ++axis) sizes.push_back(weights.FixedSize(axis));
+  return sizes;
 }
 
 bool IsAllZeros(Value constant) {
@@ -75,11 +85,11 @@ template <typename Options>
 Value Convolve(Node& node, Value weights, const Options& options, const Shape& strides,
                const Shape& dilations) {
   const Value x = node[0];
-  op::Conv conv{x.rank() - 1,
-                MakeWindows(node, x.shape(), weights.sizes(1, weights.rank() - 1), strides,
-                            dilations, options.padding()),
-                x.size(-1) / std::max<int64_t>(weights.size(-1), 1)};
-  return Activate(x.Apply(std::move(conv), WithBias(weights, node.Optional(2))),
+  const std::vector<Window> windows =
+      MakeWindows(node, x.shape(), KernelOf(weights), strides, dilations, options.padding());
+  // Only the channels tell the number of groups.
+  const int64_t groups = x.FixedSize(-1) / std::max<int64_t>(weights.FixedSize(-1), 1);
+  return Activate(Conv(x, WithBias(weights, node.Optional(2)), x.rank() - 1, windows, groups),
                   options.activation());
 }
 
@@ -100,22 +110,22 @@ Results ImportConv3D(Node& node) {
 }
 
 // The padding is that of the convolution from `shape` back to the input.
-Value ConvolveTransposed(Node& node, Value x, const std::vector<Value>& weights, const Shape& shape,
+Value ConvolveTransposed(Node& node, Value x, const std::vector<Value>& weights, const Sizes& shape,
                          const Shape& strides, const Shape& dilations, Padding padding) {
-  std::vector<op::Window> windows = MakeWindows(
-      node, shape, weights[0].sizes(1, weights[0].rank() - 1), strides, dilations, padding);
+  std::vector<Window> windows =
+      MakeWindows(node, shape, KernelOf(weights[0]), strides, dilations, padding);
   for (int i = 0; i < windows.size(); ++i) {
-    op::Window& window = windows[i];
+    Window& window = windows[i];
     window.pad_after =
         (x.size(i + 1) - 1) * window.stride + window.span() - window.pad_before - shape[i + 1];
   }
-  return x.Apply(op::ConvTranspose{x.rank() - 1, std::move(windows)}, weights);
+  return ConvTranspose(x, weights, x.rank() - 1, windows);
 }
 
 Results ImportTransposeConv(Node& node) {
   const auto& options = node.Options<schema::TransposeConvOptions>();
   return Activate(
-      ConvolveTransposed(node, node[2], WithBias(node[1], node.Optional(3)), node[0].Ints(),
+      ConvolveTransposed(node, node[2], WithBias(node[1], node.Optional(3)), node[0].AsSizes(),
                          {options.stride_h(), options.stride_w()}, {1, 1}, options.padding()),
       options.activation());
 }
@@ -124,7 +134,7 @@ Results ImportConv3DTranspose(Node& node) {
   const auto& options = node.Options<schema::Conv3DOptions>();
   return Activate(
       ConvolveTransposed(
-          node, node[2], WithBias(node[1].MoveAxis(3, 0), node.Optional(3)), node[0].Ints(),
+          node, node[2], WithBias(node[1].MoveAxis(3, 0), node.Optional(3)), node[0].AsSizes(),
           {options.stride_d(), options.stride_h(), options.stride_w()},
           {options.dilation_d(), options.dilation_h(), options.dilation_w()}, options.padding()),
       options.activation());
@@ -140,64 +150,66 @@ Results ImportTransposeConvBias(Node& node) {
   if (options[0] != 1 && options[0] != 2) return node.Invalid("the padding is unknown");
   const Padding padding = options[0] == 1 ? Padding::SAME : Padding::VALID;
   const Shape strides = {options[2], options[1]};
-  Shape shape(4, 1);
+  Sizes shape(4, 1);
   for (int axis : {1, 2}) {
-    const int64_t last = padding == Padding::SAME ? strides[axis - 1] : node[1].size(axis);
+    const Size last = padding == Padding::SAME ? strides[axis - 1] : node[1].size(axis);
     shape[axis] = (node[0].size(axis) - 1) * strides[axis - 1] + last;
   }
   return ConvolveTransposed(node, node[0], WithBias(node[1], node.Optional(2)), shape, strides,
                             {1, 1}, padding);
 }
 
-Value Pool(Node& node, Value x, op::Pool::Kind kind) {
+Value PoolImage(Node& node, Value x, op::Pool::Kind kind) {
   const auto& options = node.Options<schema::Pool2DOptions>();
-  std::vector<op::Window> windows =
+  std::vector<Window> windows =
       MakeWindows(node, x.shape(), {options.window_h(), options.window_w()},
                   {options.stride_h(), options.stride_w()}, {1, 1}, options.padding());
   windows.emplace(windows.begin());
   windows.emplace_back();
-  return x.Apply(op::Pool{kind, std::move(windows)});
+  return Pool(x, kind, windows);
 }
 
 template <op::Pool::Kind kKind>
 Results Pool2D(Node& node) {
-  return Activate(Pool(node, node[0], kKind), node.Options<schema::Pool2DOptions>().activation());
-}
-
-Results ImportL2Pool(Node& node) {
-  return Activate(Sqrt(Pool(node, Square(node[0]), op::Pool::Kind::kAverage)),
+  return Activate(PoolImage(node, node[0], kKind),
                   node.Options<schema::Pool2DOptions>().activation());
 }
 
-// Positions are worked out in float32, as TFLite does: that decides the nearest pixel at a tie.
+Results ImportL2Pool(Node& node) {
+  return Activate(Sqrt(PoolImage(node, Square(node[0]), op::Pool::Kind::kAverage)),
+                  node.Options<schema::Pool2DOptions>().activation());
+}
+
 template <Resizing::Filter kFilter, typename Options>
 Results Resize2D(Node& node) {
   const bool align = node.Options<Options>().align_corners();
-  const float half = node.Options<Options>().half_pixel_centers() ? 0.5f : 0.0f;
-  const Shape sizes = node[1].Reshape({2}).Ints();
+  const Ratio half(node.Options<Options>().half_pixel_centers() ? 1 : 0, 2);
+  const Sizes sizes = node[1].Reshape({2}).AsSizes();
   if (!node[0].RequireRank(4)) return node.Failed();
   std::vector<Resizing> axes;
   for (int axis : {1, 2}) {
-    const int64_t size = sizes[axis - 1];
-    const int64_t ends = align && size > 1 ? 1 : 0;
-    const float scale =
-        static_cast<float>(node[0].size(axis) - ends) / static_cast<float>(size - ends);
-    const auto source = [=](int64_t i) {
-      const float at = (static_cast<float>(i) + half) * scale;
-      if (kFilter == Resizing::Filter::kLinear) return at - half;
-      return align ? std::round(at) : std::floor(at);
-    };
-    axes.push_back({axis, size, source, kFilter});
+    const Size& size = sizes[axis - 1];
+    const Size ends = align ? Size::Min(size - 1, 1) : 0;
+    const Ratio step(node[0].size(axis) - ends, size - ends);
+    axes.push_back(
+        {.axis = axis,
+         .size = size,
+         .start = kFilter == Resizing::Filter::kLinear ? half * step - half : half * step,
+         .step = step,
+         .filter = kFilter,
+         .rounding = align ? Resizing::Rounding::kHalfUp : Resizing::Rounding::kDown});
   }
   return Resize(node[0], axes);
 }
 
 Results ImportSoftmax(Node& node) {
   const float beta = node.Options<schema::SoftmaxOptions>().beta();
-  return (beta == 1 ? node[0] : node[0] * beta).Apply(op::Softmax{node[0].Axis(-1)});
+  return (beta == 1 ? node[0] : node[0] * beta).Apply(op::Softmax{.axis = node[0].Axis(-1)});
 }
 
-Results ImportLogSoftmax(Node& node) { return node[0].Apply(op::Softmax{node[0].Axis(-1), true}); }
+Results ImportLogSoftmax(Node& node) {
+  return node[0].Apply(op::Softmax{.axis = node[0].Axis(-1), .logarithm = true});
+}
 
 Results ImportL2Normalization(Node& node) {
   constexpr double kLeastLength = 1e-6;
@@ -207,7 +219,7 @@ Results ImportL2Normalization(Node& node) {
 
 Results ImportLocalResponseNorm(Node& node) {
   const auto& options = node.Options<schema::LocalResponseNormalizationOptions>();
-  const int64_t radius = std::min<int64_t>(options.radius(), node[0].size(-1));
+  const int64_t radius = std::min<int64_t>(options.radius(), node[0].size(-1).max());
   return LocalResponseNorm(node[0], -1,
                            {.size = 2 * radius + 1, .pad_before = radius, .pad_after = radius},
                            options.bias(), options.alpha(), options.beta());
@@ -219,7 +231,7 @@ Results ImportFullyConnected(Node& node) {
   const Value weights = Weights(node, 1);
   const Value x = options.keep_rank() ? node[0] : ReshapeInferring(node[0], {-1, weights.size(1)});
   const Value product = Dense(x, weights);
-  const bool has_bias = node.Has(2) && node[2].count() > 0;
+  const bool has_bias = node.Has(2) && node[2].count() != 0;
   return Activate(has_bias ? product + RealBias(node[2]) : product, options.activation());
 }
 
@@ -230,13 +242,13 @@ Results ImportBatchMatMul(Node& node) {
 }
 
 // Runs a cell over input 0 times `weights`. The state is zeros of the given widths.
-Value RunLayer(Node& node, const Cell& cell, Value weights, Value bias, const Shape& state_widths,
+Value RunLayer(Node& node, const Cell& cell, Value weights, Value bias, const Sizes& state_widths,
                bool time_major, bool backward) {
   if (!node[0].RequireRank(3)) return node.Failed();
   const int time_axis = time_major ? 0 : 1;
   const Value inputs = (Dense(node[0], weights) + bias).MoveAxis(time_axis, 0);
   State state;
-  for (int64_t width : state_widths) {
+  for (const Size& width : state_widths) {
     state.push_back(node.graph().Filled({ScalarType::kFloat32, {inputs.size(1), width}}, 0));
   }
   return Unroll(cell, inputs, state, backward).MoveAxis(0, time_axis);
@@ -299,8 +311,8 @@ Value RunLstm(Node& node, int first, std::optional<int> first_norm, bool backwar
       return limit > 0 ? Clamp(x, -limit, limit) : x;
     };
   }
-  const Shape widths = {lstm.recurrent_weights.size(1), node[first + 1].size(0)};
-  const Value bias = first_norm ? node.graph().Filled({}, 0) : all_gates(first + kBiases);
+  const Sizes widths = {lstm.recurrent_weights.size(1), node[first + 1].size(0)};
+  const Value bias = first_norm ? node.graph().Filled(ValueType(), 0) : all_gates(first + kBiases);
   return RunLayer(node, LstmCell(lstm), all_gates(first), bias, widths, options.time_major(),
                   backward);
 }
@@ -320,7 +332,7 @@ Results ImportLstm(Node& node) {
 }
 
 Results BothDirections(Node& node, Value forward, Value backward, int auxiliary_input, bool merge) {
-  if (node.Has(auxiliary_input) && node[auxiliary_input].count() > 0) {
+  if (node.Has(auxiliary_input) && node[auxiliary_input].count() != 0) {
     return node.Refuse("an auxiliary input");
   }
   if (merge) return Concat({forward, backward}, -1);

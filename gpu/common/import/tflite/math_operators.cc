@@ -17,7 +17,9 @@
 #include "gpu/common/import/tflite/tensors.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/ir/value_type.h"
 
 // Element-wise operators, reductions and control flow.
 namespace ingot::tflite {
@@ -101,18 +103,18 @@ Results ImportCumsum(Node& node) {
 }
 
 // Rows with a negative segment are dropped.
-Value CombineSegments(Value data, Value segments, int64_t count, op::Combine combine) {
+Value CombineSegments(Value data, Value segments, const Size& count, op::Combine combine) {
   constexpr double kLargest = std::numeric_limits<float>::max();
   const double empty = std::clamp(op::IdentityOf(combine, data.scalar()), -kLargest, kLargest);
   const Value start =
       data.graph().Filled({data.scalar(), Join({{count}, data.sizes(segments.rank())})}, empty);
-  const Value rows = Select(Less(segments, 0), static_cast<double>(count), segments);
+  const Value rows = Select(Less(segments, 0), count, segments);
   return ScatterNd(start, rows.Along(0, 2), data, {.replaces = false, .combine = combine});
 }
 
 template <op::Combine kCombine>
 Results UnsortedSegments(Node& node) {
-  return CombineSegments(node[0], node[1], node[2].Int(), kCombine);
+  return CombineSegments(node[0], node[1], node[2].AsSize(), kCombine);
 }
 
 Results ImportSegmentSum(Node& node) {

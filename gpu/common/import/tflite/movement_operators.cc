@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/formulas.h"
@@ -15,7 +14,9 @@
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/import/tflite/tensors.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/size.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/ir/value_type.h"
 
 // Operators that make, reshape, cut and index tensors.
 namespace ingot::tflite {
@@ -25,37 +26,38 @@ using namespace lower;  // NOLINT(google-build-using-namespace): formulas are wr
 using Code = schema::Builtin;
 
 struct Margins {
-  Shape before;
-  Shape after;
+  Sizes before;
+  Sizes after;
 };
 
-// From a constant with a row for each axis.
+// From a matrix with a row for each axis.
 Margins ReadMargins(Value pairs) {
-  return {pairs.Reshape({pairs.size(0), 2}).At(1, 0).Ints(), pairs.At(1, 1).Ints()};
+  return {.before = pairs.Reshape({pairs.size(0), 2}).At(1, 0).AsSizes(),
+          .after = pairs.At(1, 1).AsSizes()};
 }
 
-Results ImportShape(Node& node) { return node.graph().Integers(node[0].shape()); }
+Results ImportShape(Node& node) { return node.graph().SizeList(node[0].shape()); }
 Results ImportRank(Node& node) { return node.graph().Integers({node[0].rank()}).Reshape({}); }
 Results ImportZerosLike(Node& node) { return node.graph().Filled(node[0].type(), 0); }
-Results ImportFill(Node& node) { return node[1].Reshape({}).Broadcast(node[0].Ints()); }
+Results ImportFill(Node& node) { return node[1].Reshape({}).Broadcast(node[0].AsSizes()); }
 Results ImportRange(Node& node) { return Range(node[0], node[1], node[2]); }
-Results ImportBroadcastTo(Node& node) { return node[0].Broadcast(node[1].Ints()); }
+Results ImportBroadcastTo(Node& node) { return node[0].Broadcast(node[1].AsSizes()); }
 Results ImportExpandDims(Node& node) { return Unsqueeze(node[0], {node[1].Int()}); }
 Results ImportTranspose(Node& node) { return node[0].Transpose(node[1].Ints()); }
-Results ImportTile(Node& node) { return Tile(node[0], node[1].Ints()); }
+Results ImportTile(Node& node) { return Tile(node[0], node[1].AsSizes()); }
 Results ImportGatherNd(Node& node) { return GatherNd(node[0], node[1]); }
 Results ImportEmbeddingLookup(Node& node) { return Take(node[1], node[0], 0); }
 
 Results ImportBroadcastArgs(Node& node) {
-  const absl::StatusOr<Shape> shape = BroadcastShapes(node[0].Ints(), node[1].Ints());
-  return shape.ok() ? node.graph().Integers(*shape) : node.graph().Fail(shape.status());
+  Lowering& graph = node.graph();
+  return graph.SizeList(graph.builder().BroadcastShapes(node[0].AsSizes(), node[1].AsSizes()));
 }
 
 Results ImportReshape(Node& node) {
-  if (node.Has(1) && node[1].rank() == 1) return ReshapeInferring(node[0], node[1].Ints());
-  const Shape shape = ToVector(node.Options<schema::ReshapeOptions>().shape());
+  if (node.Has(1) && node[1].rank() == 1) return ReshapeInferring(node[0], node[1].AsSizes());
+  const Sizes shape = ToVector(node.Options<schema::ReshapeOptions>().shape());
   // Old converters spell a scalar's shape so.
-  return ReshapeInferring(node[0], shape == Shape{0} ? Shape{} : shape);
+  return ReshapeInferring(node[0], shape == Sizes{0} ? Sizes{} : shape);
 }
 
 Results ImportSqueeze(Node& node) {
@@ -77,33 +79,34 @@ Results ImportPack(Node& node) {
 
 Results ImportUnpack(Node& node) {
   const int axis = node.Options<schema::UnpackOptions>().axis();
-  std::vector<Value> parts = Split(node[0], axis, Shape(node.output_count(), 1));
+  std::vector<Value> parts = Split(node[0], axis, Sizes(node.output_count(), 1));
   for (Value& part : parts) part = Squeeze(part, {axis});
   return parts;
 }
 
 Results ImportSplit(Node& node) {
   const int64_t axis = node[0].Int();
-  return Split(node[1], axis, Shape(node.output_count(), node[1].size(axis) / node.output_count()));
+  return Split(node[1], axis, Sizes(node.output_count(), node[1].size(axis) / node.output_count()));
 }
 
 Results ImportSplitV(Node& node) {
   const int64_t axis = node[2].Int();
-  Shape sizes = node[1].Ints();
+  Sizes sizes = node[1].AsSizes();
   if (const auto open = std::find(sizes.begin(), sizes.end(), -1); open != sizes.end()) {
-    *open = node[0].size(axis) - std::accumulate(sizes.begin(), sizes.end(), int64_t{1});
+    *open = node[0].size(axis) - std::accumulate(sizes.begin(), sizes.end(), Size(1));
   }
   return Split(node[0], axis, sizes);
 }
 
 Results ImportSlice(Node& node) {
   Value x = node[0];
-  const Shape sizes = node[2].Ints();
+  const Sizes sizes = node[2].AsSizes();
   if (!x.RequireRank(static_cast<int>(sizes.size()))) return node.Failed();
   for (int axis = 0; axis < sizes.size(); ++axis) {
     const Value start = node[1].At(0, axis);
-    if (start.IsConstant() || sizes[axis] < 0) {
-      x = x.Slice(axis, start.Int(), sizes[axis] == -1 ? x.size(axis) - start.Int() : sizes[axis]);
+    if (start.IsSizes() || sizes[axis].max() < 0) {
+      const Size first = start.AsSize();
+      x = x.Slice(axis, first, sizes[axis] == -1 ? x.size(axis) - first : sizes[axis]);
     } else if (sizes[axis] != x.size(axis)) {
       x = Take(x, node.graph().Iota(sizes[axis]) + start.Cast(ScalarType::kInt32), axis);
     }
@@ -113,8 +116,8 @@ Results ImportSlice(Node& node) {
 
 Results ImportStridedSlice(Node& node) {
   const auto& options = node.Options<schema::StridedSliceOptions>();
-  const Shape begins = node[1].Ints();
-  const Shape ends = node[2].Ints();
+  const Sizes begins = node[1].AsSizes();
+  const Sizes ends = node[2].AsSizes();
   const Shape steps = node[3].Ints();
   const int count = static_cast<int>(begins.size());
   if (!node.Require(ends.size() == count && steps.size() == count && count <= kMaxRank,
@@ -123,7 +126,7 @@ Results ImportStridedSlice(Node& node) {
   }
   const auto has = [](int mask, int entry) { return ((mask >> entry) & 1) != 0; };
   Value x = node[0];
-  Shape shape;
+  Sizes shape;
   int axis = 0;
   for (int i = 0; i < count; ++i) {
     if (has(options.ellipsis_mask(), i)) {
@@ -134,13 +137,12 @@ Results ImportStridedSlice(Node& node) {
     } else if (has(options.new_axis_mask(), i)) {
       shape.push_back(1);
     } else if (has(options.shrink_mask(), i)) {
-      const int64_t index = has(options.begin_mask(), i) ? 0 : begins[i];
-      x = x.Slice(axis, index < 0 ? index + x.size(axis) : index, 1);
+      x = x.Slice(axis, has(options.begin_mask(), i) ? 0 : FromStart(begins[i], x.size(axis)), 1);
       ++axis;
     } else {
       const int64_t far = steps[i] > 0 ? kMaxElements + 1 : -kMaxElements - 1;
-      const int64_t begin = has(options.begin_mask(), i) ? -far : begins[i];
-      const int64_t end = ends[i] + (options.end_is_offset() ? begins[i] : 0);
+      const Size begin = has(options.begin_mask(), i) ? -far : begins[i];
+      const Size end = ends[i] + (options.end_is_offset() ? begins[i] : 0);
       x = SliceBetween(x, axis, begin, has(options.end_mask(), i) ? far : end, steps[i]);
       shape.push_back(x.size(axis++));
     }
@@ -176,8 +178,8 @@ Results ImportSpaceToDepth(Node& node) {
   if (!node.Require(block > 0 && block * block <= kMaxElements, "the block size is out of range"))
     return node.Failed();
   const Value x = node[0];
-  const int64_t height = x.size(1) / block;
-  const int64_t width = x.size(2) / block;
+  const Size height = x.size(1) / block;
+  const Size width = x.size(2) / block;
   return Shuffle(x, {x.size(0), height, block, width, block, x.size(3)}, {0, 1, 3, 2, 4, 5},
                  {x.size(0), height, width, block * block * x.size(3)});
 }
@@ -187,7 +189,7 @@ Results ImportDepthToSpace(Node& node) {
   if (!node.Require(block > 0 && block * block <= kMaxElements, "the block size is out of range"))
     return node.Failed();
   const Value x = node[0];
-  const int64_t depth = x.size(3) / (block * block);
+  const Size depth = x.size(3) / (block * block);
   return Shuffle(x, Join({x.sizes(0, 3), {block, block, depth}}), {0, 1, 3, 2, 4, 5},
                  {x.size(0), x.size(1) * block, x.size(2) * block, depth});
 }
@@ -201,44 +203,49 @@ std::pair<Shape, Margins> ReadBlock(Node& node) {
           "the block does not fit the input")) {
     return {};
   }
-  const Shape rest(node[0].rank() - 1 - block.size(), 0);
-  return {block, {Join({{0}, margins.before, rest}), Join({{0}, margins.after, rest})}};
+  const Sizes rest(node[0].rank() - 1 - block.size(), 0);
+  return {block,
+          {.before = Join({{0}, margins.before, rest}), .after = Join({{0}, margins.after, rest})}};
 }
 
 Results ImportSpaceToBatch(Node& node) {
   const auto [block, margins] = ReadBlock(node);
   const Value x = node[0].Pad(margins.before, margins.after);
   const int count = static_cast<int>(block.size());
-  Shape split = {x.size(0)};
-  Shape merged = {x.size(0) * ElementCount(block)};
-  std::vector<int64_t> inner;
+  Sizes split = {x.size(0)};
+  Sizes merged = {x.size(0) * ElementCount(block)};
+  std::vector<int64_t> order;
   std::vector<int64_t> outer;
   for (int i = 0; i < count; ++i) {
     merged.push_back(x.size(i + 1) / block[i]);
     split.insert(split.end(), {merged.back(), block[i]});
     outer.push_back(2 * i + 1);
-    inner.push_back(2 * i + 2);
+    order.push_back(2 * i + 2);
   }
   split.push_back(ElementCount(x.sizes(count + 1)));
-  return Shuffle(x, split, Join({inner, {0}, outer, {-1}}), Join({merged, x.sizes(count + 1)}));
+  order.push_back(0);
+  order.insert(order.end(), outer.begin(), outer.end());
+  order.push_back(-1);
+  return Shuffle(x, split, order, Join({merged, x.sizes(count + 1)}));
 }
 
 Results ImportBatchToSpace(Node& node) {
   auto [block, crops] = ReadBlock(node);
   const Value x = node[0];
   const int count = static_cast<int>(block.size());
-  const int64_t batch = x.size(0) / ElementCount(block);
-  Shape merged = {batch};
+  const Size batch = x.size(0) / ElementCount(block);
+  Sizes merged = {batch};
   std::vector<int64_t> order = {count};
   for (int i = 0; i < count; ++i) {
     merged.push_back(x.size(i + 1) * block[i]);
     order.insert(order.end(), {count + 1 + i, i});
   }
-  for (int64_t& crop : crops.before) crop = -crop;
-  for (int64_t& crop : crops.after) crop = -crop;
-  const Shape rest = x.sizes(count + 1);
-  return Shuffle(x, Join({block, {batch}, x.sizes(1, count + 1), {ElementCount(rest)}}),
-                 Join({order, {-1}}), Join({merged, rest}))
+  order.push_back(-1);
+  for (Size& crop : crops.before) crop = -crop;
+  for (Size& crop : crops.after) crop = -crop;
+  const Sizes rest = x.sizes(count + 1);
+  return Shuffle(x, Join({block, {batch}, x.sizes(1, count + 1), {ElementCount(rest)}}), order,
+                 Join({merged, rest}))
       .Pad(crops.before, crops.after);
 }
 
@@ -249,7 +256,7 @@ Results ImportGather(Node& node) {
 }
 
 Results ImportScatterNd(Node& node) {
-  const Value zeros = node.graph().Filled({node[1].scalar(), node[2].Ints()}, 0);
+  const Value zeros = node.graph().Filled({node[1].scalar(), node[2].AsSizes()}, 0);
   const bool bools = zeros.scalar() == ScalarType::kBool;
   return ScatterNd(zeros, node[0], node[1],
                    {.replaces = false, .combine = bools ? op::Combine::kMax : op::Combine::kSum});
@@ -257,7 +264,7 @@ Results ImportScatterNd(Node& node) {
 
 Results ImportSparseToDense(Node& node) {
   const Value indices = node[0].rank() < 2 ? node[0].Along(0, 2) : node[0];
-  return ScatterNd(node[3].Reshape({}).Broadcast(node[1].Ints()), indices,
+  return ScatterNd(node[3].Reshape({}).Broadcast(node[1].AsSizes()), indices,
                    node[2].Broadcast({indices.size(0)}), {});
 }
 
@@ -266,30 +273,34 @@ Results ImportDynamicUpdateSlice(Node& node) {
   Value update = node[1];
   Value inside = node.graph().Filled({ScalarType::kBool, {}}, 1);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const auto room = static_cast<double>(x.size(axis) - update.size(axis));
+    const Size room = x.size(axis) - update.size(axis);
     if (room == 0) continue;
-    node.Require(room > 0, "the update is larger than the tensor");
+    node.graph().RequireAtMost(0, room, "the update is larger than the tensor");
     const Value start = Clamp(node[2].At(0, axis).Cast(ScalarType::kInt32), 0, room);
     const Value at = (node.graph().Iota(x.size(axis)) - start).Along(axis, x.rank());
-    inside = inside & GreaterEqual(at, 0) & Less(at, static_cast<double>(update.size(axis)));
-    if (update.size(axis) > 1) update = update.Apply(op::Gather{axis}, {at});
+    inside = inside & GreaterEqual(at, 0) & Less(at, update.size(axis));
+    if (update.size(axis) == 1) continue;
+    // A gather needs something to read, even where none of it is used.
+    const Sizes none(x.rank(), 0);
+    const int64_t spare = update.size(axis).min() > 0 ? 0 : 1;
+    update = update.Pad(none, WithSize(none, axis, spare)).Apply(op::Gather{axis}, {at});
   }
   return Select(inside, update, x);
 }
 
 Results ImportOneHot(Node& node) {
   const int axis = node.Options<schema::OneHotOptions>().axis();
-  return Select(OneHot(node[0], node[1].Int(), axis), node[2], node[3]);
+  return Select(OneHot(node[0], node[1].AsSize(), axis), node[2], node[3]);
 }
 
 Results ImportMatrixDiag(Node& node) {
-  const int64_t size = node[0].size(-1);
+  const Size size = node[0].size(-1);
   return Select(Equal(DiagonalOffsets(node.graph(), size, size), 0), Unsqueeze(node[0], {-1}), 0);
 }
 
 Results ImportMatrixSetDiag(Node& node) {
-  const int64_t rows = node[0].size(-2);
-  const Shape none(node[1].rank(), 0);
+  const Size rows = node[0].size(-2);
+  const Sizes none(node[1].rank(), 0);
   const Value diagonal =
       node[1].Pad(none, WithSize(none, node[1].rank() - 1, rows - node[1].size(-1)));
   return Select(Equal(DiagonalOffsets(node.graph(), rows, node[0].size(-1)), 0),

@@ -59,7 +59,7 @@ std::optional<TreeAxes> SplitIntoBlocks(const schema::Sparsity& sparsity, const 
   const std::vector<int64_t> order = ToVector(sparsity.order());
   const std::vector<int64_t> block_axes = ToVector(sparsity.block_axes());
   if (block_axes.size() > shape.size()) return std::nullopt;
-  TreeAxes axes{shape, RowMajorStrides(shape)};
+  TreeAxes axes{.sizes = shape, .strides = RowMajorStrides(shape)};
   for (int64_t axis : block_axes) {
     const auto position = std::find(order.begin(), order.end(), axes.sizes.size()) - order.begin();
     const schema::SparseLevel* level = Find(sparsity.levels(), position);
@@ -177,7 +177,7 @@ absl::StatusOr<std::optional<Tensor>> ReadConstant(const SharedBytes& file,
                                                    const schema::Tensor& tensor) {
   ASSIGN_OR_RETURN(const ScalarType scalar, ScalarTypeOf(tensor));
   ASSIGN_OR_RETURN(const SharedBytes bytes, BytesOf(file, tensor));
-  const TensorType type{scalar, ToVector(tensor.shape())};
+  const TensorType type{.scalar = scalar, .shape = ToVector(tensor.shape())};
   RETURN_IF_ERROR(CheckShape(type.shape));
   if (tensor.sparsity()) return Densify(tensor, type, bytes, file.size());
   if (bytes.empty() && type.bytes() > 0) return std::nullopt;
@@ -194,7 +194,9 @@ absl::StatusOr<Scales> ScalesOf(const schema::Tensor& tensor) {
     return absl::UnimplementedError(absl::StrCat("the custom quantization of tensor \"",
                                                  NameOf(tensor), "\" is not supported"));
   }
-  Scales result{ToVector(stored->scales()), ReadUnaligned(stored->zero_points()), stored->axis()};
+  Scales result{.scales = ToVector(stored->scales()),
+                .zero_points = ReadUnaligned(stored->zero_points()),
+                .axis = stored->axis()};
   if (result.scales.empty() || result.scales == std::vector<float>{0}) return Scales{};
   if (result.zero_points.empty()) result.zero_points = {0};
   if (result.scales.size() == 1) result.axis = 0;

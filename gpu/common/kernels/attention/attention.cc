@@ -35,24 +35,23 @@ std::vector<std::pair<const char*, int64_t>> LocalBuffers(const AttentionSize& s
 }
 
 int64_t LoopIterations(const AttentionSize& size, const Tiling& tiling) {
-  return DivideRoundUp(size.keys, int64_t{kLanes} * tiling.threads_n) *
+  return DivideRoundUp(size.keys.max(), int64_t{kLanes} * tiling.threads_n) *
              (size.depth_slices() * 24 + int64_t{tiling.threads_n} * (9 + 5 * tiling.slices) + 48) +
          2 * size.depth + 64;
 }
 
-// Empty where separate launches are better, or all that is possible.
+// Empty where separate launches are all that is possible.
 std::vector<Tiling> PortableTilings(const AttentionSize& size, const GpuInfo& info) {
-  const int64_t all_queries = size.matrices * size.queries;
-  if (size.queries < kFewestQueries || 8 * all_queries < ThreadsToFill(info) ||
-      size.depth > kDeepestHead) {
-    return {};
-  }
+  if (size.depth > kDeepestHead) return {};
   std::vector<Tiling> tilings;
   const int64_t loop_limit = info.behaviour.max_loop_iterations;
   for (const auto& [threads_m, threads_n] :
        {std::pair{16, 8}, {8, 8}, {8, 16}, {4, 8}, {16, 4}, {8, 4}, {4, 4}}) {
     const int64_t slices = DivideRoundUp(size.value_depth, int64_t{kLanes} * threads_n);
-    const Tiling tiling = {kLanes, static_cast<int>(slices), threads_m, threads_n};
+    const Tiling tiling = {.rows = kLanes,
+                           .slices = static_cast<int>(slices),
+                           .threads_m = threads_m,
+                           .threads_n = threads_n};
     int64_t vectors = 0;
     for (const auto& buffer : LocalBuffers(size, tiling)) vectors += buffer.second;
     if (slices <= kMostSlices && tiling.threads() <= info.limits.work_group_size &&
@@ -79,13 +78,14 @@ Candidate Portable(const TaskContext& context, const AttentionSize& size, const 
   }
 
   const std::vector<ValueId>& sides = context.graph[context.task.scores].inputs;
-  args.AddObject("lhs", context.Source(sides[0], {MatrixAxes(), 2}));
+  args.AddObject("lhs", context.Source(sides[0], {.axes = MatrixAxes(), .lane_axis = 2}));
   AddRightBlocks(args, context, sides[1], size.depth_slices());
   args.AddObject(
       "values",
-      context.Input(
-          1,
-          {MatrixAxes(), 2, kLanes, {0, RoundUp(size.keys, keys_in_step), tiling.tile_slices()}}));
+      context.Input(1, {.axes = MatrixAxes(),
+                        .lane_axis = 2,
+                        .lanes = kLanes,
+                        .reach = {0, RoundUp(size.keys, keys_in_step), tiling.tile_slices()}}));
   return candidate;
 }
 
@@ -93,8 +93,8 @@ Candidate Portable(const TaskContext& context, const AttentionSize& size, const 
 
 Candidate StartAttention(const TaskContext& context, const AttentionSize& size,
                          const Tiling& tiling, int64_t keys_in_step, int64_t slices) {
-  const int64_t tiles_m = DivideRoundUp(size.queries, tiling.tile_rows());
-  const int64_t steps = DivideRoundUp(size.keys, keys_in_step);
+  const Size tiles_m = DivideRoundUp(size.queries, tiling.tile_rows());
+  const Size steps = DivideRoundUp(size.keys, keys_in_step);
   Candidate candidate = {
       .name = absl::StrCat("attention_", tiling.rows, "x", tiling.slices, "_by_", tiling.threads_m,
                            "x", tiling.threads_n),
@@ -108,16 +108,21 @@ Candidate StartAttention(const TaskContext& context, const AttentionSize& size,
   args.AddInt("steps", steps);
   args.AddInt("last_row", size.queries - 1);
   const double masked = -std::numeric_limits<double>::infinity();
-  args.AddObject(
-      "scores",
-      context.Input(0, {MatrixAxes(), 2, kLanes, {0, 0, steps * keys_in_step / kLanes}, masked}));
-  args.AddObject("dst", context.Destination(
-                            {MatrixAxes(), 2, kLanes, {0, tiles_m * tiling.tile_rows(), slices}}));
+  args.AddObject("scores", context.Input(0, {.axes = MatrixAxes(),
+                                             .lane_axis = 2,
+                                             .lanes = kLanes,
+                                             .reach = {0, 0, steps * keys_in_step / kLanes},
+                                             .fill = masked}));
+  args.AddObject("dst", context.Destination({.axes = MatrixAxes(),
+                                             .lane_axis = 2,
+                                             .lanes = kLanes,
+                                             .reach = {0, tiles_m * tiling.tile_rows(), slices}}));
   return candidate;
 }
 
 bool SuitsPortableAttention(const AttentionSize& size, const GpuInfo& info) {
-  return !PortableTilings(size, info).empty();
+  return size.queries.max() >= kFewestQueries && 8 * size.typical_queries >= ThreadsToFill(info) &&
+         !PortableTilings(size, info).empty();
 }
 
 std::vector<Candidate> AttentionCandidates(const TaskContext& context) {

@@ -17,12 +17,15 @@ struct AttentionSize {
       : matrices(graph[task.root].type.shape[0]),
         queries(graph[task.root].type.shape[1]),
         keys(graph[task.scores].type.shape[2]),
-        depth(graph[graph[task.scores].inputs[0]].type.shape[2]),
-        value_depth(graph[task.root].type.shape[2]) {}
+        depth(graph[graph[task.scores].inputs[0]].type.shape[2].max()),
+        value_depth(graph[task.root].type.shape[2].max()),
+        typical_queries(graph.Typical(matrices * queries)) {}
 
   int64_t depth_slices() const { return DivideRoundUp(depth, kLanes); }
 
-  int64_t matrices, queries, keys, depth, value_depth;
+  Size matrices, queries, keys;
+  int64_t depth, value_depth;  // Only fixed ones have a kernel.
+  int64_t typical_queries;     // Of all matrices.
 };
 
 // Whether the portable kernel beats separate launches.

@@ -36,9 +36,9 @@ std::vector<Block> Blocks(const TaskContext& context, const op::Conv& conv, int6
     }
   }
   // A block of pixels saves less here than in a full convolution, so it needs twice the work.
-  const double ideal =
-      RecommendedConvBlockSize(context.info, context.options.allow_precision_loss,
-                               ElementCount(context.root().type.shape) / kLanes / 2);
+  const double ideal = RecommendedConvBlockSize(
+      context.info, context.options.allow_precision_loss,
+      context.Typical(ElementCount(context.root().type.shape)) / kLanes / 2);
   const auto distance = [&](Block block) {
     return std::abs(std::log(block.height * block.width / std::min(ideal, 4.0)));
   };
@@ -48,8 +48,8 @@ std::vector<Block> Blocks(const TaskContext& context, const op::Conv& conv, int6
 }
 
 // Gives how far the reads along this axis reach.
-int64_t AddWindow(Arguments& args, const char* suffix, const op::Window& window, int block,
-                  int64_t blocks) {
+Size AddWindow(Arguments& args, const char* suffix, const op::Window& window, int block,
+               const Size& blocks) {
   args.AddConstant(absl::StrCat("BLOCK_", suffix), block);
   args.AddConstant(absl::StrCat("WINDOW_", suffix), window.size);
   args.AddConstant(absl::StrCat("STRIDE_", suffix), window.stride);
@@ -60,11 +60,11 @@ int64_t AddWindow(Arguments& args, const char* suffix, const op::Window& window,
 
 Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block block,
                         StorageKind storage) {
-  const Shape& shape = context.root().type.shape;
-  const int64_t slices = DivideRoundUp(shape[3], kLanes);
-  const int64_t blocks_y = DivideRoundUp(shape[1], block.height);
-  const int64_t blocks_x = DivideRoundUp(shape[2], block.width);
-  const int64_t blocks = shape[0] * blocks_y * blocks_x;
+  const Sizes& shape = context.root().type.shape;
+  const Size slices = DivideRoundUp(shape[3], kLanes);
+  const Size blocks_y = DivideRoundUp(shape[1], block.height);
+  const Size blocks_x = DivideRoundUp(shape[2], block.width);
+  const Size blocks = shape[0] * blocks_y * blocks_x;
   const int64_t taps = conv.windows[0].size * conv.windows[1].size;
 
   Candidate candidate = {.name = absl::StrCat("depthwise_", block.height, "x", block.width,
@@ -100,9 +100,10 @@ Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block 
 
 std::vector<Candidate> DepthwiseCandidates(const TaskContext& context, int limit) {
   const op::Conv& conv = *context.root().As<op::Conv>();
-  const Shape& shape = context.root().type.shape;
+  const Sizes& shape = context.root().type.shape;
   const std::vector<StorageKind> storages = WeightStorages(context);
-  const std::vector<Block> blocks = Blocks(context, conv, shape[1], shape[2]);
+  const std::vector<Block> blocks =
+      Blocks(context, conv, context.Typical(shape[1]), context.Typical(shape[2]));
 
   std::vector<Candidate> candidates;
   for (int i = 0; i < blocks.size() && i < limit; ++i) {

@@ -26,7 +26,7 @@ std::vector<int> WritingOrder(const TaskContext& context) {
   std::vector<int> axes = OtherAxes(context.root().type.rank(), {}, lane_axis);
   Shape strides(axes.size());
   for (const int axis : axes) {
-    strides[axis] = OutputStride(context, output, axis, axis == lane_axis ? kLanes : 1);
+    strides[axis] = OutputStride(context, output, axis, axis == lane_axis ? kLanes : 1).max();
   }
   std::stable_sort(axes.begin(), axes.end(), [&](int a, int b) { return strides[a] > strides[b]; });
   return axes;
@@ -35,16 +35,16 @@ std::vector<int> WritingOrder(const TaskContext& context) {
 // What both transposing kernels need. A tile is `readers` x `writers` blocks of `side` x `side`
 // elements, and the other axes extend the one that is read.
 Candidate Transposing(const TaskContext& context, int side, int readers, int writers) {
-  const TensorType& type = context.root().type;
+  const ValueType& type = context.root().type;
   const int read = context.ContiguousAxis(context.task.root);
   const int written = LaneAxis(context);
   Addressing source = {.axes = {OtherAxes(type.rank(), {read, written}), {read}, {written}},
                        .lane_axis = side == 1 ? kNoAxis : read};
   Addressing destination = {.axes = source.axes, .lane_axis = side == 1 ? kNoAxis : written};
-  const int64_t read_size = source.Extent(type.shape, 1);
-  const int64_t read_tiles = DivideRoundUp(source.Extent(type.shape, 0) * read_size, readers);
-  const int64_t write_tiles = DivideRoundUp(destination.Extent(type.shape, 2), writers);
-  const int64_t outer = DivideRoundUp(read_tiles * readers, read_size);
+  const Size read_size = source.Extent(type.shape, 1);
+  const Size read_tiles = DivideRoundUp(source.Extent(type.shape, 0) * read_size, readers);
+  const Size write_tiles = DivideRoundUp(destination.Extent(type.shape, 2), writers);
+  const Size outer = DivideRoundUp(read_tiles * readers, read_size);
   source.reach = {outer, read_size, write_tiles * writers * side};
   destination.reach = {outer, read_size * side, write_tiles * writers};
 
@@ -55,8 +55,8 @@ Candidate Transposing(const TaskContext& context, int side, int readers, int wri
   args.AddConstant("READERS", readers);
   args.AddConstant("WRITERS", writers);
   args.AddConstant("PLANE", plane);
-  args.AddConstant("READ_SIZE", read_size);
-  args.AddConstant("WRITE_TILES", write_tiles);
+  args.AddSize("READ_SIZE", read_size);
+  args.AddSize("WRITE_TILES", write_tiles);
   args.AddObject("exchange", BufferDescriptor(MemorySpace::kLocal, Access::kWrite,
                                               ComputedType(type.scalar), side, plane * side));
   args.AddObject("src", context.Source(context.task.root, source));
@@ -70,27 +70,28 @@ std::vector<Candidate> TransposingCandidates(const TaskContext& context) {
   constexpr int kMostThreads = 256;
   constexpr int kItems = kLanes * kLanes;  // For each thread, in both kernels.
   constexpr int kScalarWriters = 32;
-  const Shape& shape = context.root().type.shape;
+  const Sizes& shape = context.root().type.shape;
   const int read = context.ContiguousAxis(context.task.root);
   const int written = LaneAxis(context);
   // Padding takes at most half as much local memory again.
   const GpuLimits& limits = context.info.limits;
   const auto threads = static_cast<int>(std::bit_floor<uint64_t>(std::min<int64_t>(
       {kMostThreads, limits.work_group_size, limits.local_memory_bytes / (int64_t{kItems} * 6)})));
-  if (read == written || read == kNoAxis || std::min(shape[read], shape[written]) < kShortestAxis ||
+  if (read == written || read == kNoAxis ||
+      std::min(context.Typical(shape[read]), context.Typical(shape[written])) < kShortestAxis ||
       threads < kScalarWriters) {
     return {};
   }
 
-  const auto writers = static_cast<int>(
-      std::min<uint64_t>(std::bit_ceil<uint64_t>(DivideRoundUp(shape[written], kLanes)),
-                         threads < kMostThreads ? 8 : 16));
+  const auto writers = static_cast<int>(std::min<uint64_t>(
+      std::bit_ceil<uint64_t>(DivideRoundUp(context.Typical(shape[written]), kLanes)),
+      threads < kMostThreads ? 8 : 16));
   Candidate vectors = Transposing(context, kLanes, threads / writers, writers);
   vectors.name = "transpose";
   vectors.source = sources::kTranspose;
   vectors.threads = threads;
-  const bool writes_vectors = shape[written] % kLanes == 0;
-  if ((writes_vectors && shape[read] % kLanes == 0) ||
+  const bool writes_vectors = shape[written].KnownFactor() % kLanes == 0;
+  if ((writes_vectors && shape[read].KnownFactor() % kLanes == 0) ||
       context.layouts[context.task.output()]->packed_axis != kNoAxis) {
     return {vectors};
   }
@@ -107,11 +108,11 @@ std::vector<Candidate> TransposingCandidates(const TaskContext& context) {
 
 std::vector<Candidate> MapCandidates(const TaskContext& context) {
   Addressing addressing = {.axes = {WritingOrder(context)}, .lane_axis = LaneAxis(context)};
-  const int64_t vectors = addressing.Extent(context.root().type.shape, 0);
+  const Size vectors = addressing.Extent(context.root().type.shape, 0);
 
   // Several loads in flight raise a large tensor's bandwidth, but a small one needs the threads.
   std::vector<int> item_counts = {1};
-  if (vectors >= 8 * ThreadsToFill(context.info)) item_counts.push_back(4);
+  if (context.Typical(vectors) >= 8 * ThreadsToFill(context.info)) item_counts.push_back(4);
 
   std::vector<Candidate> candidates;
   for (const int items : item_counts) {

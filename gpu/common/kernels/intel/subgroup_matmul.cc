@@ -15,12 +15,12 @@ namespace ingot::intel {
 namespace {
 
 Candidate MakeCandidate(const TaskContext& context, int rows, int threads_n) {
-  const Shape& shape = context.root().type.shape;
-  const int64_t slices = DivideRoundUp(shape[2], kLanes);
+  const Sizes& shape = context.root().type.shape;
+  const int64_t slices = DivideRoundUp(shape[2].value(), kLanes);
   const int64_t tile_rows = int64_t{rows} * kIntelSubgroupSize / threads_n;
-  const int64_t tiles_m = DivideRoundUp(shape[1], tile_rows);
+  const Size tiles_m = DivideRoundUp(shape[1], tile_rows);
   const int64_t tiles_n = DivideRoundUp(slices, threads_n);
-  const int64_t steps = DivideRoundUp(context.input_shape(0)[2], kIntelSubgroupSize);
+  const int64_t steps = DivideRoundUp(context.input_shape(0)[2].value(), kIntelSubgroupSize);
   Candidate candidate = {.name = absl::StrCat("subgroup_product_", rows, "_by_", threads_n),
                          .source = absl::StrCat(sources::kMatmulBlock, sources::kSubgroupMatmul),
                          .threads = kIntelSubgroupSize,
@@ -40,27 +40,36 @@ Candidate MakeCandidate(const TaskContext& context, int rows, int threads_n) {
   args.AddInt("last_slice", slices - 1);
 
   const auto axes = MatrixAxes();
-  args.AddObject("lhs", context.Input(0, {axes, 2, kLanes, {0, 0, steps * kLanes}}));
+  args.AddObject(
+      "lhs",
+      context.Input(
+          0, {.axes = axes, .lane_axis = 2, .lanes = kLanes, .reach = {0, 0, steps * kLanes}}));
   args.AddObject(
       "rhs",
-      context.Source(context.root().inputs[1], {axes, 2, kLanes, {0, steps * kIntelSubgroupSize}},
-                     WeightPacking(context, WeightStorages(context)[0], 2, 1, threads_n * kLanes)));
-  args.AddObject(
-      "dst", context.Destination({axes, 2, kLanes, {0, tiles_m * tile_rows, tiles_n * threads_n}}));
+      context.Source(
+          context.root().inputs[1],
+          {.axes = axes, .lane_axis = 2, .lanes = kLanes, .reach = {0, steps * kIntelSubgroupSize}},
+          WeightPacking(context, WeightStorages(context)[0], 2, 1, threads_n * kLanes)));
+  args.AddObject("dst",
+                 context.Destination({.axes = axes,
+                                      .lane_axis = 2,
+                                      .lanes = kLanes,
+                                      .reach = {0, tiles_m * tile_rows, tiles_n * threads_n}}));
   return candidate;
 }
 
 }  // namespace
 
 std::vector<Candidate> MatMulCandidates(const TaskContext& context) {
-  const TensorType& type = context.root().type;
+  const ValueType& type = context.root().type;
   if (!context.info.extensions.contains(kIntelSubgroups) ||
       !context.info.Can(Ability::kFixedSubgroups) || !IsFloat(type.scalar) ||
-      !context.graph[context.root().inputs[1]].IsConstant() || type.shape[1] < 16) {
+      !context.graph[context.root().inputs[1]].IsConstant() ||
+      context.Typical(type.shape[1]) < 16 || SharesPacking(context)) {
     return {};
   }
   // The widest tile that leaves few threads idle.
-  const int64_t slices = DivideRoundUp(type.shape[2], kLanes);
+  const int64_t slices = DivideRoundUp(type.shape[2].value(), kLanes);
   int threads_n = kIntelSubgroupSize;
   while (threads_n > kLanes && !PadsLittle(slices, threads_n)) threads_n /= 2;
   return {MakeCandidate(context, 8, threads_n), MakeCandidate(context, 4, threads_n)};

@@ -46,7 +46,8 @@ void AddStaging(Arguments& args, const Tiling& tiling, bool may_unroll) {
 // Each tile then streams through one unbroken run of weights.
 std::optional<TensorLayout> BlockPacking(const TaskContext& context, const ProductSize& size,
                                          const Tiling& tiling, StorageKind storage) {
-  int lanes = std::min(tiling.tile_slices() * kLanes, kMostPackedLanes);
+  int lanes = SharesPacking(context) ? kMostPackedLanes
+                                     : std::min(tiling.tile_slices() * kLanes, kMostPackedLanes);
   while (!PadsLittle(size.slices * kLanes, lanes)) lanes /= 2;
   return WeightPacking(context, storage, 2, 1, lanes);
 }
@@ -77,7 +78,7 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
       absl::StrCat(sources::kMatmulThreads, sources::kMatmulTile, sources::kMatmulEpilogue,
                    sources::kMatmulBlock, tiling.stage_depth > 0 ? sources::kMatmulStaged : direct);
   if (tiling.in_halves()) candidate.needs = {Ability::kHalfArithmetic};
-  const int64_t depth = RoundUp(size.depth, tiling.step_depth());
+  const Size depth = StepCount(context, tiling) * tiling.step_depth();
   candidate.args.AddObject(
       "lhs", context.Input(0, {.axes = MatrixAxes(), .lane_axis = 2, .reach = {0, 0, depth}}));
   AddRightBlocks(candidate.args, context, context.root().inputs[1], depth,
@@ -88,13 +89,23 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
 }  // namespace
 
 ProductSize SizeOfProduct(const TaskContext& context) {
-  const Shape& shape = context.root().type.shape;
-  return {.matrices = shape[0],
-          .rows = shape[1],
-          .depth = DivideRoundUp(context.input_shape(0)[2], kLanes),
-          .slices = DivideRoundUp(shape[2], kLanes),
+  const Sizes& shape = context.root().type.shape;
+  const Size depth = DivideRoundUp(context.input_shape(0)[2], kLanes);
+  const auto typical = [&](const Size& size) {
+    return std::max<int64_t>(context.Typical(size), 1);
+  };
+  return {.matrices = typical(shape[0]),
+          .rows = typical(shape[1]),
+          .depth = typical(depth),
+          .slices = typical(DivideRoundUp(shape[2], kLanes)),
           .is_half_precision = context.options.allow_precision_loss,
-          .left_taps = FusedTaps(context, context.root().inputs[0])};
+          .left_taps = FusedTaps(context, context.root().inputs[0]),
+          .least_depth = depth.min(),
+          .most_depth = depth.max()};
+}
+
+Size StepCount(const TaskContext& context, const Tiling& tiling) {
+  return Size::Max(DivideRoundUp(context.input_shape(0)[2], kLanes * tiling.step_depth()), 1);
 }
 
 bool HasHalfOperands(const TaskContext& context) {
@@ -109,17 +120,18 @@ bool HasHalfOperands(const TaskContext& context) {
 }
 
 Candidate StartMatMul(const TaskContext& context, const ProductSize& size, const Tiling& tiling) {
-  const TensorType& type = context.root().type;
-  const int64_t tiles_m = DivideRoundUp(size.rows, tiling.tile_rows());
-  const int64_t tiles_n = DivideRoundUp(size.slices, tiling.tile_slices());
-  const int64_t steps = DivideRoundUp(size.depth, tiling.step_depth());
+  const ValueType& type = context.root().type;
+  const Size slices = DivideRoundUp(type.shape[2], kLanes);
+  const Size tiles_m = DivideRoundUp(type.shape[1], tiling.tile_rows());
+  const Size tiles_n = DivideRoundUp(slices, tiling.tile_slices());
+  const Size steps = StepCount(context, tiling);
   Candidate candidate = {
       .name =
           absl::StrCat(tiling.rows, "x", tiling.slices, "_by_", tiling.threads_m, "x",
                        tiling.threads_n, "x", tiling.split_k,
                        tiling.stage_depth > 0 ? absl::StrCat("_staged_", tiling.stage_depth) : ""),
       .threads = tiling.threads(),
-      .tiles = size.matrices * tiles_m * tiles_n,
+      .tiles = type.shape[0] * tiles_m * tiles_n,
       .loop_iterations = tiling.LoopIterations(size),
       .flops = 2 * ElementCount(context.input_shape(0)) * (type.shape[2] + size.left_taps)};
 
@@ -130,13 +142,14 @@ Candidate StartMatMul(const TaskContext& context, const ProductSize& size, const
   args.AddInt("tiles_m", tiles_m);
   args.AddInt("tiles_n", tiles_n);
   args.AddInt("steps", steps);
-  args.AddInt("last_row", size.rows - 1);
-  args.AddInt("last_slice", size.slices - 1);
+  args.AddInt("last_row", type.shape[1] - 1);
+  args.AddInt("last_slice", slices - 1);
   args.AddObject("scratch", BufferDescriptor::Local(type.scalar, tiling.local_vectors()));
 
   const auto axes = MatrixAxes();
-  const Shape written = {0, tiles_m * tiling.tile_rows(), tiles_n * tiling.tile_slices()};
-  args.AddObject("dst", context.Destination({axes, 2, kLanes, written}));
+  const Sizes written = {0, tiles_m * tiling.tile_rows(), tiles_n * tiling.tile_slices()};
+  args.AddObject("dst", context.Destination(
+                            {.axes = axes, .lane_axis = 2, .lanes = kLanes, .reach = written}));
   return candidate;
 }
 
@@ -152,16 +165,24 @@ void AddTiling(Arguments& args, const Tiling& tiling) {
   args.AddConstant("PART_STRIDE", tiling.on_matrix_units() ? kSimdWidth : tiling.threads_n);
 }
 
-void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, int64_t depth,
+void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, const Size& depth,
                     const std::optional<TensorLayout>& packing) {
-  const bool is_transposed = !packing && context.ContiguousAxis(value) == 1;
-  const int64_t columns = RoundUp(context.graph[value].type.shape[2], kLanes);
+  const bool is_transposed =
+      packing ? packing->packed_axis == 1 : context.ContiguousAxis(value) == 1;
+  const Size columns = RoundUp(context.graph[value].type.shape[2], kLanes);
   const auto axes = MatrixAxes();
   args.AddConstant("RIGHT_IS_TRANSPOSED", is_transposed);
-  args.AddObject("rhs",
-                 is_transposed
-                     ? context.Source(value, {axes, 1, kLanes, {0, depth, columns}})
-                     : context.Source(value, {axes, 2, kLanes, {0, depth * kLanes}}, packing));
+  args.AddObject(
+      "rhs",
+      is_transposed
+          ? context.Source(
+                value,
+                {.axes = axes, .lane_axis = 1, .lanes = kLanes, .reach = {0, depth, columns}},
+                packing)
+          : context.Source(
+                value,
+                {.axes = axes, .lane_axis = 2, .lanes = kLanes, .reach = {0, depth * kLanes}},
+                packing));
 }
 
 std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {

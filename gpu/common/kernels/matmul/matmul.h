@@ -1,7 +1,6 @@
 #ifndef INGOT_GPU_COMMON_KERNELS_MATMUL_MATMUL_H_
 #define INGOT_GPU_COMMON_KERNELS_MATMUL_MATMUL_H_
 
-#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -20,6 +19,9 @@ std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit);
 
 ProductSize SizeOfProduct(const TaskContext& context);
 
+// Along the depth. There is one even if that is zero.
+Size StepCount(const TaskContext& context, const Tiling& tiling);
+
 // Whether both sides may be rounded to half precision.
 bool HasHalfOperands(const TaskContext& context);
 
@@ -30,7 +32,7 @@ Candidate StartMatMul(const TaskContext& context, const ProductSize& size, const
 void AddTiling(Arguments& args, const Tiling& tiling);
 
 // The right side of matmul_block.cl, which is read to `depth` slices.
-void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, int64_t depth,
+void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, const Size& depth,
                     const std::optional<TensorLayout>& packing = std::nullopt);
 
 }  // namespace ingot

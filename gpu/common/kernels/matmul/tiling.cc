@@ -91,7 +91,11 @@ std::vector<Tiling> AllTilings(const ProductSize& size, const GpuInfo& info) {
         if (rows > size.rows || slices > size.slices || rows * slices > largest_block) continue;
         for (int threads_n = 1; threads_n <= std::min(threads, kSimdWidth); threads_n *= 2) {
           for (int split_k = 1; split_k * threads_n <= threads; split_k *= 2) {
-            const Tiling direct = {rows, slices, threads / threads_n / split_k, threads_n, split_k};
+            const Tiling direct = {.rows = rows,
+                                   .slices = slices,
+                                   .threads_m = threads / threads_n / split_k,
+                                   .threads_n = threads_n,
+                                   .split_k = split_k};
             tilings.push_back(direct);
             for (const int depth : {4, 8, 16, 32, 64}) {
               if (depth < split_k || depth >= 2 * size.depth) continue;
@@ -120,7 +124,8 @@ int Tiling::local_vectors() const {
 int64_t Tiling::LoopIterations(const ProductSize& size) const {
   const int64_t in_product = 2 + rows + slices * (6 + rows);
   const int64_t staging = stage_depth > 0 ? 12 * DivideRoundUp(local_vectors(), threads()) : 0;
-  return DivideRoundUp(size.depth, step_depth()) * (step_depth() / split_k * in_product + staging) +
+  return DivideRoundUp(size.most_depth, step_depth()) *
+             (step_depth() / split_k * in_product + staging) +
          int64_t{rows} * slices * (split_k + 3);
 }
 

@@ -10,6 +10,7 @@
 namespace ingot {
 
 // `matrices` products of [rows, depth] and [depth, slices], with the last two counted in slices.
+// Sizes that vary have their typical values.
 struct ProductSize {
   int64_t matrices = 1;
   int64_t rows = 1;
@@ -17,6 +18,8 @@ struct ProductSize {
   int64_t slices = 1;
   bool is_half_precision = false;
   int64_t left_taps = 0;  // Of a depthwise convolution that is computed as the left side is read.
+  int64_t least_depth = 1;
+  int64_t most_depth = 1;
 };
 
 // The threads that the cost models take to run in step.

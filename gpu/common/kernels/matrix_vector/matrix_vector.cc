@@ -64,6 +64,8 @@ TensorLayout PanelLayout(const TaskContext& context, const VectorProblem& proble
   const TensorLayout plain = *WeightPacking(context, StorageKind::kBuffer, 1, 1, kLanes);
   int64_t panel = std::gcd(problem.columns, kWidestPanel);
   if (panel < kLeastColumns) panel = problem.columns;
+  // Shared weights lie column after column.
+  if (context.layouts[context.root().inputs[1]]->packed_axis != kNoAxis) panel = 1;
   return TensorLayout::SlicesOutermost(
       {problem.matrices, plain.shape[1], problem.columns / panel, panel}, plain.scalar, 1, 2,
       problem.run() * problem.chunk_depth());
@@ -73,7 +75,7 @@ void AddWeights(Arguments& args, const TaskContext& context, const VectorProblem
   const ValueId value = context.root().inputs[1];
   const Node& node = context.graph[value];
   const TensorLayout layout = PanelLayout(context, problem);
-  args.AddConstant("PANEL", layout.shape[3]);
+  args.AddConstant("PANEL", layout.shape[3].value());
   args.AddConstant("RUN", problem.run());
   args.AddInt("panels", layout.shape[2]);
   args.AddInt("runs", DivideRoundUp(problem.chunks, problem.run()));
@@ -113,9 +115,11 @@ void AddWeights(Arguments& args, const TaskContext& context, const VectorProblem
 }  // namespace
 
 std::optional<VectorProblem> AsMatrixVector(const TaskContext& context) {
-  const TensorType& type = context.root().type;
+  if (!context.root().type.shape.is_fixed() || !context.input_shape(1).is_fixed())
+    return std::nullopt;
+  const TensorType type = context.root().type.value();
   const Node& weights = context.graph[context.root().inputs[1]];
-  const int64_t depth = weights.type.shape[1];
+  const int64_t depth = weights.type.shape[1].value();
   if (!weights.IsConstant() || !IsFloat(type.scalar) || type.shape[1] > kMostRows ||
       depth < kLeastDepth || type.shape[2] < kLeastColumns ||
       WeightStorages(context)[0] != StorageKind::kBuffer) {
@@ -145,7 +149,8 @@ std::vector<VectorTiling> RankVectorTilings(const VectorProblem& problem, const 
     for (const int columns : {1, 2, 4, 8}) {
       for (int threads_n = std::max(kLanes / columns, 2); threads_n <= std::min(threads, 32);
            threads_n *= 2) {
-        const VectorTiling tiling = {columns, threads_n, threads / threads_n};
+        const VectorTiling tiling = {
+            .columns = columns, .threads_n = threads_n, .split_k = threads / threads_n};
         if (problem.on_matrix_units &&
             (columns < 2 || threads_n < 8 || tiling.split_k < kMatrixUnitRun))
           continue;
@@ -198,7 +203,9 @@ Candidate StartMatrixVector(const TaskContext& context, const VectorProblem& pro
 
   const auto axes = MatrixAxes();
   const int64_t slices = tiles_n * tiling.tile_columns() / kLanes;
-  args.AddObject("dst", context.Destination({axes, 2, kLanes, {0, 0, slices}}));
+  args.AddObject("dst",
+                 context.Destination(
+                     {.axes = axes, .lane_axis = 2, .lanes = kLanes, .reach = {0, 0, slices}}));
   AddWeights(args, context, problem);
   return candidate;
 }

@@ -33,11 +33,17 @@ std::vector<Tiling> TensorCoreTilings(const AttentionSize& size, const GpuInfo& 
   struct Choice {
     int rows, slices, warps;
   };
-  std::vector<Choice> choices = {{2, 2, 4}, {2, 2, 7}, {2, 2, 2}, {2, 4, 4}};
+  std::vector<Choice> choices = {{.rows = 2, .slices = 2, .warps = 4},
+                                 {.rows = 2, .slices = 2, .warps = 7},
+                                 {.rows = 2, .slices = 2, .warps = 2},
+                                 {.rows = 2, .slices = 4, .warps = 4}};
   // More rows for each warp share its keys, if that leaves enough warps and registers.
   if (size.value_depth <= kLineLength) {
-    const bool is_large = size.matrices * size.queries >= ThreadsToFill(info);
-    choices.insert(is_large ? choices.begin() : choices.end(), {{4, 2, 4}, {4, 2, 7}, {4, 2, 2}});
+    const bool is_large = size.typical_queries >= ThreadsToFill(info);
+    choices.insert(is_large ? choices.begin() : choices.end(),
+                   {{.rows = 4, .slices = 2, .warps = 4},
+                    {.rows = 4, .slices = 2, .warps = 7},
+                    {.rows = 4, .slices = 2, .warps = 2}});
   }
   std::vector<Tiling> tilings;
   for (const auto [rows, slices, warps] : choices) {
@@ -76,11 +82,16 @@ Candidate OnTensorCores(const TaskContext& context, const AttentionSize& size,
   args.AddInt("last_column", size.keys - 1);
 
   const std::vector<ValueId>& sides = context.graph[context.task.scores].inputs;
-  const Shape head = {0, 0, RoundUp(size.depth, kLineLength) / kLanes};
-  AddChunks(args, context, "lhs", "LEFT_IS_HALF", sides[0], {MatrixAxes(), 2, kLanes, head});
-  AddChunks(args, context, "rhs", "RIGHT_IS_HALF", sides[1], {{{0}, {2}, {1}}, 1, kLanes, head});
+  const Sizes head = {0, 0, RoundUp(size.depth, kLineLength) / kLanes};
+  AddChunks(args, context, "lhs", "LEFT_IS_HALF", sides[0],
+            {.axes = MatrixAxes(), .lane_axis = 2, .lanes = kLanes, .reach = head});
+  AddChunks(args, context, "rhs", "RIGHT_IS_HALF", sides[1],
+            {.axes = {{0}, {2}, {1}}, .lane_axis = 1, .lanes = kLanes, .reach = head});
   AddChunks(args, context, "values", "VALUES_ARE_HALF", context.root().inputs[1],
-            {MatrixAxes(), 2, kLanes, {0, RoundUp(size.keys, keys_in_step), slices}});
+            {.axes = MatrixAxes(),
+             .lane_axis = 2,
+             .lanes = kLanes,
+             .reach = {0, RoundUp(size.keys, keys_in_step), slices}});
   return candidate;
 }
 

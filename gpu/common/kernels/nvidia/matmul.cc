@@ -57,26 +57,29 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
   candidate.source = SourceOf(tiling);
   candidate.needs = {Ability::kMatrixUnits};
   Arguments& args = candidate.args;
-  const int64_t steps = DivideRoundUp(size.depth, tiling.step_depth());
+  const Size steps = StepCount(context, tiling);
   if (tiling.is_asynchronous()) {
     absl::StrAppend(&candidate.name, "x", tiling.stages, "_hopper");
     candidate.resident_groups = ResidentGroups(tiling, context.info);
     AddWarpGroups(candidate, size, tiling);
   } else {
-    args.AddConstant("AHEAD", StepsInRegisters(size, tiling, steps));
+    args.AddConstant("AHEAD", StepsInRegisters(size, tiling, steps.min()));
   }
   // A thread beyond the result prepares its last row or slice instead. In place, that read may race
   // with the owner's write, but what it gives is dropped.
   args.AddObject("inside", context.Destination({.axes = MatrixAxes(), .lane_axis = 2}));
   args.AddInt("last_column", context.root().type.shape[2] - 1);
   const std::vector<ValueId>& sides = context.root().inputs;
-  const Shape reach = {0, 0, steps * tiling.step_depth()};
+  const bool has_long_lines = SharesPacking(context)
+                                  ? PadsLittle(size.depth, int64_t{2} * kMatrixUnitDepth)
+                                  : tiling.is_asynchronous();
+  const Sizes reach = {0, 0, steps * tiling.step_depth()};
   AddChunks(args, context, "lhs", "LEFT_IS_HALF", sides[0],
             {.axes = MatrixAxes(), .lane_axis = 2, .reach = reach});
   AddChunks(args, context, "rhs", "RIGHT_IS_HALF", sides[1],
             {.axes = {{0}, {2}, {1}}, .lane_axis = 1, .reach = reach},
             WeightPacking(context, StorageKind::kBuffer, 1, 1,
-                          (tiling.is_asynchronous() ? 2 : 1) * kMatrixUnitDepth * kLanes));
+                          (has_long_lines ? 2 : 1) * kMatrixUnitDepth * kLanes));
   return candidate;
 }
 

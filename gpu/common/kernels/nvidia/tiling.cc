@@ -131,8 +131,8 @@ std::vector<Tiling> AllWarpGroupTilings(const ProductSize& size, const GpuInfo& 
 
 std::vector<Tiling> RankTensorCoreTilings(const ProductSize& size, const GpuInfo& info) {
   std::vector<Tiling> in_warps = Ranked(AllTensorCoreTilings(size), size, info, CostOnTensorCores);
-  if (!info.Can(Ability::kAsyncMatrixUnits) || size.left_taps > 0 || size.rows < 48 ||
-      size.depth < kWarpGroupDepth ||
+  if (!info.Can(Ability::kAsyncMatrixUnits) || size.left_taps > 0 ||
+      size.least_depth != size.most_depth || size.rows < 48 || size.depth < kWarpGroupDepth ||
       16 * size.matrices * size.rows * size.depth * size.slices < kFewestWarpGroupMultiplies) {
     return in_warps;
   }

@@ -114,8 +114,10 @@ int64_t LoopIterations(const RowKernel& kernel, int64_t length, int threads) {
 }
 
 // More threads to a row while the device has idle ones, and each still has a few elements.
-std::vector<int> ThreadCounts(const TaskContext& context, const RowKernel& kernel, int64_t rows,
-                              int64_t length, bool lanes_in_row) {
+std::vector<int> ThreadCounts(const TaskContext& context, const RowKernel& kernel,
+                              const Size& all_rows, const Size& whole_length, bool lanes_in_row) {
+  const int64_t rows = context.Typical(all_rows);
+  const int64_t length = context.Typical(whole_length);
   const GpuInfo& info = context.info;
   const int64_t largest = std::min<int64_t>(
       {kMostRowThreads, info.limits.work_group_size, info.limits.local_memory_bytes / 16});
@@ -131,9 +133,9 @@ std::vector<int> ThreadCounts(const TaskContext& context, const RowKernel& kerne
 
   const int64_t loop_limit = info.behaviour.max_loop_iterations;
   std::vector<int> sizes;
-  for (int threads = 1; threads <= largest && (threads == 1 || threads < 2 * length);
+  for (int threads = 1; threads <= largest && (threads == 1 || threads < 2 * whole_length.max());
        threads *= 2) {
-    if (loop_limit == 0 || LoopIterations(kernel, length, threads) <= loop_limit)
+    if (loop_limit == 0 || LoopIterations(kernel, whole_length.max(), threads) <= loop_limit)
       sizes.push_back(threads);
   }
   if (sizes.empty()) return {static_cast<int>(std::bit_floor<uint64_t>(largest))};
@@ -144,18 +146,19 @@ std::vector<int> ThreadCounts(const TaskContext& context, const RowKernel& kerne
 }
 
 // Registers are exchanged where a whole row ends up as one float.
-std::vector<RowSplit> RowSplits(const TaskContext& context, const RowKernel& kernel, int64_t rows,
-                                int64_t length, bool lanes_in_row) {
+std::vector<RowSplit> RowSplits(const TaskContext& context, const RowKernel& kernel,
+                                const Size& rows, const Size& length, bool lanes_in_row) {
   const bool may_exchange = lanes_in_row && IsFloat(context.root().type.scalar) &&
                             !context.root().Is<op::Scan>() && kernel.how != op::Combine::kProduct;
   std::vector<RowSplit> splits;
   for (const int size : ThreadCounts(context, kernel, rows, length, lanes_in_row)) {
     const bool by_shuffles =
         may_exchange && size > 1 && context.info.Can(Ability::kSubgroupShuffles);
-    splits.push_back({size, by_shuffles ? Exchange::kShuffles : Exchange::kLocalMemory});
+    splits.push_back(
+        {.threads = size, .exchange = by_shuffles ? Exchange::kShuffles : Exchange::kLocalMemory});
     if (may_exchange && size >= kFewestInSubgroups &&
         context.info.Can(Ability::kSubgroupReductions)) {
-      splits.push_back({size, Exchange::kSubgroups});
+      splits.push_back({.threads = size, .exchange = Exchange::kSubgroups});
     }
   }
   return splits;
@@ -163,13 +166,18 @@ std::vector<RowSplit> RowSplits(const TaskContext& context, const RowKernel& ker
 
 Candidate MakeCandidate(const TaskContext& context, const RowKernel& kernel, Addressing addressing,
                         bool lanes_in_row, RowSplit split) {
-  const int64_t rows = addressing.Extent(context.input_shape(0), 0);
-  const int64_t length = addressing.Extent(context.input_shape(0), 1);
+  const Size rows = addressing.Extent(context.input_shape(0), 0);
+  const Size length = addressing.Extent(context.input_shape(0), 1);
   const bool by_shuffles = split.exchange == Exchange::kShuffles;
   const bool in_subgroups = split.exchange == Exchange::kSubgroups;
   const int tile_rows =
       in_subgroups ? 1 : std::max(DefaultWorkGroupSize(context.info) / split.threads, 1);
-  const int64_t steps = DivideRoundUp(length, split.threads);
+  // Even an empty row takes a step, which reads the identity. A row in registers takes all that it
+  // may.
+  Size steps = Size::Max(DivideRoundUp(length, split.threads), 1);
+  const bool caches_row =
+      kernel.may_cache_row && steps.max() <= kMostCachedVectors && MayCacheRows(context.info);
+  if (caches_row) steps = steps.max();
   Candidate candidate = {
       .name = absl::StrCat(kernel.name, "_", split.threads, by_shuffles ? "_by_shuffles" : "",
                            in_subgroups ? "_in_subgroups" : ""),
@@ -178,7 +186,7 @@ Candidate MakeCandidate(const TaskContext& context, const RowKernel& kernel, Add
       .args = kernel.args,
       .threads = split.threads * tile_rows,
       .tiles = DivideRoundUp(rows, tile_rows),
-      .loop_iterations = LoopIterations(kernel, length, split.threads),
+      .loop_iterations = LoopIterations(kernel, length.max(), split.threads),
       .flops = kernel.passes * ElementCount(context.input_shape(0))};
   if (by_shuffles) candidate.needs = {Ability::kSubgroupShuffles};
 
@@ -198,9 +206,8 @@ Candidate MakeCandidate(const TaskContext& context, const RowKernel& kernel, Add
   args.AddConstant("IN_LOCAL_MEMORY",
                    split.threads > 1 && split.exchange == Exchange::kLocalMemory);
   if (kernel.may_cache_row) {
-    const bool caches_row = steps <= kMostCachedVectors && MayCacheRows(context.info);
     args.AddConstant("CACHES_ROW", caches_row);
-    args.AddConstant("CACHED", caches_row ? steps : 1);
+    args.AddConstant("CACHED", caches_row ? steps.value() : 1);
     args.AddConstant("UNROLL_STEPS", caches_row ? "UNROLL" : "UNROLL_4");
   }
   args.AddInt("steps", steps);
@@ -219,8 +226,8 @@ Candidate MakeCandidate(const TaskContext& context, const RowKernel& kernel, Add
 std::vector<Candidate> RowCandidates(const TaskContext& context) {
   const RowKernel kernel = Describe(context);
   const Addressing addressing = RowAddressing(context, kernel);
-  const int64_t rows = addressing.Extent(context.input_shape(0), 0);
-  const int64_t length = addressing.Extent(context.input_shape(0), 1);
+  const Size rows = addressing.Extent(context.input_shape(0), 0);
+  const Size length = addressing.Extent(context.input_shape(0), 1);
   const bool lanes_in_row =
       std::count(kernel.axes.begin(), kernel.axes.end(), addressing.lane_axis) > 0;
   std::vector<Candidate> candidates;

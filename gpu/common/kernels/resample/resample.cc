@@ -62,9 +62,10 @@ BufferDescriptor TapTable(const std::vector<op::Resample::Axis>& axes, int run) 
 
 // Lowering leaves a Resample one axis or two.
 std::vector<Candidate> ResampleCandidates(const TaskContext& context) {
-  const TensorType& type = context.root().type;
+  const ValueType& type = context.root().type;
   std::vector<op::Resample::Axis> axes = context.root().As<op::Resample>()->axes;
-  if (axes.size() == 1) axes.insert(axes.begin(), {kNoAxis, 1, {0}, {1}});
+  if (axes.size() == 1)
+    axes.insert(axes.begin(), {.axis = kNoAxis, .taps = 1, .indices = {0}, .weights = {1}});
   const int lane_axis = LaneAxis(context);
   const auto only = [](int axis) {
     return axis == kNoAxis ? std::vector<int>{} : std::vector{axis};
@@ -72,11 +73,11 @@ std::vector<Candidate> ResampleCandidates(const TaskContext& context) {
   Addressing addressing = {.axes = {OtherAxes(type.rank(), {axes[0].axis, axes[1].axis, lane_axis}),
                                     only(axes[0].axis), only(axes[1].axis), only(lane_axis)},
                            .lane_axis = lane_axis};
-  const int64_t height = addressing.Extent(type.shape, 1);
+  const Size height = addressing.Extent(type.shape, 1);
   const int run = LongestRun(axes[1]);
-  const int64_t runs = DivideRoundUp(addressing.Extent(type.shape, 2), run);
-  const int64_t slices = addressing.Extent(type.shape, 3);
-  const int64_t in_image = height * runs * slices;
+  const Size runs = DivideRoundUp(addressing.Extent(type.shape, 2), run);
+  const Size slices = addressing.Extent(type.shape, 3);
+  const Size in_image = height * runs * slices;
 
   Candidate candidate = ThreadForEach(context, addressing.Extent(type.shape, 0) * in_image);
   candidate.name = "resample";

@@ -15,7 +15,6 @@ cc_library(
     hdrs = ["scatter.h"],
     deps = [
         ":sources",
-        "//gpu/common/base:arithmetic",
         "//gpu/common/ir:ops",
         "//gpu/common/kernels/reduction:combine",
         "//gpu/common/kernels/reduction:sources",

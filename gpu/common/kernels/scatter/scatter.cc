@@ -1,10 +1,8 @@
 #include "gpu/common/kernels/scatter/scatter.h"
 
-#include <cstdint>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/reduction/combine.h"
 #include "gpu/common/kernels/reduction/sources.h"
@@ -13,15 +11,15 @@
 namespace ingot {
 
 std::vector<Candidate> ScatterCandidates(const TaskContext& context) {
-  const TensorType& type = context.root().type;
+  const ValueType& type = context.root().type;
   const op::Scatter& scatter = *context.root().As<op::Scatter>();
-  const int64_t length = type.shape[scatter.axis];
-  const int64_t count = context.input_shape(2)[scatter.axis];
+  const Size length = type.shape[scatter.axis];
+  const Size count = context.input_shape(2)[scatter.axis];
 
   Candidate candidate = ThreadForEach(context, ElementCount(type.shape));
   candidate.name = "scatter";
   candidate.source = absl::StrCat(sources::kCombine, sources::kScatter);
-  candidate.loop_iterations = count;
+  candidate.loop_iterations = count.max();
   const Addressing addressing = {
       .axes = {OtherAxes(type.rank(), {scatter.axis}), {scatter.axis}},
       .reach = {DivideRoundUp(candidate.tiles * candidate.threads, length)}};
