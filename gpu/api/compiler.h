@@ -55,22 +55,10 @@ struct CompileOptions {
   std::map<std::string, Shape> input_shapes;  // By name. Gives open dimensions their values.
   int max_batch = 0;                          // One plan serves batches 1 to this; 0 for fixed.
 
-  // Sizes that each run chooses, with Session::SetInputShapes: for every axis that has a symbol, or
-  // by an input's name for each of its axes. A symbol such as "past + new" follows from its parts
-  // unless it is given. No input is in both `input_ranges` and `input_shapes`.
-  std::map<std::string, SizeRange> dims;
-  std::map<std::string, std::vector<SizeRange>> input_ranges;
-
   // By name: how the app stores these tensors, where that is not as the model has them. The
   // conversion joins the first and last kernels where it can.
   std::map<std::string, TensorFormat> input_formats;
   std::map<std::string, TensorFormat> output_formats;
-
-  // By name: inputs that become constants, so that shapes and branches may depend on them.
-  std::map<std::string, ConstantInput> constants;
-  // The outputs to keep, which stay in the model's order; none for all. Operators that only the
-  // others need are dropped, and so may be unsupported.
-  std::vector<std::string> outputs;
 
   // These steer the compiler, to measure it or to get around a driver. They change no meaning.
   StorageChoice storage = StorageChoice::kAuto;  // Of intermediate tensors.
@@ -88,6 +76,18 @@ struct CompileOptions {
   std::function<void(int done, int total)> on_tuning_progress;  // It may come from any thread.
   // Asked during tuning, from any thread. True ends the compile with absl::CancelledError.
   std::function<bool()> should_stop;
+
+  // Sizes that each run chooses, with Session::SetInputShapes: for every axis that has a symbol, or
+  // by an input's name for each of its axes. A symbol such as "past + new" follows from its parts
+  // unless it is given. No input is in both `input_ranges` and `input_shapes`.
+  std::map<std::string, SizeRange> dims;
+  std::map<std::string, std::vector<SizeRange>> input_ranges;
+
+  // By name: inputs that become constants, so that shapes and branches may depend on them.
+  std::map<std::string, ConstantInput> constants;
+  // The outputs to keep, which stay in the model's order; none for all. Operators that only the
+  // others need are dropped, and so may be unsupported.
+  std::vector<std::string> outputs;
 };
 
 // Always compiles; it uses only the cache's tuning results. Model::Save writes the .ingot file.
