@@ -203,10 +203,12 @@ cc_test(
     ],
     deps = [
         ":harness",
+        "//gpu/common/base:bytes",
         "//gpu/common/compiler:compile",
         "//gpu/common/fusion:task_graph",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
         "//gpu/common/passes",
         "//gpu/testing:best_guesses",
         "//gpu/testing:quantized_weights",

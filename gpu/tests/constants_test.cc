@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
+#include "gpu/common/base/bytes.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/tensor.h"
 #include "gpu/testing/best_guesses.h"
 #include "gpu/tests/harness.h"
 #include "gtest/gtest.h"
@@ -50,6 +52,17 @@ TEST_P(Constants, ProductsOfAnyShapesShareTheirWeights) {
             g.Add(op::MatMul{}, {g.Floats({rows, kWidth}), g.Transpose(weights, {1, 0})}));
   }
   EXPECT_EQ(WeightBytes(ExpectRight(g)), kTableBytes);
+}
+
+// A file's tensors may overlap.
+TEST_P(Constants, OneThatStartsAnotherIsNotTakenForIt) {
+  const Tensor whole = g.node(g.Weights({4096})).As<op::Constant>()->tensor;
+  const Tensor start({.shape = {2048}},
+                     SharedBytes(nullptr, whole.bytes().span().first(2048 * sizeof(float))));
+  for (const Tensor& constant : {start, whole}) {
+    g.Check("sum", g.Map(MapOp::kAdd, {g.Floats(constant.shape()), g.Constant(constant)}));
+  }
+  ExpectRight(g);
 }
 
 TEST_P(Constants, WhatExceedsABufferIsSplit) {

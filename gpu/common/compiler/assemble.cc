@@ -140,7 +140,7 @@ class Assembler {
     ASSIGN_OR_RETURN(SharedBytes data, pool_.Get(graph_, contents));
     const plan::Memory needs = MemoryFor(contents);
     const auto [known, is_new] =
-        constants_.try_emplace({data.data(), resource.kind, needs.width, needs.texel});
+        constants_.try_emplace({data.data(), data.size(), resource.kind, needs.width, needs.texel});
     Place& place = known->second;
     if (!is_new) return place;
     if (resource.kind != Resource::Kind::kGlobalBuffer) {
@@ -274,7 +274,8 @@ class Assembler {
   int64_t alignment_;
   std::map<ValueId, Place> places_;
   // By their bytes in the pool, and what they are held as.
-  std::map<std::tuple<const uint8_t*, Resource::Kind, int32_t, ScalarType>, Place> constants_;
+  std::map<std::tuple<const uint8_t*, size_t, Resource::Kind, int32_t, ScalarType>, Place>
+      constants_;
   int weights_ = -1;  // The memory that constants are being added to.
 };
 
