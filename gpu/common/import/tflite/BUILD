@@ -33,6 +33,7 @@ cc_library(
         "layer_operators.cc",
         "math_operators.cc",
         "movement_operators.cc",
+        "recurrent_operators.cc",
     ],
     hdrs = ["node.h"],
     # FlexBuffers would otherwise need a library, only to parse numbers that we never give it.

@@ -33,8 +33,8 @@
 namespace ingot::tflite {
 namespace {
 
-std::array<absl::Span<const Operator>, 3> Tables() {
-  return {MathOperators(), MovementOperators(), LayerOperators()};
+std::array<absl::Span<const Operator>, 4> Tables() {
+  return {MathOperators(), MovementOperators(), LayerOperators(), RecurrentOperators()};
 }
 
 std::string KindOf(schema::Builtin code, absl::string_view custom_name) {

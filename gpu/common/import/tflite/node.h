@@ -55,8 +55,10 @@ struct Operator {
 absl::Span<const Operator> MathOperators();
 absl::Span<const Operator> MovementOperators();
 absl::Span<const Operator> LayerOperators();
+absl::Span<const Operator> RecurrentOperators();
 
 lower::Results ImportDetectionPostProcess(Node& node);
+lower::Value Weights(Node& node, int index);
 lower::Value Activate(lower::Value x, schema::Activation activation);
 
 }  // namespace ingot::tflite
