@@ -99,11 +99,11 @@ Value FloorRemainder(Value x, Value y) {
   return Select(RoundedUp(remainder, y), remainder + y, remainder);
 }
 
-Value Range(Value start, Value limit, Value step) {
+Value Range(Value start, Value limit, Value step, bool counts_in_double) {
   Lowering& graph = start.graph();
   if (!start.IsConstant() || !limit.IsConstant()) return RangeOfSizes(start, limit, step);
   double count = (limit.Double() - start.Double()) / step.Double();
-  if (IsFloat(start.scalar())) count = static_cast<float>(count);
+  if (IsFloat(start.scalar()) && !counts_in_double) count = static_cast<float>(count);
   if (!graph.Require(std::isfinite(count) && count <= kMaxElements, "the range is too long")) {
     return start;
   }

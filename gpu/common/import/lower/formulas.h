@@ -43,8 +43,8 @@ Value FloorDivide(Value x, Value y);
 Value FloorRemainder(Value x, Value y);
 
 // `start`, `start + step`, ... before `limit`; the step is constant, and the others follow from
-// sizes.
-Value Range(Value start, Value limit, Value step);
+// sizes. ONNX counts the elements of a float range in double, and TFLite in float32.
+Value Range(Value start, Value limit, Value step, bool counts_in_double = false);
 
 // The least and the greatest value of an integer type.
 std::pair<double, double> LimitsOf(ScalarType type);

@@ -68,7 +68,7 @@ Results ImportGatherNd(Node& node) { return GatherNd(node[0], node[1], node.Int(
 
 Results ImportRange(Node& node) {
   node.Ignore("stash_type");  // Every float is float32 inside.
-  return Range(node[0], node[1], node[2]);
+  return Range(node[0], node[1], node[2], /*counts_in_double=*/true);
 }
 
 Results ImportTile(Node& node) {
