@@ -97,6 +97,8 @@ struct Port {
   // Empty, or an entry or kFixed for each axis. `type` then has the largest sizes, and a run's
   // tensor lies without gaps at the start of the buffer.
   std::vector<int32_t> sizes;
+
+  bool has_64_bits = false;  // Of an int64: else kernels use only its low words.
 };
 
 // Weights or code in a file, with the checksum that the file gives for them.

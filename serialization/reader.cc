@@ -249,7 +249,8 @@ class Reader {
             .quantization = {.scale = port.scale(), .zero_point = port.zero_point()},
             .memory = port.memory(),
             .gap = port.gap(),
-            .sizes = ReadNumbers(port.sizes())};
+            .sizes = ReadNumbers(port.sizes()),
+            .has_64_bits = port.has_64_bits()};
   }
 
   static GpuLimits Read(const schema::Needs& needs) {

@@ -154,7 +154,7 @@ class VariantWriter {
     const auto sizes = WriteEntries(port.sizes);
     return schema::CreatePort(builder_, name, static_cast<schema::Scalar>(port.type.scalar), shape,
                               port.quantization.scale, port.quantization.zero_point, port.memory,
-                              port.gap, sizes);
+                              port.gap, sizes, port.has_64_bits);
   }
 
   Offset<schema::Needs> WriteNeeds(const Variant& variant) {

@@ -42,7 +42,7 @@ TEST_P(Primitives, FloatOperations) {
     if (op == MapOp::kAsin || op == MapOp::kAcos || op == MapOp::kAtanh || op == MapOp::kTan)
       x = small;
     if (op == MapOp::kSqrt || op == MapOp::kRsqrt || op == MapOp::kLog || op == MapOp::kAcosh ||
-        op == MapOp::kPower) {
+        op == MapOp::kLog1p || op == MapOp::kPower) {
       x = large;
     }
     g.Check(absl::StrCat("operation ", i),

@@ -112,11 +112,16 @@ class Assembler {
     ValueType type = StoredType(layout);
     // An empty output is a constant, whose layout has the computed type.
     type.scalar = graph_[port.value].type.scalar;
+    if (port.is_split) {
+      type.scalar = ScalarType::kInt64;
+      type.shape.pop_back();
+    }
     plan::Port stored = {.name = port.name,
                          .type = type.max(),
                          .quantization = port.quantization,
                          .memory = memory,
-                         .gap = layout.gap()};
+                         .gap = layout.gap(),
+                         .has_64_bits = port.is_split};
     if (!type.shape.is_fixed()) {
       for (const Size& size : type.shape) stored.sizes.push_back(sizes_.EntryOf(size));
     }

@@ -28,7 +28,9 @@ enum class MapOp {
   kSqrt,
   kRsqrt,
   kExp,
+  kExpm1,  // exp(x) - 1
   kLog,
+  kLog1p,  // log(1 + x)
   kSin,
   kCos,
   kTan,
@@ -42,6 +44,7 @@ enum class MapOp {
   kAcosh,
   kAtanh,
   kErf,
+  kErfc,  // 1 - erf(x)
   kSigmoid,
   kIsNan,  // Gives a bool.
 
@@ -80,6 +83,8 @@ struct Term {
   std::vector<int> arguments;  // Earlier terms.
   int operand = 0;             // For kOperand: which input of the node.
   double literal = 0;          // For kLiteral.
+  // The device computes an int64 in 32 bits, unless the pass split_int64 has set this.
+  bool has_64_bits = false;
 };
 
 // A scalar function of a node's inputs. The last term is the result.

@@ -38,6 +38,8 @@ struct Node {
 struct Port {
   std::string name;
   ValueId value = 0;
+  // The value is int32, and its last axis holds the low and the high word of an int64 port.
+  bool is_split = false;
   Quantization quantization;
 };
 

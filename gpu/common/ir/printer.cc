@@ -23,13 +23,13 @@ using Words = std::vector<std::string>;
 constexpr int64_t kMostPrintedElements = 4;
 
 constexpr const char* kMapOps[] = {
-    "",     "",           "cast",        "negate", "abs",       "sign",    "floor",
-    "ceil", "round",      "sqrt",        "rsqrt",  "exp",       "log",     "sin",
-    "cos",  "tan",        "asin",        "acos",   "atan",      "sinh",    "cosh",
-    "tanh", "asinh",      "acosh",       "atanh",  "erf",       "sigmoid", "is_nan",
-    "add",  "subtract",   "multiply",    "divide", "remainder", "power",   "min",
-    "max",  "less",       "less_equal",  "equal",  "atan2",     "and",     "or",
-    "xor",  "shift_left", "shift_right", "select"};
+    "",          "",        "cast",   "negate", "abs",        "sign",        "floor",
+    "ceil",      "round",   "sqrt",   "rsqrt",  "exp",        "expm1",       "log",
+    "log1p",     "sin",     "cos",    "tan",    "asin",       "acos",        "atan",
+    "sinh",      "cosh",    "tanh",   "asinh",  "acosh",      "atanh",       "erf",
+    "erfc",      "sigmoid", "is_nan", "add",    "subtract",   "multiply",    "divide",
+    "remainder", "power",   "min",    "max",    "less",       "less_equal",  "equal",
+    "atan2",     "and",     "or",     "xor",    "shift_left", "shift_right", "select"};
 static_assert(std::size(kMapOps) == static_cast<int>(MapOp::kSelect) + 1);
 constexpr const char* kCombines[] = {"sum", "product", "min", "max"};
 constexpr const char* kBorders[] = {"fill", "edge", "reflect", "symmetric", "wrap"};

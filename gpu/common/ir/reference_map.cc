@@ -107,7 +107,9 @@ double Apply(MapOp op, double x, double y) {
     case MapOp::kSqrt: return std::sqrt(x);
     case MapOp::kRsqrt: return 1 / std::sqrt(x);
     case MapOp::kExp: return std::exp(x);
+    case MapOp::kExpm1: return std::expm1(x);
     case MapOp::kLog: return std::log(x);
+    case MapOp::kLog1p: return std::log1p(x);
     case MapOp::kSin: return std::sin(x);
     case MapOp::kCos: return std::cos(x);
     case MapOp::kTan: return std::tan(x);
@@ -121,6 +123,7 @@ double Apply(MapOp op, double x, double y) {
     case MapOp::kAcosh: return std::acosh(x);
     case MapOp::kAtanh: return std::atanh(x);
     case MapOp::kErf: return std::erf(x);
+    case MapOp::kErfc: return std::erfc(x);
     case MapOp::kSigmoid: return 1 / (1 + std::exp(-x));
     case MapOp::kIsNan: return std::isnan(x) ? 1 : 0;
     case MapOp::kAdd: return x + y;

@@ -144,7 +144,9 @@ absl::Status CheckOutputs(const Ports& ports, absl::Span<const OutputView> outpu
 
 absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory) {
   const absl::Span<const uint8_t> bytes(static_cast<const uint8_t*>(values.data()), values.bytes());
-  if (port.type.scalar == ScalarType::kInt64) RETURN_IF_ERROR(CheckFitInt32(port, bytes));
+  if (port.type.scalar == ScalarType::kInt64 && !port.has_64_bits) {
+    RETURN_IF_ERROR(CheckFitInt32(port, bytes));
+  }
   return queue.Upload(bytes, memory, 0);
 }
 
