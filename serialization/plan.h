@@ -98,7 +98,18 @@ struct Port {
   // tensor lies without gaps at the start of the buffer.
   std::vector<int32_t> sizes;
 
+  std::string alias;  // Empty, or another name that it answers to.
+
   bool has_64_bits = false;  // Of an int64: else kernels use only its low words.
+};
+
+// A tensor that a session keeps. A run reads it as `input`, and writes what the next reads as
+// `output`. Both lie in buffers without gaps.
+struct State {
+  std::string name;  // Functions share the state that has one name.
+  Port input;
+  Port output;
+  SharedBytes start;  // Of the input's largest shape. Empty for zeros, at the least size.
 };
 
 // Weights or code in a file, with the checksum that the file gives for them.
@@ -150,6 +161,13 @@ struct Variant {
   // Values of the symbols that meet the conditions, and between them run every dispatch: those at
   // which the dispatches were tuned. A new session has the first.
   std::vector<std::vector<int64_t>> samples;
+
+  std::vector<State> states;
+  std::string function;  // Its name, where the model gives it one.
+  // The model's other functions, which have none of their own. Of their fields above `programs`,
+  // only the needs and `max_batch` count. Shared memories that are equal are held once.
+  std::vector<Variant> functions;
+  std::vector<std::string> notes;  // For people: what the compiler left out, or does its own way.
 
   // Only the reader sets these. A foreign variant has a `device` and a `model`, and nothing else.
   std::optional<ForeignVariant> foreign;

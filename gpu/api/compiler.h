@@ -88,6 +88,16 @@ struct CompileOptions {
   // The outputs to keep, which stay in the model's order; none for all. Operators that only the
   // others need are dropped, and so may be unsupported.
   std::vector<std::string> outputs;
+
+  // From an output's name to an input's: a session keeps the output to be the next run's input, and
+  // neither is a port any more. A `*` stands for the same text on both sides.
+  std::map<std::string, std::string> state;
+  // Whether TFLite's fused recurrent layers keep their state between runs, as they do in LiteRT.
+  bool keep_variables = false;
+  // The one function to compile: a TFLite signature's key. Empty for all.
+  std::string function;
+  // The bound on a size that depends on values, where its operator gives none. 0 refuses such.
+  int64_t max_computed_size = 0;
 };
 
 // Always compiles; it uses only the cache's tuning results. Model::Save writes the .ingot file.

@@ -110,7 +110,7 @@ struct DispatchProfile {
   int64_t bytes_moved = 0;
 };
 
-// The activations of one inference at a time. Keeps its Model alive.
+// The activations of one inference at a time, and the model's state. Keeps its Model alive.
 // Use it from any thread, but from one at a time.
 class Session {
  public:
@@ -118,19 +118,25 @@ class Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
+  // Chooses which of Model::functions later calls refer to. Each has its own shapes and
+  // activations, which the first call for it allocates. All share the session's state.
+  absl::Status SetFunction(absl::string_view name);
+
   // Chooses the sizes of later runs, for a model that was compiled for ranges of them. It takes a
   // shape for each input, and compiles and allocates nothing but for a new dynamic batch. Other
   // shapes than before need a new Upload. After an error the session keeps the shapes that it had.
   absl::Status SetInputShapes(absl::Span<const Shape> shapes);
 
   // The shapes that are set, or of the last batch. A new session has some that the model takes.
-  // What these refer to lasts until the shapes change.
+  // What these refer to lasts until the shapes change. An output with a computed shape has its
+  // largest sizes after SetInputShapes or Upload, and its actual ones after a run.
   absl::Span<const Shape> input_shapes() const;
   absl::Span<const Shape> output_shapes() const;
 
   // Tensors are as Model::inputs and Model::outputs describe them, in the shapes that are set. With
   // a dynamic batch, the sizes of the inputs give the batch. A run allocates device memory only
-  // when the batch changes. The views are used only during the call.
+  // when the batch changes. The views are used only during the call. The view for an output
+  // with a computed shape may have more room than it turns out to need.
   absl::Status Run(absl::Span<const InputView> inputs, absl::Span<const OutputView> outputs);
 
   // Run, in three steps. Inputs stay on the device, so Execute may be repeated. It waits.
@@ -140,18 +146,27 @@ class Session {
 
   // Starts a run that reads and writes the memories themselves, and does not wait for it. Runs that
   // share a memory keep their order, also across sessions: so one model's output can be another's
-  // input, and a recurrent state is two memories that swap places. `batch` is for a dynamic batch.
+  // input. `batch` is for a dynamic batch. Where values decide sizes, branches or loops, the call
+  // waits for those values.
   //
   // Nothing runs unless each memory is of this device, is large enough for the shapes that are set,
   // and has the tensor's kind. No output may overlap another memory of the run.
   absl::StatusOr<Fence> Enqueue(absl::Span<const DeviceMemory> inputs,
                                 absl::Span<const DeviceMemory> outputs, int batch = 1);
 
-  // Executes once, timing each dispatch that runs.
+  // Executes once, timing each dispatch that runs. One in a loop has the sums of all its turns.
+  // State stays as it was.
   absl::StatusOr<std::vector<DispatchProfile>> Profile();
 
+  // Each Run, Execute or Enqueue advances the state, unless it is refused. After a driver's failure
+  // they, and the two calls below, fail until Reset returns all state to its start.
+  void Reset();
+  absl::Span<const Shape> state_shapes() const;  // Now, for each of Model::state.
+  absl::Status ReadState(absl::string_view name, OutputView values);
+  absl::Status WriteState(absl::string_view name, const Shape& shape, InputView values);
+
   int batch() const;                 // Of the last inputs; 1 where the batch is fixed.
-  int64_t activation_bytes() const;  // Device memory held, inputs and outputs included.
+  int64_t activation_bytes() const;  // Device memory held, inputs, outputs and state included.
 
  private:
   friend struct ApiAccess;
@@ -175,6 +190,7 @@ struct LoadReport {
   bool is_tuned = false;  // For this device.
   int dispatches = 0;     // Kernel launches in one inference, at the sizes of a new session.
   int64_t weight_bytes = 0;
+  std::vector<std::string> notes;  // For people: what the compiler left out, or does its own way.
 };
 
 // Programs and weights on a device. Immutable and thread-safe. Keeps its Device alive.
@@ -184,8 +200,15 @@ class Model {
   // What these refer to lasts as long as this object.
   absl::Span<const TensorInfo> inputs() const;
   absl::Span<const TensorInfo> outputs() const;
+  absl::Span<const TensorInfo> state() const;  // What a session keeps between runs.
+  // The keys of a TFLite model's signatures, the default first. Other models have none.
+  absl::Span<const std::string> functions() const;
   int max_batch() const;  // 0 where the batch is fixed.
   const LoadReport& report() const;
+
+  // The same model, but with that function's inputs and outputs, and with sessions that start in
+  // it.
+  absl::StatusOr<Model> Function(absl::string_view name) const;
 
   absl::StatusOr<Session> NewSession() const;
 

@@ -66,9 +66,13 @@ struct TensorInfo {
   int texture_width = 0;
   int texture_height = 0;
 
-  // Empty unless its shape follows Session::SetInputShapes. Then there is one for each axis, and
-  // `type` has the largest sizes.
+  // Empty unless its shape varies from run to run. Then there is one for each axis, and `type` has
+  // the largest sizes.
   std::vector<AxisInfo> axes;
+
+  std::string alias;  // Empty, or another name that it answers to: that in a TFLite signature.
+  // Whether the values of a run decide its shape, which is then known only after that run.
+  bool has_computed_shape = false;
 };
 
 // A tensor's values in the caller's memory, which the view does not own.

@@ -39,6 +39,7 @@ struct DeclaredPort {
   std::vector<Dimension> dimensions;
   bool has_rank = true;
   std::string unsupported_type;  // If this is set, `scalar` means nothing.
+  std::string alias;             // Empty, or its name in its function's signature.
 };
 
 struct DeclaredPorts {

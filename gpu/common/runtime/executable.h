@@ -18,6 +18,7 @@ namespace ingot::runtime {
 struct Resident {
   std::vector<std::shared_ptr<const Program>> programs;
   std::vector<std::shared_ptr<Memory>> weights;
+  std::vector<Resident> functions;
 };
 
 // A variant's programs and weights on a device, which outlives it. An Executor runs it. Immutable
@@ -37,7 +38,11 @@ class Executable {
   const Program& program(int index) const { return *resident_.programs[index]; }
   Memory* shared_memory(int index) const { return resident_.weights[index].get(); }  // Or null.
 
+  // One for each of variant().functions.
+  const std::vector<std::shared_ptr<const Executable>>& functions() const { return functions_; }
+
   const Resident& resident() const { return resident_; }
+  // These two count its functions' too.
   int64_t weight_bytes() const;
   int programs_built() const;
 
@@ -46,10 +51,12 @@ class Executable {
 
   absl::Status LoadProgram(int index);
   absl::Status UploadWeights();
+  absl::Status LoadFunctions();
 
   Device& device_;
   plan::Variant variant_;
   Resident resident_;
+  std::vector<std::shared_ptr<const Executable>> functions_;
 };
 
 // Fails, saying how much is needed and how much there is, unless the weights and one session fit.
