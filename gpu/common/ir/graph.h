@@ -46,8 +46,13 @@ struct Port {
 // An operator of the model, in the model's own words. These are users' text: they go into messages
 // and profiles, never into code.
 struct Origin {
+  // What of it stays in float32 under fp16, beyond what the compiler finds by itself.
+  enum class Kept { kNothing, kResults, kAll };
+
   std::string kind;
   std::string name;
+  Kept kept = Kept::kNothing;
+  int least_weight_bits = 0;  // Compression stops here; at 32 its weights stay floats.
 
   // As messages name it: `Conv (node "stem")`.
   std::string Text() const { return name.empty() ? kind : kind + " (node \"" + name + "\")"; }

@@ -180,6 +180,8 @@ struct Resample {
 struct Softmax {
   int axis = 0;
   bool logarithm = false;
+  // A row that is all minus infinity gives zeros, and not NaN. Not with `logarithm`.
+  bool zeroes_masked_rows = false;
 };
 
 // (x - mean) / sqrt(variance + epsilon) over the axes, which ascend. Without `centered` the mean
