@@ -7,6 +7,7 @@ cc_library(
     hdrs = [
         "plan.h",
         "sizes.h",
+        "steps.h",
     ],
     visibility = ["//:__subpackages__"],
     deps = [

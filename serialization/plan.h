@@ -12,6 +12,7 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/target/gpu_info.h"
 #include "serialization/sizes.h"
+#include "serialization/steps.h"
 
 // What the compiler makes and the executor runs. It holds no operators, so new operators and
 // kernels never change the file format.
@@ -153,6 +154,7 @@ struct Variant {
   std::vector<Dispatch> dispatches;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<Step> steps;  // Without any, a run is all the dispatches in order.
 
   // All are empty where sizes are fixed, as they are with a dynamic batch.
   std::vector<Symbol> symbols;

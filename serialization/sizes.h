@@ -9,11 +9,17 @@
 // Sizes that are chosen at run time. Memories have room for the largest.
 namespace ingot::plan {
 
-// The size of an input's axis, which a run chooses. At least one axis has it as its whole size.
+// The size of an input's axis, which a run chooses, and which at least one axis has as its whole
+// size; or a number that a run's steps compute.
 struct Symbol {
   std::string name;
   int64_t min = 0;
   int64_t max = 0;
+  // Empty unless it is computed. For people: what it means for it to leave its range, and the way
+  // out. A computed symbol starts each run as the number in its range that is nearest to zero.
+  std::string rule;
+
+  bool is_computed() const { return !rule.empty(); }
 };
 
 // An entry of a variant's table of integer expressions.

@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_IMPORT_IMPORT_OPTIONS_H_
 #define INGOT_GPU_COMMON_IMPORT_IMPORT_OPTIONS_H_
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -31,6 +32,17 @@ struct ImportOptions {
   // The outputs to keep, which stay in the model's order; none for all. Operators that only the
   // others need are not looked at.
   std::vector<std::string> outputs;
+
+  // The function to import: a TFLite signature's key. Empty for the first.
+  std::string function;
+
+  // Outputs that become state, and the inputs that they feed. A `*` is the same text on both sides.
+  std::map<std::string, std::string> state;
+  // Whether TFLite's fused recurrent layers keep their state between runs.
+  bool keeps_variables = false;
+
+  // The bound on a size that depends on values, where its operator gives none. 0 refuses such.
+  int64_t max_computed_size = 0;
 };
 
 }  // namespace ingot

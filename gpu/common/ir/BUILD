@@ -49,6 +49,8 @@ cc_library(
     deps = [
         ":conditions",
         ":ops",
+        ":statement",
+        ":tensor",
         ":value_type",
         "//gpu/common/base:tensor_type",
     ],
@@ -265,5 +267,14 @@ cc_test(
         "//gpu/common/base:testing",
         "@abseil-cpp//absl/status:statusor",
         "@googletest//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "statement",
+    hdrs = ["statement.h"],
+    deps = [
+        ":conditions",
+        ":size",
     ],
 )

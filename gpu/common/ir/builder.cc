@@ -30,6 +30,7 @@ bool IsEmpty(const ValueType& type) { return ElementCount(type.shape) == 0; }
 Builder Builder::Like(const Graph& graph) {
   Builder builder;
   builder.graph_ = {.origins = graph.origins,
+                    .states = graph.states,
                     .symbols = graph.symbols,
                     .conditions = graph.conditions,
                     .sample = graph.sample};

@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_IR_GRAPH_H_
 #define INGOT_GPU_COMMON_IR_GRAPH_H_
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/conditions.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/statement.h"
+#include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/value_type.h"
 
 namespace ingot {
@@ -41,6 +44,14 @@ struct Port {
   // The value is int32, and its last axis holds the low and the high word of an int64 port.
   bool is_split = false;
   Quantization quantization;
+  std::string alias;  // Another name that it answers to: that in its function's signature.
+};
+
+// An output that a session keeps, to be an input of its next run.
+struct StatePair {
+  std::string input;  // Ports, by name. Functions share the state whose inputs have one name.
+  std::string output;
+  std::optional<Tensor> start;  // Without it: zeros, at the input's least size.
 };
 
 // An operator of the model, in the model's own words. These are users' text: they go into messages
@@ -64,8 +75,10 @@ struct Graph {
   std::vector<Port> inputs;
   std::vector<Port> outputs;  // May repeat a value, or name an input or a constant.
   std::vector<Origin> origins = {Origin{}};
+  std::vector<StatePair> states;
+  std::vector<Statement> statements;  // Empty unless values decide sizes, branches or loops.
 
-  // By their ids. Each is the whole size of some input's axis. Empty where all sizes are fixed.
+  // By their ids. Each is computed, or is the whole size of some input's axis.
   std::vector<Symbol> symbols;
   Conditions conditions;
   // The sizes for which choices that only bear on speed are made. The compiler sets them.

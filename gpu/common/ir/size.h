@@ -18,6 +18,11 @@ struct Symbol {
   std::string name;
   int64_t min = 0;
   int64_t max = 0;
+  // Empty for the size of an input's axis. Otherwise the model computes it as it runs, and this
+  // tells people what it means for it to leave its range, and the way out.
+  std::string rule;
+
+  bool is_computed() const { return !rule.empty(); }
 };
 
 using SymbolValues = std::vector<int64_t>;
