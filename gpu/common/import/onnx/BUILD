@@ -49,6 +49,7 @@ cc_library(
         "movement_operators.cc",
         "node.cc",
         "quantized_operators.cc",
+        "recurrent_operators.cc",
         "reduction_operators.cc",
         "sampling_operators.cc",
         "sequence_operators.cc",

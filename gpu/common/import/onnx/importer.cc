@@ -31,9 +31,10 @@
 namespace ingot::onnx {
 namespace {
 
-std::array<absl::Span<const Operator>, 8> Tables() {
-  return {MathOperators(),   ReductionOperators(), AttentionOperators(), MovementOperators(),
-          WindowOperators(), SamplingOperators(),  QuantizedOperators(), SequenceOperators()};
+std::array<absl::Span<const Operator>, 9> Tables() {
+  return {MathOperators(),      ReductionOperators(), AttentionOperators(),
+          MovementOperators(),  WindowOperators(),    SamplingOperators(),
+          QuantizedOperators(), RecurrentOperators(), SequenceOperators()};
 }
 
 DeclaredPort PortOf(const ValueInfoProto& info) {

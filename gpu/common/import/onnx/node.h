@@ -107,6 +107,7 @@ absl::Span<const Operator> MovementOperators();
 absl::Span<const Operator> WindowOperators();
 absl::Span<const Operator> SamplingOperators();
 absl::Span<const Operator> QuantizedOperators();
+absl::Span<const Operator> RecurrentOperators();
 absl::Span<const Operator> SequenceOperators();
 
 // The float operators inside the quantized ones; they read the node's attributes.
