@@ -45,6 +45,8 @@ bool KeepsApart(const Node& node, int input, int axis) {
   const int last = node.type.rank() - 1;
   if (node.Is<op::Conv>() || node.Is<op::ConvTranspose>()) return input == 0 && axis == 0;
   if (node.Is<op::MatMul>()) return axis != (input == 0 ? last : last - 1);
+  if (const auto* op = node.As<op::Recurrent>())
+    return axis == 1 && input != op::Recurrent::kWeights && input < op->terms_input();
   if (const auto* op = node.As<op::Gather>()) return input == 1 || axis != op->axis;
   if (const auto* op = node.As<op::Concat>()) return axis != op->axis;
   if (const auto* op = node.As<op::Scatter>()) return axis != op->axis;

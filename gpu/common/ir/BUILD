@@ -101,6 +101,7 @@ cc_library(
         "reference_map.cc",
         "reference_move.cc",
         "reference_multiply.cc",
+        "reference_recurrent.cc",
     ],
     hdrs = ["reference.h"],
     # At -O2, GCC leaves loops of unknown length scalar.

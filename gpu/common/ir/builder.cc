@@ -124,6 +124,10 @@ void Builder::MatchInputs(const op::Any& op, std::vector<ValueId>& inputs) {
   };
   if (const auto* conv = std::get_if<op::Conv>(&op)) return match_channels(*conv);
   if (const auto* conv = std::get_if<op::ConvTranspose>(&op)) return match_channels(*conv);
+  if (const auto* layer = std::get_if<op::Recurrent>(&op); layer != nullptr && rank > 1) {
+    for (int i = op::Recurrent::kStart; i < layer->terms_input() && i < inputs.size(); ++i)
+      match_axis(i, 1, shape(inputs[0])[1]);
+  }
   if (!std::all_of(inputs.begin(), inputs.end(), has_rank)) return;
   if (std::holds_alternative<op::Map>(op)) return match_all_but(0, 0, true);
   if (const auto* concat = std::get_if<op::Concat>(&op))
@@ -210,6 +214,7 @@ ValueId Builder::AddWithEmptyInput(op::Any op, std::vector<ValueId> inputs, cons
     return inputs.size() == 1 ? inputs[0] : Append(std::move(op), std::move(inputs), type);
   }
   if (std::holds_alternative<op::Scatter>(op)) return inputs[0];
+  if (std::holds_alternative<op::Recurrent>(op)) return inputs[op::Recurrent::kStart];
   if (std::holds_alternative<op::MatMul>(op)) return Filled(type, 0);
   if (const auto* reduce = std::get_if<op::Reduce>(&op)) {
     return Filled(type, op::IdentityOf(reduce->combine, type.scalar));

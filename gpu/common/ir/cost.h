@@ -27,6 +27,7 @@ inline int64_t CostToEvaluate(const Graph& graph, const Node& node) {
   if (node.Is<op::Conv>() || node.Is<op::ConvTranspose>()) {
     read += written * count(shape(1)) / static_cast<double>(shape(1)[0]);
   }
+  if (node.Is<op::Recurrent>()) read += count(shape(0)) * static_cast<double>(shape(1)[1]);
   if (node.Is<op::Pool>() || node.Is<op::Resample>()) {
     // These go axis by axis, so some axes may have grown before others shrink.
     written = 1;

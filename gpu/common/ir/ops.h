@@ -192,9 +192,57 @@ struct Norm {
   bool centered = true;
 };
 
-using Any =
-    std::variant<Input, Constant, Quantized, Range, Map, View, Reshape, Concat, Gather, Scatter,
-                 Reduce, Scan, TopK, Conv, ConvTranspose, MatMul, Pool, Resample, Softmax, Norm>;
+// The steps of a recurrent layer, for B rows, D directions, G gates and H units. Its inputs:
+//   sums     [T, B, D, G, H]: each step's inputs times their weights, with the biases.
+//   weights  [D, K, G, H], for the last output, which is K wide. K is H unless it is projected.
+//   start    [S, B, D, W]: the output and, for an LSTM, the memory. W is the larger of K and H.
+// Then come those that it has, in this order:
+//   lengths  int32 [1, B]. From this step on, a row keeps its state and gives zeros.
+//   terms    [D, N, H], with the rows that TermRow names.
+//   projection  [D, H + 1, K]. The last row is the bias.
+// The result is [T + S, B, D, W]: each step's output, then the last state, padded with zeros.
+struct Recurrent {
+  enum Input { kSums, kWeights, kStart };
+  // The gates of a GRU are update, reset and candidate; those of an LSTM input, output, forget
+  // and candidate.
+  enum class Cell { kSimple, kGru, kLstm };
+  enum class Direction { kForward, kBackward, kBoth };
+  // Which of an LSTM's input and forget gates is one minus the other.
+  enum class Coupled { kNone, kInput, kForget };
+  // A GRU that `resets_product` has the bias of its candidate's product. An LSTM has three
+  // peepholes and, if it `normalizes`, a scale and a bias for each gate.
+  enum TermRow { kResetBias = 0, kPeepholes = 0, kNormScales = 3, kNormBiases = 7, kAllTerms = 11 };
+
+  Cell cell = Cell::kSimple;
+  Direction direction = Direction::kForward;
+  // Functions of one float32. A simple cell has only a candidate, and only an LSTM shows its memory
+  // through `output`.
+  Expression gate;
+  Expression candidate;
+  Expression output;
+
+  bool has_lengths = false;
+  bool resets_product = false;  // The reset gate scales the product, not the state that enters it.
+  bool has_peepholes = false;
+  bool normalizes = false;  // Each gate over its units. Needs `has_peepholes`.
+  bool projects = false;
+  Coupled coupled = Coupled::kNone;
+  float epsilon = 0;
+  float memory_limit = 0;  // For these two, zero is none.
+  float projection_limit = 0;
+
+  int gates() const { return cell == Cell::kLstm ? 4 : (cell == Cell::kGru ? 3 : 1); }
+  int states() const { return cell == Cell::kLstm ? 2 : 1; }
+  int directions() const { return direction == Direction::kBoth ? 2 : 1; }
+  bool has_terms() const { return resets_product || has_peepholes; }
+  int lengths_input() const { return kStart + 1; }
+  int terms_input() const { return lengths_input() + (has_lengths ? 1 : 0); }
+  int projection_input() const { return terms_input() + (has_terms() ? 1 : 0); }
+};
+
+using Any = std::variant<Input, Constant, Quantized, Range, Map, View, Reshape, Concat, Gather,
+                         Scatter, Reduce, Scan, TopK, Conv, ConvTranspose, MatMul, Pool, Resample,
+                         Softmax, Norm, Recurrent>;
 
 // The name of the primitive's struct.
 const char* NameOf(const Any& op);

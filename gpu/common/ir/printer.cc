@@ -32,6 +32,9 @@ constexpr const char* kMapOps[] = {
     "atan2",     "and",     "or",     "xor",    "shift_left", "shift_right", "select"};
 static_assert(std::size(kMapOps) == static_cast<int>(MapOp::kSelect) + 1);
 constexpr const char* kCombines[] = {"sum", "product", "min", "max"};
+constexpr const char* kCells[] = {"rnn", "gru", "lstm"};
+constexpr const char* kDirections[] = {"forward", "backward", "both"};
+constexpr const char* kCoupledGates[] = {"", "input", "forget"};
 constexpr const char* kBorders[] = {"fill", "edge", "reflect", "symmetric", "wrap"};
 
 template <typename List>
@@ -165,6 +168,21 @@ class Call {
     return Add("axes", ListText(norm.axes))
         .Add("epsilon", norm.epsilon)
         .Named(norm.centered ? "norm" : "rms_norm");
+  }
+  std::string operator()(const op::Recurrent& layer) {
+    const auto formula = [](const Expression& expression) {
+      return expression.empty() ? "" : Call({"x"})(op::Map{expression});
+    };
+    return Add("direction", kDirections[static_cast<int>(layer.direction)], "forward")
+        .Add("gate", formula(layer.gate), layer.gate.empty() ? "" : "sigmoid(x)")
+        .Add("candidate", formula(layer.candidate), "tanh(x)")
+        .Add("output", formula(layer.output), layer.output.empty() ? "" : "tanh(x)")
+        .Add("resets", layer.resets_product ? "product" : "")
+        .Add("coupled", kCoupledGates[static_cast<int>(layer.coupled)])
+        .Add("epsilon", layer.epsilon, 0)
+        .Add("memory_limit", layer.memory_limit, 0)
+        .Add("projection_limit", layer.projection_limit, 0)
+        .Named(kCells[static_cast<int>(layer.cell)]);
   }
 
  private:

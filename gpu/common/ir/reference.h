@@ -46,6 +46,9 @@ Tensor Run(const op::Conv& conv, Inputs inputs, const TensorType& type);
 Tensor Run(const op::ConvTranspose& conv, Inputs inputs, const TensorType& type);
 Tensor Run(const op::MatMul& product, Inputs inputs, const TensorType& type);
 
+// reference_recurrent.cc
+Tensor Run(const op::Recurrent& layer, Inputs inputs, const TensorType& type);
+
 // Steps to the next position in row-major order. After the last, returns to zeros and gives false.
 inline bool Advance(Shape& position, const Shape& shape) {
   for (int axis = static_cast<int>(shape.size()) - 1; axis >= 0; --axis) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -372,6 +373,51 @@ Result Infer(const op::Softmax& softmax, Inputs inputs, Conditions& /*conditions
 
 Result Infer(const op::Norm& norm, Inputs inputs, Conditions& /*conditions*/) {
   return SameFloats(inputs, norm.axes);
+}
+
+absl::Status CheckSettings(const op::Recurrent& layer, Conditions& conditions) {
+  using Cell = op::Recurrent::Cell;
+  const ValueType scalar(ScalarType::kFloat32, {});
+  for (const auto& [activation, is_used] :
+       {std::pair(&layer.candidate, true), std::pair(&layer.gate, layer.cell != Cell::kSimple),
+        std::pair(&layer.output, layer.cell == Cell::kLstm)}) {
+    if (!is_used) continue;
+    ASSIGN_OR_RETURN(const ValueType result, Infer(op::Map{*activation}, {scalar}, conditions));
+    RETURN_IF_ERROR(Require(result == scalar, "an activation must give float32"));
+  }
+  return Require((layer.cell == Cell::kGru || !layer.resets_product) &&
+                     (layer.cell == Cell::kLstm || !(layer.has_peepholes || layer.projects)) &&
+                     (layer.has_peepholes || !layer.normalizes),
+                 "a setting does not suit the cell");
+}
+
+Result Infer(const op::Recurrent& layer, Inputs inputs, Conditions& conditions) {
+  RETURN_IF_ERROR(CheckSettings(layer, conditions));
+  RETURN_IF_ERROR(CheckCount(inputs, layer.projection_input() + (layer.projects ? 1 : 0)));
+  const Sizes& sums = inputs[op::Recurrent::kSums].shape;
+  const Sizes& weights = inputs[op::Recurrent::kWeights].shape;
+  RETURN_IF_ERROR(Require(sums.size() == 5 && weights.size() == 4, "a rank is wrong"));
+  RETURN_IF_ERROR(Require(weights.is_fixed() && ElementCount(weights) != 0,
+                          "the weights must have fixed sizes above zero"));
+  const Size& rows = sums[1];
+  const int64_t directions = layer.directions();
+  const int64_t units = weights[3].value();
+  const int64_t outputs = layer.projects ? weights[1].value() : units;
+  const auto floats = [](Sizes shape) { return ValueType(ScalarType::kFloat32, std::move(shape)); };
+  ValueType state = floats({layer.states(), rows, directions, std::max(units, outputs)});
+  std::vector<ValueType> wanted = {floats({sums[0], rows, directions, layer.gates(), units}),
+                                   floats({directions, outputs, layer.gates(), units}), state};
+  if (layer.has_lengths) wanted.emplace_back(ScalarType::kInt32, Sizes{1, rows});
+  if (layer.resets_product) wanted.push_back(floats({directions, 1, units}));
+  if (layer.has_peepholes) {
+    const int64_t terms = layer.normalizes ? op::Recurrent::kAllTerms : op::Recurrent::kNormScales;
+    wanted.push_back(floats({directions, terms, units}));
+  }
+  if (layer.projects) wanted.push_back(floats({directions, units + 1, outputs}));
+  RETURN_IF_ERROR(Require(std::equal(wanted.begin(), wanted.end(), inputs.begin()),
+                          "the inputs, weights and state do not match"));
+  state.shape[0] += sums[0];
+  return state;
 }
 
 }  // namespace

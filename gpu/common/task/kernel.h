@@ -30,7 +30,7 @@ constexpr bool IsAliased(Access access) {
   return access == Access::kAliasedRead || access == Access::kAliasedWrite;
 }
 
-// What a resource holds: a tensor of the graph, or data that came with the kernel.
+// What a resource holds: a tensor of the graph, data that came with the kernel, or scratch.
 struct Contents {
   static constexpr int kNoTensor = -1;
 
@@ -38,6 +38,7 @@ struct Contents {
   TensorLayout layout;
   SharedBytes data;
   int64_t quantized_bytes = 0;  // Of weights that stay quantized: `layout` orders their codes.
+  int64_t scratch_bytes = 0;    // Of memory that is the kernel's own, and zero when a run starts.
 };
 
 // A buffer or texture that a kernel declares.
