@@ -221,6 +221,7 @@ struct Recurrent {
   Expression candidate;
   Expression output;
 
+  bool gives_state = true;  // Without it, the result ends with the last step.
   bool has_lengths = false;
   bool resets_product = false;  // The reset gate scales the product, not the state that enters it.
   bool has_peepholes = false;

@@ -163,6 +163,7 @@ Tensor Run(const op::Recurrent& layer, Inputs inputs, const TensorType& type) {
       cell.Step(&inputs[Layer::kSums].values<float>()[(step * cells + i) * layer.gates() * units]);
       put(cell.output(), step);
     }
+    if (!layer.gives_state) continue;
     put(cell.output(), steps);
     if (layer.cell == Layer::Cell::kLstm) put(cell.memory(), steps + 1);
   }

@@ -416,7 +416,7 @@ Result Infer(const op::Recurrent& layer, Inputs inputs, Conditions& conditions) 
   if (layer.projects) wanted.push_back(floats({directions, units + 1, outputs}));
   RETURN_IF_ERROR(Require(std::equal(wanted.begin(), wanted.end(), inputs.begin()),
                           "the inputs, weights and state do not match"));
-  state.shape[0] += sums[0];
+  state.shape[0] = sums[0] + (layer.gives_state ? layer.states() : 0);
   return state;
 }
 
