@@ -98,6 +98,13 @@ struct CompileOptions {
   std::string function;
   // The bound on a size that depends on values, where its operator gives none. 0 refuses such.
   int64_t max_computed_size = 0;
+
+  // Patterns for the names of operators that stay in float32 under kFp16. A `*` stands for any
+  // text.
+  std::vector<std::string> keep_fp32;
+  // Typical inputs, each with a value for every input by name. With them, kFp16 and `weights` leave
+  // alone whatever would spoil the outputs, and the model's report has a note of it.
+  std::vector<std::map<std::string, ConstantInput>> samples;
 };
 
 // Always compiles; it uses only the cache's tuning results. Model::Save writes the .ingot file.

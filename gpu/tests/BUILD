@@ -7,6 +7,7 @@ cc_test(
     shard_count = 4,
     deps = [
         ":harness",
+        "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
@@ -111,7 +112,10 @@ cc_test(
 cc_test(
     name = "primitives_test",
     size = "large",
-    srcs = ["primitives_test.cc"],
+    srcs = [
+        "precision_test.cc",
+        "primitives_test.cc",
+    ],
     deps = [
         ":harness",
         "//gpu/common/ir:interpreter",

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/tests/harness.h"
 #include "gtest/gtest.h"
@@ -127,13 +128,15 @@ auto MaskedAttention(TestGraph& graph, const GpuInfo& gpu) {
   const ValueId queries = graph.Packed({3, gpu.is_software ? 45 : 1501, 40});
   const ValueId keys = graph.Transpose(graph.Floats({3, 77, 40}), {0, 2, 1});
   const ValueId values = graph.Packed({3, 77, gpu.is_software ? 58 : 72});
-  // A whole first block of keys is masked.
-  const ValueId mask =
-      graph.Pad(graph.Floats({1, 1, 44}), {0, 0, 33}, {0, 0, 0}, op::Border::kFill, -INFINITY);
+  // A whole first block of keys is masked, and all keys for the first and the last queries.
+  const ValueId mask = graph.Pad(graph.Floats({1, graph.shape(queries)[1] - 3, 44}), {0, 2, 33},
+                                 {0, 1, 0}, op::Border::kFill, -INFINITY);
   return [=](Builder& builder) {
     const ValueId scores =
         builder.Map(MapOp::kAdd, {builder.Add(op::MatMul{}, {queries, keys}), mask});
-    return builder.Add(op::MatMul{}, {builder.Add(op::Softmax{2}, {scores}), values});
+    return builder.Add(
+        op::MatMul{},
+        {builder.Add(op::Softmax{.axis = 2, .zeroes_masked_rows = true}, {scores}), values});
   };
 }
 
@@ -169,6 +172,16 @@ TEST_P(Candidates, ReduceAlongLanes) {
 
 TEST_P(Candidates, Softmax) {
   EXPECT_TRUE(AnyContains(ExpectAllRight(op::Softmax{1}, {graph.Packed({3, 77}, -5, 5)}), "_32"));
+}
+
+TEST_P(Candidates, SoftmaxOfMaskedRows) {
+  const ValueId x = graph.Pad(graph.Floats({3, 77}), {1, 2}, {1, 0}, op::Border::kFill, -INFINITY);
+  for (const int axis : {0, 1}) {
+    const op::Softmax softmax = {.axis = axis, .zeroes_masked_rows = true};
+    graph.Check("weights", graph.Add(softmax, {x}));
+  }
+  EXPECT_EQ(Interpret(graph.Finished(), graph.inputs()).value()[1].DoubleAt(5), 0);
+  ExpectAllRight(op::Softmax{.axis = 1, .zeroes_masked_rows = true}, {x});
 }
 
 TEST_P(Candidates, Norm) {

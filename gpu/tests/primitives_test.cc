@@ -275,28 +275,6 @@ TEST_P(Primitives, PoolingAndResampling) {
   ExpectRight(g);
 }
 
-TEST_P(Primitives, HalfPrecisionKeepsTheRangeThatSumsMasksAndIndicesNeed) {
-  const ValueId x = g.Packed({4, 3000, 4}, 200, 300);
-  const auto stored = [&](const std::string& name, ValueId value) {
-    g.Check(name, g.Map(MapOp::kNegate, {value}));
-    g.Check(name, g.Add(op::Reduce{Combine::kMax, {0}}, {value}));
-  };
-  stored("sum", g.Add(op::Reduce{Combine::kSum, {1}}, {x}));
-  stored("squares", g.Map(MapOp::kMultiply, {x, x}));
-  stored("mask",
-         g.Map(MapOp::kMultiply, {g.Floats({4, 8}), g.Scalar(ScalarType::kFloat32, -3.4e38)}));
-  stored("indices", g.Cast(g.Integers({4, 8}, 70000, 90000), ScalarType::kFloat32));
-  g.Check("mean", g.Add(op::Pool{op::Pool::Kind::kAverage, {{}, {3000}, {}}}, {x}));
-  ExpectRight(g, {.allow_precision_loss = true});
-}
-
-TEST_P(Primitives, HalfPrecisionKeepsAMaskThatIsAnInput) {
-  // As -infinity, the second row would give NaN.
-  const ValueId mask = g.Given(Tensor::OfFloats({2, 3}, {0, -1e9, 0, -1e9, -1e9, -1e9}));
-  g.Check("weights", g.Add(op::Softmax{1}, {g.Map(MapOp::kAdd, {g.Floats({2, 3}), mask})}));
-  ExpectRight(g, {.allow_precision_loss = true, .fuse = false});
-}
-
 INSTANTIATE_TEST_SUITE_P(On, Primitives, testing::ValuesIn(TestDevices()), DeviceTestName);
 
 }  // namespace

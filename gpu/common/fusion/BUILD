@@ -43,12 +43,29 @@ cc_library(
 )
 
 cc_library(
+    name = "estimates",
+    srcs = ["estimates.cc"],
+    hdrs = ["estimates.h"],
+    deps = [
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+    ],
+)
+
+cc_library(
     name = "find_wide_values",
     srcs = ["find_wide_values.cc"],
     hdrs = ["find_wide_values.h"],
     deps = [
+        ":estimates",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
+        "//gpu/common/task",
     ],
 )
 
@@ -110,9 +127,7 @@ cc_library(
         "//gpu/common/ir:graph",
         "//gpu/common/passes:rewrite",
         "//gpu/common/target:gpu_info",
-        "//gpu/common/target:options",
         "//gpu/common/task",
-        "//gpu/common/task:weight_packing",
     ],
 )
 
@@ -120,6 +135,7 @@ cc_test(
     name = "fusion_test",
     srcs = ["fusion_test.cc"],
     deps = [
+        ":find_wide_values",
         ":task_graph",
         "//gpu/api:tensor_format",
         "//gpu/common/base:testing",

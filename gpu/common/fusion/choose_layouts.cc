@@ -70,11 +70,10 @@ std::vector<Task::Step> FinalMaps(const Graph& graph, const Task& task) {
 
 }  // namespace
 
-Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
-                      const std::vector<bool>& is_wide, const GpuInfo& info,
-                      const compiler::Options& options) {
+Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const Widths& widths,
+                      const GpuInfo& info, const compiler::Options& options) {
   Layouts layouts(graph.size());
-  ChooseConstantLayouts(graph, is_wide, info, options, layouts);
+  ChooseConstantLayouts(graph, widths, info, layouts);
   for (const Port& port : graph.outputs) {
     if (ElementCount(graph[port.value].type.shape) == 0)
       layouts[port.value] = DenseLayout(graph[port.value]);
@@ -92,7 +91,7 @@ Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
     const Position position = WrittenPosition({.graph = graph,
                                                .task = task,
                                                .layouts = layouts,
-                                               .is_wide = is_wide,
+                                               .widths = widths,
                                                .info = info,
                                                .options = options});
     const int own_axis = PackableAxis(position, node.type.shape);
@@ -103,7 +102,7 @@ Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
       layouts[output] = unwritable_ports.contains(output) ? DenseLayout(node) : *port;
       continue;
     }
-    const bool is_half = IsFloat(node.type.scalar) && !is_wide[output];
+    const bool is_half = IsFloat(node.type.scalar) && !widths[output].is_wide;
     const ScalarType scalar = is_half ? ScalarType::kFloat16 : ComputedType(node.type.scalar);
     layouts[output] = axis == kNoAxis ? DenseLayout(node)
                                       : PackedLayout(node.type.shape, scalar, axis, info, options);

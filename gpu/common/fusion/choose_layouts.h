@@ -14,9 +14,8 @@ namespace ingot {
 // which its writers hold vectors, so a transpose between two tasks costs nothing. The model's
 // inputs and outputs are stored as their formats say. Other floats that are not wide are stored as
 // float16.
-Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks,
-                      const std::vector<bool>& is_wide, const GpuInfo& info,
-                      const compiler::Options& options);
+Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const Widths& widths,
+                      const GpuInfo& info, const compiler::Options& options);
 
 // An output is left dense where its writer holds vectors along the wrong axis for its format. This
 // adds a task that copies each such output, and says whether there was one.

@@ -6,7 +6,6 @@
 
 #include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/passes/rewrite.h"
-#include "gpu/common/task/weight_packing.h"
 
 namespace ingot {
 namespace {
@@ -45,8 +44,7 @@ bool IsTransposeOf(const Node& weights, const Node& table) {
 
 }  // namespace
 
-void ChooseConstantLayouts(const Graph& graph, const std::vector<bool>& is_wide,
-                           const GpuInfo& info, const compiler::Options& options,
+void ChooseConstantLayouts(const Graph& graph, const Widths& widths, const GpuInfo& info,
                            Layouts& layouts) {
   const std::vector<std::vector<ValueId>> users = Users(graph);
   std::vector<ValueId> tables;
@@ -60,8 +58,7 @@ void ChooseConstantLayouts(const Graph& graph, const std::vector<bool>& is_wide,
     if (ElementCount(node.type.shape).value() < kFewestElements) continue;
     if (IsTable(graph, value, users[value])) {
       tables.push_back(value);
-      if (options.allow_precision_loss && IsFloat(node.type.scalar) && !is_wide[value])
-        layout.scalar = ScalarType::kFloat16;
+      if (IsFloat(node.type.scalar) && !widths[value].is_wide) layout.scalar = ScalarType::kFloat16;
     } else if (std::all_of(users[value].begin(), users[value].end(),
                            [&](ValueId user) { return IsWeightsOf(graph, value, user); })) {
       weights.push_back(value);
@@ -78,7 +75,10 @@ void ChooseConstantLayouts(const Graph& graph, const std::vector<bool>& is_wide,
         std::none_of(tables.begin(), tables.end(), is_tied)) {
       continue;
     }
-    const bool is_half = options.allow_precision_loss && FitsHalf(node, is_wide[value]);
+    const bool is_half = node.type.scalar == ScalarType::kFloat32 &&
+                         std::all_of(users[value].begin(), users[value].end(), [&](ValueId user) {
+                           return MayRoundOperand(graph, widths, user, 1);
+                         });
     layouts[value] = TensorLayout::SlicesInnermost(
         node.type.shape, is_half ? ScalarType::kFloat16 : layouts[value]->scalar, 1);
   }

@@ -1,137 +1,214 @@
 #include "gpu/common/fusion/find_wide_values.h"
 
 #include <algorithm>
-#include <cmath>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/fusion/estimates.h"
+#include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
 
 namespace ingot {
 namespace {
 
-// From here on float16 cannot hold every integer, and adding a small number changes nothing.
-constexpr double kLargestNarrowNumber = 2048;
+using Stage = Estimate::Stage;
 
-bool IsWide(double number) {
-  return std::isfinite(number) && std::abs(number) > kLargestNarrowNumber;
+// What a value's users need of it. A need goes backward until a layer or a function ends it.
+enum class Need {
+  kNothing,
+  kRange,   // It may be very large or very small, for a user scales it back.
+  kDigits,  // A user magnifies its errors: it is an angle, a coordinate or a logarithm's argument.
+};
+
+// A factor beyond this, or its reciprocal, suggests that what it scales is out of range.
+constexpr double kLargestPlainFactor = 64;
+// Matrix units gain nothing on a product this shallow.
+constexpr int64_t kShallowDepth = 8;
+
+void Raise(Need& need, Need least) { need = std::max(need, least); }
+
+bool ScalesBack(const Estimate& factor) {
+  return factor.is_reciprocal || (factor.is_number() && factor.scale > 0 &&
+                                  std::max(factor.scale, 1 / factor.scale) > kLargestPlainFactor);
 }
 
-bool IsWide(const Tensor& tensor) {
-  if (tensor.type().scalar != ScalarType::kFloat32) return false;
-  const Tensor loaded = tensor.Loaded();
-  const auto values = loaded.values<float>();
-  return std::any_of(values.begin(), values.end(), [](float value) { return IsWide(value); });
-}
-
-bool IsWide(const op::Quantized& weights) {
-  const auto highest_code = static_cast<float>((1 << weights.bits) - 1);
-  const auto zeros = weights.zeros.values<float>();
-  const auto scales = weights.scales.values<float>();
-  for (size_t i = 0; i < scales.size(); ++i) {
-    if (IsWide(std::max(zeros[i], highest_code - zeros[i]) * scales[i])) return true;
-  }
-  return false;
-}
-
-bool IsWide(const Expression& terms, const Term& term, const std::vector<bool>& is_wide) {
-  const auto is_literal = [&](int argument) {
-    return terms[term.arguments[argument]].op == MapOp::kLiteral;
-  };
+// What a term whose own users have `need` needs of one of its float arguments.
+Need NeedOf(const Node& map, const Term& term, int argument, Need need,
+            const std::vector<Estimate>& terms) {
+  const Estimate& other = terms[term.arguments[argument == 0 ? term.arguments.size() - 1 : 0]];
+  const Need at_least_range = std::max(need, Need::kRange);
+  // A square is wide in any case.
+  if (IsSquare(map, term, terms)) return need == Need::kDigits ? need : Need::kNothing;
   switch (term.op) {
-    case MapOp::kLiteral:
-      return IsWide(term.literal);
-    case MapOp::kSigmoid:
-    case MapOp::kTanh:
-    case MapOp::kErf:
     case MapOp::kSin:
     case MapOp::kCos:
-    case MapOp::kLog:
-    case MapOp::kSign:
-      return false;
-    case MapOp::kExp:
-    case MapOp::kSinh:
-    case MapOp::kCosh:
     case MapOp::kTan:
+    case MapOp::kAtan2:
+    case MapOp::kFloor:
+    case MapOp::kCeil:
+    case MapOp::kRound:
+    case MapOp::kRemainder:
+    case MapOp::kLog:
+    case MapOp::kLog1p:
+    case MapOp::kAsin:
+    case MapOp::kAcos:
+    case MapOp::kAtanh:
+    case MapOp::kAcosh:
+      return Need::kDigits;
     case MapOp::kPower:
+      // A low power compresses as a logarithm does.
+      return other.least > 0 && other.most < 0.5 ? Need::kDigits : at_least_range;
+    case MapOp::kSqrt:
     case MapOp::kRsqrt:
-      return true;
-    case MapOp::kMultiply:
-      if (term.arguments[0] == term.arguments[1]) return true;
-      break;
+      return at_least_range;
     case MapOp::kDivide:
-      if (!is_literal(1) || IsWide(1 / terms[term.arguments[1]].literal)) return true;
-      break;
+      if (argument == 0) return other.is_constant() && !ScalesBack(other) ? need : at_least_range;
+      return at_least_range;
+    case MapOp::kMultiply:
+      return ScalesBack(other) ? at_least_range : need;
+    case MapOp::kCast:
+      if (IsFloat(term.type)) return term.type == ScalarType::kFloat16 ? Need::kNothing : need;
+      return term.type == ScalarType::kBool ? Need::kNothing : Need::kDigits;
+    case MapOp::kLess:
+    case MapOp::kLessEqual:
+    case MapOp::kEqual:
+      return other.is_number() && !other.SuitsHalf() ? Need::kRange : Need::kNothing;
+    case MapOp::kNegate:
+    case MapOp::kAbs:
+    case MapOp::kAdd:
+    case MapOp::kSubtract:
     case MapOp::kMin:
     case MapOp::kMax:
-      // A clamp between two literals.
-      if (is_literal(1) && !IsWide(terms[term.arguments[1]].literal)) {
-        const Term& inner = terms[term.arguments[0]];
-        const MapOp opposite = term.op == MapOp::kMin ? MapOp::kMax : MapOp::kMin;
-        if (inner.op == opposite && terms[inner.arguments[1]].op == MapOp::kLiteral &&
-            !is_wide[inner.arguments[1]]) {
-          return false;
-        }
-      }
-      break;
+    case MapOp::kSelect:
+      return need;
     default:
-      break;
+      return Need::kNothing;
   }
-  return std::any_of(term.arguments.begin(), term.arguments.end(),
-                     [&](int argument) { return is_wide[argument]; });
 }
 
-bool IsWideMap(const Node& node, const std::vector<bool>& is_wide) {
-  const Expression& terms = node.As<op::Map>()->expression;
-  std::vector<bool> is_wide_term;
-  for (const Term& term : terms) {
-    const bool is_float_and_wide = term.op == MapOp::kOperand ? is_wide[node.inputs[term.operand]]
-                                                              : IsWide(terms, term, is_wide_term);
-    is_wide_term.push_back(IsFloat(term.type) ? is_float_and_wide : SizeOf(term.type) > 1);
-  }
-  return is_wide_term.back();
-}
+class Finder {
+ public:
+  explicit Finder(const Graph& graph)
+      : graph_(graph),
+        estimates_(EstimateValues(graph)),
+        needs_(graph.size()),
+        feeds_layer_(graph.size()),
+        widths_(graph.size()) {}
 
-bool IsWideNode(const Node& node, const std::vector<bool>& is_wide) {
-  if (const auto* constant = node.As<op::Constant>()) return IsWide(constant->tensor);
-  if (const auto* weights = node.As<op::Quantized>()) return IsWide(*weights);
-  if (node.Is<op::Map>()) return IsWideMap(node, is_wide);
-  if (node.Is<op::MatMul>() || node.Is<op::Conv>() || node.Is<op::Norm>()) return false;
-  if (node.Is<op::Gather>()) return is_wide[node.inputs[0]];
-  if (const auto* softmax = node.As<op::Softmax>(); softmax && !softmax->logarithm) return false;
-  if (const auto* view = node.As<op::View>(); view && IsWide(view->fill)) return true;
-  const auto* reduce = node.As<op::Reduce>();
-  if (node.Is<op::Scan>() || (reduce != nullptr && (reduce->combine == op::Combine::kSum ||
-                                                    reduce->combine == op::Combine::kProduct))) {
-    return true;
+  Widths Run() && {
+    for (ValueId value = graph_.size() - 1; value >= 0; --value) PassNeedsBack(value);
+    std::vector<bool> is_kept(graph_.size());
+    for (ValueId value = 0; value < graph_.size(); ++value) {
+      const Node& node = graph_[value];
+      const Estimate& estimate = estimates_[value];
+      Width& width = widths_[value];
+      if (node.IsConstant()) {
+        width.is_wide = !estimate.SuitsHalf() || needs_[value] == Need::kDigits;
+        width.fits_half =
+            estimate.SuitsHalf() || (node.Is<op::Constant>() && !estimate.is_tiny() &&
+                                     std::max(-estimate.least, estimate.most) <= kLargestHalf);
+        continue;
+      }
+      is_kept[value] = KeptOf(node) != Origin::Kept::kNothing ||
+                       (OnlyMoves(node) && std::any_of(node.inputs.begin(), node.inputs.end(),
+                                                       [&](ValueId v) { return is_kept[v]; }));
+      width.fits_half = estimate.SuitsHalf() && !is_kept[value];
+      width.may_sum_halves = width.fits_half && needs_[value] == Need::kNothing;
+      // What only the outputs need is as good as the outputs, whether it is fused or not.
+      width.is_wide = !width.may_sum_halves || !feeds_layer_[value];
+    }
+    return std::move(widths_);
   }
-  return std::any_of(node.inputs.begin(), node.inputs.end(),
-                     [&](ValueId input) { return is_wide[input]; });
-}
 
-// An input that reaches a softmax through no layer may be a mask, which holds -1e9 or so.
-std::vector<bool> FindPossibleMasks(const Graph& graph) {
-  std::vector<bool> may_be_mask(graph.size());
-  for (ValueId value = graph.size() - 1; value >= 0; --value) {
-    const Node& node = graph[value];
-    const bool passes_on = node.Is<op::Map>() || node.Is<op::View>() || node.Is<op::Reshape>() ||
-                           node.Is<op::Concat>() || node.Is<op::Gather>();
-    if (!node.Is<op::Softmax>() && !(may_be_mask[value] && passes_on)) continue;
-    for (const ValueId input : node.inputs) may_be_mask[input] = true;
+ private:
+  Origin::Kept KeptOf(const Node& node) const {
+    return node.IsGiven() ? Origin::Kept::kNothing : graph_.origins[node.origin].kept;
   }
-  return may_be_mask;
-}
+
+  void PassNeedsBack(ValueId value) {
+    const Node& node = graph_[value];
+    const Need need = needs_[value];
+    const bool is_layer = !node.Is<op::Map>() && !OnlyMoves(node);
+    for (const ValueId input : node.inputs) {
+      if (is_layer || feeds_layer_[value]) feeds_layer_[input] = true;
+    }
+    if (KeptOf(node) == Origin::Kept::kAll) {
+      widths_[value].is_exact = true;
+      for (const ValueId input : node.inputs) {
+        Raise(needs_[input], graph_[input].IsConstant() ? Need::kDigits : Need::kRange);
+      }
+    }
+    if (node.Is<op::Map>()) {
+      ThroughMap(node, need);
+    } else if (const int64_t depth = DepthOf(graph_, node); depth > 0) {
+      ThroughProduct(value, depth);
+    } else if (node.Is<op::Softmax>()) {
+      // As in the attention kernels, where the scores are never stored.
+      RaiseInputs(node, Need::kRange);
+    } else if (node.Is<op::Norm>()) {
+      if (need == Need::kDigits && estimates_[value].stage != Stage::kActivation) {
+        RaiseInputs(node, need);
+      }
+    } else if (OnlyMoves(node) || node.Is<op::Scatter>() || node.Is<op::Resample>() ||
+               (need == Need::kDigits &&
+                (node.Is<op::Reduce>() || node.Is<op::Scan>() || node.Is<op::Pool>()))) {
+      RaiseInputs(node, need);
+    }
+  }
+
+  void RaiseInputs(const Node& node, Need need) {
+    for (const ValueId input : node.inputs) {
+      if (IsFloat(graph_[input].type.scalar)) Raise(needs_[input], need);
+    }
+  }
+
+  void ThroughMap(const Node& map, Need need) {
+    const Expression& expression = map.As<op::Map>()->expression;
+    const std::vector<Estimate> terms = EstimateTerms(map, estimates_);
+    std::vector<Need> needs(expression.size());
+    needs.back() = need;
+    for (int i = static_cast<int>(expression.size()) - 1; i >= 0; --i) {
+      const Term& term = expression[i];
+      if (term.op == MapOp::kOperand) Raise(needs_[map.inputs[term.operand]], needs[i]);
+      for (int argument = 0; argument < term.arguments.size(); ++argument) {
+        if (!IsFloat(expression[term.arguments[argument]].type)) continue;
+        Raise(needs[term.arguments[argument]], NeedOf(map, term, argument, needs[i], terms));
+      }
+    }
+  }
+
+  void ThroughProduct(ValueId value, int64_t depth) {
+    const Node& node = graph_[value];
+    const Estimate& a = estimates_[node.inputs[0]];
+    const Estimate& b = estimates_[node.inputs[1]];
+    // Exact operands would be wasted on what has the errors of an earlier layer, unless they cost
+    // nothing, or nothing cancels so that the least of them counts.
+    const bool pays = std::max(a.stage, b.stage) < Stage::kActivation || depth <= kShallowDepth ||
+                      (a.least >= 0 && b.least >= 0);
+    if (needs_[value] == Need::kDigits && pays) {
+      widths_[value].is_exact = true;
+      RaiseInputs(node, Need::kDigits);
+    }
+    // Linear attention sums over all positions, multiplies again, and divides only then.
+    if (needs_[value] == Need::kNothing || !estimates_[value].is_sum_of_products) return;
+    for (const ValueId input : node.inputs) {
+      if (!estimates_[input].is_sum_of_products) continue;
+      Raise(needs_[input], Need::kRange);
+      estimates_[input].may_be_large = true;
+    }
+  }
+
+  const Graph& graph_;
+  std::vector<Estimate> estimates_;
+  std::vector<Need> needs_;
+  std::vector<bool> feeds_layer_;
+  Widths widths_;
+};
 
 }  // namespace
 
-std::vector<bool> FindWideValues(const Graph& graph) {
-  std::vector<bool> is_wide;
-  is_wide.reserve(graph.size());
-  const std::vector<bool> may_be_mask = FindPossibleMasks(graph);
-  for (ValueId value = 0; value < graph.size(); ++value) {
-    const Node& node = graph[value];
-    is_wide.push_back(node.Is<op::Input>() ? may_be_mask[value] : IsWideNode(node, is_wide));
-  }
-  return is_wide;
-}
+Widths FindWideValues(const Graph& graph) { return Finder(graph).Run(); }
 
 }  // namespace ingot

@@ -1,16 +1,15 @@
 #ifndef INGOT_GPU_COMMON_FUSION_FIND_WIDE_VALUES_H_
 #define INGOT_GPU_COMMON_FUSION_FIND_WIDE_VALUES_H_
 
-#include <vector>
-
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/task/task.h"
 
 namespace ingot {
 
-// For each value: whether it may need more range or more digits than float16 has, though the model
-// is well scaled. Such are sums, squares, exponentials, indices and mask constants, and all that is
-// made from them until something bounds it.
-std::vector<bool> FindWideValues(const Graph& graph);
+// Finds what needs more range or more digits than float16 has: from what its numbers may be, from
+// what it is used for, and from what its operator is told to keep. Terms count as nodes do, so
+// fusing element-wise work changes nothing.
+Widths FindWideValues(const Graph& graph);
 
 }  // namespace ingot
 

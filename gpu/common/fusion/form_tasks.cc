@@ -52,10 +52,10 @@ int Cost(const Node& node) {
 
 class TaskFormer {
  public:
-  TaskFormer(const Graph& graph, const std::vector<bool>& is_wide, const GpuInfo& info,
+  TaskFormer(const Graph& graph, const Widths& widths, const GpuInfo& info,
              const compiler::Options& options)
       : graph_(graph),
-        is_wide_(is_wide),
+        widths_(widths),
         info_(info),
         options_(options),
         users_(Users(graph)),
@@ -265,7 +265,7 @@ class TaskFormer {
     }
     Task& task = open_.back().task;
     task.scores = scores_task->task.root;
-    if (HasAttentionKernel(graph_, task, is_wide_, info_) &&
+    if (HasAttentionKernel(graph_, task, widths_, info_) &&
         Inline({softmax_task, scores_task}, product)) {
       return true;
     }
@@ -313,7 +313,7 @@ class TaskFormer {
   }
 
   const Graph& graph_;
-  const std::vector<bool>& is_wide_;
+  const Widths& widths_;
   const GpuInfo& info_;
   const compiler::Options& options_;
   std::vector<std::vector<ValueId>> users_;
@@ -324,9 +324,9 @@ class TaskFormer {
 
 }  // namespace
 
-std::vector<Task> FormTasks(const Graph& graph, const std::vector<bool>& is_wide,
-                            const GpuInfo& info, const compiler::Options& options) {
-  return TaskFormer(graph, is_wide, info, options).Run();
+std::vector<Task> FormTasks(const Graph& graph, const Widths& widths, const GpuInfo& info,
+                            const compiler::Options& options) {
+  return TaskFormer(graph, widths, info, options).Run();
 }
 
 }  // namespace ingot

@@ -12,8 +12,8 @@ namespace ingot {
 
 // Divides a lowered graph into as few launches as the options and the device's limits allow, in an
 // order in which they can run. What no task has as its output is never stored.
-std::vector<Task> FormTasks(const Graph& graph, const std::vector<bool>& is_wide,
-                            const GpuInfo& info, const compiler::Options& options);
+std::vector<Task> FormTasks(const Graph& graph, const Widths& widths, const GpuInfo& info,
+                            const compiler::Options& options);
 
 }  // namespace ingot
 

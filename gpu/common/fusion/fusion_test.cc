@@ -9,6 +9,7 @@
 #include "gpu/api/tensor_format.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/compile.h"
+#include "gpu/common/fusion/find_wide_values.h"
 #include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/ops.h"
@@ -26,6 +27,17 @@ class Fusion : public GraphTest {
   size_t Launches(ValueId result) {
     return compiler::LowerAndFuse(GraphOf(result), MadeUpHopper(), {}).value().tasks.size();
   }
+
+  // Where a layer reads `result`.
+  Width WidthOf(ValueId value, ValueId result) {
+    TestGraph test = g;
+    test.Check("value", value);
+    test.Check("result", test.Add(op::Norm{{0}}, {result}));
+    const Graph graph = test.Finished();
+    return FindWideValues(graph)[graph.outputs[0].value];
+  }
+  ValueId Linear(ValueId x) { return g.Add(op::MatMul{}, {x, g.Weights({32, 32})}); }
+  ValueId Relu(ValueId x) { return g.Map(MapOp::kMax, {x, Number(0)}); }
 };
 
 TEST_F(Fusion, MergedSiblingsSaveALaunch) {
@@ -47,10 +59,50 @@ TEST_F(Fusion, ADepthwiseConvolutionJoinsOnlyAPointwiseOne) {
 
 // A variance written as mean(x * x) - mean(x) * mean(x) would magnify its rounding.
 TEST_F(Fusion, AMeanIsNotStoredInHalves) {
-  g.Check("mean", Mean(g.Floats({3, 5})));
-  const auto fused =
-      compiler::LowerAndFuse(g.Finished(), MadeUpHopper(), {.allow_precision_loss = true});
-  EXPECT_TRUE(fused->is_wide[fused->graph.outputs[0].value]);
+  const ValueId mean = Mean(g.Floats({3, 5}));
+  EXPECT_TRUE(WidthOf(mean, mean).is_wide);
+}
+
+TEST_F(Fusion, OrdinaryLayersStayInHalves) {
+  const ValueId deviations = g.Constant(Tensor::OfFloats({2, 1}, {0.2f, 0.3f}));
+  std::vector<ValueId> values = {g.Map(MapOp::kDivide, {g.Floats({2, 32}), deviations})};
+  for (int i = 0; i < 20; ++i) {
+    const ValueId y = Linear(values.back());
+    const ValueId softplus = g.Map(MapOp::kLog, {Plus(g.Map(MapOp::kExp, {y}), Number(1))});
+    const ValueId mish = Times(y, g.Map(MapOp::kTanh, {softplus}));
+    values.insert(values.end(), {y, mish, Plus(values.back(), Times(mish, Linear(mish)))});
+  }
+  for (const ValueId value : values) EXPECT_FALSE(WidthOf(value, values.back()).is_wide) << value;
+}
+
+TEST_F(Fusion, OnlyAProductOfExactOperandsIsWorthComputingExactly) {
+  const ValueId first = Linear(g.Floats({4, 32}));
+  EXPECT_TRUE(WidthOf(first, g.Map(MapOp::kSin, {first})).is_exact);
+  const ValueId hidden = Relu(Linear(g.Floats({4, 32})));
+  const ValueId second = Linear(hidden);
+  const ValueId waves = g.Map(MapOp::kSin, {second});
+  EXPECT_TRUE(WidthOf(second, waves).is_wide);
+  EXPECT_FALSE(WidthOf(second, waves).is_exact);
+  EXPECT_FALSE(WidthOf(hidden, waves).is_wide);
+}
+
+TEST_F(Fusion, WhatOneUserNeedsWideAnotherMayRound) {
+  const ValueId x = Relu(Linear(g.Floats({4, 32})));
+  const Width width = WidthOf(x, Plus(g.Map(MapOp::kLog, {x}), Linear(x)));
+  EXPECT_TRUE(width.is_wide);
+  EXPECT_TRUE(width.fits_half);
+}
+
+TEST_F(Fusion, AnOperatorKeepsWhatItIsToldTo) {
+  const ValueId before = Relu(Linear(g.Floats({4, 32})));
+  g.BeginOrigin({.kind = "Gemm", .kept = Origin::Kept::kAll});
+  const ValueId kept = Linear(before);
+  g.BeginOrigin({"Relu"});
+  const ValueId after = Relu(kept);
+  EXPECT_TRUE(WidthOf(before, after).is_wide);
+  EXPECT_TRUE(WidthOf(kept, after).is_wide);
+  EXPECT_TRUE(WidthOf(kept, after).is_exact);
+  EXPECT_FALSE(WidthOf(after, after).is_wide);
 }
 
 TEST_F(Fusion, ElementWiseWorkViewsAndConcatenationsCostNoLaunch) {

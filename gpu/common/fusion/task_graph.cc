@@ -1,7 +1,6 @@
 #include "gpu/common/fusion/task_graph.h"
 
 #include <utility>
-#include <vector>
 
 #include "gpu/common/fusion/choose_layouts.h"
 #include "gpu/common/fusion/find_wide_values.h"
@@ -11,18 +10,18 @@ namespace ingot {
 
 TaskGraph Fuse(Graph lowered, const GpuInfo& info, const compiler::Options& options) {
   TaskGraph fused = {.info = info, .options = options, .graph = std::move(lowered)};
-  fused.is_wide = options.allow_precision_loss ? FindWideValues(fused.graph)
-                                               : std::vector<bool>(fused.graph.size(), true);
-  fused.tasks = FormTasks(fused.graph, fused.is_wide, info, options);
+  fused.widths =
+      options.allow_precision_loss ? FindWideValues(fused.graph) : Widths(fused.graph.size());
+  fused.tasks = FormTasks(fused.graph, fused.widths, info, options);
   return WithStorage(std::move(fused), options.storage);
 }
 
 TaskGraph WithStorage(TaskGraph fused, compiler::StorageChoice storage) {
   fused.options.storage = storage;
   for (Task& task : fused.tasks) task.overwrites = kNoValue;
-  fused.layouts = ChooseLayouts(fused.graph, fused.tasks, fused.is_wide, fused.info, fused.options);
+  fused.layouts = ChooseLayouts(fused.graph, fused.tasks, fused.widths, fused.info, fused.options);
   if (CopyUnwritableOutputs(fused.layouts, fused.options, fused.graph, fused.tasks)) {
-    fused.is_wide.resize(fused.graph.size(), true);
+    fused.widths.resize(fused.graph.size());
     return WithStorage(std::move(fused), storage);
   }
   if (fused.options.in_place) ChooseInPlace(fused.graph, fused.layouts, fused.tasks);

@@ -16,8 +16,8 @@ struct TaskGraph {
   GpuInfo info;
   compiler::Options options;
   Graph graph;
-  std::vector<Task> tasks;    // In an order in which they can run.
-  std::vector<bool> is_wide;  // Everything is, unless precision loss is allowed.
+  std::vector<Task> tasks;  // In an order in which they can run.
+  Widths widths;            // Everything is wide, unless precision loss is allowed.
   Layouts layouts;
 
   // Refers to this object.
@@ -25,7 +25,7 @@ struct TaskGraph {
     return {.graph = graph,
             .task = tasks[task],
             .layouts = layouts,
-            .is_wide = is_wide,
+            .widths = widths,
             .info = info,
             .options = options};
   }

@@ -162,6 +162,7 @@ class Call {
     return Add("axes", ListText(axes)).Add("taps", ListText(taps)).Named("resample");
   }
   std::string operator()(const op::Softmax& softmax) {
+    if (softmax.zeroes_masked_rows) return Add("axis", softmax.axis).Named("safe_softmax");
     return Add("axis", softmax.axis).Named(softmax.logarithm ? "log_softmax" : "softmax");
   }
   std::string operator()(const op::Norm& norm) {

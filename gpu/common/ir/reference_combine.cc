@@ -199,6 +199,11 @@ Tensor Run(const op::Resample& resample, Inputs inputs, const TensorType& type) 
 Tensor Run(const op::Softmax& softmax, Inputs inputs, const TensorType& type) {
   const auto normalize = [&](const std::vector<double>& from, std::vector<double>& to) {
     const double largest = *std::max_element(from.begin(), from.end());
+    const auto is_masked = [](double x) { return std::isinf(x) && x < 0; };
+    if (softmax.zeroes_masked_rows && std::all_of(from.begin(), from.end(), is_masked)) {
+      std::fill(to.begin(), to.end(), 0);
+      return;
+    }
     double sum = 0;
     for (size_t i = 0; i < to.size(); ++i) {
       to[i] = std::exp(from[i] - largest);

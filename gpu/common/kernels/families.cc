@@ -58,13 +58,13 @@ std::vector<Candidate> Candidates(const TaskContext& context, int limit) {
   return candidates;
 }
 
-bool HasAttentionKernel(const Graph& graph, const Task& task, const std::vector<bool>& is_wide,
+bool HasAttentionKernel(const Graph& graph, const Task& task, const Widths& widths,
                         const GpuInfo& info) {
   // The kernels hold whole heads, and divide by the sum over the keys.
   const Sizes& keys = graph[graph[task.scores].inputs[1]].type.shape;
   if (!keys[1].is_fixed() || !graph[task.root].type.shape[2].is_fixed() || keys[2].min() < 1)
     return false;
-  return nvidia::SuitsAttention(graph, task, is_wide, info) ||
+  return nvidia::SuitsAttention(graph, task, widths, info) ||
          SuitsPortableAttention(AttentionSize(graph, task), info);
 }
 

@@ -13,7 +13,7 @@ namespace ingot {
 std::vector<Candidate> Candidates(const TaskContext& context, int limit);
 
 // Whether a task with `scores` has a kernel that beats separate launches.
-bool HasAttentionKernel(const Graph& graph, const Task& task, const std::vector<bool>& is_wide,
+bool HasAttentionKernel(const Graph& graph, const Task& task, const Widths& widths,
                         const GpuInfo& info);
 
 }  // namespace ingot

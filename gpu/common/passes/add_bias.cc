@@ -28,6 +28,7 @@ absl::StatusOr<Graph> AddBias(const Graph& graph) {
       if (axis < 0 || users[old_terms[side]].size() != 1 ||
           !builder.node(addend).Is<op::Constant>())
         continue;
+      if (graph.origins[node.origin].kept > graph.origins[conv.origin].kept) continue;
       const Sizes channels = {conv.type.shape[axis]};
       const Sizes addend_shape = builder.shape(addend);
       if (addend_shape[axis] != channels[0] || ElementCount(addend_shape) != channels[0]) continue;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <set>
@@ -119,6 +120,7 @@ void NameAfterMembers(Builder& builder, const Graph& graph, const Group& group) 
   Origin joined = {.name = graph.origins[*origins.rbegin()].name};
   for (const int origin : origins) {
     absl::StrAppend(&joined.kind, joined.kind.empty() ? "" : "+", graph.origins[origin].kind);
+    joined.kept = std::max(joined.kept, graph.origins[origin].kept);
   }
   builder.BeginOrigin(std::move(joined));
 }

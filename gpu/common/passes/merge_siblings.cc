@@ -122,6 +122,9 @@ class Merger {
                         w.pad_after);
       }
     }
+    for (const ValueId value : sibling.nodes) {
+      absl::StrAppendFormat(&text, " kept %d", graph_.origins[graph_[value].origin].kept);
+    }
     for (int i = 1; i < sibling.nodes.size(); ++i) {
       const Node& map = graph_[sibling.nodes[i]];
       for (const Term& term : map.As<op::Map>()->expression) {

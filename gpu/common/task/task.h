@@ -36,6 +36,19 @@ struct Task {
 // For each value: how it is stored, or nothing if it never reaches memory.
 using Layouts = std::vector<std::optional<TensorLayout>>;
 
+// How much of float32 a value keeps. The default is all of it.
+struct Width {
+  bool is_wide = true;     // It is stored as float32.
+  bool fits_half = false;  // A product may round it to float16 as it reads it, though it is wide.
+  bool is_exact = false;   // The product that gives it rounds neither operand.
+  bool may_sum_halves = false;  // That product may add up a few terms in float16.
+};
+using Widths = std::vector<Width>;  // One for each value.
+
+inline bool MayRoundOperand(const Graph& graph, const Widths& widths, ValueId product, int input) {
+  return !widths[product].is_exact && widths[graph[product].inputs[input]].fits_half;
+}
+
 }  // namespace ingot
 
 #endif  // INGOT_GPU_COMMON_TASK_TASK_H_

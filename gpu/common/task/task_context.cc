@@ -173,7 +173,9 @@ class FusedTensor : public TensorContents {
                             InBroadcastInput(position, graph()[map.inputs[i]].type.shape)));
       inputs[i] = input.name;
     }
-    return ApplyMap(accessor, graph(), map, inputs, !context_.options.allow_precision_loss);
+    const bool is_exact = !context_.options.allow_precision_loss ||
+                          graph().origins[map.origin].kept == Origin::Kept::kAll;
+    return ApplyMap(accessor, graph(), map, inputs, is_exact);
   }
 
   // Lowering leaves it [N, H, W, C], with no padding.

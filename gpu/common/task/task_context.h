@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/graph.h"
@@ -22,7 +21,7 @@ struct TaskContext {
   const Graph& graph;
   const Task& task;
   const Layouts& layouts;
-  const std::vector<bool>& is_wide;  // For each value: whether float16 may not hold it.
+  const Widths& widths;
   const GpuInfo& info;
   const compiler::Options& options;
 
@@ -46,6 +45,9 @@ struct TaskContext {
 
   // Whether reading the value means reading memory, rather than computing it.
   bool IsStored(ValueId value) const { return layouts[value] && value != task.output(); }
+
+  // Whether the root, a product, may round this operand to float16.
+  bool MayRound(int input) const { return MayRoundOperand(graph, widths, task.root, input); }
 
   // The axis of `value` along which reads are most likely to be vectors; kNoAxis for one element.
   int ContiguousAxis(ValueId value) const;

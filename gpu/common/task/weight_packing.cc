@@ -1,7 +1,5 @@
 #include "gpu/common/task/weight_packing.h"
 
-#include <algorithm>
-#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -9,17 +7,6 @@
 #include "gpu/common/ir/ops.h"
 
 namespace ingot {
-
-bool FitsHalf(const Node& node, bool is_wide) {
-  constexpr float kLargestHalf = 65504;
-  if (node.type.scalar != ScalarType::kFloat32) return false;
-  const auto* constant = node.As<op::Constant>();
-  if (!is_wide || constant == nullptr) return !is_wide;
-  const Tensor weights = constant->tensor.Loaded();
-  const auto values = weights.values<float>();
-  return std::none_of(values.begin(), values.end(),
-                      [](float value) { return std::abs(value) > kLargestHalf; });
-}
 
 bool SharesPacking(const TaskContext& context) { return !context.graph.symbols.empty(); }
 
@@ -46,7 +33,7 @@ std::optional<TensorLayout> WeightPacking(const TaskContext& context, StorageKin
   if (!node.IsConstant()) return std::nullopt;
   if (context.layouts[weights]->packed_axis != kNoAxis) return context.layouts[weights];
   ScalarType scalar = context.layouts[weights]->scalar;
-  if (context.options.allow_precision_loss && FitsHalf(node, context.is_wide[weights])) {
+  if (node.type.scalar == ScalarType::kFloat32 && context.MayRound(1)) {
     scalar = ScalarType::kFloat16;
   }
   if (storage == StorageKind::kTexture) {

@@ -9,9 +9,6 @@
 
 namespace ingot {
 
-// Whether a constant's values lie in float16's range. They do if it is not wide.
-bool FitsHalf(const Node& node, bool is_wide);
-
 // Whether all of the task's candidates must pack its weights alike: where sizes vary, a plan holds
 // several of them, and one copy of the weights.
 bool SharesPacking(const TaskContext& context);

@@ -79,8 +79,8 @@ Results ImportAttention(Node& node) {
     scores = Select(LessEqual(DiagonalOffsets(node.graph(), scores.size(2), scores.size(3)), past),
                     scores, kMasked);
   }
-  const Value mixed =
-      MatMul(scores.Apply(op::Softmax{.axis = 3}), RepeatHeads(values, queries.size(1)));
+  const Value mixed = MatMul(scores.Apply(op::Softmax{.axis = 3, .zeroes_masked_rows = true}),
+                             RepeatHeads(values, queries.size(1)));
   return {MergeHeadsLike(mixed, node[0]), keys, values};
 }
 

@@ -16,6 +16,7 @@ cc_library(
     deps = [
         ":sources",
         "//gpu/common/base:arithmetic",
+        "//gpu/common/ir:ops",
         "//gpu/common/kernels/matmul",
         "//gpu/common/kernels/matmul:sources",
         "//gpu/common/kernels/matmul:tiling",

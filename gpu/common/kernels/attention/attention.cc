@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/arithmetic.h"
+#include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/attention/sources.h"
 #include "gpu/common/kernels/matmul/matmul.h"
 #include "gpu/common/kernels/matmul/sources.h"
@@ -22,6 +23,13 @@ namespace {
 constexpr int64_t kDeepestHead = 512;
 constexpr int kMostSlices = 4;  // Of the result, for each portable thread.
 constexpr int64_t kFewestQueries = 12;
+
+// Only Reshapes lie between it and the root.
+const op::Softmax& SoftmaxOf(const TaskContext& context) {
+  const Node* node = &context.root();
+  while (!node->Is<op::Softmax>()) node = &context.graph[node->inputs[0]];
+  return *node->As<op::Softmax>();
+}
 
 // The portable kernel's local buffers, and how many vectors each has.
 std::vector<std::pair<const char*, int64_t>> LocalBuffers(const AttentionSize& size,
@@ -103,6 +111,7 @@ Candidate StartAttention(const TaskContext& context, const AttentionSize& size,
       .flops = 2 * size.matrices * size.queries * size.keys * (size.depth + size.value_depth)};
   Arguments& args = candidate.args;
   AddTiling(args, tiling);
+  args.AddConstant("ZEROES_MASKED_ROWS", SoftmaxOf(context).zeroes_masked_rows);
   args.AddInt("tiles_m", tiles_m);
   args.AddInt("tiles_n", 1);
   args.AddInt("steps", steps);

@@ -103,6 +103,10 @@ void Main(int tile, int thread) {
     }
   }
 
+#if ZEROES_MASKED_ROWS
+  // Any other row's total is at least 1, or a NaN, which this keeps.
+  totals += VEC4_OF(1e-30f);
+#endif
   UNROLL for (int s = 0; s < SLICES; ++s) {
     vec4 by_row[4];
     Transpose(by_row, sums[4 * s] / totals, sums[4 * s + 1] / totals, sums[4 * s + 2] / totals,

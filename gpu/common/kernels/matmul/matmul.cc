@@ -64,7 +64,8 @@ int64_t FusedTaps(const TaskContext& context, ValueId value) {
 
 // Whether a few products may be added up in half precision, before they join the whole sum.
 bool SuitsHalfArithmetic(const TaskContext& context) {
-  return HasHalfOperands(context) && !context.is_wide[context.task.output()] &&
+  return HasHalfOperands(context) && context.widths[context.task.root].may_sum_halves &&
+         context.widths[context.task.output()].fits_half &&
          context.info.Can(Ability::kHalfArithmetic);
 }
 
@@ -111,7 +112,7 @@ Size StepCount(const TaskContext& context, const Tiling& tiling) {
 bool HasHalfOperands(const TaskContext& context) {
   const auto is_narrow = [&](int side) {
     const ValueId value = context.root().inputs[side];
-    if (!context.graph[value].Is<op::Constant>() || side == 0) return !context.is_wide[value];
+    if (!context.graph[value].Is<op::Constant>() || side == 0) return context.MayRound(side);
     return WeightPacking(context, StorageKind::kBuffer, 1, 1, kLanes)->scalar ==
            ScalarType::kFloat16;
   };

@@ -97,17 +97,18 @@ Candidate OnTensorCores(const TaskContext& context, const AttentionSize& size,
 
 }  // namespace
 
-bool SuitsAttention(const Graph& graph, const Task& task, const std::vector<bool>& is_wide,
+bool SuitsAttention(const Graph& graph, const Task& task, const Widths& widths,
                     const GpuInfo& info) {
   const AttentionSize size(graph, task);
-  const std::vector<ValueId>& sides = graph[task.scores].inputs;
-  return HasTensorCores(info) && !is_wide[sides[0]] && !is_wide[sides[1]] &&
-         !is_wide[graph[task.root].inputs[1]] &&
+  return HasTensorCores(info) && MayRoundOperand(graph, widths, task.scores, 0) &&
+         MayRoundOperand(graph, widths, task.scores, 1) &&
+         MayRoundOperand(graph, widths, task.root, 0) &&
+         MayRoundOperand(graph, widths, task.root, 1) &&
          std::max(size.depth, size.value_depth) <= kDeepestHead;
 }
 
 std::vector<Candidate> AttentionCandidates(const TaskContext& context) {
-  if (!SuitsAttention(context.graph, context.task, context.is_wide, context.info)) return {};
+  if (!SuitsAttention(context.graph, context.task, context.widths, context.info)) return {};
   const AttentionSize size(context.graph, context.task);
   std::vector<Candidate> candidates;
   for (const Tiling& tiling : TensorCoreTilings(size, context.info)) {

@@ -9,7 +9,7 @@
 namespace ingot::nvidia {
 
 // Whether the target has tensor cores, and the task's heads fit them.
-bool SuitsAttention(const Graph& graph, const Task& task, const std::vector<bool>& is_wide,
+bool SuitsAttention(const Graph& graph, const Task& task, const Widths& widths,
                     const GpuInfo& info);
 
 // None unless SuitsAttention.

@@ -16,7 +16,7 @@ std::vector<Candidate> MatrixVectorCandidates(const TaskContext& context, int li
   if (!HasTensorCores(context.info)) return {};
   std::optional<VectorProblem> problem = AsMatrixVector(context);
   const ValueId left = context.root().inputs[0];
-  if (!problem || problem->bits != 4 || context.is_wide[left] ||
+  if (!problem || problem->bits != 4 || !context.MayRound(0) ||
       !PadsLittle(problem->chunks, kMatrixUnitRun)) {
     return {};
   }

@@ -95,7 +95,8 @@ void AddValues(vec4* sums, vec4* weights, int stage, int thread) {
 // A thread holds two elements of each of two chunks, and trades one pair with its neighbour.
 void WriteRow(vec4* sums, float part_of_total, int matrix, int row, int thread) {
   float total = part_of_total + ShuffleXor(part_of_total, 1);
-  float scale = 1.0f / (total + ShuffleXor(total, 2));
+  total += ShuffleXor(total, 2);
+  float scale = ZEROES_MASKED_ROWS && total == 0 ? 0 : 1.0f / total;
   bool is_odd = thread % 2;
   UNROLL for (int v = 0; v < VALUE_STEPS; ++v) {
     float2 given = is_odd ? sums[v].lo : sums[v].hi;

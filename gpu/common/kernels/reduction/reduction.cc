@@ -70,6 +70,7 @@ RowKernel Describe(const TaskContext& context) {
                         .passes = 3,
                         .may_cache_row = true};
     kernel.args.AddConstant("LOGARITHM", softmax->logarithm);
+    kernel.args.AddConstant("ZEROES_MASKED_ROWS", softmax->zeroes_masked_rows);
     return kernel;
   }
   if (const auto* norm = root.As<op::Norm>()) {
