@@ -9,6 +9,7 @@ cc_test(
         ":harness",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",

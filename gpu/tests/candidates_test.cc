@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/tensor.h"
 #include "gpu/tests/harness.h"
 #include "gtest/gtest.h"
 
@@ -198,6 +199,33 @@ TEST_P(Candidates, Scan) {
 TEST_P(Candidates, TopK) {
   const ValueId with_ties = graph.Cast(graph.Integers({3, 7}, -2, 3), ScalarType::kFloat32);
   EXPECT_TRUE(AnyContains(ExpectAllRight(op::TopK{1, 5}, {with_ties}), "_8"));
+}
+
+// Whole numbers make scores tie, and overlaps meet the limit exactly.
+TEST_P(Candidates, Suppress) {
+  const auto whole = [&](const Sizes& shape, int low, int high) {
+    return graph.Cast(graph.Integers(shape, low, high), ScalarType::kFloat32);
+  };
+  const ValueId boxes =
+      graph.Add(op::Concat{2}, {whole({2, 83, 2}, 0, 5), whole({2, 83, 2}, 4, 9)});
+  const ValueId scores = whole({2, 3, 83}, -9, 30);
+  const ValueId most = graph.Constant(Tensor::OfInts({1}, {17}));
+  for (const float decay : {0.0f, -1.7f}) {
+    const ValueId settings = graph.Constant(Tensor::OfFloats({3}, {0.25, 2.5, decay}));
+    EXPECT_FALSE(ExpectAllRight(op::Suppress{.count = 19, .drops_at_limit = decay == 0},
+                                {boxes, scores, most, settings})
+                     .empty());
+  }
+}
+
+TEST_P(Candidates, RoiAlign) {
+  const ValueId regions =
+      graph.Add(op::Concat{1}, {graph.Floats({9, 2}, -20, 8), graph.Floats({9, 2}, -2, 50)});
+  // Pixels of one sign: a sum that cancels would magnify the rounding of a sample's position.
+  const std::vector inputs = {graph.Floats({3, 7, 5, 9}, 1, 2), regions,
+                              graph.Integers({9}, -1, 4)};
+  for (const op::RoiAlign& align : {op::RoiAlign{3, 2, 0}, {1, 2, 2, true}})
+    EXPECT_FALSE(ExpectAllRight(align, inputs).empty());
 }
 
 TEST_P(Candidates, Map) {

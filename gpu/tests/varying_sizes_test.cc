@@ -144,6 +144,23 @@ TEST_P(VaryingSizes, TopK) {
   ExpectFamilyRight("top", op::TopK{1, 5}, {g.Floats(shape, -9, -1)});
 }
 
+TEST_P(VaryingSizes, Suppress) {
+  const Size n = g.Varying("n", {1, 70, 17, 33});
+  const Size classes = g.Varying("classes", {1, 3, 0, 2});
+  const ValueId boxes =
+      g.Add(op::Concat{2}, {g.Floats({2, n, 2}, 0, 5), g.Floats({2, n, 2}, 4, 9)});
+  ExpectFamilyRight(
+      "suppress", op::Suppress{.count = 9},
+      {boxes, g.Floats({2, classes, n}), g.Integers({1}, 0, 12), g.Floats({3}, 0.1, 0.4)});
+}
+
+TEST_P(VaryingSizes, RoiAlign) {
+  const Size regions = g.Varying("regions", {1, 5, 0, 3});
+  const Sizes images = {2, 5, g.Varying("height", {1, 9, 4, 6}), g.Varying("width", {3, 7, 1, 5})};
+  ExpectFamilyRight("roi_align", op::RoiAlign{2, 3},
+                    {g.Packed(images), g.Floats({regions, 4}, -1, 9), g.Integers({regions}, 0, 2)});
+}
+
 TEST_P(VaryingSizes, ScatterOfWhatWasGathered) {
   const Size n = g.Varying("n", {1, 9, 4, 6});
   const Size picks = g.Varying("picks", {3, 7, 0, 5});

@@ -310,6 +310,63 @@ def quantized() -> Cases:
         )
 
 
+def spectra() -> Cases:
+    # One matrix, two stages, three, a prime length, and a prime factor beyond the largest radix.
+    for length in (97, 400, 8192, 131, 2 * 137):
+        x = floats(1, length, 1)
+        spectrum = np.fft.rfft(x[..., 0].astype(np.float64))
+        case = op("DFT", x, onesided=1)
+        # ONNX Runtime's own error passes the tolerance where the length is no power of two.
+        case.expected = [np.stack([spectrum.real, spectrum.imag], -1).astype(np.float32)]
+        yield case
+    yield op("DFT", floats(2, 200, 2), 256, inverse=1)
+    yield op("DFT", floats(2, 9, 2), inverse=1, onesided=1)
+    yield op("DFT", floats(2, 8, 2), 15, inverse=1, onesided=1)
+    yield op("STFT", floats(1, 700, 2), 150, None, 256, onesided=0)
+
+
+def regions() -> Cases:
+    x = floats(2, 6, 9, 11)
+    # Some lie partly or wholly outside, or are far larger than the image.
+    inner = np.sort(floats(6, 2, 2, low=-5, high=28), 1).reshape(6, 4)
+    corners = np.concatenate([inner, [[-90, -70, 80, 101], [40, 3, 51, 9]]], dtype=np.float32)
+    images = integers(8, low=0, high=2, dtype=np.int64)
+    for mode, samples, transform in product(("avg", "max"), (0, 2), ("", "output_")):
+        yield op(
+            "RoiAlign",
+            x,
+            corners,
+            images,
+            mode=mode,
+            output_height=3,
+            output_width=2,
+            sampling_ratio=samples,
+            spatial_scale=0.5,
+            coordinate_transformation_mode=f"{transform}half_pixel",
+        )
+    yield op("DeformConv", x, weights(5, 6, 2, 3), floats(2, 12, 8, 9))
+    yield op(
+        "DeformConv",
+        x,
+        weights(4, 3, 3, 2),
+        floats(2, 36, 5, 10),
+        weights(4),
+        floats(2, 18, 5, 10),
+        group=2,
+        offset_group=3,
+        strides=[2, 1],
+        dilations=[1, 2],
+        pads=[1, 0, 1, 1],
+    )
+    yield op("Col2Im", floats(2, 12, 12), [5, 5], [2, 3])
+    settings = {"strides": [2, 3], "dilations": [2, 1], "pads": [1, 0, 2, 1]}
+    yield op("Col2Im", floats(2, 12, 12), [7, 8], [2, 3], **settings)
+    yield op("Col2Im", floats(1, 8, 24), [3, 4, 5], [2, 2, 2])
+    for align in (0, 1):
+        yield op("AffineGrid", floats(2, 2, 3), [2, 3, 5, 4], align_corners=align)
+        yield op("AffineGrid", floats(2, 3, 4), [2, 1, 3, 2, 4], align_corners=align)
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
@@ -324,6 +381,8 @@ def main() -> None:
         control_flow,
         quantized,
         fused_operators,
+        spectra,
+        regions,
     )
     for case in chain.from_iterable(group() for group in groups):
         seen[case.name] += 1

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cases import bools, floats, integers, new_case, save_tensors
+from tflite_converted import converted_models
 from tflite_layers import detection, layers, quantized, recurrent_layers
 from tflite_writer import (
     INT32,
@@ -211,6 +212,11 @@ def main() -> None:
         is_quantized = len(operator.results[0].scales) > 0
         expected = run_tflite(model, inputs, reference=is_quantized)
         save_tensors(folder, inputs, expected, is_quantized)
+    for case in converted_models():
+        seen[case.name] += 1
+        folder = new_case(Path(sys.argv[1]), f"{case.name}_{seen[case.name]}")
+        (folder / "model.tflite").write_bytes(case.model)
+        save_tensors(folder, case.inputs, run_tflite(case.model, case.inputs, reference=False))
     print(f"{seen.total()} cases of {len(seen)} operators")
 
 

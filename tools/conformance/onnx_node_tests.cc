@@ -144,6 +144,9 @@ absl::Status Compare(const Tensor& result, const Tensor& expected) {
 
 absl::Status RunCase(const fs::path& folder, const Case& bound,
                      const std::optional<Device>& device) {
+  // Only random operators make state here, and the format leaves their numbers open.
+  if (!bound.graph.states.empty())
+    return absl::UnimplementedError("its stored results are NumPy's random numbers");
   ASSIGN_OR_RETURN(const Tensors results,
                    device ? RunOnDevice(*device, bound) : Interpret(bound.graph, bound.inputs));
   ASSIGN_OR_RETURN(const Tensors expected, ReadTensors(folder, "output"));

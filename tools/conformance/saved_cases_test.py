@@ -38,5 +38,9 @@ def test_every_tflite_operator_has_a_case() -> None:
     page = Path("docs/operators.md").read_text()
     names = page.split("## TFLite operators")[1].split("|")[0]
     covered = {case.rsplit("_", 1)[0].removeprefix("tflite/") for case in CASES}
-    # The importer's own tests cover these two.
-    assert set(re.findall(r"`(\w+)`", names)) - covered == {"DENSIFY", "Convolution2DTransposeBias"}
+    # These come with ASSIGN_VARIABLE.
+    covered |= {"CALL_ONCE", "READ_VARIABLE", "VAR_HANDLE"}
+    # The importer's own tests cover these, which TFLite lacks or has other random numbers for.
+    covered |= {"DENSIFY", "Convolution2DTransposeBias", "MaxPoolingWithArgmax2D", "MaxUnpooling2D"}
+    covered |= {"MULTINOMIAL", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM"}
+    assert set(re.findall(r"`(\w+)`", names)) - covered == set()

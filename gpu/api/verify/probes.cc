@@ -30,6 +30,7 @@ bool IsDiscontinuous(const Expression& expression, const Term& term) {
 }
 
 bool IsDiscontinuous(const Graph& graph, const Node& node) {
+  if (node.Is<op::Suppress>()) return true;
   if (node.Is<op::TopK>()) return IsFloat(graph[node.inputs[0]].type.scalar);
   const op::Map* map = node.As<op::Map>();
   return map != nullptr &&

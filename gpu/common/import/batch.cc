@@ -44,6 +44,8 @@ bool Contains(const std::vector<int>& axes, int axis) {
 bool KeepsApart(const Node& node, int input, int axis) {
   const int last = node.type.rank() - 1;
   if (node.Is<op::Conv>() || node.Is<op::ConvTranspose>()) return input == 0 && axis == 0;
+  if (node.Is<op::Suppress>()) return input < 2 && axis == 0;
+  if (node.Is<op::RoiAlign>()) return input == 0 ? axis == 1 : axis == 0;
   if (node.Is<op::MatMul>()) return axis != (input == 0 ? last : last - 1);
   if (const auto* op = node.As<op::Recurrent>())
     return axis == 1 && input != op::Recurrent::kWeights && input < op->terms_input();

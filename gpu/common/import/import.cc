@@ -1,6 +1,7 @@
 #include "gpu/common/import/import.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,32 +37,56 @@ absl::StatusOr<std::unique_ptr<SourceModel>> Open(const ModelFile& file) {
                                                      "Convert the model to one of those"));
 }
 
-absl::Status CheckName(const std::string& name, const std::vector<DeclaredPort>& ports,
-                       absl::string_view role) {
-  std::vector<std::string> names;
-  for (const DeclaredPort& port : ports) {
-    if (port.name == name) return absl::OkStatus();
-    names.push_back(absl::StrCat("\"", port.name, "\""));
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat("the model has no ", role, " \"", name, "\"; it has ",
-                   names.empty() ? "none" : absl::StrJoin(names, ", ")));
+absl::Status NoSuch(absl::string_view role, const std::string& name,
+                    const std::vector<std::string>& names) {
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the model has no ", role, " \"", name, "\"; it has ",
+      names.empty() ? "none" : absl::StrCat("\"", absl::StrJoin(names, "\", \""), "\"")));
 }
 
-absl::Status CheckNames(const DeclaredPorts& ports, const ImportOptions& options) {
-  for (const auto& [name, shape] : options.input_shapes) {
-    RETURN_IF_ERROR(CheckName(name, ports.inputs, "input"));
-  }
-  for (const auto& [name, ranges] : options.input_ranges) {
-    RETURN_IF_ERROR(CheckName(name, ports.inputs, "input"));
-  }
-  for (const auto& [name, value] : options.constants) {
-    RETURN_IF_ERROR(CheckName(name, ports.inputs, "input"));
-  }
-  for (const std::string& name : options.outputs) {
-    RETURN_IF_ERROR(CheckName(name, ports.outputs, "output"));
+// The name of the port that answers to `given`. Names come before aliases.
+absl::StatusOr<std::string> PortName(const std::string& given,
+                                     const std::vector<DeclaredPort>& ports,
+                                     absl::string_view role) {
+  std::vector<std::string> names;
+  for (const DeclaredPort& port : ports) names.push_back(port.name);
+  if (std::ranges::count(names, given) > 0) return given;
+  const auto port = std::ranges::find(ports, given, &DeclaredPort::alias);
+  if (given.empty() || port == ports.end()) return NoSuch(role, given, names);
+  return port->name;
+}
+
+template <typename Setting>
+absl::Status UseInputNames(const DeclaredPorts& ports, std::map<std::string, Setting>& settings) {
+  for (auto& [given, setting] : std::exchange(settings, {})) {
+    ASSIGN_OR_RETURN(const std::string name, PortName(given, ports.inputs, "input"));
+    if (!settings.emplace(name, std::move(setting)).second) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("input \"", name, "\" is given under both of its names"));
+    }
   }
   return absl::OkStatus();
+}
+
+// Opens the function that the options name, and replaces the ports' aliases in them.
+absl::StatusOr<std::unique_ptr<SourceModel>> OpenFunction(const ModelFile& file,
+                                                          ImportOptions& options) {
+  ASSIGN_OR_RETURN(std::unique_ptr<SourceModel> source, Open(file));
+  if (!options.function.empty()) {
+    const std::vector<std::string> keys = source->ListFunctions();
+    const auto key = std::ranges::find(keys, options.function);
+    if (key == keys.end()) return NoSuch("function", options.function, keys);
+    source->ChooseFunction(static_cast<int>(key - keys.begin()));
+  }
+  if (options.keeps_variables) source->KeepVariables();
+  const DeclaredPorts ports = source->Ports();
+  RETURN_IF_ERROR(UseInputNames(ports, options.input_shapes));
+  RETURN_IF_ERROR(UseInputNames(ports, options.input_ranges));
+  RETURN_IF_ERROR(UseInputNames(ports, options.constants));
+  for (std::string& name : options.outputs) {
+    ASSIGN_OR_RETURN(name, PortName(name, ports.outputs, "output"));
+  }
+  return source;
 }
 
 bool Keeps(const ImportOptions& options, const DeclaredPort& output) {
@@ -71,20 +96,18 @@ bool Keeps(const ImportOptions& options, const DeclaredPort& output) {
 
 }  // namespace
 
-absl::StatusOr<DeclaredPorts> ReadPorts(const ModelFile& model, const ImportOptions& options) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, Open(model));
+absl::StatusOr<DeclaredPorts> ReadPorts(const ModelFile& model, ImportOptions options) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, OpenFunction(model, options));
   DeclaredPorts ports = source->Ports();
-  RETURN_IF_ERROR(CheckNames(ports, options));
   std::erase_if(ports.inputs,
                 [&](const DeclaredPort& input) { return options.constants.contains(input.name); });
   std::erase_if(ports.outputs, [&](const DeclaredPort& output) { return !Keeps(options, output); });
   return ports;
 }
 
-absl::StatusOr<Graph> Import(const ModelFile& model, const ImportOptions& options) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, Open(model));
+absl::StatusOr<Graph> Import(const ModelFile& model, ImportOptions options) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, OpenFunction(model, options));
   const DeclaredPorts ports = source->Ports();
-  RETURN_IF_ERROR(CheckNames(ports, options));
   if (!options.outputs.empty()) {
     std::vector<bool> kept;
     for (const DeclaredPort& output : ports.outputs) kept.push_back(Keeps(options, output));
@@ -97,9 +120,28 @@ absl::StatusOr<Graph> Import(const ModelFile& model, const ImportOptions& option
   ASSIGN_OR_RETURN(Graph graph, LowerWithFewestSymbols(*source, *feeds, std::move(refusal)));
   if (graph.outputs.empty()) return absl::InvalidArgumentError("the model has no outputs");
   if (options.max_batch > 0) {
+    if (!graph.states.empty()) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the batch cannot be dynamic: its rows would share the state \"", graph.states[0].input,
+          "\". Give the batch a range or a size instead, with --dim or --shape."));
+    }
     RETURN_IF_ERROR(CheckDynamicBatch(*source, ports.inputs, *feeds, graph, options.max_batch));
   }
   return graph;
+}
+
+absl::StatusOr<std::vector<std::string>> ListFunctions(const ModelFile& model) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, Open(model));
+  return source->ListFunctions();
+}
+
+absl::StatusOr<std::vector<std::string>> ReadNotes(const ModelFile& model, ImportOptions options) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, OpenFunction(model, options));
+  if (options.keeps_variables || !source->HasRecurrentVariables())
+    return std::vector<std::string>();
+  return std::vector<std::string>{
+      "the fused recurrent layers start every run from zeros, whereas LiteRT keeps their state. "
+      "To keep it, compile with --state variables."};
 }
 
 absl::StatusOr<std::vector<std::string>> ExternalFiles(const ModelFile& model) {

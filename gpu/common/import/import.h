@@ -13,10 +13,16 @@ namespace ingot {
 
 // The content tells a TFLite model from an ONNX one. Errors do not name the file; the caller does.
 // A refusal lists every cause that can be seen.
-absl::StatusOr<Graph> Import(const ModelFile& model, const ImportOptions& options);
+absl::StatusOr<Graph> Import(const ModelFile& model, ImportOptions options);
 
 // The ports that the file declares and the options leave, also of a model that Import refuses.
-absl::StatusOr<DeclaredPorts> ReadPorts(const ModelFile& model, const ImportOptions& options = {});
+absl::StatusOr<DeclaredPorts> ReadPorts(const ModelFile& model, ImportOptions options = {});
+
+// The keys of a TFLite model's signatures, in order. None for a model with one nameless function.
+absl::StatusOr<std::vector<std::string>> ListFunctions(const ModelFile& model);
+
+// Where the graph for these options will differ from the model in its own runtime, for the user.
+absl::StatusOr<std::vector<std::string>> ReadNotes(const ModelFile& model, ImportOptions options);
 
 // The paths of the other files that hold this model's weights.
 absl::StatusOr<std::vector<std::string>> ExternalFiles(const ModelFile& model);

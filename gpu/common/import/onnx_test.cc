@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -384,6 +386,69 @@ TEST(OnnxTest, RefusesToResizeNothing) {
                                 Op("Resize", {"x", "", "", "size"}, "y",
                                    Text("keep_aspect_ratio_policy", "not_smaller"))),
                         "a size or scale is out of range"));
+}
+
+std::string Real(const std::string& name, float value) {
+  std::string field;
+  protozero::pbf_writer(field).add_float(2, value);
+  return Attribute(name, 1, field);
+}
+
+// The mean of a power of the numbers' distances from `center`.
+double Moment(const Numbers& numbers, int power, double center = 0) {
+  double sum = 0;
+  for (const double number : numbers) sum += std::pow(number - center, power);
+  return sum / static_cast<double>(numbers.size());
+}
+
+Numbers Drawn(const std::string& graph) { return RunInTurn(FileOf(Model(graph)), 1).at(0); }
+
+// The limits are about four standard errors.
+TEST(RandomTest, NumbersHaveTheirDistributions) {
+  const std::string many = Ints("shape", {4000});
+  const Numbers uniform = Drawn(Op("RandomUniform", {}, "y", many + Real("low", -1)));
+  EXPECT_GE(std::ranges::min(uniform), -1);
+  EXPECT_LT(std::ranges::max(uniform), 1);
+  EXPECT_NEAR(Moment(uniform, 1), 0, 0.04);
+  EXPECT_NEAR(Moment(uniform, 2), 1.0 / 3, 0.02);
+
+  const Numbers normal =
+      Drawn(Op("RandomNormal", {}, "y", many + Real("mean", 5) + Real("scale", 2)));
+  EXPECT_NEAR(Moment(normal, 1), 5, 0.13);
+  EXPECT_NEAR(Moment(normal, 2, 5), 4, 0.36);
+  EXPECT_NEAR(Moment(normal, 4, 5), 48, 10);
+
+  const Numbers coins =
+      Drawn(Weights("p", {4000}, Floats(4000, 0.2)) + Op("Bernoulli", {"p"}, "y"));
+  EXPECT_NEAR(Moment(coins, 1), 0.2, 0.026);
+
+  const Numbers classes = Drawn(Weights("p", {1, 4}, {0.25, 0, 0.75, 0}) + Op("Log", {"p"}, "l") +
+                                Op("Multinomial", {"l"}, "y", Int("sample_size", 4000)));
+  EXPECT_NEAR(std::ranges::count(classes, 0), 1000, 110);
+  EXPECT_EQ(std::ranges::count(classes, 0) + std::ranges::count(classes, 2), 4000);
+}
+
+TEST(RandomTest, OperatorsAreIndependent) {
+  const std::string x = Input("x", {4000});
+  const Numbers products = Drawn(x + Op("RandomNormalLike", {"x"}, "a") +
+                                 Op("RandomNormalLike", {"x"}, "b") + Op("Mul", {"a", "b"}, "y"));
+  EXPECT_NEAR(Moment(products, 1), 0, 0.064);
+}
+
+TEST(RandomTest, AShorterRunDrawsTheStartOfALongerOne) {
+  const Graph graph = *Import(FileOf(Model(Input("x", {-1}) + Op("RandomUniformLike", {"x"}, "y"))),
+                              {.dims = {{"n", {0, 9}}}});
+  Numbers longer = Interpret(graph, CountingInputs(graph, {9}))->front().ToDoubles();
+  longer.resize(4);
+  EXPECT_EQ(Interpret(graph, CountingInputs(graph, {4}))->front().ToDoubles(), longer);
+}
+
+TEST(OnnxTest, AFourierTransformsTablesGrowWithItsLength) {
+  for (const int64_t length : {1 << 16, 10007}) {
+    const Graph graph =
+        *Import(FileOf(Model(Input("x", {1, length, 2}) + Op("DFT", {"x"}, "y"))), {});
+    for (const Node& node : graph.nodes) EXPECT_LE(node.type.max().bytes(), 32 * length);
+  }
 }
 
 TEST(OnnxTest, SurvivesDamage) {

@@ -35,6 +35,14 @@ class SourceModel {
  public:
   virtual ~SourceModel() = default;
 
+  // The keys of a TFLite model's signatures, in order. Other models have one nameless function.
+  virtual std::vector<std::string> ListFunctions() const { return {}; }
+  // The rest speaks of the function at this place in that list; at first, of the first.
+  virtual void ChooseFunction(int /*position*/) {}
+  // Whether it has fused recurrent layers, which start each run from zeros until KeepVariables.
+  virtual bool HasRecurrentVariables() const { return false; }
+  virtual void KeepVariables() {}
+
   virtual DeclaredPorts Ports() const = 0;
   // Takes a flag for each output. Forgets the others, and the operators that only they need.
   virtual void KeepOutputs(const std::vector<bool>& kept) = 0;

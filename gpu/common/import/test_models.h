@@ -77,6 +77,31 @@ inline Numbers RunModel(const ModelFile& file, const ImportOptions& options = {}
   return graph.ok() ? Interpret(*graph, CountingInputs(*graph))->front().ToDoubles() : Numbers{};
 }
 
+// The first output of each of some runs in a row, which hand on the graph's state. The model's own
+// inputs count.
+inline std::vector<Numbers> RunInTurn(const ModelFile& file, int runs,
+                                      const ImportOptions& options = {}) {
+  const absl::StatusOr<Graph> graph = Import(file, options);
+  EXPECT_OK(graph.status());
+  if (!graph.ok()) return {};
+  const auto place = [](const std::vector<Port>& ports, const std::string& name) {
+    return std::ranges::find(ports, name, &Port::name) - ports.begin();
+  };
+  std::vector<Tensor> inputs = CountingInputs(*graph);
+  for (const StatePair& pair : graph->states) {
+    Tensor& input = inputs[place(graph->inputs, pair.input)];
+    input = pair.start.value_or(Tensor::OfDoubles(input.type(), Numbers(input.size())));
+  }
+  std::vector<Numbers> results;
+  for (int run = 0; run < runs; ++run) {
+    const std::vector<Tensor> outputs = *Interpret(*graph, inputs);
+    results.push_back(outputs[0].ToDoubles());
+    for (const StatePair& pair : graph->states)
+      inputs[place(graph->inputs, pair.input)] = outputs[place(graph->outputs, pair.output)];
+  }
+  return results;
+}
+
 // Imports every prefix of a model, and the model with each byte changed in a few ways. A graph that
 // comes of it must run. Gives the number of errors.
 inline int ImportDamaged(const std::string& model) {

@@ -9,6 +9,7 @@
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/import/tflite_test_writer.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
 #include "gtest/gtest.h"
@@ -151,11 +152,13 @@ TEST(TfliteTest, ReadsBuffersAfterTheFlatBufferInPlace) {
 TEST(TfliteTest, ListsEveryUnsupportedOperatorBeforeOtherFaults) {
   Writer w;
   const int x = w.Add({{2}, ElementType::STRING});
-  w.Apply(Builtin::CUSTOM, {w.Apply(Builtin::UNIQUE, {w.Apply(Builtin::UNIQUE, {x})})}, {}, {},
+  w.Apply(Builtin::CUSTOM,
+          {w.Apply(Builtin::LSH_PROJECTION, {w.Apply(Builtin::LSH_PROJECTION, {x})})}, {}, {},
           "Warp");
-  EXPECT_TRUE(FailsWith(Import(FileOf(w.Finish()), {}),
-                        "2 operators are not supported: UNIQUE (node \"t1\") and 1 more like it, "
-                        "Warp (node \"t3\")"));
+  EXPECT_TRUE(
+      FailsWith(Import(FileOf(w.Finish()), {}),
+                "2 operators are not supported: LSH_PROJECTION (node \"t1\") and 1 more like it, "
+                "Warp (node \"t3\")"));
 }
 
 // Output t2 is unsupported, t4 has an unsupported type, and t6 is -t0 in the shape that t1 gives.
@@ -163,7 +166,7 @@ std::string TroubledModel() {
   Writer w;
   const int x = w.Add({{2}});
   const int shape = w.Add({{2}, ElementType::INT32});
-  const int unique = w.Apply(Builtin::UNIQUE, {x}, {}, {{2}});
+  const int unique = w.Apply(Builtin::LSH_PROJECTION, {x}, {}, {{2}});
   const int wide =
       w.Apply(Builtin::CAST, {w.Apply(Builtin::ABS, {unique})}, {}, {.type = ElementType::FLOAT64});
   w.Apply(Builtin::RESHAPE, {w.Apply(Builtin::NEG, {x}), shape});
@@ -172,7 +175,7 @@ std::string TroubledModel() {
 
 TEST(TfliteTest, ARefusalListsEveryCause) {
   const ModelFile file = FileOf(TroubledModel());
-  for (const char* cause : {"UNIQUE (node \"t2\")", "CAST (node \"t4\"): the type float64",
+  for (const char* cause : {"LSH_PROJECTION (node \"t2\")", "CAST (node \"t4\"): the type float64",
                             "RESHAPE (node \"t6\"): a shape, setting", "--constant t1=VALUE"}) {
     EXPECT_TRUE(FailsWith(Import(file, {}), cause));
   }
@@ -222,9 +225,136 @@ TEST(TfliteTest, RefusesTooManyOperatorsAndVastSparseWeights) {
   }
 }
 
+using Runs = std::vector<Numbers>;
+
+int Handle(Writer& w, const char* name) {
+  return w.Apply(Builtin::VAR_HANDLE, {}, schema::CreateVarHandleOptionsDirect(w.out(), "", name),
+                 {.type = ElementType::RESOURCE});
+}
+
+// "add" adds its input to a total that starts as [10, 20]. "scale" multiplies its input by that
+// total, and by a variable that nothing changes. The last subgraph is of no use.
+std::string TotalModel() {
+  Writer w;
+  w.Add({{2}});
+  w.Emit(Builtin::CALL_ONCE, {}, {}, schema::CreateCallOnceOptions(w.out(), 2));
+  const int total = Handle(w, "total");
+  const int sum = w.Apply(Builtin::ADD, {0, w.Apply(Builtin::READ_VARIABLE, {total})});
+  w.Emit(Builtin::ASSIGN_VARIABLE, {total, sum}, {});
+  w.EndSubgraph({0}, {w.Apply(Builtin::READ_VARIABLE, {total}), w.Apply(Builtin::NEG, {0})}, "add");
+
+  int product = w.Add({.shape = {2}, .open_shape = {-1}});
+  for (const char* name : {"total", "gain"})
+    product = w.Apply(Builtin::MUL, {product, w.Apply(Builtin::READ_VARIABLE, {Handle(w, name)})});
+  w.EndSubgraph({0}, {product}, "scale");
+
+  for (const auto& [name, start] : {std::pair("total", Floats{10, 20}), {"gain", Floats{3, 3}}}) {
+    const int value = w.Add({.shape = {2}, .data = BytesOf(start)});
+    w.Emit(Builtin::ASSIGN_VARIABLE, {Handle(w, name), value}, {});
+  }
+  w.EndSubgraph({}, {});
+
+  w.Apply(Builtin::LSH_PROJECTION, {w.Add({{2}})});
+  return w.Finish();
+}
+
+TEST(TfliteFunctionsTest, EverySignatureIsAFunction) {
+  const ModelFile file = FileOf(TotalModel());
+  EXPECT_EQ(*ListFunctions(file), (std::vector<std::string>{"add", "scale"}));
+  EXPECT_TRUE(ListFunctions(FileOf(SparseModel()))->empty());
+  EXPECT_EQ(RunInTurn(file, 1), (Runs{{11, 22}}));
+  EXPECT_EQ(RunInTurn(file, 2, {.function = "scale"}), (Runs{{30, 120}, {30, 120}}));
+  EXPECT_TRUE(FailsWith(Import(file, {.function = "sub"}),
+                        "no function \"sub\"; it has \"add\", \"scale\""));
+}
+
+TEST(TfliteFunctionsTest, PortsAnswerToTheirSignaturesNames) {
+  const ModelFile file = FileOf(TotalModel());
+  const Graph graph = *Import(file, {.outputs = {"out1"}});
+  EXPECT_EQ(graph.inputs[0].alias, "in0");
+  EXPECT_EQ(graph.outputs[0].alias, "out1");
+  const Tensor five = Tensor::OfFloats({}, {5});
+  EXPECT_EQ(RunInTurn(file, 1, {.constants = {{"in0", five}}}), (Runs{{15, 25}}));
+  EXPECT_TRUE(
+      FailsWith(Import(file, {.constants = {{"in0", five}, {"t0", five}}}), "both of its names"));
+}
+
+TEST(TfliteVariablesTest, ThoseThatChangeAreStateOfAllFunctions) {
+  const ModelFile file = FileOf(TotalModel());
+  EXPECT_EQ(RunInTurn(file, 3), (Runs{{11, 22}, {12, 24}, {13, 26}}));
+  for (const char* function : {"add", "scale"}) {
+    const Graph graph = *Import(file, {.function = function});
+    ASSERT_EQ(graph.states.size(), 1);
+    EXPECT_EQ(graph.states[0].input, "total");
+  }
+  EXPECT_TRUE(FailsWith(Import(file, {.max_batch = 4}), "cannot be dynamic"));
+}
+
+TEST(TfliteVariablesTest, AreWrittenWhicheverOutputsAreKept) {
+  const Graph graph = *Import(FileOf(TotalModel()), {.outputs = {"out1"}});
+  EXPECT_EQ(Interpret(graph, CountingInputs(graph))->back().ToDoubles(), (Numbers{2, 4}));
+}
+
+TEST(TfliteVariablesTest, KeepTheirShapes) {
+  Writer w;
+  const int x = w.Add({{2}});
+  const int log = Handle(w, "log");
+  const int longer =
+      w.Apply(Builtin::CONCATENATION, {w.Apply(Builtin::READ_VARIABLE, {log}, {}, {{1}}), x});
+  w.Emit(Builtin::ASSIGN_VARIABLE, {log, longer}, {});
+  EXPECT_TRUE(FailsWith(Import(FileOf(w.Finish()), {}), "changing a variable from float32 1 to"));
+}
+
+TEST(TfliteTest, PoolsWithIndicesAndUnpools) {
+  Writer w;
+  w.Add({{1, 3, 4, 1}});
+  const Floats signs = {1, 1, -1, -1, -1, -1, 1, -1, -1, -1, -1, 1};
+  const int x = w.Apply(Builtin::MUL, {0, w.Add({.shape = {3, 4, 1}, .data = BytesOf(signs)})});
+  const std::string bytes = BytesOf(Ints{1, 2, 2, 2, 2, 0});
+  const Octets options(bytes.begin(), bytes.end());
+  const Ints pooled = {w.Add({}), w.Add({})};
+  w.Emit(Builtin::CUSTOM, {x}, pooled, {}, "MaxPoolingWithArgmax2D", options);
+  w.Apply(Builtin::CUSTOM, pooled, {}, {}, "MaxUnpooling2D", options);
+  EXPECT_EQ(RunModel(FileOf(w.Finish())),
+            (Numbers{0, 2, 0, 0, 0, 0, 7, 0, -9, 0, 0, 12, 0, 0, 0, 0}));
+}
+
+TEST(TfliteTest, ComplexNumbersMayBeMovedButNotLeave) {
+  const auto model = [](Builtin last, ElementType type) {
+    Writer w;
+    const TensorSpec complex = {.type = ElementType::COMPLEX64};
+    const int spectrum = w.Apply(Builtin::RFFT2D, {w.Add({{1, 4}}), w.List({1, 4})}, {}, complex);
+    const int bins =
+        w.Apply(Builtin::SLICE, {spectrum, w.List({0, 1}), w.List({1, 1})}, {}, complex);
+    w.Apply(last, {bins}, {}, {.type = type});
+    return FileOf(w.Finish());
+  };
+  EXPECT_EQ(RunModel(model(Builtin::REAL, ElementType::FLOAT32)), Numbers{-2});
+  EXPECT_EQ(RunModel(model(Builtin::IMAG, ElementType::FLOAT32)), Numbers{2});
+  EXPECT_TRUE(FailsWith(Import(model(Builtin::SQUEEZE, ElementType::COMPLEX64), {}), "complex64"));
+}
+
+TEST(TfliteTest, RandomOperatorsDrawAnewForEachRunAndSeed) {
+  for (const Builtin code :
+       {Builtin::RANDOM_UNIFORM, Builtin::RANDOM_STANDARD_NORMAL, Builtin::MULTINOMIAL}) {
+    const auto draw = [code](int64_t seed, int64_t second_seed) {
+      Writer w;
+      const int x = w.Add({{8, 4}});
+      w.Apply(code, code == Builtin::MULTINOMIAL ? Ints{x, w.Number(8)} : Ints{w.List({64})},
+              schema::CreateRandomOptions(w.out(), seed, second_seed));
+      return RunInTurn(FileOf(w.Finish()), 2);
+    };
+    const Runs runs = draw(1, 2);
+    ASSERT_EQ(runs.at(0).size(), 64);
+    EXPECT_NE(runs[0], runs[1]);
+    EXPECT_EQ(runs, draw(1, 2));
+    EXPECT_NE(runs, draw(2, 1));
+  }
+}
+
 TEST(TfliteTest, SurvivesDamage) {
   for (const std::string& model :
-       {SparseModel(), MediaPipeModel(), QuantizedModel(), TroubledModel()}) {
+       {SparseModel(), MediaPipeModel(), QuantizedModel(), TroubledModel(), TotalModel()}) {
     EXPECT_GT(ImportDamaged(model), model.size());
   }
 }

@@ -33,6 +33,7 @@ struct TensorSpec {
   Offset<schema::Sparsity> sparsity;
   bool in_trailer = false;
   Offset<schema::BlockwiseScheme> blocks;
+  bool is_variable = false;
 };
 
 // The first tensor is the model's input and the last is its output.
@@ -49,10 +50,10 @@ class Writer {
     const auto scheme = spec.blocks.IsNull() ? schema::QuantizationScheme::NONE
                                              : schema::QuantizationScheme::BlockwiseScheme;
     tensors_.push_back(schema::CreateTensorDirect(
-        out_, &spec.shape, spec.type, index, absl::StrCat("t", index).c_str(),
+        out_, &spec.shape, spec.type, buffers_.size() - 1, absl::StrCat("t", index).c_str(),
         schema::CreateQuantizationDirect(out_, nullptr, nullptr, &spec.scales, &zeros, scheme,
                                          spec.blocks.Union()),
-        false, spec.sparsity, &spec.open_shape));
+        spec.is_variable, spec.sparsity, &spec.open_shape));
     return index;
   }
 
@@ -78,12 +79,20 @@ class Writer {
   }
   int Pack(const Ints& numbers) { return Compute(Builtin::PACK, numbers); }
 
-  // Sets only the old operator code, where that can hold it. Gives the new result.
+  // Gives the new result.
   template <typename Table = void>
   int Apply(Builtin code, const Ints& inputs, Offset<Table> options = {},
             const TensorSpec& result = {}, const char* custom_name = nullptr,
             const Octets& custom_options = {}) {
-    const Ints outputs = {Add(result)};
+    const int output = Add(result);
+    Emit(code, inputs, {output}, options, custom_name, custom_options);
+    return output;
+  }
+
+  // Sets only the old operator code, where that can hold it.
+  template <typename Table = void>
+  void Emit(Builtin code, const Ints& inputs, const Ints& outputs, Offset<Table> options = {},
+            const char* custom_name = nullptr, const Octets& custom_options = {}) {
     operators_.push_back(schema::CreateOperatorDirect(out_, codes_.size(), &inputs, &outputs,
                                                       schema::OptionsTraits<Table>::enum_value,
                                                       options.Union(), &custom_options));
@@ -91,15 +100,36 @@ class Writer {
     codes_.push_back(
         schema::CreateOperatorCodeDirect(out_, static_cast<int8_t>(std::min(number, INT8_MAX)),
                                          custom_name, 1, number > INT8_MAX ? code : Builtin{}));
-    return outputs[0];
   }
 
+  // With a `key` it is a signature, whose ports are in0, in1, ... and out0, out1, ...
+  void EndSubgraph(const Ints& inputs, const Ints& outputs, const char* key = nullptr) {
+    const auto ports = [&](const Ints& tensors, const char* prefix) {
+      std::vector<Offset<schema::SignaturePort>> named;
+      for (const int tensor : tensors) {
+        named.push_back(schema::CreateSignaturePortDirect(
+            out_, absl::StrCat(prefix, named.size()).c_str(), tensor));
+      }
+      return named;
+    };
+    if (key != nullptr) {
+      const auto given = ports(inputs, "in");
+      const auto taken = ports(outputs, "out");
+      signatures_.push_back(
+          schema::CreateSignatureDirect(out_, &given, &taken, key, nullptr, subgraphs_.size()));
+    }
+    subgraphs_.push_back(
+        schema::CreateSubgraphDirect(out_, &tensors_, &inputs, &outputs, &operators_));
+    tensors_.clear();
+    operators_.clear();
+  }
+
+  // Ends the last subgraph, if that is still open.
   std::string Finish(const Ints& inputs = {0}, Ints outputs = {}) {
     outputs.push_back(static_cast<int>(tensors_.size()) - 1);
-    const std::vector subgraphs = {
-        schema::CreateSubgraphDirect(out_, &tensors_, &inputs, &outputs, &operators_)};
-    schema::FinishModelBuffer(
-        out_, schema::CreateModelDirect(out_, 3, &codes_, &subgraphs, nullptr, &buffers_));
+    if (!tensors_.empty()) EndSubgraph(inputs, outputs);
+    schema::FinishModelBuffer(out_, schema::CreateModelDirect(out_, 3, &codes_, &subgraphs_,
+                                                              nullptr, &buffers_, &signatures_));
     return {out_.GetBufferPointer(), out_.GetBufferPointer() + out_.GetSize()};
   }
 
@@ -109,6 +139,8 @@ class Writer {
   std::vector<Offset<schema::Buffer>> buffers_;
   std::vector<Offset<schema::Operator>> operators_;
   std::vector<Offset<schema::OperatorCode>> codes_;
+  std::vector<Offset<schema::Subgraph>> subgraphs_;
+  std::vector<Offset<schema::Signature>> signatures_;
 };
 
 }  // namespace ingot::tflite

@@ -98,6 +98,7 @@ cc_library(
     name = "reference",
     srcs = [
         "reference_combine.cc",
+        "reference_detect.cc",
         "reference_map.cc",
         "reference_move.cc",
         "reference_multiply.cc",

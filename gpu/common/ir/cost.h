@@ -23,6 +23,12 @@ inline int64_t CostToEvaluate(const Graph& graph, const Node& node) {
   const int first = node.Is<op::View>() || node.Is<op::Gather>() ? 1 : 0;
   for (int input = first; input < node.inputs.size(); ++input) read += count(shape(input));
 
+  if (node.Is<op::Suppress>()) read += written * static_cast<double>(shape(1).back());
+  if (const auto* align = node.As<op::RoiAlign>()) {
+    const auto samples = static_cast<double>(align->samples);
+    read += 4 * written *
+            (samples > 0 ? samples * samples : static_cast<double>(shape(0)[2] * shape(0)[3]));
+  }
   if (node.Is<op::MatMul>()) read += written * static_cast<double>(shape(0).back());
   if (node.Is<op::Conv>() || node.Is<op::ConvTranspose>()) {
     read += written * count(shape(1)) / static_cast<double>(shape(1)[0]);

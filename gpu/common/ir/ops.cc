@@ -14,9 +14,10 @@ namespace ingot::op {
 
 const char* NameOf(const Any& op) {
   static constexpr const char* kNames[] = {
-      "Input",         "Constant", "Quantized", "Range",    "Map",     "View", "Reshape",
-      "Concat",        "Gather",   "Scatter",   "Reduce",   "Scan",    "TopK", "Conv",
-      "ConvTranspose", "MatMul",   "Pool",      "Resample", "Softmax", "Norm", "Recurrent"};
+      "Input",   "Constant", "Quantized", "Range",   "Map",           "View",
+      "Reshape", "Concat",   "Gather",    "Scatter", "Reduce",        "Scan",
+      "TopK",    "Suppress", "RoiAlign",  "Conv",    "ConvTranspose", "MatMul",
+      "Pool",    "Resample", "Softmax",   "Norm",    "Recurrent"};
   static_assert(std::size(kNames) == std::variant_size_v<Any>);
   return kNames[op.index()];
 }

@@ -121,6 +121,28 @@ struct TopK {
   bool largest = true;
 };
 
+// Greedy non-maximum suppression of (boxes [B, N, 4], scores [B, C, N], most [1], settings [3]). A
+// box is its two low edges and its two high ones. The settings are a limit, a floor and a decay.
+// Each row of scores picks its best box above the floor, the earlier of equals, up to `most` times.
+// A pick drops each box whose intersection over union with it, x, is above the limit, and
+// multiplies the others' scores by exp(decay * x * x). The result is the int32 [B, C, count]
+// indices of the picks, and then -1.
+struct Suppress {
+  int64_t count = 1;
+  bool drops_at_limit = false;
+};
+
+// (x [N, C, H, W], regions [R, 4], int32 images [R]) gives [R, C, rows, columns]. A region is its
+// left, top, width and height in pixels; its image's index is clamped. Each of its bins is the mean
+// of a grid of bilinear samples, or with `takes_max` the greatest of their weighted pixels. Samples
+// more than a pixel outside the image are zero.
+struct RoiAlign {
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t samples = 0;  // Along each axis of a bin; 0 for its size, rounded up.
+  bool takes_max = false;
+};
+
 // A window that slides along one axis.
 struct Window {
   int64_t size = 1;
@@ -242,8 +264,8 @@ struct Recurrent {
 };
 
 using Any = std::variant<Input, Constant, Quantized, Range, Map, View, Reshape, Concat, Gather,
-                         Scatter, Reduce, Scan, TopK, Conv, ConvTranspose, MatMul, Pool, Resample,
-                         Softmax, Norm, Recurrent>;
+                         Scatter, Reduce, Scan, TopK, Suppress, RoiAlign, Conv, ConvTranspose,
+                         MatMul, Pool, Resample, Softmax, Norm, Recurrent>;
 
 // The name of the primitive's struct.
 const char* NameOf(const Any& op);

@@ -142,6 +142,13 @@ class Call {
   std::string operator()(const op::TopK& top) {
     return Add("axis", top.axis).Add("count", top.count).Named(top.largest ? "top_k" : "bottom_k");
   }
+  std::string operator()(const op::Suppress& suppress) {
+    return Add("count", suppress.count)
+        .Named(suppress.drops_at_limit ? "suppress_at_limit" : "suppress");
+  }
+  std::string operator()(const op::RoiAlign& align) {
+    return Add("samples", align.samples).Named(align.takes_max ? "roi_align_max" : "roi_align");
+  }
   std::string operator()(const op::Conv& conv) { return AddConvolution(conv).Named("conv"); }
   std::string operator()(const op::ConvTranspose& conv) {
     return AddConvolution(conv).Named("conv_transpose");

@@ -41,6 +41,10 @@ Tensor Run(const op::Resample& resample, Inputs inputs, const TensorType& type);
 Tensor Run(const op::Softmax& softmax, Inputs inputs, const TensorType& type);
 Tensor Run(const op::Norm& norm, Inputs inputs, const TensorType& type);
 
+// reference_detect.cc
+Tensor Run(const op::Suppress& suppress, Inputs inputs, const TensorType& type);
+Tensor Run(const op::RoiAlign& align, Inputs inputs, const TensorType& type);
+
 // reference_multiply.cc
 Tensor Run(const op::Conv& conv, Inputs inputs, const TensorType& type);
 Tensor Run(const op::ConvTranspose& conv, Inputs inputs, const TensorType& type);

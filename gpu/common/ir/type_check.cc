@@ -309,6 +309,35 @@ Result Infer(const op::TopK& top, Inputs inputs, Conditions& conditions) {
   return ValueType{ScalarType::kInt32, WithSize(inputs[0].shape, top.axis, top.count)};
 }
 
+Result Infer(const op::Suppress& suppress, Inputs inputs, Conditions& /*conditions*/) {
+  RETURN_IF_ERROR(CheckCount(inputs, 4));
+  const Sizes& scores = inputs[1].shape;
+  RETURN_IF_ERROR(
+      Require(scores.size() == 3 && inputs[1].scalar == ScalarType::kFloat32 &&
+                  inputs[0] == ValueType(ScalarType::kFloat32, {scores[0], scores[2], 4}),
+              "the boxes do not match the scores"));
+  RETURN_IF_ERROR(Require(inputs[2] == ValueType(ScalarType::kInt32, {1}) &&
+                              inputs[3] == ValueType(ScalarType::kFloat32, {3}),
+                          "the settings are malformed"));
+  return ValueType{ScalarType::kInt32, {scores[0], scores[1], suppress.count}};
+}
+
+Result Infer(const op::RoiAlign& align, Inputs inputs, Conditions& conditions) {
+  RETURN_IF_ERROR(CheckCount(inputs, 3));
+  const Sizes& x = inputs[0].shape;
+  const Sizes& images = inputs[2].shape;
+  RETURN_IF_ERROR(Require(x.size() == 4 && inputs[0].scalar == ScalarType::kFloat32 &&
+                              images.size() == 1 && inputs[2].scalar == ScalarType::kInt32 &&
+                              inputs[1] == ValueType(ScalarType::kFloat32, {images[0], 4}),
+                          "the regions do not match the images"));
+  constexpr char kEmpty[] = "there are no pixels to sample";
+  RETURN_IF_ERROR(Require(conditions.RequireAtMost(1, x[0] * x[2] * x[3], kEmpty), kEmpty));
+  RETURN_IF_ERROR(Require(align.rows > 0 && align.columns > 0 && align.samples >= 0 &&
+                              align.samples <= kMaxElements / std::max<int64_t>(align.samples, 1),
+                          "the numbers of bins and samples are out of range"));
+  return ValueType{ScalarType::kFloat32, {images[0], x[1], align.rows, align.columns}};
+}
+
 Result Infer(const op::Conv& conv, Inputs inputs, Conditions& conditions) {
   return InferConvolution(conv, inputs, false, conditions);
 }

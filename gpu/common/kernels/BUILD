@@ -10,6 +10,7 @@ cc_library(
         "//gpu/common/ir:ops",
         "//gpu/common/kernels/attention",
         "//gpu/common/kernels/depthwise",
+        "//gpu/common/kernels/detection",
         "//gpu/common/kernels/element_wise",
         "//gpu/common/kernels/intel:subgroup_matmul",
         "//gpu/common/kernels/matmul",

@@ -6,6 +6,7 @@
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/attention/attention.h"
 #include "gpu/common/kernels/depthwise/depthwise.h"
+#include "gpu/common/kernels/detection/detection.h"
 #include "gpu/common/kernels/element_wise/element_wise.h"
 #include "gpu/common/kernels/intel/subgroup_matmul.h"
 #include "gpu/common/kernels/matmul/matmul.h"
@@ -47,6 +48,8 @@ std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
   if (root.Is<op::Conv>()) return DepthwiseCandidates(context, limit);
   if (root.Is<op::Resample>()) return ResampleCandidates(context);
   if (root.Is<op::Scatter>()) return ScatterCandidates(context);
+  if (root.Is<op::Suppress>()) return SuppressCandidates(context);
+  if (root.Is<op::RoiAlign>()) return RoiAlignCandidates(context);
   return RowCandidates(context);
 }
 

@@ -44,7 +44,8 @@ int LaneAxis(const TaskContext& context) {
   const Node& root = context.root();
   if (context.task.is_element_wise) return MapLaneAxis(context);
   if (root.Is<op::MatMul>() || root.Is<op::Conv>()) return root.type.rank() - 1;
-  if (root.Is<op::Scatter>() || root.Is<op::TopK>()) return kNoAxis;
+  if (root.Is<op::RoiAlign>()) return 1;
+  if (root.Is<op::Scatter>() || root.Is<op::TopK>() || root.Is<op::Suppress>()) return kNoAxis;
 
   // These step along their own axes one element at a time.
   std::vector<int> stepped;

@@ -229,3 +229,56 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "fourier",
+    srcs = ["fourier.cc"],
+    hdrs = ["fourier.h"],
+    deps = [
+        ":formulas",
+        ":movement",
+        ":value",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:tensor",
+        "//gpu/common/ir:type_check",
+        "//gpu/common/ir:value_type",
+        "@abseil-cpp//absl/functional:function_ref",
+    ],
+)
+
+cc_library(
+    name = "random",
+    srcs = ["random.cc"],
+    hdrs = ["random.h"],
+    deps = [
+        ":formulas",
+        ":movement",
+        ":value",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/import:source_model",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:type_check",
+        "//gpu/common/ir:value_type",
+        "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "suppression",
+    srcs = ["suppression.cc"],
+    hdrs = ["suppression.h"],
+    deps = [
+        ":formulas",
+        ":movement",
+        ":value",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)

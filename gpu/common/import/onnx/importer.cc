@@ -18,6 +18,7 @@
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/random.h"
 #include "gpu/common/import/model_file.h"
 #include "gpu/common/import/onnx/frame.h"
 #include "gpu/common/import/onnx/node.h"
@@ -31,10 +32,10 @@
 namespace ingot::onnx {
 namespace {
 
-std::array<absl::Span<const Operator>, 9> Tables() {
-  return {MathOperators(),      ReductionOperators(), AttentionOperators(),
-          MovementOperators(),  WindowOperators(),    SamplingOperators(),
-          QuantizedOperators(), RecurrentOperators(), SequenceOperators()};
+std::array<absl::Span<const Operator>, 12> Tables() {
+  return {MathOperators(),   ReductionOperators(), AttentionOperators(), MovementOperators(),
+          WindowOperators(), SamplingOperators(),  PointOperators(),     FourierOperators(),
+          RandomOperators(), QuantizedOperators(), RecurrentOperators(), SequenceOperators()};
 }
 
 DeclaredPort PortOf(const ValueInfoProto& info) {
@@ -106,7 +107,13 @@ class Model final : public SourceModel {
   }
 
   absl::StatusOr<Graph> Lower(const std::vector<Feed>& feeds, Refusal known) const override {
-    return LowerModel(file_, proto_, definitions_, feeds, std::move(known));
+    if (!Draws()) return LowerModel(file_, proto_, definitions_, feeds, std::move(known));
+    std::vector<Feed> with_counter = feeds;
+    with_counter.push_back(lower::RunCounter());
+    ASSIGN_OR_RETURN(Graph graph,
+                     LowerModel(file_, proto_, definitions_, with_counter, std::move(known)));
+    RETURN_IF_ERROR(lower::CountRuns(graph));
+    return graph;
   }
 
   absl::StatusOr<std::vector<std::string>> ExternalFiles() const override {
@@ -130,6 +137,17 @@ class Model final : public SourceModel {
   }
 
  private:
+  bool Draws() const {
+    for (const GraphProto* graph : Graphs()) {
+      for (const NodeProto& node : graph->nodes) {
+        for (const Operator& row : RandomOperators()) {
+          if (node.op_type == row.name && IsStandardDomain(node.domain)) return true;
+        }
+      }
+    }
+    return false;
+  }
+
   // The main one, and the subgraphs and functions that it leads to.
   std::vector<const GraphProto*> Graphs() const {
     std::vector<const GraphProto*> graphs = {&proto_.graph};

@@ -7,21 +7,17 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
-#include "gpu/common/base/tensor_type.h"
-#include "gpu/common/import/lower/formulas.h"
-#include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/operands.h"
 #include "gpu/common/import/lower/ratio.h"
 #include "gpu/common/import/lower/resize.h"
 #include "gpu/common/import/lower/size_arithmetic.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/onnx/node.h"
-#include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/size.h"
 #include "gpu/common/ir/type_check.h"
 #include "gpu/common/ir/value_type.h"
 
-// Resizing, and sampling at given points.
+// Resizing.
 namespace ingot::onnx {
 
 using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
@@ -222,85 +218,7 @@ Results ImportResize(Node& node) {
   return Resize(node[0], axes);
 }
 
-// A whole position, held as a float, and its share of a sample.
-struct Tap {
-  Value position;
-  Value weight;
-};
-
-std::vector<Tap> FilterTaps(Value at, Filter filter) {
-  if (filter == Filter::kNearest)
-    return {{.position = Round(at), .weight = at.graph().Filled({}, 1)}};
-  const Value first = Floor(at);
-  const Value t = at - first;
-  if (filter == Filter::kLinear)
-    return {{.position = first, .weight = 1 - t}, {.position = first + 1, .weight = t}};
-  constexpr double kA = -0.75;
-  const auto near = [](Value d) { return (d * (kA + 2) - (kA + 3)) * d * d + 1; };
-  const auto far = [](Value d) { return (((d - 5) * d + 8) * d - 4) * kA; };
-  return {{.position = first - 1, .weight = far(t + 1)},
-          {.position = first, .weight = near(t)},
-          {.position = first + 1, .weight = near(1 - t)},
-          {.position = first + 2, .weight = far(2 - t)}};
-}
-
-enum GridPadding { kZeros, kBorder, kReflection };
-
-Tap BringInside(Tap tap, const Size& size, int padding, bool align_corners) {
-  if (padding == kReflection && size.max() > 1) {
-    const Size period = Size::Max(align_corners ? 2 * (size - 1) : 2 * size, 1);
-    const Value phase =
-        FloorRemainder(tap.position, tap.position.graph().SizeValue(period, ScalarType::kFloat32));
-    tap.position = Min(phase, period - (align_corners ? 0 : 1) - phase);
-  }
-  const Value inside = Clamp(tap.position, 0, size - 1);
-  return {.position = inside,
-          .weight =
-              padding == kZeros ? Select(Equal(inside, tap.position), tap.weight, 0) : tap.weight};
-}
-
-Results ImportGridSample(Node& node) {
-  constexpr Filter kFilters[] = {Filter::kLinear, Filter::kLinear, Filter::kNearest, Filter::kCubic,
-                                 Filter::kCubic};
-  const Filter filter =
-      kFilters[node.Choice("mode", {"linear", "bilinear", "nearest", "cubic", "bicubic"})];
-  const int padding = node.Choice("padding_mode", {"zeros", "border", "reflection"});
-  const bool align = node.Flag("align_corners");
-  const Value x = node[0];
-  const int count = x.rank() - 2;
-  if (count < 1 || count > 3) return node.Refuse(absl::StrCat("an input of rank ", x.rank()));
-  const Value grid = ReshapeInferring(node[1], {x.size(0), 1, -1, count});
-
-  const auto half = [&](const Size& size) -> Operand {
-    if (size.is_fixed()) return static_cast<double>(size.value()) / 2;
-    return node.graph().SizeValue(size, ScalarType::kFloat32) * 0.5;
-  };
-
-  // Their positions are int32, in the flattened image.
-  std::vector<Tap> taps = {{.position = node.graph().Filled({ScalarType::kInt32, {}}, 0),
-                            .weight = node.graph().Filled({}, 1)}};
-  for (int i = 0; i < count; ++i) {
-    const Size size = x.size(i + 2);
-    const Value at = grid.At(3, count - 1 - i) * half(align ? size - 1 : size) + half(size - 1);
-    std::vector<Tap> product;
-    for (const Tap& raw : FilterTaps(at, filter)) {
-      const Tap tap = BringInside(raw, size, padding, align);
-      const Value index = tap.position.Cast(ScalarType::kInt32);
-      for (const Tap& outer : taps)
-        product.push_back(
-            {.position = outer.position * size + index, .weight = outer.weight * tap.weight});
-    }
-    taps = std::move(product);
-  }
-  const Value image = ReshapeInferring(x, {x.size(0), x.size(1), -1});
-  std::optional<Value> sum;
-  for (const Tap& tap : taps)
-    sum = Plus(image.Apply(op::Gather{2}, {tap.position}) * tap.weight, sum);
-  return sum->Reshape(Join({x.sizes(0, 2), node[1].sizes(1, count + 1)}));
-}
-
 constexpr Operator kOperators[] = {
-    {"GridSample", ImportGridSample},
     {"Resize", ImportResize,
      "Integers only by `nearest`. `tf_crop_and_resize` only by sizes. `align_corners` not with a "
      "scale that gives a fractional size."},

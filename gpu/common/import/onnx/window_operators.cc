@@ -21,7 +21,7 @@
 #include "gpu/common/ir/type_check.h"
 #include "gpu/common/ir/value_type.h"
 
-// Convolutions, pooling and Fourier transforms.
+// Convolutions, pooling and window functions.
 namespace ingot::onnx {
 
 using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
@@ -209,69 +209,6 @@ Results ImportLrn(Node& node) {
       node.Float("beta", 0.75f));
 }
 
-// `x` ends in an axis of samples and one of real, or real and imaginary, parts. A product with the
-// transform's matrix suits a GPU at the sizes that models use.
-Value Fourier(Value x, bool onesided, bool inverse) {
-  constexpr int64_t kMaxLength = 4096;
-  const int64_t length = x.FixedSize(-2);
-  const int64_t parts = x.FixedSize(-1);
-  if (length < 1 || length > kMaxLength || parts < 1 || parts > 2) {
-    return x.graph().Refuse(absl::StrCat("a transform of ", length, " x ", parts, " values"));
-  }
-  const int64_t bins = onesided ? length / 2 + 1 : length;
-  const double turn = (inverse ? 2 : -2) * std::numbers::pi / static_cast<double>(length);
-  const double scale = inverse ? 1 / static_cast<double>(length) : 1;
-  if (!x.graph().ReserveTable(length * parts * bins * 8)) return x;
-  std::vector<float> matrix;
-  matrix.reserve(length * parts * bins * 2);
-  for (int64_t row = 0; row < length * parts; ++row) {
-    for (int64_t bin = 0; bin < bins; ++bin) {
-      const double quarter = row % parts == 0 ? 0 : std::numbers::pi / 2;
-      const double angle = turn * static_cast<double>(row / parts * bin % length) + quarter;
-      matrix.push_back(static_cast<float>(scale * std::cos(angle)));
-      matrix.push_back(static_cast<float>(scale * std::sin(angle)));
-    }
-  }
-  const Sizes leading = x.sizes(0, x.rank() - 2);
-  const Value basis =
-      x.graph().Constant(Tensor::OfFloats({length * parts, bins * 2}, std::move(matrix)));
-  return MatMul(x.Reshape(Join({leading, {length * parts}})), basis)
-      .Reshape(Join({leading, {bins, 2}}));
-}
-
-Results ImportDft(Node& node) {
-  // Set 20 made the axis an input, and changed its default.
-  const int64_t default_axis = node.opset() < 20 ? 1 : -2;
-  const int axis = node[0].Axis(node.Has(2) ? node[2].Int() : node.Int("axis", default_axis));
-  const bool onesided = node.Flag("onesided");
-  const bool inverse = node.Flag("inverse");
-  if (onesided && inverse) return node.Refuse("a one-sided inverse");
-  const Sizes none(node[0].rank());
-  const Size growth = node.Has(1) ? node[1].AsSize() - node[0].size(axis) : 0;
-  const Value x = node[0].Pad(none, WithSize(none, axis, growth));
-  return Fourier(x.MoveAxis(axis, -2), onesided, inverse).MoveAxis(-2, axis);
-}
-
-Results ImportStft(Node& node) {
-  const Value signal = node[0].rank() == 2 ? Unsqueeze(node[0], {2}) : node[0];
-  const int64_t step = node[1].Int();
-  const int64_t length =
-      node.Has(3) ? node[3].Int() : node.graph().Fixed(node[2].count(), "the length of the window");
-  constexpr char kProblem[] = "the frames do not fit the signal";
-  if (!node.Require(step > 0 && length > 0, kProblem) ||
-      !node.graph().RequireAtMost(length, signal.size(1), kProblem)) {
-    return node.Failed();
-  }
-  const Size count = (signal.size(1) - length) / step + 1;
-  Value frames = signal.Apply(op::View{.axes = {{.size = signal.size(0), .source = 0},
-                                                {.size = count, .source = 1, .step = step},
-                                                {.size = length, .source = 1},
-                                                {.size = signal.size(2), .source = 2}},
-                                       .start = {0, 0, 0}});
-  if (node.Has(2)) frames = frames * node[2].Along(0, 2);
-  return Fourier(frames, node.Flag("onesided", true), false);
-}
-
 Value CosineWindow(Node& node, double constant, double first, double second) {
   constexpr double kTurn = 2 * std::numbers::pi;
   const Size size = node[0].AsSize();
@@ -322,14 +259,12 @@ constexpr Operator kOperators[] = {
     {"BlackmanWindow", ImportBlackmanWindow},
     {"Conv", ImportConv},
     {"ConvTranspose", ImportConvTranspose},
-    {"DFT", ImportDft, "Up to 4,096 samples. No one-sided inverse."},
     {"HammingWindow", ImportHammingWindow},
     {"HannWindow", ImportHannWindow},
     {"LpPool", ImportLpPool},
     {"LRN", ImportLrn},
     {"MaxPool", ImportMaxPool},
     {"MaxUnpool", ImportMaxUnpool, "No `output_shape` other than the natural one."},
-    {"STFT", ImportStft, "Frames of up to 4,096 samples."},
     {"com.microsoft.FusedConv", ImportFusedConv},
 };
 

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,17 +15,21 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/string_view.h"
+#include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/limits.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/operands.h"
+#include "gpu/common/import/lower/random.h"
 #include "gpu/common/import/lower/value.h"
+#include "gpu/common/import/model_file.h"
 #include "gpu/common/import/refusal.h"
 #include "gpu/common/import/source_model.h"
+#include "gpu/common/import/tflite/file.h"
 #include "gpu/common/import/tflite/node.h"
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/import/tflite/tensors.h"
+#include "gpu/common/import/tflite/variables.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
@@ -35,6 +42,21 @@ namespace {
 
 using lower::Lowering;
 using lower::Value;
+using Code = schema::Builtin;
+
+constexpr char kWrongCount[] = "the number of outputs is wrong";
+
+Quantization PortQuantization(const schema::Tensor& tensor) {
+  const Scales scales = ScalesOf(tensor).value_or(Scales());
+  if (scales.scales.size() != 1) return {};
+  return {.scale = scales.scales[0], .zero_point = static_cast<int32_t>(scales.zero_points[0])};
+}
+
+// A recurrent layer's state is kept as floats.
+Quantization PortQuantization(const Variable& variable) {
+  return variable.like && !variable.is_recurrent ? PortQuantization(*variable.like)
+                                                 : Quantization();
+}
 
 // Whether the floats computed from node `first` on are all copies of earlier ones.
 bool OnlyMoves(const Builder& builder, ValueId first) {
@@ -55,19 +77,25 @@ class Frame {
   struct Slot {
     Value raw;
     Value real;
+    std::optional<Value> imaginary;  // Of a complex tensor, whose real part is the other two.
   };
 
-  Frame(const File* file, Lowering* graph, const schema::Subgraph* subgraph, int depth)
-      : file_(*file), graph_(*graph), subgraph_(*subgraph), depth_(depth) {}
+  Frame(Context* context, Lowering* graph, const schema::Subgraph* subgraph, int depth)
+      : context_(*context),
+        file_(context->file),
+        graph_(*graph),
+        subgraph_(*subgraph),
+        depth_(depth) {}
 
   const schema::Tensor& tensor(int64_t index) const { return *subgraph_.tensors()->Get(index); }
-  ScalarType TypeOf(int64_t index) { return OrDefault(ScalarTypeOf(tensor(index))); }
-  Scales ScalesAt(int64_t index) { return OrDefault(ScalesOf(tensor(index))); }
+  Context& context() const { return context_; }
+  const schema::Subgraph& subgraph() const { return subgraph_; }
 
-  Quantization PortQuantization(int64_t index) {
-    const Scales scales = ScalesAt(index);
-    if (scales.scales.size() != 1) return {};
-    return {.scale = scales.scales[0], .zero_point = static_cast<int32_t>(scales.zero_points[0])};
+  ScalarType TypeOf(int64_t index) {
+    return IsHandle(index) ? ScalarType::kInt32 : OrDefault(ScalarTypeOf(tensor(index)));
+  }
+  Scales ScalesAt(int64_t index) {
+    return IsHandle(index) ? Scales() : OrDefault(ScalesOf(tensor(index)));
   }
 
   // With `on_steps`, a real value is known to need no rounding.
@@ -97,10 +125,17 @@ class Frame {
   }
 
   void Guess(int64_t index);
-  void Run(const std::vector<const schema::Operator*>& operators);
+  void Run(const std::vector<Placed>& operators);
   std::vector<Value> Call(int index, const std::vector<Value>& arguments);
 
  private:
+  bool IsHandle(int64_t index) const {
+    return tensor(index).type() == schema::ElementType::RESOURCE;
+  }
+  bool IsComplex(int64_t index) const {
+    return index != kAbsent && tensor(index).type() == schema::ElementType::COMPLEX64;
+  }
+
   template <typename T>
   T OrDefault(absl::StatusOr<T> result) {
     if (result.ok()) return *std::move(result);
@@ -170,8 +205,11 @@ class Frame {
     return graph_.Invalid(absl::StrCat("tensor \"", NameOf(tensor(index)), "\" has no value"));
   }
 
+  std::vector<Value> Apply(const schema::Operator& stored, bool to_imaginary_parts = false);
+  void LowerComplex(const schema::Operator& stored);
   void Lower(const schema::Operator& stored);
 
+  Context& context_;
   const File& file_;
   Lowering& graph_;
   const schema::Subgraph& subgraph_;
@@ -187,14 +225,81 @@ class FrameNode final : public Node {
   Value Raw(int index) const override {
     return Has(index) ? frame_.Get(stored().inputs()->Get(index)).raw : (*this)[index];
   }
-  ScalarType OutputType() const override { return frame_.TypeOf(stored().outputs()->Get(0)); }
+  ScalarType OutputType(int output) const override {
+    return frame_.TypeOf(stored().outputs()->Get(output));
+  }
+  Value Imaginary(int index) const override {
+    const auto part =
+        Has(index) ? frame_.Get(stored().inputs()->Get(index)).imaginary : std::nullopt;
+    return part ? *part : Invalid("the input is not complex");
+  }
+
+  Context& context() const override { return frame_.context(); }
+  const schema::Subgraph& subgraph() const override { return frame_.subgraph(); }
   std::vector<Value> Call(int subgraph, const std::vector<Value>& arguments) const override {
     return frame_.Call(subgraph, arguments);
   }
 
+  std::optional<Value> KeptState(int index) const override {
+    const auto found = context().held.find(VariableAt(index));
+    return found == context().held.end() ? std::nullopt : std::optional(found->second);
+  }
+  void KeepState(int index, Value state) const override {
+    if (KeptState(index)) context().held.insert_or_assign(VariableAt(index), state);
+  }
+
  private:
+  int VariableAt(int index) const {
+    return Has(index) ? context().variables.NumberOf(frame_.tensor(stored().inputs()->Get(index)))
+                      : kAbsent;
+  }
+
   Frame& frame_;
 };
+
+std::vector<Value> Frame::Apply(const schema::Operator& stored, bool to_imaginary_parts) {
+  std::vector<std::optional<Value>> inputs;
+  for (int64_t index : ToVector(stored.inputs())) {
+    inputs.push_back(index == kAbsent ? std::nullopt : std::optional(Get(index).real));
+    if (to_imaginary_parts && IsComplex(index)) inputs.back() = Get(index).imaginary;
+  }
+  FrameNode node({&graph_, std::move(inputs)}, &stored, this);
+  return file_.kinds[stored.code()].supported->lower(node).values;
+}
+
+void Frame::LowerComplex(const schema::Operator& stored) {
+  const Code code = file_.CodeOf(stored);
+  const std::vector<int64_t> outputs = ToVector(stored.outputs());
+  const auto is_among = [code](std::initializer_list<Code> codes) {
+    return std::ranges::count(codes, code) > 0;
+  };
+  const bool gives_complex = !outputs.empty() && IsComplex(outputs[0]);
+  const bool moves =
+      is_among({Code::BROADCAST_TO, Code::CONCATENATION, Code::EXPAND_DIMS, Code::GATHER,
+                Code::GATHER_ND, Code::PACK, Code::PAD, Code::RESHAPE, Code::REVERSE_V2,
+                Code::SLICE, Code::SPLIT, Code::SPLIT_V, Code::SQUEEZE, Code::STRIDED_SLICE,
+                Code::TILE, Code::TRANSPOSE, Code::UNPACK});
+  if (gives_complex
+          ? !moves && code != Code::RFFT2D
+          : !is_among({Code::COMPLEX_ABS, Code::IMAG, Code::RANK, Code::REAL, Code::SHAPE})) {
+    graph_.Refuse("the type complex64");
+    return;
+  }
+  std::vector<Value> parts = Apply(stored);
+  if (moves) {
+    for (Value part : Apply(stored, true)) parts.push_back(part);
+  }
+  const size_t count = outputs.size();
+  if (!graph_.Require(parts.size() == count * (gives_complex ? 2 : 1), kWrongCount)) return;
+  for (size_t i = 0; i < count; ++i) {
+    if (gives_complex) {
+      slots_.insert_or_assign(
+          outputs[i], Slot{.raw = parts[i], .real = parts[i], .imaginary = parts[count + i]});
+    } else {
+      Define(outputs[i], parts[i]);
+    }
+  }
+}
 
 void Frame::Lower(const schema::Operator& stored) {
   graph_.BeginOperator(file_.OriginOf(subgraph_, stored), BytesOfLists(stored));
@@ -202,18 +307,20 @@ void Frame::Lower(const schema::Operator& stored) {
     return;
   }
   const std::vector<int64_t> outputs = ToVector(stored.outputs());
-  std::vector<std::optional<Value>> inputs;
-  const Scales scales = ScalesAt(outputs[0]);
-  bool same_scales = std::all_of(outputs.begin(), outputs.end(),
-                                 [&](int64_t output) { return ScalesAt(output) == scales; });
-  for (int64_t index : ToVector(stored.inputs())) {
-    inputs.push_back(index == kAbsent ? std::nullopt : std::optional(Get(index).real));
-    if (inputs.back() && IsFloat(inputs.back()->scalar())) same_scales &= ScalesAt(index) == scales;
+  const std::vector<int64_t> inputs = ToVector(stored.inputs());
+  const auto is_complex = [&](int64_t index) { return IsComplex(index); };
+  if (std::ranges::any_of(inputs, is_complex) || std::ranges::any_of(outputs, is_complex))
+    return LowerComplex(stored);
+  const Scales scales = outputs.empty() ? Scales() : ScalesAt(outputs[0]);
+  bool same_scales =
+      std::ranges::all_of(outputs, [&](int64_t output) { return ScalesAt(output) == scales; });
+  for (int64_t index : inputs) {
+    if (index != kAbsent && IsFloat(Get(index).real.scalar()))
+      same_scales &= ScalesAt(index) == scales;
   }
   const ValueId first = graph_.builder().size();
-  FrameNode node({&graph_, std::move(inputs)}, &stored, this);
-  const std::vector<Value> results = file_.kinds[stored.code()].supported->lower(node).values;
-  if (!graph_.Require(results.size() == outputs.size(), "the number of outputs is wrong")) return;
+  const std::vector<Value> results = Apply(stored);
+  if (!graph_.Require(results.size() == outputs.size(), kWrongCount)) return;
   const bool on_steps = same_scales && OnlyMoves(graph_.builder(), first);
   for (size_t i = 0; i < outputs.size(); ++i) Define(outputs[i], results[i], on_steps);
 }
@@ -226,11 +333,14 @@ void Frame::Guess(int64_t index) {
       graph_.Guess(ValueType(ScalarTypeOf(tensor(index)).value_or(ScalarType::kFloat32), shape));
   const absl::StatusOr<Scales> scales = ScalesOf(tensor(index));
   const bool is_real = IsFloat(raw.scalar()) || (scales.ok() && !scales->scales.empty());
-  slots_.insert_or_assign(index, Slot{.raw = raw, .real = is_real ? raw.Float() : raw});
+  slots_.insert_or_assign(index,
+                          Slot{.raw = raw,
+                               .real = is_real ? raw.Float() : raw,
+                               .imaginary = IsComplex(index) ? std::optional(raw) : std::nullopt});
 }
 
-void Frame::Run(const std::vector<const schema::Operator*>& operators) {
-  for (const schema::Operator* stored : operators) {
+void Frame::Run(const std::vector<Placed>& operators) {
+  for (const auto& [subgraph, stored] : operators) {
     if (!graph_.ok()) return;
     Lower(*stored);
     if (!graph_.Recover()) continue;
@@ -247,43 +357,131 @@ std::vector<Value> Frame::Call(int index, const std::vector<Value>& arguments) {
   if (depth_ >= kNestingLimit.most) return {graph_.Fail(kNestingLimit.Passed())};
   graph_.CountStep(BytesOfLists(*callee));
   const int caller = graph_.builder().origin();
-  Frame frame(&file_, &graph_, callee, depth_ + 1);
+  Frame frame(&context_, &graph_, callee, depth_ + 1);
   for (int i = 0; i < arguments.size(); ++i) frame.Define(callee->inputs()->Get(i), arguments[i]);
-  frame.Run(ToVector(callee->operators()));
+  frame.Run(OperatorsOf(*callee));
   graph_.builder().ResumeOrigin(caller);
   std::vector<Value> results;
   for (int64_t output : ToVector(callee->outputs())) results.push_back(frame.Get(output).real);
   return results;
 }
 
-}  // namespace
-
-std::string PortName(const schema::Tensor& tensor, absl::string_view role, size_t position) {
-  return NameOf(tensor).empty() ? absl::StrCat(role, "_", position) : NameOf(tensor);
+// Gives each variable that the function uses its value before the run: a hidden input, or its start
+// if nothing changes it. Gives those inputs, by number.
+std::map<int, Value> OpenVariables(Lowering& graph, Frame& frame, const Selection& selection,
+                                   const std::set<int>& used, std::vector<StatePair>& states) {
+  Context& context = frame.context();
+  for (const auto& [subgraph, op] : selection.initializers) {
+    graph.BeginOperator(context.file.OriginOf(*subgraph, *op));
+    frame.Call(op->options_as_CallOnceOptions()->subgraph(), {});
+    graph.Recover();
+  }
+  const std::map<int, Value> starts = std::exchange(context.held, {});
+  std::map<int, Value> inputs;
+  for (int number : used) {
+    const Variable& variable = context.variables[number];
+    graph.BeginOperator({.kind = "variable", .name = variable.input});
+    StatePair pair = {.input = variable.input, .output = variable.output};
+    ValueType type;
+    if (const auto start = starts.find(number); start != starts.end()) {
+      if (!start->second.IsConstant()) graph.Refuse("a start that is not constant");
+      graph.Recover();
+      context.held.emplace(number, start->second);
+      if (!variable.changes || !start->second.IsConstant()) continue;
+      absl::StatusOr<Tensor> folded = graph.folder().Fold(start->second.id());
+      if (folded.ok()) {
+        pair.start = *std::move(folded);
+      } else {
+        graph.Fail(folded.status());
+      }
+      type = start->second.type();
+    } else if (variable.is_recurrent ? selection.keeps_variables
+                                     : variable.like && variable.changes) {
+      const ScalarType scalar = ScalarTypeOf(*variable.like).value_or(ScalarType::kFloat32);
+      type = ValueType(variable.is_recurrent ? ScalarType::kFloat32 : scalar,
+                       ToVector(variable.like->shape()));
+    } else {
+      continue;
+    }
+    const Value input =
+        graph.Input({.name = variable.input, .type = type}, PortQuantization(variable));
+    inputs.emplace(number, input);
+    context.held.insert_or_assign(number, input);
+    states.push_back(std::move(pair));
+  }
+  return inputs;
 }
 
-absl::StatusOr<Graph> LowerModel(const File& file, const std::vector<Feed>& feeds, Refusal known) {
+void CloseVariables(Lowering& graph, const Context& context, const std::map<int, Value>& inputs) {
+  for (const auto& [number, before] : inputs) {
+    const Variable& variable = context.variables[number];
+    const Value after = context.held.at(number);
+    graph.BeginOperator({.kind = "variable", .name = variable.input});
+    if (after.type() != before.type() &&
+        (after.shape().is_fixed() || after.rank() != before.rank() ||
+         after.scalar() != before.scalar())) {
+      graph.Refuse(absl::StrCat("changing a variable from ", NameOf(before.scalar()), " ",
+                                ShapeText(before.shape()), " to ", NameOf(after.scalar()), " ",
+                                ShapeText(after.shape())));
+    }
+    graph.RequireEqual(after.shape(), before.shape(), "a variable must keep its shape");
+    graph.builder().Output(variable.output, after.Reshape(before.shape()).id(),
+                           PortQuantization(variable));
+    graph.Recover();
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Graph> LowerModel(const File& file, const Variables& variables,
+                                 const Selection& selection, const std::vector<Feed>& feeds,
+                                 Refusal known) {
+  const schema::Subgraph& subgraph = *selection.function.subgraph;
+  const DeclaredPorts ports = selection.function.Ports();
   Lowering graph(std::move(known), SymbolsOf(feeds));
-  Frame frame(&file, &graph, &file.main(), 0);
+  Context context = {.file = file, .variables = variables};
+  Frame frame(&context, &graph, &subgraph, 0);
+  std::vector<std::string> input_aliases;
   for (int i = 0; i < feeds.size(); ++i) {
-    const int index = file.main().inputs()->Get(i);
+    const int index = subgraph.inputs()->Get(i);
     if (!ScalarTypeOf(frame.tensor(index)).ok()) {  // `known` has that too.
       frame.Guess(index);
       continue;
     }
     graph.BeginOperator({.kind = "input", .name = feeds[i].name});
-    frame.Define(index, graph.Input(feeds[i], frame.PortQuantization(index)));
+    frame.Define(index, graph.Input(feeds[i], PortQuantization(frame.tensor(index))));
+    if (!feeds[i].value) input_aliases.push_back(ports.inputs[i].alias);
     graph.Recover();
   }
-  frame.Run(file.operators);
-  for (int position : file.outputs) {
-    const int index = file.main().outputs()->Get(position);
-    const std::string name = PortName(frame.tensor(index), "output", position);
+  const std::vector<Placed> reached = file.Reached(selection.operators);
+  std::vector<StatePair> states;
+  const std::map<int, Value> kept =
+      OpenVariables(graph, frame, selection, variables.UsedBy(reached), states);
+  const bool draws = std::ranges::any_of(reached, [&](const Placed& placed) {
+    const Code code = file.CodeOf(*placed.op);
+    return code == Code::MULTINOMIAL || code == Code::RANDOM_STANDARD_NORMAL ||
+           code == Code::RANDOM_UNIFORM;
+  });
+  if (draws) graph.Input(lower::RunCounter());
+
+  frame.Run(selection.operators);
+  for (int position : selection.outputs) {
+    const int index = subgraph.outputs()->Get(position);
+    const std::string& name = ports.outputs[position].name;
     graph.BeginOperator({.kind = "output", .name = name});
-    graph.builder().Output(name, frame.Get(index).raw.id(), frame.PortQuantization(index));
+    if (const auto type = ScalarTypeOf(frame.tensor(index)); !type.ok()) graph.Fail(type.status());
+    graph.builder().Output(name, frame.Get(index).raw.id(), PortQuantization(frame.tensor(index)));
     graph.Recover();
   }
-  return std::move(graph).Finish();
+  CloseVariables(graph, context, kept);
+
+  ASSIGN_OR_RETURN(Graph lowered, std::move(graph).Finish());
+  for (size_t i = 0; i < input_aliases.size(); ++i) lowered.inputs[i].alias = input_aliases[i];
+  for (size_t i = 0; i < selection.outputs.size(); ++i)
+    lowered.outputs[i].alias = ports.outputs[selection.outputs[i]].alias;
+  lowered.states = std::move(states);
+  if (draws) RETURN_IF_ERROR(lower::CountRuns(lowered));
+  return lowered;
 }
 
 }  // namespace ingot::tflite

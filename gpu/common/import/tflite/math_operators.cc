@@ -21,7 +21,7 @@
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/value_type.h"
 
-// Element-wise operators, reductions and control flow.
+// Element-wise operators and reductions.
 namespace ingot::tflite {
 namespace {
 
@@ -123,29 +123,6 @@ Results ImportSegmentSum(Node& node) {
                          op::Combine::kSum);
 }
 
-Results ImportIf(Node& node) {
-  const auto& options = node.Options<schema::IfOptions>();
-  return node.Call(node[0].Int() != 0 ? options.then_subgraph() : options.else_subgraph(),
-                   node.Inputs(1));
-}
-
-Results ImportWhile(Node& node) {
-  const auto& options = node.Options<schema::WhileOptions>();
-  std::vector<Value> state = node.Inputs();
-  while (true) {
-    const std::vector<Value> proceed = node.Call(options.condition_subgraph(), state);
-    if (!node.Require(proceed.size() == 1, "the condition is not one value")) return state;
-    if (proceed[0].Int() == 0) return state;
-    state = node.Call(options.body_subgraph(), state);
-  }
-}
-
-Results ImportComposite(Node& node) {
-  const schema::CompositeOptions* options = node.stored().later_options_as_CompositeOptions();
-  if (!options) return node.Invalid("the decomposition is missing");
-  return node.Call(options->subgraph(), node.Inputs());
-}
-
 constexpr Operator kOperators[] = {
     {Code::ABS, Unary<MapOp::kAbs>},
     {Code::ADD, Arithmetic<MapOp::kAdd, schema::AddOptions>},
@@ -173,7 +150,6 @@ constexpr Operator kOperators[] = {
     {Code::GREATER, Binary<Greater>},
     {Code::GREATER_EQUAL, Binary<GreaterEqual>},
     {Code::HARD_SWISH, Unary<HardSwish>},
-    {Code::IF, ImportIf, "The condition is constant."},
     {Code::LEAKY_RELU, ImportLeakyRelu},
     {Code::LESS, Binary<Less>},
     {Code::LESS_EQUAL, Binary<LessEqual>},
@@ -211,7 +187,6 @@ constexpr Operator kOperators[] = {
     {Code::SQRT, Unary<MapOp::kSqrt>},
     {Code::SQUARE, Unary<Square>},
     {Code::SQUARED_DIFFERENCE, Binary<SquaredDifference>},
-    {Code::STABLEHLO_COMPOSITE, ImportComposite},
     {Code::SUB, Arithmetic<MapOp::kSubtract, schema::SubOptions>},
     {Code::SUM, Reduction<op::Combine::kSum>},
     {Code::TANH, Unary<MapOp::kTanh>},
@@ -220,7 +195,6 @@ constexpr Operator kOperators[] = {
     {Code::UNSORTED_SEGMENT_MIN, UnsortedSegments<op::Combine::kMin>},
     {Code::UNSORTED_SEGMENT_PROD, UnsortedSegments<op::Combine::kProduct>},
     {Code::UNSORTED_SEGMENT_SUM, UnsortedSegments<op::Combine::kSum>},
-    {Code::WHILE, ImportWhile, "The number of turns does not depend on the inputs' values."},
 };
 
 }  // namespace

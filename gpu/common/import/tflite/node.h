@@ -2,6 +2,8 @@
 #define INGOT_GPU_COMMON_IMPORT_TFLITE_NODE_H_
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -9,9 +11,19 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/operands.h"
 #include "gpu/common/import/lower/value.h"
+#include "gpu/common/import/tflite/file.h"
 #include "gpu/common/import/tflite/schema_generated.h"
+#include "gpu/common/import/tflite/variables.h"
 
 namespace ingot::tflite {
+
+// What all the subgraphs of one import share.
+struct Context {
+  const File& file;
+  const Variables& variables;
+  // What the variables hold at this point, by their numbers: the values as they are stored.
+  std::map<int, lower::Value> held;
+};
 
 // One operator of a subgraph. Its inputs are real numbers: float16 and quantized tensors arrive as
 // float32. A result is converted to the type of its tensor, and quantized if it is a float.
@@ -38,8 +50,18 @@ class Node : public lower::Operands {
 
   // An input's integers as they are stored.
   virtual Value Raw(int index) const = 0;
-  virtual ScalarType OutputType() const = 0;
+  virtual ScalarType OutputType(int output = 0) const = 0;
+  // An input of complex numbers arrives as its real part. A complex output takes two results.
+  virtual Value Imaginary(int index) const = 0;
+
+  virtual Context& context() const = 0;
+  virtual const schema::Subgraph& subgraph() const = 0;
   virtual std::vector<Value> Call(int subgraph, const std::vector<Value>& arguments) const = 0;
+
+  // The state in a recurrent layer's variable input, as floats. Nothing unless it is kept between
+  // runs: the layer then starts from zeros, and KeepState does nothing.
+  virtual std::optional<Value> KeptState(int index) const = 0;
+  virtual void KeepState(int index, Value state) const = 0;
 
  private:
   const schema::Operator& stored_;
@@ -56,8 +78,10 @@ absl::Span<const Operator> MathOperators();
 absl::Span<const Operator> MovementOperators();
 absl::Span<const Operator> LayerOperators();
 absl::Span<const Operator> RecurrentOperators();
+absl::Span<const Operator> ControlOperators();
+absl::Span<const Operator> SignalOperators();
+absl::Span<const Operator> DetectionOperators();
 
-lower::Results ImportDetectionPostProcess(Node& node);
 lower::Value Weights(Node& node, int index);
 lower::Value Activate(lower::Value x, schema::Activation activation);
 
