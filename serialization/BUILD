@@ -63,6 +63,7 @@ cc_library(
     deps = [
         ":plan",
         ":run_sizes",
+        ":signature",
         "//gpu/common/base:status_macros",
         "//gpu/common/target:gpu_info",
         "@abseil-cpp//absl/status:status",
@@ -186,7 +187,24 @@ cc_library(
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "signature",
+    srcs = ["signature.cc"],
+    hdrs = ["signature.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":expressions",
+        ":plan",
+        ":run_sizes",
+        "//gpu/api:tensor",
+        "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/types:span",
     ],
 )

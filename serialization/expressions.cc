@@ -49,6 +49,14 @@ int64_t Apply(Kind kind, int64_t a, int64_t b) {
   }
 }
 
+int64_t ValueOf(const Expression& expression, absl::Span<const int64_t> symbols,
+                absl::Span<const int64_t> values) {
+  const auto [kind, a, b] = expression;
+  return kind == Kind::kConstant ? a
+         : kind == Kind::kSymbol ? symbols[a]
+                                 : Apply(kind, values[a], IsUnary(kind) ? 0 : values[b]);
+}
+
 class Printer {
  public:
   // How tightly the operators around a text bind.
@@ -114,11 +122,26 @@ std::vector<int64_t> Evaluate(absl::Span<const Expression> table,
 void Evaluate(absl::Span<const Expression> table, absl::Span<const int64_t> symbols,
               absl::Span<int64_t> values) {
   for (size_t entry = 0; entry < table.size(); ++entry) {
-    const auto [kind, a, b] = table[entry];
-    values[entry] = kind == Kind::kConstant ? a
-                    : kind == Kind::kSymbol ? symbols[a]
-                                            : Apply(kind, values[a], IsUnary(kind) ? 0 : values[b]);
+    values[entry] = ValueOf(table[entry], symbols, values);
   }
+}
+
+void Evaluate(absl::Span<const Expression> table, absl::Span<const int64_t> symbols,
+              absl::Span<const int32_t> entries, absl::Span<int64_t> values) {
+  for (const int32_t entry : entries) values[entry] = ValueOf(table[entry], symbols, values);
+}
+
+std::vector<bool> FindComputed(absl::Span<const Expression> table,
+                               absl::Span<const Symbol> symbols) {
+  std::vector<bool> is_computed;
+  is_computed.reserve(table.size());
+  for (const auto& [kind, a, b] : table) {
+    is_computed.push_back(kind == Kind::kSymbol
+                              ? symbols[a].is_computed()
+                              : kind != Kind::kConstant &&
+                                    (is_computed[a] || (!IsUnary(kind) && is_computed[b])));
+  }
+  return is_computed;
 }
 
 std::vector<SizeRange> BoundsOf(absl::Span<const Expression> table,

@@ -19,6 +19,13 @@ std::vector<int64_t> Evaluate(absl::Span<const Expression> table,
 // The same into `values`, which has the table's length.
 void Evaluate(absl::Span<const Expression> table, absl::Span<const int64_t> symbols,
               absl::Span<int64_t> values);
+// The same for only these entries, which are in order.
+void Evaluate(absl::Span<const Expression> table, absl::Span<const int64_t> symbols,
+              absl::Span<const int32_t> entries, absl::Span<int64_t> values);
+
+// For each entry, whether it depends on a computed symbol.
+std::vector<bool> FindComputed(absl::Span<const Expression> table,
+                               absl::Span<const Symbol> symbols);
 
 // For each entry, bounds on its values. It need not reach them.
 std::vector<SizeRange> BoundsOf(absl::Span<const Expression> table,

@@ -15,7 +15,11 @@ inline constexpr std::array<uint8_t, 8> kMagic = {0x89, 'I', 'N', 'G', 'O', 'T',
 inline constexpr uint64_t kFormatVersion = 2;  // The newest. Features take the place of a third.
 // What a variant of format 2 may need of its reader. docs/file-format.md says when to add one.
 inline constexpr char kSizesFeature[] = "sizes";
-inline constexpr std::array<const char*, 1> kFeatures = {kSizesFeature};
+inline constexpr char kStepsFeature[] = "steps";
+inline constexpr char kStateFeature[] = "state";
+inline constexpr char kFunctionsFeature[] = "functions";
+inline constexpr std::array kFeatures = {kSizesFeature, kStepsFeature, kStateFeature,
+                                         kFunctionsFeature};
 
 inline constexpr int64_t kBlobAlignment = 64;
 

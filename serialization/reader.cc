@@ -55,6 +55,11 @@ static_assert(Agree(schema::ExpressionKind::Min, Expression::Kind::kMin));
 static_assert(Agree(schema::ExpressionKind::Max, Expression::Kind::kMax));
 static_assert(Agree(schema::ExpressionKind::Shift, Expression::Kind::kShift));
 static_assert(Agree(schema::ExpressionKind::Reciprocal, Expression::Kind::kReciprocal));
+static_assert(Agree(schema::StepKind::Launch, Step::Kind::kLaunch));
+static_assert(Agree(schema::StepKind::Read, Step::Kind::kRead));
+static_assert(Agree(schema::StepKind::Assign, Step::Kind::kAssign));
+static_assert(Agree(schema::StepKind::Check, Step::Kind::kCheck));
+static_assert(Agree(schema::StepKind::Jump, Step::Kind::kJump));
 
 absl::Status Damaged(absl::string_view how) {
   return absl::DataLossError(
@@ -201,7 +206,10 @@ class Reader {
   }
 
   static Symbol Read(const schema::Symbol& symbol) {
-    return {.name = symbol.name()->str(), .min = symbol.min(), .max = symbol.max()};
+    return {.name = symbol.name()->str(),
+            .min = symbol.min(),
+            .max = symbol.max(),
+            .rule = flatbuffers::GetString(symbol.rule())};
   }
 
   static Expression Read(const schema::Expression& expression) {
@@ -250,7 +258,26 @@ class Reader {
             .memory = port.memory(),
             .gap = port.gap(),
             .sizes = ReadNumbers(port.sizes()),
+            .alias = flatbuffers::GetString(port.alias()),
             .has_64_bits = port.has_64_bits()};
+  }
+
+  Step Read(const schema::Step& step) {
+    return {.kind = static_cast<Step::Kind>(step.kind()),
+            .first = step.first(),
+            .end = step.end(),
+            .memory = step.memory(),
+            .unless = step.unless(),
+            .symbols = ReadNumbers(step.symbols()),
+            .entries = ReadNumbers(step.entries()),
+            .conditions = ReadAll<Condition>(step.conditions())};
+  }
+
+  State Read(const schema::State& state) {
+    return {.name = state.name()->str(),
+            .input = Read(*state.input()),
+            .output = Read(*state.output()),
+            .start = state.start_blob() == -1 ? SharedBytes() : BlobAt(state.start_blob())};
   }
 
   static GpuLimits Read(const schema::Needs& needs) {
@@ -285,10 +312,15 @@ class Reader {
             .dispatches = ReadAll<Dispatch>(variant.dispatches()),
             .inputs = ReadAll<Port>(variant.inputs()),
             .outputs = ReadAll<Port>(variant.outputs()),
+            .steps = ReadAll<Step>(variant.steps()),
             .symbols = ReadAll<Symbol>(variant.symbols()),
             .expressions = ReadAll<Expression>(variant.expressions()),
             .conditions = ReadAll<Condition>(variant.conditions()),
-            .samples = ReadAll<std::vector<int64_t>>(variant.samples())};
+            .samples = ReadAll<std::vector<int64_t>>(variant.samples()),
+            .states = ReadAll<State>(variant.states()),
+            .function = flatbuffers::GetString(variant.function()),
+            .functions = ReadAll<Variant>(variant.functions()),
+            .notes = ReadAll<std::string>(variant.notes())};
   }
 
   absl::Span<const Blob> blobs_;

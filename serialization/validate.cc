@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <map>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -10,6 +13,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/target/gpu_info.h"
 #include "serialization/run_sizes.h"
+#include "serialization/signature.h"
 
 namespace ingot::plan {
 namespace {
@@ -40,12 +44,22 @@ bool AreEntries(absl::Span<const int32_t> entries, const Variant& variant) {
   });
 }
 
+bool IsPossible(const Shape& shape) {
+  int64_t bound = sizeof(float);
+  for (const int64_t size : shape) {
+    if (size < 0 || size > kMaxBytes / bound) return false;
+    bound *= std::max<int64_t>(size, 1);
+  }
+  return true;
+}
+
 // Each of these gives the fault, or null.
 
 constexpr char kUnknownEntry[] = "names an expression that does not exist";
 
 const char* FaultOf(const Symbol& symbol, const Variant& /*variant*/) {
-  const bool is_range = symbol.min >= 0 && symbol.min <= symbol.max &&
+  const int64_t least = symbol.is_computed() ? std::numeric_limits<int32_t>::min() : 0;
+  const bool is_range = symbol.min >= least && symbol.min <= symbol.max &&
                         symbol.max <= std::numeric_limits<int32_t>::max();
   return is_range ? nullptr : "has an impossible range";
 }
@@ -137,11 +151,7 @@ const char* FaultOf(const Dispatch& dispatch, const Variant& variant) {
 
 const char* FaultOf(const Port& port, const Variant& variant) {
   if (!IsAtMost(port.type.scalar, ScalarType::kBool)) return "has an unknown type";
-  int64_t bound = sizeof(float);
-  for (const int64_t size : port.type.shape) {
-    if (size < 0 || size > kMaxBytes / bound) return "has an impossible shape";
-    bound *= std::max<int64_t>(size, 1);
-  }
+  if (!IsPossible(port.type.shape)) return "has an impossible shape";
   if (!IsIndex(port.memory, variant.memories)) return "names a memory that does not exist";
   const Memory& memory = variant.memories[port.memory];
   const bool fits = memory.kind == MemoryKind::kBuffer
@@ -166,6 +176,59 @@ const char* FaultOf(const Port& port, const Variant& variant) {
   return nullptr;
 }
 
+const char* FaultOf(const State& state, const Variant& variant) {
+  for (const Port* port : {&state.input, &state.output}) {
+    if (const char* fault = FaultOf(*port, variant)) return fault;
+    const Memory& memory = variant.memories[port->memory];
+    if (memory.is_shared() || memory.kind != MemoryKind::kBuffer || port->gap != 0) {
+      return "lies in no plain buffer";
+    }
+  }
+  if (state.input.memory == state.output.memory) return "is read and written in one memory";
+  if (!state.start.empty() && state.start.size() != state.input.type.bytes()) {
+    return "has a start of another size";
+  }
+  const TensorType& read = state.input.type;
+  const TensorType& written = state.output.type;
+  return read.scalar == written.scalar && read.rank() == written.rank() ? nullptr : "has two types";
+}
+
+const char* FaultOf(const Step& step, const Variant& variant) {
+  for (const int32_t symbol : step.symbols) {
+    if (!IsIndex(symbol, variant.symbols) || !variant.symbols[symbol].is_computed()) {
+      return "sets a symbol that is not computed";
+    }
+  }
+  switch (step.kind) {
+    case Step::Kind::kLaunch:
+      return step.first >= 0 && step.first <= step.end && step.end <= variant.dispatches.size()
+                 ? nullptr
+                 : "launches dispatches that do not exist";
+    case Step::Kind::kRead:
+      return IsIndex(step.memory, variant.memories) &&
+                     variant.memories[step.memory].kind == MemoryKind::kBuffer &&
+                     step.symbols.size() * sizeof(int32_t) <= variant.memories[step.memory].bytes
+                 ? nullptr
+                 : "reads outside a buffer";
+    case Step::Kind::kAssign:
+      for (const int32_t entry : step.entries) {
+        if (!IsIndex(entry, variant.expressions)) return kUnknownEntry;
+      }
+      return step.entries.size() == step.symbols.size() ? nullptr : "lacks a value for a symbol";
+    case Step::Kind::kCheck:
+      for (const Condition& condition : step.conditions) {
+        if (const char* fault = FaultOf(condition, variant)) return fault;
+      }
+      return nullptr;
+    case Step::Kind::kJump:
+      if (!AreEntries({step.unless}, variant)) return kUnknownEntry;
+      return step.first >= 0 && step.first <= variant.steps.size()
+                 ? nullptr
+                 : "jumps to a step that does not exist";
+  }
+  return "is of an unknown kind";
+}
+
 template <typename Item>
 absl::Status CheckAll(const char* name, const std::vector<Item>& items, const Variant& variant) {
   for (size_t index = 0; index < items.size(); ++index) {
@@ -179,15 +242,21 @@ absl::Status CheckAll(const char* name, const std::vector<Item>& items, const Va
 // What the sizes come to is checked in each run, by RunSizes.
 absl::Status CheckSymbolsAndSamples(const Variant& variant) {
   std::vector<bool> has_axis(variant.symbols.size());
-  for (const Port& input : variant.inputs) {
+  const auto note_axes = [&](const Port& input) {
     for (const int32_t entry : input.sizes) {
       if (entry != kFixed && variant.expressions[entry].kind == Expression::Kind::kSymbol) {
         has_axis[variant.expressions[entry].a] = true;
       }
     }
-  }
-  if (std::find(has_axis.begin(), has_axis.end(), false) != has_axis.end()) {
+  };
+  for (const Port& input : variant.inputs) note_axes(input);
+  for (const State& state : variant.states) note_axes(state.input);
+  for (size_t symbol = 0; symbol < has_axis.size(); ++symbol) {
+    if (has_axis[symbol] || variant.symbols[symbol].is_computed()) continue;
     return absl::InvalidArgumentError("a symbol is the size of no input's axis");
+  }
+  if (variant.max_batch > 0 && !(variant.steps.empty() && variant.states.empty())) {
+    return absl::InvalidArgumentError("a variant with steps or state has a dynamic batch");
   }
   if (variant.max_batch > 0 && !variant.expressions.empty()) {
     return absl::InvalidArgumentError("a variant has both symbols and a dynamic batch");
@@ -201,6 +270,37 @@ absl::Status CheckSymbolsAndSamples(const Variant& variant) {
     status.Update(sizes.BindSymbols(sample));
   if (status.ok()) return status;
   return absl::InvalidArgumentError(absl::StrCat("in a sample, ", status.message()));
+}
+
+absl::Status CheckFunctions(const Variant& variant) {
+  std::set<std::string> names = {variant.function};
+  for (const Variant& function : variant.functions) {
+    if (function.api != variant.api || !function.functions.empty() ||
+        !names.insert(function.function).second) {
+      return absl::InvalidArgumentError(
+          "a function has another API, functions of its own, or the name of another");
+    }
+    RETURN_IF_ERROR(Validate(function));
+  }
+  std::map<std::string, TensorType> types;
+  for (const Variant* function : FunctionsOf(variant)) {
+    names.clear();
+    for (const State& state : function->states) {
+      TensorType& type = types.emplace(state.name, state.input.type).first->second;
+      if (!names.insert(state.name).second || type.scalar != state.input.type.scalar ||
+          type.rank() != state.input.type.rank()) {
+        return absl::InvalidArgumentError("two states that differ have one name");
+      }
+      // One memory has room for the largest size of each axis.
+      for (int axis = 0; axis < type.rank(); ++axis) {
+        type.shape[axis] = std::max(
+            {type.shape[axis], state.input.type.shape[axis], state.output.type.shape[axis]});
+      }
+      if (!IsPossible(type.shape))
+        return absl::InvalidArgumentError("a state has an impossible shape");
+    }
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -222,7 +322,10 @@ absl::Status Validate(const Variant& variant) {
     }
   }
   RETURN_IF_ERROR(CheckAll("output", variant.outputs, variant));
-  return CheckSymbolsAndSamples(variant);
+  RETURN_IF_ERROR(CheckAll("state", variant.states, variant));
+  RETURN_IF_ERROR(CheckAll("step", variant.steps, variant));
+  RETURN_IF_ERROR(CheckSymbolsAndSamples(variant));
+  return CheckFunctions(variant);
 }
 
 }  // namespace ingot::plan

@@ -23,8 +23,32 @@ using flatbuffers::Offset;
 
 std::vector<std::string> FeaturesOf(const Variant& variant) {
   if (variant.foreign) return variant.foreign->features;
-  if (!variant.expressions.empty()) return {kSizesFeature};
-  return {};
+  std::vector<std::string> features;
+  const auto add = [&](const char* feature, bool (*needs)(const Variant&)) {
+    if (needs(variant) || std::any_of(variant.functions.begin(), variant.functions.end(), needs)) {
+      features.emplace_back(feature);
+    }
+  };
+  add(kSizesFeature, [](const Variant& v) { return !v.expressions.empty(); });
+  add(kStepsFeature, [](const Variant& v) {
+    return !v.steps.empty() || std::ranges::any_of(v.symbols, &Symbol::is_computed);
+  });
+  add(kStateFeature, [](const Variant& v) { return !v.states.empty(); });
+  add(kFunctionsFeature, [](const Variant& v) { return !v.functions.empty(); });
+  return features;
+}
+
+void AppendSizes(const Variant& variant, std::string& text) {
+  const auto append = [&](const Port& input) {
+    absl::StrAppend(&text, " ", static_cast<int>(input.type.scalar), ":",
+                    RangesText(RangesOf(variant, input)));
+  };
+  for (const Port& input : variant.inputs) append(input);
+  for (const State& state : variant.states) append(state.input);
+  for (const Symbol& symbol : variant.symbols) {
+    if (symbol.is_computed()) absl::StrAppend(&text, " <=", symbol.max);
+  }
+  for (const Variant& function : variant.functions) AppendSizes(function, text += " and");
 }
 
 // Equal for variants that serve the same calls. Files hold it, so keep it as it is for them.
@@ -35,10 +59,7 @@ std::string KeyOf(const Variant& variant) {
        {variant.device, variant.platform, variant.driver, variant.options}) {
     absl::StrAppend(&text, " ", field.size(), ":", field);
   }
-  for (const Port& input : variant.inputs) {
-    absl::StrAppend(&text, " ", static_cast<int>(input.type.scalar), ":",
-                    RangesText(RangesOf(variant, input)));
-  }
+  AppendSizes(variant, text);
   return HashOf(text).Hex();
 }
 
@@ -78,6 +99,10 @@ class VariantWriter {
     return items.empty() ? 0 : WriteAll<Stored>(items);
   }
 
+  Offset<flatbuffers::String> WriteAny(const std::string& text) {
+    return text.empty() ? 0 : Write(text);
+  }
+
   Offset<flatbuffers::Vector<int32_t>> WriteEntries(const std::vector<int32_t>& entries) {
     return entries.empty() ? 0 : builder_.CreateVector(entries);
   }
@@ -93,7 +118,9 @@ class VariantWriter {
   }
 
   Offset<schema::Symbol> Write(const Symbol& symbol) {
-    return schema::CreateSymbol(builder_, Write(symbol.name), symbol.min, symbol.max);
+    const auto name = Write(symbol.name);
+    const auto rule = WriteAny(symbol.rule);
+    return schema::CreateSymbol(builder_, name, symbol.min, symbol.max, rule);
   }
 
   Offset<schema::Condition> Write(const Condition& condition) {
@@ -152,9 +179,26 @@ class VariantWriter {
     const auto name = Write(port.name);
     const auto shape = builder_.CreateVector(port.type.shape);
     const auto sizes = WriteEntries(port.sizes);
+    const auto alias = WriteAny(port.alias);
     return schema::CreatePort(builder_, name, static_cast<schema::Scalar>(port.type.scalar), shape,
                               port.quantization.scale, port.quantization.zero_point, port.memory,
-                              port.gap, sizes, port.has_64_bits);
+                              port.gap, sizes, port.has_64_bits, alias);
+  }
+
+  Offset<schema::Step> Write(const Step& step) {
+    const auto symbols = WriteEntries(step.symbols);
+    const auto entries = WriteEntries(step.entries);
+    const auto conditions = WriteAny<schema::Condition>(step.conditions);
+    return schema::CreateStep(builder_, static_cast<schema::StepKind>(step.kind), step.first,
+                              step.end, step.memory, step.unless, symbols, entries, conditions);
+  }
+
+  Offset<schema::State> Write(const State& state) {
+    const auto name = Write(state.name);
+    const auto input = Write(state.input);
+    const auto output = Write(state.output);
+    return schema::CreateState(builder_, name, input, output,
+                               state.start.empty() ? -1 : add_blob_(state.start));
   }
 
   Offset<schema::Needs> WriteNeeds(const Variant& variant) {
@@ -183,10 +227,16 @@ class VariantWriter {
     const auto expressions = Write(variant.expressions);
     const auto conditions = WriteAny<schema::Condition>(variant.conditions);
     const auto samples = WriteAny<schema::Sample>(variant.samples);
+    const auto steps = WriteAny<schema::Step>(variant.steps);
+    const auto states = WriteAny<schema::State>(variant.states);
+    const auto functions = WriteAny<schema::Variant>(variant.functions);
+    const auto function = WriteAny(variant.function);
+    const auto notes = WriteAny<flatbuffers::String>(variant.notes);
     return schema::CreateVariant(
         builder_, static_cast<schema::Api>(variant.api), device, platform, driver, needs, model,
         compiler, options, variant.allows_precision_loss, variant.is_tuned, variant.max_batch,
-        programs, memories, dispatches, inputs, outputs, symbols, expressions, conditions, samples);
+        programs, memories, dispatches, inputs, outputs, symbols, expressions, conditions, samples,
+        steps, states, functions, function, notes);
   }
 
   flatbuffers::FlatBufferBuilder& builder_;
@@ -294,12 +344,16 @@ std::vector<uint8_t> Serialize(absl::Span<const Variant> variants) {
 std::vector<uint8_t> SerializeAndRelease(Variant variant) {
   const Writer writer({&variant, 1});
   std::map<std::pair<const uint8_t*, size_t>, SharedBytes> weights;
-  for (Memory& memory : variant.memories) {
-    for (Piece& piece : memory.pieces) {
-      const std::pair place(piece.data.data(), piece.data.size());
-      weights[place] = std::move(piece.data);
+  const auto take = [&](Variant& function) {
+    for (Memory& memory : function.memories) {
+      for (Piece& piece : memory.pieces) {
+        const std::pair place(piece.data.data(), piece.data.size());
+        weights[place] = std::move(piece.data);
+      }
     }
-  }
+  };
+  take(variant);
+  for (Variant& function : variant.functions) take(function);
   std::vector<uint8_t> file;
   file.reserve(writer.file_bytes());
   for (const auto part : writer.parts()) {

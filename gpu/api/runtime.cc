@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "gpu/api/internal/access.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
@@ -16,8 +17,10 @@
 #include "gpu/common/runtime/executor.h"
 #include "gpu/common/runtime/loader.h"
 #include "gpu/common/runtime/native_code.h"
+#include "gpu/common/runtime/session_state.h"
 #include "serialization/plan_file.h"
 #include "serialization/run_sizes.h"
+#include "serialization/signature.h"
 
 namespace ingot {
 
@@ -43,32 +46,50 @@ struct Model::State {
   std::shared_ptr<const runtime::Executable> executable;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  std::vector<TensorInfo> state;
+  std::vector<std::string> functions;
+  int function = 0;  // The one whose ports these are.
   LoadReport report;
+
+  absl::Status Choose(int number) {
+    const plan::Variant& variant = *plan::FunctionsOf(executable->variant())[number];
+    plan::RunSizes sizes(variant);
+    RETURN_IF_ERROR(sizes.BindFirstRun());
+    function = number;
+    inputs = plan::InfoOf(variant, variant.inputs);
+    outputs = plan::InfoOf(variant, variant.outputs);
+    report.dispatches = static_cast<int>(sizes.dispatches().size());
+    return absl::OkStatus();
+  }
 };
 
 struct Session::State {
   Device device;
   Model model;
-  const plan::Variant& variant;
-  std::unique_ptr<runtime::Executor> executor;
+  std::shared_ptr<const runtime::Executable> executable;
+  std::shared_ptr<runtime::SessionState> kept;
+  std::vector<std::unique_ptr<runtime::Executor>> executors;  // Null for a function not yet used.
+  runtime::Executor* executor = nullptr;
+
+  absl::Status Choose(int function) {
+    if (executors[function] == nullptr) {
+      const auto& code = function == 0 ? executable : executable->functions()[function - 1];
+      ASSIGN_OR_RETURN(executors[function], runtime::Executor::Create(code, /*batch=*/1, kept));
+    }
+    executor = executors[function].get();
+    return absl::OkStatus();
+  }
 };
 
 namespace {
 
-std::vector<TensorInfo> Describe(const std::vector<plan::Port>& ports,
-                                 const plan::Variant& variant) {
-  std::vector<TensorInfo> tensors;
-  tensors.reserve(ports.size());
-  for (const plan::Port& port : ports) {
-    const plan::Memory& memory = variant.memories[port.memory];
-    tensors.push_back({.name = port.name,
-                       .type = port.type,
-                       .quantization = port.quantization,
-                       .texture_width = memory.width,
-                       .texture_height = memory.height,
-                       .axes = plan::AxesOf(variant, port)});
-  }
-  return tensors;
+absl::StatusOr<int> FindFunction(absl::Span<const std::string> functions, absl::string_view name) {
+  const auto* const found = std::ranges::find(functions, name);
+  if (found != functions.end()) return static_cast<int>(found - functions.begin());
+  if (name.empty()) return 0;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the model has no function \"", name, "\". It has ",
+      functions.empty() ? "none" : absl::StrCat("\"", absl::StrJoin(functions, "\", \""), "\"")));
 }
 
 absl::StatusOr<plan::Memory> MemoryFor(const TensorInfo& tensor, int batch, const DeviceInfo& gpu) {
@@ -153,28 +174,30 @@ absl::StatusOr<Model> ApiAccess::Load(const Device& device, SharedBytes file,
                    runtime::LoadBestVariant(Unwrap(device), std::move(variants), preferences,
                                             std::move(resident)));
   const plan::Variant& variant = loaded.executable->variant();
-  plan::RunSizes sizes(variant);
-  RETURN_IF_ERROR(sizes.BindFirstSample());
-  return Model(std::make_shared<Model::State>(
+  auto state = std::make_shared<Model::State>(
       Model::State{.device = device,
                    .file = std::move(file),
                    .executable = loaded.executable,
-                   .inputs = Describe(variant.inputs, variant),
-                   .outputs = Describe(variant.outputs, variant),
+                   .state = plan::StateOf(variant),
+                   .functions = plan::FunctionNames(variant),
                    .report = {.outcome = OutcomeOf(loaded.fit),
                               .reason = loaded.reason,
                               .is_tuned = variant.is_tuned,
-                              .dispatches = static_cast<int>(sizes.dispatches().size()),
-                              .weight_bytes = loaded.executable->weight_bytes()}}));
+                              .weight_bytes = loaded.executable->weight_bytes(),
+                              .notes = variant.notes}});
+  RETURN_IF_ERROR(state->Choose(0));
+  return Model(std::move(state));
 }
 
 absl::StatusOr<Session> ApiAccess::NewSession(const Model& model) {
   const auto& executable = model.state_->executable;
-  ASSIGN_OR_RETURN(auto executor, runtime::Executor::Create(executable));
-  return Session(std::make_unique<Session::State>(Session::State{.device = model.state_->device,
-                                                                 .model = model,
-                                                                 .variant = executable->variant(),
-                                                                 .executor = std::move(executor)}));
+  auto state = std::make_unique<Session::State>(
+      Session::State{.device = model.state_->device, .model = model, .executable = executable});
+  ASSIGN_OR_RETURN(state->kept,
+                   runtime::SessionState::Create(executable->device(), executable->variant()));
+  state->executors.resize(executable->functions().size() + 1);
+  RETURN_IF_ERROR(state->Choose(model.state_->function));
+  return Session(std::move(state));
 }
 
 Model ApiAccess::WithOutcome(const Model& model, LoadOutcome outcome, std::string reason) {
@@ -223,6 +246,11 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
+absl::Status Session::SetFunction(absl::string_view name) {
+  ASSIGN_OR_RETURN(const int function, FindFunction(state_->model.functions(), name));
+  return state_->Choose(function);
+}
+
 absl::Status Session::SetInputShapes(absl::Span<const Shape> shapes) {
   return state_->executor->SetInputShapes(shapes);
 }
@@ -252,30 +280,55 @@ absl::StatusOr<Fence> Session::Enqueue(absl::Span<const DeviceMemory> inputs,
 }
 
 absl::StatusOr<std::vector<DispatchProfile>> Session::Profile() {
-  ASSIGN_OR_RETURN(const std::vector<double> seconds, state_->executor->Time());
-  const plan::RunSizes& sizes = state_->executor->sizes();
+  ASSIGN_OR_RETURN(const std::vector<runtime::DispatchTime> times, state_->executor->Time());
   std::vector<DispatchProfile> profile;
-  for (size_t index = 0; index < seconds.size(); ++index) {
-    const plan::Dispatch& dispatch = state_->variant.dispatches[sizes.dispatches()[index]];
-    profile.push_back(
-        {.kernel = dispatch.kernel,
-         .operators = dispatch.operators,
-         .seconds = seconds[index],
-         .flops = sizes.ValueOf(dispatch.sizes.flops, dispatch.flops),
-         .bytes_moved = sizes.ValueOf(dispatch.sizes.bytes_moved, dispatch.bytes_moved)});
+  for (const runtime::DispatchTime& time : times) {
+    const plan::Dispatch& dispatch = state_->executor->variant().dispatches[time.dispatch];
+    profile.push_back({.kernel = dispatch.kernel,
+                       .operators = dispatch.operators,
+                       .seconds = time.seconds,
+                       .flops = time.flops,
+                       .bytes_moved = time.bytes_moved});
   }
   return profile;
 }
 
+void Session::Reset() { state_->kept->Reset(); }
+absl::Span<const Shape> Session::state_shapes() const { return state_->kept->shapes(); }
+
+absl::Status Session::ReadState(absl::string_view name, OutputView values) {
+  return state_->kept->Read(name, values);
+}
+
+absl::Status Session::WriteState(absl::string_view name, const Shape& shape, InputView values) {
+  return state_->kept->Write(name, shape, values);
+}
+
 int Session::batch() const { return state_->executor->batch(); }
-int64_t Session::activation_bytes() const { return state_->executor->activation_bytes(); }
+
+int64_t Session::activation_bytes() const {
+  int64_t bytes = state_->kept->bytes();
+  for (const auto& executor : state_->executors) {
+    if (executor != nullptr) bytes += executor->activation_bytes();
+  }
+  return bytes;
+}
 
 Model::Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 absl::Span<const TensorInfo> Model::inputs() const { return state_->inputs; }
 absl::Span<const TensorInfo> Model::outputs() const { return state_->outputs; }
+absl::Span<const TensorInfo> Model::state() const { return state_->state; }
+absl::Span<const std::string> Model::functions() const { return state_->functions; }
 int Model::max_batch() const { return state_->executable->variant().max_batch; }
 const LoadReport& Model::report() const { return state_->report; }
 absl::StatusOr<Session> Model::NewSession() const { return ApiAccess::NewSession(*this); }
+
+absl::StatusOr<Model> Model::Function(absl::string_view name) const {
+  ASSIGN_OR_RETURN(const int function, FindFunction(functions(), name));
+  auto state = std::make_shared<State>(*state_);
+  RETURN_IF_ERROR(state->Choose(function));
+  return Model(std::move(state));
+}
 
 absl::Status Model::Save(const std::string& path) const {
   ASSIGN_OR_RETURN(const auto variants, VariantsToSave(*this, state_->file));

@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -138,6 +139,13 @@ void AddCompilerOptions(CLI::App& app, Arguments& arguments) {
                     }),
            AddByName(app, "--dim", "NAME=N|NAME=MIN..MAX",
                      "A size or a range for every axis with this symbol", ParseRange, options.dims),
+           AddValue(app, "--max-computed-size", "N",
+                    "The bound on a size that depends on values, where its operator gives none",
+                    [&options](const std::string& word) {
+                      return absl::SimpleAtoi(word, &options.max_computed_size) &&
+                             options.max_computed_size >= 1 &&
+                             options.max_computed_size <= INT32_MAX;
+                    }),
            AddCount(app, "--dynamic-batch", "One plan serves every batch up to this", kLargestBatch,
                     options.max_batch),
            AddChoice(app, "--storage", "Of intermediate tensors [auto]", storages, options.storage),

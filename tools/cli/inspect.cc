@@ -28,6 +28,7 @@
 #include "serialization/expressions.h"
 #include "serialization/plan.h"
 #include "serialization/plan_file.h"
+#include "serialization/signature.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"

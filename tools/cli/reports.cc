@@ -15,7 +15,7 @@
 #include "gpu/common/import/import.h"
 #include "gpu/common/target/gpu_info.h"
 #include "serialization/plan.h"
-#include "serialization/run_sizes.h"
+#include "serialization/signature.h"
 #include "tools/cli/labels.h"
 
 namespace ingot::cli {
@@ -158,17 +158,6 @@ const char* CacheWord(LoadOutcome outcome) {
 }
 
 const char* ApiWord(GpuApi api) { return RowOf(api).words.selector; }
-
-std::vector<TensorInfo> InfoOf(const plan::Variant& variant, const std::vector<plan::Port>& ports) {
-  std::vector<TensorInfo> infos;
-  for (const plan::Port& port : ports) {
-    infos.push_back({.name = port.name,
-                     .type = port.type,
-                     .quantization = port.quantization,
-                     .axes = plan::AxesOf(variant, port)});
-  }
-  return infos;
-}
 
 int64_t WeightBytes(const plan::Variant& variant) { return MemoryBytes(variant, true); }
 

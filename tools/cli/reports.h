@@ -56,8 +56,6 @@ class KernelList {
 const char* CacheWord(LoadOutcome outcome);  // "hit", "rebuilt", "miss" or "off".
 const char* ApiWord(GpuApi api);             // "cl" or "gl".
 
-std::vector<TensorInfo> InfoOf(const plan::Variant& variant, const std::vector<plan::Port>& ports);
-
 // A variant's read-only memory, and what a session needs for a batch of one.
 int64_t WeightBytes(const plan::Variant& variant);
 int64_t ActivationBytes(const plan::Variant& variant);

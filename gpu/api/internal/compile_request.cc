@@ -89,6 +89,13 @@ void AppendPorts(const CompileOptions& options, std::string& text) {
   for (const std::string& name : std::set(options.outputs.begin(), options.outputs.end())) {
     absl::StrAppendFormat(&text, " keep %d:%s", name.size(), name);
   }
+  for (const auto& [output, input] : options.state) {
+    absl::StrAppendFormat(&text, " state %d:%s %d:%s", output.size(), output, input.size(), input);
+  }
+  if (options.keep_variables) text += " variables";
+  if (!options.function.empty()) {
+    absl::StrAppendFormat(&text, " function %d:%s", options.function.size(), options.function);
+  }
 }
 
 // Other formats or ports make another model, so that the variants of a file all take the same data.
@@ -193,6 +200,7 @@ Digest CompileRequest::Key() const {
     add(name);
     add(absl::StrCat("=", RangeText(range)));
   }
+  if (options_.max_computed_size != 0) add(absl::StrCat("<=", options_.max_computed_size));
   return HashOf(text);
 }
 
@@ -232,7 +240,15 @@ absl::StatusOr<ImportOptions> ImportOptionsOf(const CompileOptions& options) {
                           .dims = options.dims,
                           .input_ranges = options.input_ranges,
                           .max_batch = options.max_batch,
-                          .outputs = options.outputs};
+                          .outputs = options.outputs,
+                          .function = options.function,
+                          .state = options.state,
+                          .keeps_variables = options.keep_variables,
+                          .max_computed_size = options.max_computed_size};
+  if (options.max_computed_size < 0 || options.max_computed_size > INT32_MAX) {
+    return absl::InvalidArgumentError(absl::StrCat("the bound on computed sizes must be 0 to ",
+                                                   INT32_MAX, ", not ", options.max_computed_size));
+  }
   for (const auto& [name, value] : options.constants) {
     const TensorType& type = value.type;
     if (type.scalar < ScalarType::kFloat32 || type.scalar > ScalarType::kBool ||

@@ -24,7 +24,8 @@ void SizeTable::Declare(const Graph& graph) {
   if (graph.symbols.empty()) return;
   variant_.samples = {graph.sample};
   for (const Symbol& symbol : graph.symbols)
-    variant_.symbols.push_back({.name = symbol.name, .min = symbol.min, .max = symbol.max});
+    variant_.symbols.push_back(
+        {.name = symbol.name, .min = symbol.min, .max = symbol.max, .rule = symbol.rule});
   for (const Condition& condition : graph.conditions.all()) {
     std::set<int32_t> symbols;
     for (const Symbol& symbol : (condition.left - condition.right).Symbols())

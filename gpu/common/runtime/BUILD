@@ -49,6 +49,7 @@ cc_library(
         "//serialization:plan",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
     ],
 )
@@ -60,11 +61,15 @@ cc_library(
     deps = [
         ":device",
         ":executable",
+        ":follow_steps",
         ":port_memory",
         ":ports",
+        ":session_state",
         "//gpu/api:tensor",
         "//gpu/common/base:status_macros",
         "//serialization:run_sizes",
+        "//serialization:signature",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",
@@ -104,6 +109,7 @@ cc_library(
         "//serialization:plan",
         "//serialization:plan_file",
         "//serialization:run_sizes",
+        "//serialization:signature",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",
@@ -149,5 +155,42 @@ cc_test(
         "//gpu/testing:fake_device",
         "//serialization:plan",
         "@googletest//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "follow_steps",
+    srcs = ["follow_steps.cc"],
+    hdrs = ["follow_steps.h"],
+    deps = [
+        "//gpu/common/base:status_macros",
+        "//serialization:plan",
+        "//serialization:run_sizes",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "session_state",
+    srcs = ["session_state.cc"],
+    hdrs = ["session_state.h"],
+    deps = [
+        ":device",
+        ":executable",
+        ":ports",
+        "//gpu/api:tensor",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//serialization:plan",
+        "//serialization:signature",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/types:span",
     ],
 )

@@ -67,4 +67,13 @@ absl::StatusOr<std::vector<double>> Queue::TimeOnHost(absl::Span<const Launch* c
   return seconds;
 }
 
+absl::Status UploadZeros(int64_t bytes, Queue& queue, Memory& buffer) {
+  constexpr int64_t kPieceBytes = 1 << 20;
+  const std::vector<uint8_t> zeros(bytes < kPieceBytes ? bytes : kPieceBytes);
+  for (int64_t offset = 0; offset < bytes; offset += kPieceBytes) {
+    RETURN_IF_ERROR(queue.Upload(absl::MakeSpan(zeros).subspan(0, bytes - offset), buffer, offset));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace ingot::runtime

@@ -140,6 +140,9 @@ class Queue : public DriverObject {
   absl::StatusOr<std::vector<double>> TimeOnHost(absl::Span<const Launch* const> launches);
 };
 
+// Clears the start of a buffer.
+absl::Status UploadZeros(int64_t bytes, Queue& queue, Memory& buffer);
+
 // Thread-safe.
 class Device : public DriverObject {
  public:

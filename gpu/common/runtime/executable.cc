@@ -1,18 +1,34 @@
 #include "gpu/common/runtime/executable.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/parallel.h"
 #include "gpu/common/base/status_macros.h"
 
 namespace ingot::runtime {
 namespace {
+
+// Equal for memories that hold the same. A file stores equal bytes once, so their addresses tell.
+using Contents = std::vector<int64_t>;
+
+Contents ContentsOf(const plan::Memory& memory) {
+  Contents contents = {static_cast<int>(memory.kind), memory.bytes, memory.width, memory.height,
+                       static_cast<int>(memory.texel)};
+  for (const auto& [offset, data] : memory.pieces) {
+    contents.insert(contents.end(), {offset, reinterpret_cast<intptr_t>(data.data()),
+                                     static_cast<int64_t>(data.size())});
+  }
+  return contents;
+}
 
 int64_t NeededBytes(const plan::Variant& variant, int batch) {
   int64_t needed = 0;
@@ -64,7 +80,39 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Load(Device& devic
       return step == 0 ? load_programs() : loaded->UploadWeights();
     });
   }));
+  RETURN_IF_ERROR(loaded->LoadFunctions());
   return loaded;
+}
+
+absl::Status Executable::LoadFunctions() {
+  resident_.functions.resize(variant_.functions.size());
+  std::map<Contents, std::shared_ptr<Memory>> weights;
+  std::map<absl::string_view, std::shared_ptr<const Program>> programs;
+  const Executable* previous = this;
+  for (size_t index = 0; index < variant_.functions.size(); ++index) {
+    for (size_t i = 0; i < previous->variant_.memories.size(); ++i) {
+      weights.emplace(ContentsOf(previous->variant_.memories[i]), previous->resident_.weights[i]);
+    }
+    for (size_t i = 0; i < previous->variant_.programs.size(); ++i) {
+      programs.emplace(previous->variant_.programs[i].source, previous->resident_.programs[i]);
+    }
+    const plan::Variant& function = variant_.functions[index];
+    Resident& resident = resident_.functions[index];
+    resident.weights.resize(function.memories.size());
+    resident.programs.resize(function.programs.size());
+    for (size_t i = 0; i < function.memories.size(); ++i) {
+      const auto same = weights.find(ContentsOf(function.memories[i]));
+      if (same != weights.end()) resident.weights[i] = same->second;
+    }
+    for (size_t i = 0; i < function.programs.size(); ++i) {
+      const auto same = programs.find(function.programs[i].source);
+      if (same != programs.end()) resident.programs[i] = same->second;
+    }
+    ASSIGN_OR_RETURN(functions_.emplace_back(), Load(device_, function, std::move(resident)));
+    previous = functions_.back().get();
+    resident = previous->resident_;
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Executable::LoadProgram(int index) {
@@ -96,16 +144,22 @@ absl::Status Executable::UploadWeights() {
 
 int64_t Executable::weight_bytes() const {
   int64_t bytes = 0;
-  for (const plan::Memory& memory : variant_.memories) {
-    if (memory.is_shared()) bytes += memory.size();
-  }
+  std::set<const Memory*> counted = {nullptr};
+  const auto count = [&](const Executable& function) {
+    for (int index = 0; const plan::Memory& memory : function.variant_.memories) {
+      if (counted.insert(function.shared_memory(index++)).second) bytes += memory.size();
+    }
+  };
+  count(*this);
+  for (const auto& function : functions_) count(*function);
   return bytes;
 }
 
 int Executable::programs_built() const {
-  return static_cast<int>(
-      std::count_if(variant_.programs.begin(), variant_.programs.end(),
-                    [](const plan::Program& program) { return program.native.empty(); }));
+  int built = 0;
+  for (const plan::Program& program : variant_.programs) built += program.native.empty() ? 1 : 0;
+  for (const auto& function : functions_) built += function->programs_built();
+  return built;
 }
 
 absl::Status CheckMemory(const GpuInfo& gpu, const plan::Variant& variant, int batch) {

@@ -1,17 +1,23 @@
 #include "gpu/common/runtime/executor.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/runtime/follow_steps.h"
+#include "serialization/signature.h"
 
 namespace ingot::runtime {
 namespace {
 
 using Access = PortMemory::Access;
+
+// A long loop that reads nothing would otherwise fill the host's memory with the driver's commands.
+constexpr int64_t kMostLaunchesAhead = 1 << 14;
 
 Access AccessOf(const PortUse& use) {
   if (!use.is_output) return Access::kRead;
@@ -20,12 +26,13 @@ Access AccessOf(const PortUse& use) {
 
 }  // namespace
 
-Executor::Executor(std::shared_ptr<const Executable> executable, std::unique_ptr<Queue> queue)
+Executor::Executor(std::shared_ptr<const Executable> executable,
+                   std::shared_ptr<SessionState> state)
     : executable_(std::move(executable)),
       sizes_(variant()),
       next_sizes_(variant()),
       ports_{.inputs = variant().inputs, .outputs = variant().outputs},
-      queue_(std::move(queue)),
+      state_(std::move(state)),
       slots_(variant().memories.size()) {
   for (int launch = 0; launch < variant().dispatches.size(); ++launch) {
     const std::vector<plan::Binding>& bindings = variant().dispatches[launch].bindings;
@@ -34,26 +41,36 @@ Executor::Executor(std::shared_ptr<const Executable> executable, std::unique_ptr
     parameters_.reserve(variant().dispatches[launch].parameters.size());
   }
   launches_.reserve(variant().dispatches.size());
+  launched_.reserve(variant().dispatches.size());
+  for (const TensorInfo& output : plan::InfoOf(variant(), variant().outputs)) {
+    ports_.is_computed.push_back(output.has_computed_shape);
+  }
 }
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
-    std::shared_ptr<const Executable> executable, int batch) {
+    std::shared_ptr<const Executable> executable, int batch, std::shared_ptr<SessionState> state) {
   Device& device = executable->device();
-  ASSIGN_OR_RETURN(std::unique_ptr<Queue> queue, device.NewQueue());
-  std::unique_ptr<Executor> executor(new Executor(std::move(executable), std::move(queue)));
+  if (state == nullptr) {
+    ASSIGN_OR_RETURN(state, SessionState::Create(device, executable->variant()));
+  }
+  std::unique_ptr<Executor> executor(new Executor(std::move(executable), std::move(state)));
+  for (const plan::State& kept : executor->variant().states) {
+    ASSIGN_OR_RETURN(executor->state_numbers_.emplace_back(), executor->state_->Find(kept.name));
+  }
   RETURN_IF_ERROR(device.Enter([&] { return executor->SetBatch(batch); }));
   return executor;
 }
 
 Memory& Executor::memory(int index) const {
-  return memories_[index] ? *memories_[index] : *executable_->shared_memory(index);
+  return memories_[index] ? *memories_[index] : *places_[index].memory;
 }
 
-BoundMemory Executor::OwnMemory(const plan::Binding& binding, int batch) const {
+BoundMemory Executor::Bound(const plan::Binding& binding, int batch) const {
   const int scale = memories_[binding.memory] ? batch : 1;
+  const Place& place = places_[binding.memory];
   return {.kind = binding.kind,
-          .memory = &memory(binding.memory),
-          .offset = binding.offset * scale,
+          .memory = place.memory,
+          .offset = place.offset + binding.offset * scale,
           .bytes = binding.bytes * scale};
 }
 
@@ -65,27 +82,40 @@ absl::Status Executor::CheckBatch(int batch) const {
 absl::Status Executor::SetBatch(int batch) {
   RETURN_IF_ERROR(CheckBatch(batch));
   if (batch == batch_) return absl::OkStatus();
-  Device& device = executable_->device();
-  RETURN_IF_ERROR(CheckMemory(device.info(), variant(), batch));
+  RETURN_IF_ERROR(CheckMemory(executable_->device().info(), variant(), batch));
 
   batch_ = 0;
   stage_ = Stage::kNothing;
   launches_.clear();
   owned_launches_.clear();
+  RETURN_IF_ERROR(Allocate(batch));
+  RETURN_IF_ERROR(BindLaunches(batch));
+  has_own_ports_ = true;
+  RETURN_IF_ERROR(next_sizes_.BindFirstRun(batch));
+  RETURN_IF_ERROR(AdoptNextSizes());
+  batch_ = batch;
+  return absl::OkStatus();
+}
+
+absl::Status Executor::Allocate(int batch) {
   memories_.clear();
   memories_.resize(variant().memories.size());
-  for (size_t index = 0; index < memories_.size(); ++index) {
-    if (variant().memories[index].is_shared()) continue;
+  places_.assign(memories_.size(), {});
+  for (int index = 0; const plan::State& state : variant().states) {
+    Memory& any = state_->next(state_numbers_[index++]);  // Each run chooses.
+    places_[state.input.memory] = places_[state.output.memory] = {.memory = &any};
+  }
+  for (int index = 0; index < memories_.size(); ++index) {
+    Memory*& place = places_[index].memory;
+    if (place == nullptr) place = executable_->shared_memory(index);
+    if (place != nullptr) continue;
     plan::Memory scaled = variant().memories[index];
     scaled.bytes *= batch;
     scaled.height *= batch;
-    ASSIGN_OR_RETURN(memories_[index], AllocateFor(device, variant(), batch, scaled));
+    ASSIGN_OR_RETURN(memories_[index],
+                     AllocateFor(executable_->device(), variant(), batch, scaled));
+    place = memories_[index].get();
   }
-  RETURN_IF_ERROR(BindLaunches(batch));
-  has_own_ports_ = true;
-  RETURN_IF_ERROR(next_sizes_.BindFirstSample(batch));
-  RETURN_IF_ERROR(AdoptNextSizes());
-  batch_ = batch;
   return absl::OkStatus();
 }
 
@@ -93,8 +123,7 @@ absl::Status Executor::BindLaunches(int batch) {
   for (const plan::Dispatch& dispatch : variant().dispatches) {
     std::vector<BoundMemory> bound;
     bound.reserve(dispatch.bindings.size());
-    for (const plan::Binding& binding : dispatch.bindings)
-      bound.push_back(OwnMemory(binding, batch));
+    for (const plan::Binding& binding : dispatch.bindings) bound.push_back(Bound(binding, batch));
     ASSIGN_OR_RETURN(
         std::unique_ptr<Launch> launch,
         executable_->device().Bind(executable_->program(dispatch.program), dispatch, bound, batch));
@@ -104,103 +133,179 @@ absl::Status Executor::BindLaunches(int batch) {
 }
 
 absl::Status Executor::SetInputShapes(absl::Span<const Shape> shapes) {
-  if (batch_ > 0 && shapes == sizes_.input_shapes()) return absl::OkStatus();
-  RETURN_IF_ERROR(next_sizes_.BindShapes(shapes));
-  if (!variant().symbols.empty()) return AdoptNextSizes();
-  return executable_->device().Enter([&] { return SetBatch(next_sizes_.batch()); });
+  if (batch_ > 0 && shapes == sizes_.input_shapes()) return RefreshSizes();
+  if (variant().symbols.empty()) {
+    RETURN_IF_ERROR(next_sizes_.BindShapes(shapes));
+    return executable_->device().Enter([&] { return SetBatch(next_sizes_.batch()); });
+  }
+  RETURN_IF_ERROR(Resize(shapes));
+  stage_ = Stage::kNothing;
+  return absl::OkStatus();
 }
 
 absl::Status Executor::SetSymbols(absl::Span<const int64_t> values) {
-  if (values == sizes_.symbols()) return absl::OkStatus();
-  RETURN_IF_ERROR(next_sizes_.BindSymbols(values));
-  return AdoptNextSizes();
+  if (values != sizes_.symbols()) {
+    RETURN_IF_ERROR(next_sizes_.BindSymbols(values));
+    RETURN_IF_ERROR(AdoptNextSizes());
+    stage_ = Stage::kNothing;
+  }
+  for (size_t index = 0; index < state_numbers_.size(); ++index) {
+    state_->Restart(state_numbers_[index], sizes_.state_shapes()[index]);
+  }
+  return RefreshSizes();
+}
+
+absl::Status Executor::Resize(absl::Span<const Shape> input_shapes) {
+  std::vector<const Shape*> state_shapes;
+  state_shapes.reserve(state_numbers_.size());
+  for (const int number : state_numbers_) state_shapes.push_back(state_->settled_shape(number));
+  RETURN_IF_ERROR(next_sizes_.BindShapes(input_shapes, state_shapes));
+  RETURN_IF_ERROR(AdoptNextSizes());
+  state_version_ = state_->shapes_version();
+  return absl::OkStatus();
 }
 
 absl::Status Executor::AdoptNextSizes() {
-  RETURN_IF_ERROR(ResizeLaunches(next_sizes_));
+  if (variant().steps.empty()) RETURN_IF_ERROR(ResizeLaunches(next_sizes_));
   std::swap(sizes_, next_sizes_);
-  stage_ = Stage::kNothing;
   if (variant().expressions.empty()) return absl::OkStatus();
   for (size_t index = 0; index < ports_.inputs.size(); ++index) {
     ports_.inputs[index].type.shape = sizes_.input_shapes()[index];
   }
+  NoteOutputShapes();
+  return absl::OkStatus();
+}
+
+// With the inputs' shapes as they are, a run's sizes still follow the state, and its own steps.
+absl::Status Executor::RefreshSizes() {
+  if (!state_numbers_.empty() && state_version_ != state_->shapes_version()) {
+    RETURN_IF_ERROR(Resize(sizes_.input_shapes()));
+  } else if (std::ranges::count(ports_.is_computed, true) > 0) {
+    sizes_.StartSteps();
+    NoteOutputShapes();
+  } else {
+    return absl::OkStatus();
+  }
+  stage_ = std::min(stage_, Stage::kInputs);
+  return absl::OkStatus();
+}
+
+void Executor::NoteOutputShapes() {
   for (size_t index = 0; index < ports_.outputs.size(); ++index) {
     ports_.outputs[index].type.shape = sizes_.output_shapes()[index];
   }
-  return absl::OkStatus();
+}
+
+absl::Status Executor::AddLaunch(int dispatch, const plan::RunSizes& sizes) {
+  Launch& launch = *owned_launches_[dispatch];
+  launches_.push_back(&launch);
+  launched_.push_back(dispatch);
+  if (variant().expressions.empty()) return absl::OkStatus();
+  const plan::Dispatch& fixed = variant().dispatches[dispatch];
+  const auto value = [&](int32_t entry, int32_t number) {
+    return static_cast<int32_t>(sizes.ValueOf(entry, number));
+  };
+  parameters_ = fixed.parameters;
+  for (size_t i = 0; i < fixed.sizes.parameters.size(); ++i) {
+    parameters_[i] = value(fixed.sizes.parameters[i], parameters_[i]);
+  }
+  return launch.Resize({value(fixed.sizes.groups[0], fixed.groups[0]),
+                        value(fixed.sizes.groups[1], fixed.groups[1])},
+                       parameters_);
 }
 
 absl::Status Executor::ResizeLaunches(const plan::RunSizes& sizes) {
   has_resized_launches_ = false;
   launches_.clear();
-  const auto value = [&](int32_t entry, int32_t fixed) {
-    return static_cast<int32_t>(sizes.ValueOf(entry, fixed));
-  };
-  for (const int index : sizes.dispatches()) {
-    const plan::Dispatch& dispatch = variant().dispatches[index];
-    Launch& launch = *owned_launches_[index];
-    launches_.push_back(&launch);
-    if (variant().expressions.empty()) continue;
-    parameters_ = dispatch.parameters;
-    for (size_t i = 0; i < dispatch.sizes.parameters.size(); ++i) {
-      parameters_[i] = value(dispatch.sizes.parameters[i], parameters_[i]);
-    }
-    RETURN_IF_ERROR(launch.Resize({value(dispatch.sizes.groups[0], dispatch.groups[0]),
-                                   value(dispatch.sizes.groups[1], dispatch.groups[1])},
-                                  parameters_));
-  }
+  launched_.clear();
+  for (const int dispatch : sizes.dispatches()) RETURN_IF_ERROR(AddLaunch(dispatch, sizes));
   has_resized_launches_ = true;
   return absl::OkStatus();
-}
-
-// A driver may have refused new sizes after some launches had them.
-absl::Status Executor::MendLaunches() {
-  return has_resized_launches_ ? absl::OkStatus() : ResizeLaunches(sizes_);
 }
 
 absl::Status Executor::Run(absl::Span<const InputView> inputs,
                            absl::Span<const OutputView> outputs) {
   return executable_->device().Enter([&] {
     RETURN_IF_ERROR(Upload(inputs));
-    RETURN_IF_ERROR(CheckOutputs(ports_, outputs, batch_));
-    RETURN_IF_ERROR(Enqueue());
-    return Download(outputs);
+    if (variant().steps.empty()) RETURN_IF_ERROR(CheckOutputs(ports_, outputs, batch_));
+    RETURN_IF_ERROR(Enqueue([this] { return Dispatch(); }));
+    absl::Status downloaded = Download(outputs);
+    if (downloaded.ok()) {
+      AdvanceState();
+    } else if (!state_numbers_.empty()) {
+      stage_ = Stage::kInputs;
+    }
+    return downloaded;
   });
 }
 
 absl::Status Executor::Upload(absl::Span<const InputView> inputs) {
   stage_ = Stage::kNothing;
+  RETURN_IF_ERROR(RefreshSizes());
   ASSIGN_OR_RETURN(const int batch, BatchOfInputs(ports_, variant().max_batch, inputs));
   RETURN_IF_ERROR(SetBatch(batch));
   for (size_t index = 0; index < inputs.size(); ++index) {
     const plan::Port& port = ports_.inputs[index];
-    RETURN_IF_ERROR(UploadPort(port, inputs[index], *queue_, memory(port.memory)));
+    RETURN_IF_ERROR(UploadPort(port, inputs[index], queue(), memory(port.memory)));
   }
   stage_ = Stage::kInputs;
   return absl::OkStatus();
 }
 
-absl::Status Executor::CheckHasInputs() const {
-  const bool needs_none = variant().inputs.empty() && batch_ > 0;
-  if (stage_ != Stage::kNothing || needs_none) return absl::OkStatus();
-  return absl::FailedPreconditionError("the session has no inputs: call Upload first");
+absl::Status Executor::Enqueue(Send send) {
+  if (stage_ == Stage::kNothing && !(variant().inputs.empty() && batch_ > 0)) {
+    return absl::FailedPreconditionError("the session has no inputs: call Upload first");
+  }
+  RETURN_IF_ERROR(RefreshSizes());
+  RETURN_IF_ERROR(BindOwnPorts());
+  RETURN_IF_ERROR(BindState());
+  stage_ = Stage::kInputs;
+  RETURN_IF_ERROR(SendAll(send));
+  stage_ = Stage::kOutputs;
+  return absl::OkStatus();
 }
 
-absl::Status Executor::Enqueue() {
-  RETURN_IF_ERROR(CheckHasInputs());
-  RETURN_IF_ERROR(BindOwnPorts());
-  RETURN_IF_ERROR(MendLaunches());
-  stage_ = Stage::kInputs;
-  RETURN_IF_ERROR(queue_->Dispatch(launches_));
-  stage_ = Stage::kOutputs;
+absl::Status Executor::SendAll(Send send) {
+  if (variant().steps.empty()) {
+    // A driver may have refused new sizes after some launches had them.
+    if (!has_resized_launches_) RETURN_IF_ERROR(ResizeLaunches(sizes_));
+    return state_->Watch(send());
+  }
+  int64_t ahead = 0;
+  const auto launch = [&](int first, int end) {
+    launches_.clear();
+    launched_.clear();
+    for (int dispatch = first; dispatch < end; ++dispatch) {
+      ASSIGN_OR_RETURN(const bool runs, sizes_.Runs(variant().dispatches[dispatch]));
+      if (runs) RETURN_IF_ERROR(AddLaunch(dispatch, sizes_));
+    }
+    if (launches_.empty()) return absl::OkStatus();
+    RETURN_IF_ERROR(state_->Watch(send()));
+    ahead += std::ssize(launches_);
+    if (ahead < kMostLaunchesAhead) return absl::OkStatus();
+    ahead = 0;
+    return state_->Watch(queue().Wait());
+  };
+  const auto read = [&](int memory, absl::Span<int32_t> numbers) {
+    ahead = 0;
+    return state_->Watch(queue().Download(
+        *places_[memory].memory, places_[memory].offset,
+        {reinterpret_cast<uint8_t*>(numbers.data()), numbers.size() * sizeof(int32_t)}));
+  };
+  RETURN_IF_ERROR(FollowSteps(variant(), sizes_, {.launch = launch, .read = read}));
+  NoteOutputShapes();
   return absl::OkStatus();
 }
 
 absl::Status Executor::Execute() {
   return executable_->device().Enter([&] {
-    RETURN_IF_ERROR(Enqueue());
-    absl::Status finished = queue_->Wait();
-    if (!finished.ok()) stage_ = Stage::kInputs;
+    RETURN_IF_ERROR(Enqueue([this] { return Dispatch(); }));
+    absl::Status finished = state_->Watch(queue().Wait());
+    if (finished.ok()) {
+      AdvanceState();
+    } else {
+      stage_ = Stage::kInputs;
+    }
     return finished;
   });
 }
@@ -212,29 +317,50 @@ absl::Status Executor::Download(absl::Span<const OutputView> outputs) {
   RETURN_IF_ERROR(CheckOutputs(ports_, outputs, batch_));
   for (size_t index = 0; index < outputs.size(); ++index) {
     const plan::Port& port = ports_.outputs[index];
-    RETURN_IF_ERROR(DownloadPort(port, memory(port.memory), *queue_, outputs[index], staging_));
+    const OutputView used(outputs[index].data(),
+                          std::min<size_t>(outputs[index].bytes(), port.type.bytes() * batch_));
+    RETURN_IF_ERROR(
+        state_->Watch(DownloadPort(port, memory(port.memory), queue(), used, staging_)));
   }
   return absl::OkStatus();
 }
 
-absl::Status Executor::Rebind(const plan::Port& port, const Region* region) {
-  for (const auto [launch, binding] : slots_[port.memory]) {
-    BoundMemory bound = OwnMemory(variant().dispatches[launch].bindings[binding], batch_);
-    if (region != nullptr) {
-      bound.memory = region->memory.get();
-      bound.offset += region->offset;
-    }
-    RETURN_IF_ERROR(owned_launches_[launch]->Rebind(binding, bound));
+absl::Status Executor::Rebind(int memory, Place place) {
+  places_[memory] = place;
+  for (const auto [launch, binding] : slots_[memory]) {
+    RETURN_IF_ERROR(owned_launches_[launch]->Rebind(
+        binding, Bound(variant().dispatches[launch].bindings[binding], batch_)));
   }
   return absl::OkStatus();
 }
 
 absl::Status Executor::BindOwnPorts() {
   if (has_own_ports_) return absl::OkStatus();
-  for (const plan::Port& port : variant().inputs) RETURN_IF_ERROR(Rebind(port, nullptr));
-  for (const plan::Port& port : variant().outputs) RETURN_IF_ERROR(Rebind(port, nullptr));
+  for (const auto* ports : {&variant().inputs, &variant().outputs}) {
+    for (const plan::Port& port : *ports) {
+      RETURN_IF_ERROR(Rebind(port.memory, {.memory = &memory(port.memory)}));
+    }
+  }
   has_own_ports_ = true;
   return absl::OkStatus();
+}
+
+absl::Status Executor::BindState() {
+  RETURN_IF_ERROR(state_->CheckIsSound());
+  for (size_t index = 0; index < state_numbers_.size(); ++index) {
+    const plan::State& state = variant().states[index];
+    const int number = state_numbers_[index];
+    ASSIGN_OR_RETURN(Memory* const present, state_->Present(number, sizes_.state_shapes()[index]));
+    RETURN_IF_ERROR(Rebind(state.input.memory, {.memory = present}));
+    RETURN_IF_ERROR(Rebind(state.output.memory, {.memory = &state_->next(number)}));
+  }
+  return absl::OkStatus();
+}
+
+void Executor::AdvanceState() {
+  for (size_t index = 0; index < state_numbers_.size(); ++index) {
+    state_->Advance(state_numbers_[index], sizes_.next_state_shapes()[index]);
+  }
 }
 
 absl::StatusOr<std::shared_ptr<const Event>> Executor::Start(absl::Span<PortMemory* const> inputs,
@@ -242,21 +368,29 @@ absl::StatusOr<std::shared_ptr<const Event>> Executor::Start(absl::Span<PortMemo
                                                              int batch) {
   Device& device = executable_->device();
   RETURN_IF_ERROR(CheckBatch(batch));
+  RETURN_IF_ERROR(RefreshSizes());
   RETURN_IF_ERROR(MatchPorts(device, variant(), ports_, inputs, outputs, batch, uses_));
   absl::StatusOr<std::shared_ptr<const Event>> end;
   RETURN_IF_ERROR(device.Enter([&] {
     RETURN_IF_ERROR(SetBatch(batch));
     has_own_ports_ = false;
     for (const PortUse& use : uses_) {
+      const Region& region = use.memory->region();
+      const Place given = {.memory = region.memory.get(), .offset = region.offset};
       // The app's memory for an empty tensor may be too small to bind.
-      RETURN_IF_ERROR(Rebind(*use.port, use.bytes > 0 ? &use.memory->region() : nullptr));
+      const int index = use.port->memory;
+      RETURN_IF_ERROR(Rebind(index, use.bytes > 0 ? given : Place{.memory = &memory(index)}));
     }
-    RETURN_IF_ERROR(MendLaunches());
+    RETURN_IF_ERROR(BindState());
     end = EnqueueOnUses();
     // Without an event, nothing could wait for the work that did get through.
-    if (!end.ok()) queue_->Wait().IgnoreError();
+    if (!end.ok()) state_->Watch(queue().Wait()).IgnoreError();
     return absl::OkStatus();
   }));
+  if (end.ok()) {
+    state_->Watch(*end);
+    AdvanceState();
+  }
   return end;
 }
 
@@ -264,27 +398,39 @@ absl::StatusOr<std::shared_ptr<const Event>> Executor::EnqueueOnUses() {
   absl::Status status;
   size_t begun = 0;
   for (const PortUse& use : uses_) {
-    status = use.memory->Begin(*queue_, use.bytes, AccessOf(use));
+    status = use.memory->Begin(queue(), use.bytes, AccessOf(use));
     if (!status.ok()) break;
     ++begun;
   }
-  if (status.ok()) status = queue_->Dispatch(launches_);
+  if (status.ok()) status = SendAll([this] { return Dispatch(); });
   for (const PortUse& use : absl::MakeSpan(uses_).first(begun)) {
-    status.Update(use.memory->End(*queue_, use.bytes, status.ok() ? AccessOf(use) : Access::kRead));
+    status.Update(use.memory->End(queue(), use.bytes, status.ok() ? AccessOf(use) : Access::kRead));
   }
   RETURN_IF_ERROR(status);
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Event> end, queue_->Mark());
-  for (const PortUse& use : uses_) use.memory->NoteRun(*queue_, end, AccessOf(use));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Event> end, queue().Mark());
+  for (const PortUse& use : uses_) use.memory->NoteRun(queue(), end, AccessOf(use));
   return end;
 }
 
-absl::StatusOr<std::vector<double>> Executor::Time() {
-  RETURN_IF_ERROR(CheckHasInputs());
-  RETURN_IF_ERROR(BindOwnPorts());
-  RETURN_IF_ERROR(MendLaunches());
-  absl::StatusOr<std::vector<double>> seconds = queue_->Time(launches_);
-  stage_ = seconds.ok() ? Stage::kOutputs : Stage::kInputs;
-  return seconds;
+absl::StatusOr<std::vector<DispatchTime>> Executor::Time() {
+  std::map<int, DispatchTime> sums;
+  const auto time = [&] {
+    ASSIGN_OR_RETURN(const std::vector<double> seconds, queue().Time(launches_));
+    for (size_t index = 0; index < seconds.size(); ++index) {
+      const plan::Dispatch& dispatch = variant().dispatches[launched_[index]];
+      DispatchTime& sum = sums[launched_[index]];
+      sum.dispatch = launched_[index];
+      sum.seconds += seconds[index];
+      sum.flops += sizes_.ValueOf(dispatch.sizes.flops, dispatch.flops);
+      sum.bytes_moved += sizes_.ValueOf(dispatch.sizes.bytes_moved, dispatch.bytes_moved);
+    }
+    return absl::OkStatus();
+  };
+  RETURN_IF_ERROR(executable_->device().Enter([&] { return Enqueue(time); }));
+  std::vector<DispatchTime> times;
+  times.reserve(sums.size());
+  for (const auto& [dispatch, sum] : sums) times.push_back(sum);
+  return times;
 }
 
 absl::Status Executor::FillWithNan() {
@@ -292,15 +438,15 @@ absl::Status Executor::FillWithNan() {
   for (size_t index = 0; index < memories_.size(); ++index) {
     if (!memories_[index]) continue;
     const std::vector<uint8_t> ones(variant().memories[index].size() * batch_, 0xff);
-    RETURN_IF_ERROR(queue_->Upload(ones, *memories_[index], 0));
+    RETURN_IF_ERROR(queue().Upload(ones, *memories_[index], 0));
   }
   return absl::OkStatus();
 }
 
 int64_t Executor::activation_bytes() const {
   int64_t bytes = 0;
-  for (const plan::Memory& memory : variant().memories) {
-    if (!memory.is_shared()) bytes += memory.size() * batch_;
+  for (size_t index = 0; index < memories_.size(); ++index) {
+    if (memories_[index]) bytes += variant().memories[index].size() * batch_;
   }
   return bytes;
 }

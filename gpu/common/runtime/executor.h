@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -13,9 +14,18 @@
 #include "gpu/common/runtime/executable.h"
 #include "gpu/common/runtime/port_memory.h"
 #include "gpu/common/runtime/ports.h"
+#include "gpu/common/runtime/session_state.h"
 #include "serialization/run_sizes.h"
 
 namespace ingot::runtime {
+
+// What one dispatch took and did, in all its launches of a run.
+struct DispatchTime {
+  int dispatch = 0;
+  double seconds = 0;
+  int64_t flops = 0;
+  int64_t bytes_moved = 0;
+};
 
 // One session of an Executable: its activations, and its launches with their arguments bound. Use
 // it from any thread, but from one at a time.
@@ -27,22 +37,26 @@ namespace ingot::runtime {
 //   RETURN_IF_ERROR(executor->Run({InputView(data, bytes)}, {float_vector}));
 class Executor {
  public:
+  // `state` is that of the session's other functions, or null for one of its own.
   static absl::StatusOr<std::unique_ptr<Executor>> Create(
-      std::shared_ptr<const Executable> executable, int batch = 1);
+      std::shared_ptr<const Executable> executable, int batch = 1,
+      std::shared_ptr<SessionState> state = nullptr);
 
   // These choose the sizes of later runs; a new session has those of the variant's first sample.
   // Other sizes than before leave it without inputs. After an error it is as it was. They allocate
   // only for a new dynamic batch.
   absl::Status SetInputShapes(absl::Span<const Shape> shapes);
-  absl::Status SetSymbols(absl::Span<const int64_t> values);  // In the variant's order.
+  // In the variant's order. State starts again, at the sizes that they give it.
+  absl::Status SetSymbols(absl::Span<const int64_t> values);
 
-  // These last until the sizes change.
+  // These last until the sizes change. A computed size is the largest, but after a run.
   const plan::RunSizes& sizes() const { return sizes_; }
   absl::Span<const Shape> input_shapes() const { return sizes_.input_shapes(); }
   absl::Span<const Shape> output_shapes() const { return sizes_.output_shapes(); }
 
   // The views have the ports' own types, and the shapes that are set. With a dynamic batch, the
-  // inputs' sizes give the batch; a new batch replaces the memories.
+  // inputs' sizes give the batch; a new batch replaces the memories. An output with a computed
+  // shape may have room to spare.
   absl::Status Run(absl::Span<const InputView> inputs, absl::Span<const OutputView> outputs);
 
   // The steps of Run.
@@ -55,15 +69,16 @@ class Executor {
                                                      absl::Span<PortMemory* const> outputs,
                                                      int batch);
 
-  // Executes, and gives the seconds of each of sizes().dispatches().
-  absl::StatusOr<std::vector<double>> Time();
+  // Executes, but leaves the state. Gives the dispatches that ran, in the plan's order.
+  absl::StatusOr<std::vector<DispatchTime>> Time();
 
   // Sets every bit of the session's memories: NaN as a float, -1 as an integer. It shows up kernels
   // that read what nothing wrote.
   absl::Status FillWithNan();
 
+  const plan::Variant& variant() const { return executable_->variant(); }
   int batch() const { return batch_; }
-  int64_t activation_bytes() const;
+  int64_t activation_bytes() const;  // Without the state's.
 
  private:
   // What the memories hold.
@@ -75,34 +90,56 @@ class Executor {
     int binding = 0;
   };
 
-  Executor(std::shared_ptr<const Executable> executable, std::unique_ptr<Queue> queue);
+  // Where one of the variant's memories is at present.
+  struct Place {
+    Memory* memory = nullptr;
+    int64_t offset = 0;
+  };
 
-  const plan::Variant& variant() const { return executable_->variant(); }
-  Memory& memory(int index) const;
-  BoundMemory OwnMemory(const plan::Binding& binding, int batch) const;
+  // Sends `launches_` to the device.
+  using Send = absl::FunctionRef<absl::Status()>;
+
+  Executor(std::shared_ptr<const Executable> executable, std::shared_ptr<SessionState> state);
+
+  Queue& queue() const { return state_->queue(); }
+  Memory& memory(int index) const;  // A port's own.
+  BoundMemory Bound(const plan::Binding& binding, int batch) const;
   absl::Status CheckBatch(int batch) const;
   absl::Status SetBatch(int batch);
+  absl::Status Allocate(int batch);
   absl::Status BindLaunches(int batch);
+
+  absl::Status Resize(absl::Span<const Shape> input_shapes);
   absl::Status AdoptNextSizes();
+  absl::Status RefreshSizes();
+  void NoteOutputShapes();
+  absl::Status AddLaunch(int dispatch, const plan::RunSizes& sizes);
   absl::Status ResizeLaunches(const plan::RunSizes& sizes);
-  absl::Status MendLaunches();
-  absl::Status CheckHasInputs() const;
-  absl::Status Enqueue();
-  // Null stands for the port's own memory.
-  absl::Status Rebind(const plan::Port& port, const Region* region);
+
+  absl::Status Rebind(int memory, Place place);
   absl::Status BindOwnPorts();
+  absl::Status BindState();
+  void AdvanceState();
+
+  absl::Status Enqueue(Send send);
+  absl::Status SendAll(Send send);
+  absl::Status Dispatch() { return queue().Dispatch(launches_); }
   absl::StatusOr<std::shared_ptr<const Event>> EnqueueOnUses();
 
   std::shared_ptr<const Executable> executable_;
-  std::vector<std::unique_ptr<Memory>> memories_;  // Null where the executable has it.
+  std::vector<std::unique_ptr<Memory>> memories_;  // Null for weights and state.
+  std::vector<Place> places_;
   std::vector<std::unique_ptr<Launch>> owned_launches_;
-  std::vector<const Launch*> launches_;  // Those that run.
+  std::vector<const Launch*> launches_;  // Those that run; with steps, in the latest.
+  std::vector<int> launched_;            // Their dispatches.
   plan::RunSizes sizes_;
   plan::RunSizes next_sizes_;          // Where new sizes are tried.
   bool has_resized_launches_ = false;  // Whether they agree with `sizes_`.
   std::vector<int32_t> parameters_;    // Of the launch that is being resized.
   Ports ports_;
-  std::unique_ptr<Queue> queue_;
+  std::shared_ptr<SessionState> state_;
+  std::vector<int> state_numbers_;        // For each of the variant's states: the session's.
+  int64_t state_version_ = -1;            // Of the state's shapes in `sizes_`.
   std::vector<std::vector<Slot>> slots_;  // For each memory: where it is bound.
   std::vector<PortUse> uses_;             // Of the latest Start, and valid only during it.
   bool has_own_ports_ = true;             // Whether the launches are bound to them.

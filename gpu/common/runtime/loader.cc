@@ -13,6 +13,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "serialization/plan_file.h"
 #include "serialization/run_sizes.h"
+#include "serialization/signature.h"
 
 namespace ingot::runtime {
 namespace {
@@ -66,13 +67,25 @@ bool Accepts(std::vector<SizeRange> ranges, int max_batch, const Shape& shape) {
       [](SizeRange range, int64_t size) { return size >= range.min && size <= range.max; });
 }
 
+// In the first function that has it, as a port or as state.
+std::pair<const plan::Variant*, const plan::Port*> FindInput(const plan::Variant& variant,
+                                                             const std::string& name) {
+  for (const plan::Variant* function : plan::FunctionsOf(variant)) {
+    if (const plan::Port* port = plan::FindPort(function->inputs, name)) return {function, port};
+    for (const plan::State& state : function->states) {
+      if (plan::FindPort({&state.input, 1}, name) != nullptr) return {function, &state.input};
+    }
+  }
+  return {};
+}
+
 // Whether sizes go together can be told only from all of them.
 absl::Status CheckTogether(const plan::Variant& variant,
                            const std::map<std::string, Shape>& given) {
-  if (variant.symbols.empty()) return absl::OkStatus();
+  if (variant.symbols.empty() || !variant.states.empty()) return absl::OkStatus();
   std::vector<Shape> shapes;
   for (const plan::Port& input : variant.inputs) {
-    const auto found = given.find(input.name);
+    const auto found = given.find(given.contains(input.name) ? input.name : input.alias);
     if (found == given.end() && !plan::AxesOf(variant, input).empty()) return absl::OkStatus();
     shapes.push_back(found == given.end() ? input.type.shape : found->second);
   }
@@ -83,7 +96,10 @@ std::vector<std::string> Obstacles(const plan::Variant& variant, const GpuInfo& 
                                    const Preferences& preferences) {
   if (variant.foreign) return {plan::LackText(variant)};
   if (variant.api != gpu.api) return {absl::StrCat("needs ", NameOf(variant.api))};
-  std::vector<std::string> obstacles = UnmetNeeds(variant, gpu);
+  std::vector<std::string> obstacles;
+  for (const plan::Variant* function : plan::FunctionsOf(variant)) {
+    if (obstacles.empty()) obstacles = UnmetNeeds(*function, gpu);
+  }
   if (variant.allows_precision_loss && !preferences.allow_precision_loss.value_or(true)) {
     obstacles.emplace_back("is fp16, and fp32 was asked for");
   }
@@ -92,12 +108,10 @@ std::vector<std::string> Obstacles(const plan::Variant& variant, const GpuInfo& 
     return obstacles;
   }
   for (const auto& wanted : preferences.input_shapes) {
-    const auto input =
-        std::find_if(variant.inputs.begin(), variant.inputs.end(),
-                     [&](const plan::Port& port) { return port.name == wanted.first; });
-    if (input == variant.inputs.end()) {
+    const auto [function, input] = FindInput(variant, wanted.first);
+    if (input == nullptr) {
       obstacles.push_back(absl::StrCat("has no input \"", wanted.first, "\""));
-    } else if (const auto ranges = plan::RangesOf(variant, *input);
+    } else if (const auto ranges = plan::RangesOf(*function, *input);
                !Accepts(ranges, variant.max_batch, wanted.second)) {
       obstacles.push_back(absl::StrCat(
           "takes \"", wanted.first, "\" as ", RangesText(ranges),
@@ -154,6 +168,11 @@ absl::StatusOr<int> Choose(const std::vector<plan::Variant>& variants, const Gpu
                                                     ". `ingot compile --add` adds one that does"));
 }
 
+void DropNativeCode(plan::Variant& variant) {
+  for (plan::Program& program : variant.programs) program.native = {};
+  for (plan::Variant& function : variant.functions) DropNativeCode(function);
+}
+
 }  // namespace
 
 absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::Variant> variants,
@@ -171,7 +190,7 @@ absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::
     variant.is_tuned = false;
   }
   if (loaded.fit != Fit::kNative) {
-    for (plan::Program& program : variant.programs) program.native = {};
+    DropNativeCode(variant);
     variant.device = gpu.name;
     variant.platform = gpu.platform;
     variant.driver = gpu.driver;

@@ -48,7 +48,12 @@ absl::Status RunOnce(const plan::Variant& variant, Executor& executor, Tensors& 
   }
   // A new session may be given the last one's memory, with the right answer still in it.
   RETURN_IF_ERROR(executor.FillWithNan());
-  return executor.Run(input_views, output_views);
+  const absl::Status status = executor.Run(input_views, output_views);
+  // Steps may refuse these values. Other code must then come to the same refusal.
+  const bool is_refusal = absl::IsInvalidArgument(status) || absl::IsOutOfRange(status);
+  if (variant.steps.empty() || !is_refusal) return status;
+  outputs.emplace_back(status.message().begin(), status.message().end());
+  return absl::OkStatus();
 }
 
 // Runs at each sample that launches something new. The largest sizes, if the model can take them,
@@ -73,9 +78,9 @@ absl::StatusOr<Tensors> TrialRun(const std::shared_ptr<const Executable>& execut
   return outputs;
 }
 
-bool GiveTheSameResult(const std::shared_ptr<const Executable>& executable,
-                       const plan::Variant& variant) {
+bool GiveTheSameResult(const std::shared_ptr<const Executable>& executable, plan::Variant variant) {
   const absl::StatusOr<Tensors> expected = TrialRun(executable);
+  variant.functions.clear();
   const auto other =
       Executable::Load(executable->device(), variant, {.weights = executable->resident().weights});
   return expected.ok() && other.ok() && (*other)->programs_built() == 0 &&
@@ -86,6 +91,9 @@ bool GiveTheSameResult(const std::shared_ptr<const Executable>& executable,
 
 absl::StatusOr<plan::Variant> WithNativeCode(const std::shared_ptr<const Executable>& executable) {
   plan::Variant variant = executable->variant();
+  for (size_t index = 0; index < variant.functions.size(); ++index) {
+    ASSIGN_OR_RETURN(variant.functions[index], WithNativeCode(executable->functions()[index]));
+  }
   std::vector<int> built;
   for (int index = 0; index < variant.programs.size(); ++index) {
     if (variant.programs[index].native.empty()) built.push_back(index);

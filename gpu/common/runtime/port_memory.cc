@@ -10,13 +10,10 @@ namespace ingot::runtime {
 namespace {
 
 absl::Status Clear(Queue& queue, Memory& memory, const plan::Memory& description) {
-  constexpr int64_t kPieceBytes = 1 << 20;
   const int64_t size = description.size();
-  const bool moves_whole = description.kind == plan::MemoryKind::kTexture;
-  const std::vector<uint8_t> zeros(moves_whole ? size : std::min(size, kPieceBytes));
-  for (int64_t offset = 0; offset < size; offset += std::ssize(zeros)) {
-    RETURN_IF_ERROR(queue.Upload(absl::MakeSpan(zeros).subspan(0, size - offset), memory, offset));
-  }
+  RETURN_IF_ERROR(description.kind == plan::MemoryKind::kTexture
+                      ? queue.Upload(std::vector<uint8_t>(size), memory, 0)
+                      : UploadZeros(size, queue, memory));
   return queue.Wait();
 }
 

@@ -38,7 +38,8 @@ absl::Status CheckCount(absl::string_view role, size_t ports, size_t given) {
 
 template <typename View>
 absl::Status CheckViews(absl::string_view role, absl::Span<const plan::Port> ports,
-                        absl::Span<const View> views, int batch) {
+                        absl::Span<const View> views, int batch,
+                        const std::vector<bool>& may_have_room = {}) {
   RETURN_IF_ERROR(CheckCount(role, ports.size(), views.size()));
   for (size_t index = 0; index < ports.size(); ++index) {
     const plan::Port& port = ports[index];
@@ -46,7 +47,8 @@ absl::Status CheckViews(absl::string_view role, absl::Span<const plan::Port> por
     const ScalarType scalar = view.scalar().value_or(port.type.scalar);
     const bool is_null = view.data() == nullptr && view.bytes() > 0;
     if (StandsFor(scalar, port.type.scalar) && !is_null && view.bytes() >= UsedBytes(port, batch) &&
-        view.bytes() <= port.type.bytes() * batch) {
+        (view.bytes() <= port.type.bytes() * batch ||
+         (!may_have_room.empty() && may_have_room[index]))) {
       continue;
     }
     return absl::InvalidArgumentError(absl::StrCat(
@@ -139,7 +141,15 @@ absl::StatusOr<int> BatchOfInputs(const Ports& ports, int max_batch,
 }
 
 absl::Status CheckOutputs(const Ports& ports, absl::Span<const OutputView> outputs, int batch) {
-  return CheckViews("output", ports.outputs, outputs, batch);
+  return CheckViews("output", ports.outputs, outputs, batch, ports.is_computed);
+}
+
+absl::Status CheckView(absl::string_view role, const plan::Port& port, InputView values) {
+  return CheckViews<InputView>(role, {&port, 1}, {values}, /*batch=*/1);
+}
+
+absl::Status CheckView(absl::string_view role, const plan::Port& port, OutputView values) {
+  return CheckViews<OutputView>(role, {&port, 1}, {values}, /*batch=*/1);
 }
 
 absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory) {

@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "gpu/api/tensor.h"
 #include "gpu/common/runtime/device.h"
@@ -19,6 +20,7 @@ namespace ingot::runtime {
 struct Ports {
   std::vector<plan::Port> inputs;
   std::vector<plan::Port> outputs;
+  std::vector<bool> is_computed;  // For each output: whether a run's steps decide its shape.
 };
 
 // Up to the end of the last element.
@@ -28,6 +30,10 @@ int64_t UsedBytes(const plan::Port& port, int batch);
 absl::StatusOr<int> BatchOfInputs(const Ports& ports, int max_batch,
                                   absl::Span<const InputView> inputs);
 absl::Status CheckOutputs(const Ports& ports, absl::Span<const OutputView> outputs, int batch);
+
+// The same for one tensor, which the error calls by its role.
+absl::Status CheckView(absl::string_view role, const plan::Port& port, InputView values);
+absl::Status CheckView(absl::string_view role, const plan::Port& port, OutputView values);
 
 // The view has been checked. `staging` is scratch space that the caller keeps between runs.
 absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory);

@@ -1,0 +1,91 @@
+#include "serialization/signature.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "serialization/expressions.h"
+#include "serialization/run_sizes.h"
+
+namespace ingot::plan {
+namespace {
+
+// Makes room in `info` for what the port may hold.
+void Widen(const Variant& variant, const Port& port, TensorInfo& info) {
+  const std::vector<SizeRange> ranges = RangesOf(variant, port);
+  for (size_t axis = 0; axis < ranges.size(); ++axis) {
+    SizeRange& range = info.axes[axis].range;
+    range = {.min = std::min(range.min, ranges[axis].min),
+             .max = std::max(range.max, ranges[axis].max)};
+    info.type.shape[axis] = range.max;
+  }
+}
+
+}  // namespace
+
+std::vector<const Variant*> FunctionsOf(const Variant& variant) {
+  std::vector<const Variant*> all = {&variant};
+  for (const Variant& function : variant.functions) all.push_back(&function);
+  return all;
+}
+
+std::vector<std::string> FunctionNames(const Variant& variant) {
+  std::vector<std::string> names;
+  if (variant.function.empty() && variant.functions.empty()) return names;
+  for (const Variant* function : FunctionsOf(variant)) names.push_back(function->function);
+  return names;
+}
+
+const Port* FindPort(absl::Span<const Port> ports, absl::string_view name) {
+  const auto* port = std::ranges::find(ports, name, &Port::name);
+  if (port == ports.end() && !name.empty()) port = std::ranges::find(ports, name, &Port::alias);
+  return port == ports.end() ? nullptr : port;
+}
+
+std::vector<TensorInfo> InfoOf(const Variant& variant, absl::Span<const Port> ports) {
+  const std::vector<bool> computed = FindComputed(variant.expressions, variant.symbols);
+  const auto is_computed = [&](int32_t entry) { return entry != kFixed && computed[entry]; };
+  std::vector<TensorInfo> infos;
+  infos.reserve(ports.size());
+  for (const Port& port : ports) {
+    const Memory& memory = variant.memories[port.memory];
+    infos.push_back({.name = port.name,
+                     .type = port.type,
+                     .quantization = port.quantization,
+                     .texture_width = memory.width,
+                     .texture_height = memory.height,
+                     .axes = AxesOf(variant, port),
+                     .alias = port.alias,
+                     .has_computed_shape = std::ranges::any_of(port.sizes, is_computed)});
+  }
+  return infos;
+}
+
+std::vector<TensorInfo> StateOf(const Variant& variant) {
+  std::vector<TensorInfo> infos;
+  for (const Variant* function : FunctionsOf(variant)) {
+    for (const State& state : function->states) {
+      auto info = std::ranges::find(infos, state.name, &TensorInfo::name);
+      if (info == infos.end()) {
+        info = infos.insert(info, {.name = state.name,
+                                   .type = state.input.type,
+                                   .quantization = state.input.quantization,
+                                   .axes = AxesOf(*function, state.input)});
+        for (size_t axis = info->axes.size(); axis < info->type.shape.size(); ++axis) {
+          const int64_t size = info->type.shape[axis];
+          info->axes.push_back({.range = {.min = size, .max = size}});
+        }
+      }
+      Widen(*function, state.input, *info);
+      Widen(*function, state.output, *info);
+    }
+  }
+  const auto is_fixed = [](const AxisInfo& axis) { return axis.range.min == axis.range.max; };
+  for (TensorInfo& info : infos) {
+    if (std::ranges::all_of(info.axes, is_fixed)) info.axes.clear();
+  }
+  return infos;
+}
+
+}  // namespace ingot::plan

@@ -1,0 +1,31 @@
+#ifndef INGOT_SERIALIZATION_SIGNATURE_H_
+#define INGOT_SERIALIZATION_SIGNATURE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "gpu/api/tensor.h"
+#include "serialization/plan.h"
+
+// What a variant takes, gives and keeps, as the API describes it.
+namespace ingot::plan {
+
+// The variant itself, and then its other functions.
+std::vector<const Variant*> FunctionsOf(const Variant& variant);
+
+// As Model::functions.
+std::vector<std::string> FunctionNames(const Variant& variant);
+
+// By its name, or else by its alias. Null if there is none.
+const Port* FindPort(absl::Span<const Port> ports, absl::string_view name);
+
+std::vector<TensorInfo> InfoOf(const Variant& variant, absl::Span<const Port> ports);
+
+// The state of all its functions, each name once, with the sizes that any of them reads or writes.
+std::vector<TensorInfo> StateOf(const Variant& variant);
+
+}  // namespace ingot::plan
+
+#endif  // INGOT_SERIALIZATION_SIGNATURE_H_
