@@ -40,6 +40,8 @@ constexpr char kUsage[] =
     "Usage: onnx_node_tests FOLDER DEVICE LEAST_PASSES [PART_OF_NAME]\n"
     "Example: onnx_node_tests /usr/share/libonnx-testdata/data/node cpu 780\n";
 
+constexpr int64_t kMaxComputedSize = 256;
+
 using Tensors = std::vector<Tensor>;
 
 absl::StatusOr<Tensors> ReadTensors(const fs::path& folder, absl::string_view role) {
@@ -89,6 +91,10 @@ absl::StatusOr<Case> ReadCase(const fs::path& folder) {
       if (!bound.options.constants.contains(name)) bound.inputs.push_back(inputs[i]);
     }
     if (bound.options.constants.size() > known) continue;
+    if (absl::StrContains(graph.status().message(), "--max-computed-size") &&
+        std::exchange(bound.options.max_computed_size, kMaxComputedSize) == 0) {
+      continue;
+    }
     ASSIGN_OR_RETURN(bound.graph, std::move(graph));
     return bound;
   }
@@ -98,6 +104,7 @@ absl::StatusOr<Tensors> RunOnDevice(const Device& device, const Case& bound) {
   CompileOptions options = {.tuning = Tuning::kOff,
                             .input_shapes = bound.options.input_shapes,
                             .cache = {.enabled = false}};
+  options.max_computed_size = bound.options.max_computed_size;
   for (const auto& [name, value] : bound.options.constants) {
     const auto bytes = value.bytes().span();
     options.constants[name] = {.type = value.type(), .bytes = {bytes.begin(), bytes.end()}};
@@ -116,6 +123,11 @@ absl::StatusOr<Tensors> RunOnDevice(const Device& device, const Case& bound) {
     results.emplace_back(info.type, SharedBytes(bytes, *bytes));
   }
   RETURN_IF_ERROR(session.Run(inputs, outputs));
+  for (size_t i = 0; i < results.size(); ++i) {
+    const TensorType type = {.scalar = results[i].type().scalar,
+                             .shape = session.output_shapes()[i]};
+    results[i] = Tensor(type, results[i].bytes().Part(0, type.bytes()));
+  }
   return results;
 }
 

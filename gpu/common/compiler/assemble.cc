@@ -12,7 +12,6 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/packing.h"
 #include "gpu/common/compiler/programs.h"
@@ -76,6 +75,7 @@ class Assembler {
     const std::set<std::string> extensions = info.ExtensionsFor(needs);
     variant_.needed_extensions = {extensions.begin(), extensions.end()};
     variant_.programs = programs_.programs();
+    for (const auto& [buffer, memory] : weights_) variant_.memories[memory] = pool_.buffer(buffer);
     for (const plan::Memory& memory : variant_.memories) NoteSize(memory);
     return std::move(variant_);
   }
@@ -144,25 +144,19 @@ class Assembler {
     const Contents& contents = resource.contents;
     ASSIGN_OR_RETURN(SharedBytes data, pool_.Get(graph_, contents));
     const plan::Memory needs = MemoryFor(contents);
+    if (resource.kind == Resource::Kind::kGlobalBuffer) {
+      const int64_t capacity = std::min(kPreferredBufferBytes, fused_.info.limits.buffer_bytes);
+      const Place place = pool_.PlaceInBuffer(data, needs.bytes, alignment_, capacity);
+      if (!weights_.contains(place.memory)) weights_[place.memory] = AddMemory({});
+      return Place{.memory = weights_[place.memory], .offset = place.offset};
+    }
     const auto [known, is_new] =
         constants_.try_emplace({data.data(), data.size(), resource.kind, needs.width, needs.texel});
-    Place& place = known->second;
-    if (!is_new) return place;
-    if (resource.kind != Resource::Kind::kGlobalBuffer) {
-      place.memory = AddMemory(needs);
-    } else {
-      const int64_t capacity = std::min(kPreferredBufferBytes, fused_.info.limits.buffer_bytes);
-      if (weights_ < 0 ||
-          RoundUp(variant_.memories[weights_].bytes, alignment_) + needs.bytes > capacity) {
-        weights_ = AddMemory({});
-      }
-      place = {.memory = weights_,
-               .offset = RoundUp(variant_.memories[weights_].bytes, alignment_)};
-      variant_.memories[weights_].bytes = place.offset + needs.bytes;
+    if (is_new) {
+      known->second.memory = AddMemory(needs);
+      variant_.memories.back().pieces.push_back({.data = std::move(data)});
     }
-    variant_.memories[place.memory].pieces.push_back(
-        {.offset = place.offset, .data = std::move(data)});
-    return place;
+    return known->second;
   }
 
   absl::StatusOr<plan::Binding> Bind(const Resource& resource) {
@@ -278,10 +272,10 @@ class Assembler {
   int64_t batch_;
   int64_t alignment_;
   std::map<ValueId, Place> places_;
-  // By their bytes in the pool, and what they are held as.
+  // Those with a memory each, by their bytes in the pool, and what they are held as.
   std::map<std::tuple<const uint8_t*, size_t, Resource::Kind, int32_t, ScalarType>, Place>
       constants_;
-  int weights_ = -1;  // The memory that constants are being added to.
+  std::map<int, int> weights_;  // The memory for each of the pool's buffers that is in use.
 };
 
 }  // namespace

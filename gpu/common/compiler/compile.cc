@@ -1,5 +1,6 @@
 #include "gpu/common/compiler/compile.h"
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -9,14 +10,15 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/status_macros.h"
-#include "gpu/common/compiler/alternatives.h"
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/chaining.h"
+#include "gpu/common/compiler/link.h"
 #include "gpu/common/compiler/tuning/tuner.h"
 #include "gpu/common/fusion/check_formats.h"
 #include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/passes/apply_formats.h"
 #include "gpu/common/passes/passes.h"
+#include "gpu/common/schedule/blocks.h"
 #include "gpu/common/schedule/size_classes.h"
 #include "serialization/validate.h"
 
@@ -29,6 +31,73 @@ struct Pass {
   bool is_on = true;
 };
 
+// What the blocks of one graph are compiled with.
+struct Context {
+  const Target& target;
+  Tuner tuner;
+  ConstantPool& constants;
+};
+
+absl::StatusOr<plan::Variant> CompileTasks(TaskGraph fused, Context& context) {
+  const Target& target = context.target;
+  Tuner& tuner = context.tuner;
+  ASSIGN_OR_RETURN(const std::vector<SizeClass> classes, ChooseSizeClasses(fused));
+  fused.graph.sample = classes[0].sample;
+  ASSIGN_OR_RETURN(const StorageChoice storage, tuner.SelectStorage(fused));
+  if (storage != fused.options.storage) fused = WithStorage(std::move(fused), storage);
+
+  context.constants.BeginGraph();
+  std::vector<plan::Variant> plans;
+  for (const SizeClass& size_class : classes) {
+    fused.graph.sample = size_class.sample;
+    ASSIGN_OR_RETURN(const std::vector<Candidate> kernels, tuner.SelectKernels(fused));
+    ASSIGN_OR_RETURN(plans.emplace_back(),
+                     Assemble(fused, kernels, *target.dialect, &context.constants));
+    if (!MayChain(fused.options, target.info)) continue;
+    ASSIGN_OR_RETURN(std::optional<plan::Variant> chained,
+                     Chained(plans.back(), kernels, target.info, *target.dialect));
+    if (!chained) continue;
+    ASSIGN_OR_RETURN(plans.back(), tuner.SelectPlan(std::move(plans.back()), *std::move(chained)));
+  }
+  for (plan::Variant& plan : plans) context.constants.Complete(plan);
+  return LinkAlternatives(std::move(plans), classes);
+}
+
+absl::StatusOr<plan::Variant> CompileBlock(const Block& block, Options options, Context& context) {
+  options.shares_weights |= block.shares_weights;
+  for (const auto& [formats, ports] : {std::pair(&options.input_formats, &block.graph.inputs),
+                                       std::pair(&options.output_formats, &block.graph.outputs)}) {
+    const std::vector<Port>& own = *ports;
+    std::erase_if(*formats, [&](const auto& format) {
+      return std::ranges::count(own, format.first, &Port::name) == 0;
+    });
+  }
+  ASSIGN_OR_RETURN(TaskGraph fused,
+                   LowerAndFuse(block.graph, context.target.info, options, context.target.on_pass));
+  DropCopiesInPlace(block, fused);
+  return CompileTasks(std::move(fused), context);
+}
+
+absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const Options& options,
+                                           Context& context) {
+  const Target& target = context.target;
+  if (graph.statements.empty()) {
+    ASSIGN_OR_RETURN(TaskGraph fused, LowerAndFuse(graph, target.info, options, target.on_pass));
+    return CompileTasks(std::move(fused), context);
+  }
+  RETURN_IF_ERROR(CheckFormats(graph, target.info, options));
+  const auto is_dense = [&](const Port& port) {
+    return !options.output_formats.contains(port.name);
+  };
+  ASSIGN_OR_RETURN(const std::vector<Block> blocks, CutIntoBlocks(graph, is_dense));
+  std::vector<plan::Variant> plans;
+  for (const Block& block : blocks) {
+    ASSIGN_OR_RETURN(plans.emplace_back(), CompileBlock(block, options, context));
+  }
+  for (plan::Variant& plan : plans) context.constants.Complete(plan);
+  return LinkBlocks(graph, blocks, std::move(plans));
+}
+
 }  // namespace
 
 absl::StatusOr<plan::Variant> Compile(const ModelFile& model, const ImportOptions& import_options,
@@ -38,33 +107,18 @@ absl::StatusOr<plan::Variant> Compile(const ModelFile& model, const ImportOption
   return Compile(graph, target, options);
 }
 
-absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options) {
+absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options,
+                                      ConstantPool* pool) {
   TuningResults unsaved;
   if (target.tuning_results == nullptr) target.tuning_results = &unsaved;
-  Tuner tuner(target, options.tuning);
-
-  ASSIGN_OR_RETURN(TaskGraph fused, LowerAndFuse(graph, target.info, options, target.on_pass));
-  ASSIGN_OR_RETURN(const std::vector<SizeClass> classes, ChooseSizeClasses(fused));
-  fused.graph.sample = classes[0].sample;
-  ASSIGN_OR_RETURN(const StorageChoice storage, tuner.SelectStorage(fused));
-  if (storage != options.storage) fused = WithStorage(std::move(fused), storage);
-
-  ConstantPool constants;
-  std::vector<plan::Variant> plans;
-  for (const SizeClass& size_class : classes) {
-    fused.graph.sample = size_class.sample;
-    ASSIGN_OR_RETURN(const std::vector<Candidate> kernels, tuner.SelectKernels(fused));
-    ASSIGN_OR_RETURN(plans.emplace_back(), Assemble(fused, kernels, *target.dialect, &constants));
-    if (!MayChain(options, target.info)) continue;
-    ASSIGN_OR_RETURN(std::optional<plan::Variant> chained,
-                     Chained(plans.back(), kernels, target.info, *target.dialect));
-    if (!chained) continue;
-    ASSIGN_OR_RETURN(plans.back(), tuner.SelectPlan(std::move(plans.back()), *std::move(chained)));
-  }
-  plan::Variant variant = JoinAlternatives(std::move(plans), classes);
-  if (target.built != nullptr) *target.built = tuner.BuiltFor(variant);
+  ConstantPool own;
+  Context context = {.target = target,
+                     .tuner = Tuner(target, options.tuning),
+                     .constants = pool != nullptr ? *pool : own};
+  ASSIGN_OR_RETURN(plan::Variant variant, CompileGraph(graph, options, context));
+  if (target.built != nullptr) *target.built = context.tuner.BuiltFor(variant);
   variant.options = DescribeOptions(options);
-  variant.is_tuned = tuner.has_measured_all();
+  variant.is_tuned = context.tuner.has_measured_all();
 
   if (const absl::Status valid = plan::Validate(variant); !valid.ok()) {
     return absl::InternalError(absl::StrCat("the compiler made a plan whose ", valid.message(),

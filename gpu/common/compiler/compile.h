@@ -2,6 +2,7 @@
 #define INGOT_GPU_COMMON_COMPILER_COMPILE_H_
 
 #include "absl/status/statusor.h"
+#include "gpu/common/compiler/constant_pool.h"
 #include "gpu/common/compiler/target.h"
 #include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/import/import.h"
@@ -15,7 +16,9 @@ namespace ingot::compiler {
 // an equal variant.
 absl::StatusOr<plan::Variant> Compile(const ModelFile& model, const ImportOptions& import_options,
                                       const Target& target, const Options& options);
-absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options);
+// Variants that are made with one pool share their constants, once it has completed them.
+absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options,
+                                      ConstantPool* pool = nullptr);
 
 // The stages before kernels are chosen.
 absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const Options& options,

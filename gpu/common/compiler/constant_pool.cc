@@ -1,7 +1,10 @@
 #include "gpu/common/compiler/constant_pool.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/packing.h"
@@ -17,6 +20,37 @@ absl::StatusOr<SharedBytes> ConstantPool::Get(const Graph& graph, const Contents
   const SharedBytes& held = by_hash_.emplace(HashOf(packed.span()).Hex(), packed).first->second;
   by_value_.emplace(contents.tensor, std::pair(contents.layout, held));
   return held;
+}
+
+Place ConstantPool::PlaceInBuffer(const SharedBytes& data, int64_t bytes, int64_t alignment,
+                                  int64_t capacity) {
+  const auto [known, is_new] = places_.try_emplace({data.data(), data.size()});
+  if (!is_new) return known->second;
+  if (buffers_.empty() || RoundUp(buffers_.back().bytes, alignment) + bytes > capacity)
+    buffers_.emplace_back();
+  plan::Memory& buffer = buffers_.back();
+  const int64_t offset = RoundUp(buffer.bytes, alignment);
+  buffer.bytes = offset + bytes;
+  buffer.pieces.push_back({.offset = offset, .data = data});
+  return known->second = {.memory = static_cast<int>(buffers_.size()) - 1, .offset = offset};
+}
+
+void ConstantPool::Complete(plan::Variant& variant) const {
+  std::set<int> bound_whole;
+  for (const plan::Dispatch& dispatch : variant.dispatches) {
+    for (const plan::Binding& binding : dispatch.bindings) {
+      if (binding.kind != plan::BindingKind::kBuffer) bound_whole.insert(binding.memory);
+    }
+  }
+  for (int number = 0; number < variant.memories.size(); ++number) {
+    plan::Memory& memory = variant.memories[number];
+    if (!memory.is_shared() || bound_whole.contains(number)) continue;
+    const SharedBytes& first = memory.pieces[0].data;
+    const auto place = places_.find({first.data(), first.size()});
+    if (place == places_.end() || place->second.offset != 0) continue;
+    memory = buffers_[place->second.memory];
+    variant.needed_limits.buffer_bytes = std::max(variant.needed_limits.buffer_bytes, memory.bytes);
+  }
 }
 
 }  // namespace ingot::compiler

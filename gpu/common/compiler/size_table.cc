@@ -26,16 +26,19 @@ void SizeTable::Declare(const Graph& graph) {
   for (const Symbol& symbol : graph.symbols)
     variant_.symbols.push_back(
         {.name = symbol.name, .min = symbol.min, .max = symbol.max, .rule = symbol.rule});
-  for (const Condition& condition : graph.conditions.all()) {
-    std::set<int32_t> symbols;
-    for (const Symbol& symbol : (condition.left - condition.right).Symbols())
-      symbols.insert(symbol.id);
-    variant_.conditions.push_back({.left = Add(condition.left),
-                                   .right = Add(condition.right),
-                                   .is_equality = condition.is_equality,
-                                   .rule = condition.rule,
-                                   .symbols = {symbols.begin(), symbols.end()}});
-  }
+  for (const Condition& condition : graph.conditions.all())
+    variant_.conditions.push_back(Add(condition));
+}
+
+plan::Condition SizeTable::Add(const Condition& condition) {
+  std::set<int32_t> symbols;
+  for (const Symbol& symbol : (condition.left - condition.right).Symbols())
+    symbols.insert(symbol.id);
+  return {.left = Add(condition.left),
+          .right = Add(condition.right),
+          .is_equality = condition.is_equality,
+          .rule = condition.rule,
+          .symbols = {symbols.begin(), symbols.end()}};
 }
 
 int32_t SizeTable::Add(const plan::Expression& expression) {

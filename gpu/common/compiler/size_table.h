@@ -23,6 +23,7 @@ class SizeTable {
   int32_t EntryOf(const Size& size) { return size.is_fixed() ? plan::kFixed : Add(size); }
   int32_t Add(const Size& size);
   int32_t Add(const plan::Expression& expression);
+  plan::Condition Add(const Condition& condition);
 
   // At the variant's first sample.
   int64_t Typical(const Size& size) const {

@@ -127,6 +127,7 @@ cc_library(
         "//gpu/common/ir:graph",
         "//gpu/common/passes:rewrite",
         "//gpu/common/target:gpu_info",
+        "//gpu/common/target:options",
         "//gpu/common/task",
     ],
 )

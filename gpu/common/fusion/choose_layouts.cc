@@ -73,7 +73,7 @@ std::vector<Task::Step> FinalMaps(const Graph& graph, const Task& task) {
 Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const Widths& widths,
                       const GpuInfo& info, const compiler::Options& options) {
   Layouts layouts(graph.size());
-  ChooseConstantLayouts(graph, widths, info, layouts);
+  ChooseConstantLayouts(graph, widths, info, options, layouts);
   for (const Port& port : graph.outputs) {
     if (ElementCount(graph[port.value].type.shape) == 0)
       layouts[port.value] = DenseLayout(graph[port.value]);

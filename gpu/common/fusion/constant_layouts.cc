@@ -45,7 +45,7 @@ bool IsTransposeOf(const Node& weights, const Node& table) {
 }  // namespace
 
 void ChooseConstantLayouts(const Graph& graph, const Widths& widths, const GpuInfo& info,
-                           Layouts& layouts) {
+                           const compiler::Options& options, Layouts& layouts) {
   const std::vector<std::vector<ValueId>> users = Users(graph);
   std::vector<ValueId> tables;
   std::vector<ValueId> weights;
@@ -71,7 +71,8 @@ void ChooseConstantLayouts(const Graph& graph, const Widths& widths, const GpuIn
       return graph[user].type != graph[users[value][0]].type;
     };
     const auto is_tied = [&](ValueId table) { return IsTransposeOf(node, graph[table]); };
-    if (std::none_of(users[value].begin(), users[value].end(), differs) &&
+    if (!options.shares_weights &&
+        std::none_of(users[value].begin(), users[value].end(), differs) &&
         std::none_of(tables.begin(), tables.end(), is_tied)) {
       continue;
     }

@@ -5,6 +5,7 @@
 
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/target/gpu_info.h"
+#include "gpu/common/target/options.h"
 #include "gpu/common/task/task.h"
 
 namespace ingot {
@@ -13,7 +14,7 @@ namespace ingot {
 // weights that products of different shapes read, or that are also a lookup's table, get the one
 // layout that suits them all, so that there is one copy. In fp16, large tables are float16.
 void ChooseConstantLayouts(const Graph& graph, const Widths& widths, const GpuInfo& info,
-                           Layouts& layouts);
+                           const compiler::Options& options, Layouts& layouts);
 
 }  // namespace ingot
 

@@ -1,6 +1,7 @@
 #include "gpu/common/import/import.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -113,6 +114,9 @@ absl::StatusOr<Graph> Import(const ModelFile& model, ImportOptions options) {
     for (const DeclaredPort& output : ports.outputs) kept.push_back(Keeps(options, output));
     source->KeepOutputs(kept);
   }
+  source->flow = {
+      .allows_statements = options.max_batch == 0,
+      .max_computed_size = std::clamp<int64_t>(options.max_computed_size, 0, INT32_MAX / 2)};
   Refusal refusal;
   source->FindUnsupported(refusal);
   const std::optional<std::vector<Feed>> feeds = ChooseFeeds(ports.inputs, options, refusal);

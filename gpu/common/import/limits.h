@@ -39,6 +39,9 @@ inline constexpr Limit kTableLimit = {
     .most = 1 << 30,
     .unit = "bytes of expanded sparse weights and of tables for resizing and transforms"};
 
+// A run fails if a loop takes more turns than this, or than max_computed_size where that is more.
+inline constexpr int64_t kTurnLimit = 100'000;
+
 // An operator counts once more for each so many bytes of names, inputs and settings.
 inline constexpr int64_t kBytesPerOperator = 512;
 inline constexpr int64_t kBytesPerListEntry = 48;

@@ -239,8 +239,8 @@ TEST(OnnxTest, RefusesByName) {
   const std::string x = Input("x", {2}) + List("pads", {1, 1});
   EXPECT_TRUE(
       FailsWith(Refusal(x + Op("Det", {"x"}, "d") +
-                        Op("If", {"d"}, "y", Body("then_branch", Op("Unique", {"x"}, "u")))),
-                "2 operators are not supported: Det (node \"myDet\"), Unique"));
+                        Op("If", {"d"}, "y", Body("then_branch", Op("Momentum", {"x"}, "u")))),
+                "2 operators are not supported: Det (node \"myDet\"), Momentum"));
   EXPECT_TRUE(FailsWith(Refusal(x + Op("Relu", {"x"}, "y", Int("leak", 1))),
                         "Relu (node \"myRelu\"): the attribute \"leak\""));
   EXPECT_TRUE(FailsWith(Refusal(x + Op("Pad", {"x", "pads"}, "y", Text("mode", "mean"))),
@@ -250,10 +250,6 @@ TEST(OnnxTest, RefusesByName) {
   EXPECT_TRUE(FailsWith(Refusal(Input("y", {2}, kDouble)), "float64"));
   EXPECT_TRUE(FailsWith(Refusal(x + Input("s", {1}, kInt64) + Op("Reshape", {"x", "s"}, "y")),
                         "depends on the input \"s\". Fix its value with --constant s=VALUE."));
-  EXPECT_TRUE(
-      FailsWith(Refusal(x + Op("Loop", {"", ""}, "y",
-                               Body("body", Input("i", {}) + Input("c", {}) + Output("c")))),
-                "limit of 100000 operators"));
   EXPECT_TRUE(
       FailsWith(Import(FileOf(Model(x + Op("Relu", {"x"}, "y"), 99)), {}), "operator set 99"));
 }
@@ -265,7 +261,7 @@ TEST(OnnxTest, ARefusalListsEveryCauseAndNoConsequence) {
       Op("Pad", {"x", "pads"}, "padded", Text("mode", "mean")) + Op("Add", {"padded", "w"}, "sum") +
       Op("Det", {"sum"}, "d") + Op("Reshape", {"x", "d"}, "r") +
       Op("Relu", {"r"}, "a", Int("leak", 1) + Int("cap", 1)) + Op("Abs", {"to"}, "end") +
-      Op("Slice", {"a", "from", "end"}, "y");
+      Op("Slice", {"a", "pads", "pads", "from", "end"}, "y");
   EXPECT_EQ(Refusal(graph), absl::UnimplementedError(
                                 R"(the model is refused for 6 causes:
   1 operator is not supported: Det (node "myDet"). docs/operators.md lists those that are.
@@ -293,8 +289,8 @@ TEST(OnnxTest, ACauseInALoopIsListedOnce) {
 
 TEST(OnnxTest, ANodeWithoutANameGoesByItsFirstOutput) {
   const std::string node =
-      Field(1, Field(1, "x") + Repeated(2, Names{"", "y"}) + Field(4, "Unique"));
-  EXPECT_TRUE(FailsWith(Refusal(Input("x", {2}) + node), "Unique (node \"y\")"));
+      Field(1, Field(1, "x") + Repeated(2, Names{"", "y"}) + Field(4, "Momentum"));
+  EXPECT_TRUE(FailsWith(Refusal(Input("x", {2}) + node), "Momentum (node \"y\")"));
 }
 
 TEST(OnnxTest, ARefusedModelStillHasPorts) {

@@ -30,6 +30,12 @@ struct Feed {
 // The symbols in the feeds' shapes, by their ids, which count from 0.
 std::vector<Symbol> SymbolsOf(const std::vector<Feed>& feeds);
 
+// What a run's values may decide.
+struct FlowOptions {
+  bool allows_statements = true;  // With a dynamic batch, each row would need a way of its own.
+  int64_t max_computed_size = 0;
+};
+
 // A model in its own format.
 class SourceModel {
  public:
@@ -51,6 +57,8 @@ class SourceModel {
   // Takes a feed for each input, in order. Fails with `known` and any further causes.
   virtual absl::StatusOr<Graph> Lower(const std::vector<Feed>& feeds, Refusal known) const = 0;
   virtual absl::StatusOr<std::vector<std::string>> ExternalFiles() const = 0;
+
+  FlowOptions flow;  // For Lower.
 };
 
 // A row of the list of supported operators.

@@ -128,6 +128,7 @@ cc_library(
         ":graph",
         ":ops",
         ":reference",
+        ":statement",
         ":symbols",
         ":tensor",
         "//gpu/common/base:status_macros",
@@ -274,6 +275,7 @@ cc_test(
 
 cc_library(
     name = "statement",
+    srcs = ["statement.cc"],
     hdrs = ["statement.h"],
     deps = [
         ":conditions",

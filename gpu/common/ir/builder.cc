@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <numeric>
+#include <set>
 #include <string>
 #include <utility>
 #include <variant>
@@ -24,6 +26,45 @@ namespace ingot {
 namespace {
 
 bool IsEmpty(const ValueType& type) { return ElementCount(type.shape) == 0; }
+
+// A store is needed only if a load of its variable is.
+std::vector<bool> NeededValues(const Graph& graph) {
+  std::vector<ValueId> pending;
+  for (const Port& port : graph.inputs) pending.push_back(port.value);
+  for (const Port& port : graph.outputs) pending.push_back(port.value);
+  std::map<ValueId, int> loads;
+  std::map<int, std::vector<ValueId>> stores;
+  for (const Statement& statement : graph.statements) {
+    if (statement.kind == Statement::Kind::kLoad) loads[statement.value] = statement.target;
+    if (statement.kind == Statement::Kind::kStore)
+      stores[statement.target].push_back(statement.value);
+    if (statement.kind == Statement::Kind::kRead) pending.push_back(statement.value);
+  }
+  std::vector<bool> needed(graph.size());
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    if (needed[value]) continue;
+    needed[value] = true;
+    const std::vector<ValueId>& sources =
+        loads.contains(value) ? stores[loads[value]] : graph[value].inputs;
+    pending.insert(pending.end(), sources.begin(), sources.end());
+  }
+  return needed;
+}
+
+void DropUnneeded(std::vector<Statement>& statements, const std::vector<bool>& needed) {
+  using Kind = Statement::Kind;
+  std::set<int> loaded;
+  for (const Statement& statement : statements) {
+    if (statement.kind == Kind::kLoad && needed[statement.value]) loaded.insert(statement.target);
+  }
+  std::erase_if(statements, [&](const Statement& statement) {
+    return (statement.kind == Kind::kLoad && !needed[statement.value]) ||
+           (statement.kind == Kind::kStore && !loaded.contains(statement.target)) ||
+           (statement.kind == Kind::kAssign && statement.symbols.empty());
+  });
+}
 
 }  // namespace
 
@@ -47,11 +88,73 @@ Size Builder::NewSymbol(std::string name, int64_t min, int64_t max) {
   return Size::Of(graph_.symbols.back());
 }
 
+Symbol Builder::NewComputedSymbol(int64_t min, int64_t max, absl::string_view rule) {
+  const Origin& origin = graph_.origins[origin_];
+  const int id = static_cast<int>(graph_.symbols.size());
+  graph_.symbols.push_back({.id = id,
+                            .name = absl::StrCat(origin.kind, "#", id),
+                            .min = min,
+                            .max = std::max(max, min + 1),
+                            .rule = absl::StrCat(origin.Text(), ": ", rule)});
+  graph_.sample.push_back(graph_.symbols.back().max);
+  return graph_.symbols.back();
+}
+
 bool Builder::Adopt(const Conditions& conditions, bool can_hold, absl::string_view problem) {
   if (!can_hold) Invalid(problem);
-  if (!conditions.all().empty())
-    graph_.conditions.Append(conditions, graph_.origins[origin_].Text());
+  if (conditions.all().empty()) return status_.ok();
+  Conditions named;
+  named.Append(conditions, graph_.origins[origin_].Text());
+  for (const Condition& condition : named.all()) {
+    const auto implies_it = [&](const Conditions& known) { return known.Implies(condition); };
+    // What can be checked before a run starts, is.
+    if (graph_.statements.empty() ||
+        (checks_.size() == 1 && !IsComputed(condition.left) && !IsComputed(condition.right))) {
+      graph_.conditions.Add(condition);
+    } else if (!implies_it(graph_.conditions) && std::ranges::none_of(checks_, implies_it)) {
+      AddStatement({.kind = Statement::Kind::kCheck, .conditions = {condition}});
+    }
+  }
   return status_.ok();
+}
+
+int Builder::AddStatement(Statement statement) {
+  using Kind = Statement::Kind;
+  if (statement.kind == Kind::kElse || statement.kind == Kind::kEnd) checks_.pop_back();
+  if (statement.kind == Kind::kIf || statement.kind == Kind::kElse || statement.kind == Kind::kLoop)
+    checks_.emplace_back();
+  for (const Condition& condition : statement.conditions) checks_.back().Add(condition);
+  statement.position = size();
+  graph_.statements.push_back(std::move(statement));
+  return static_cast<int>(graph_.statements.size()) - 1;
+}
+
+ValueId Builder::Load(int variable, ValueType type) {
+  const ValueId value = Add(op::Input{std::move(type)}, {});
+  if (status_.ok())
+    AddStatement({.kind = Statement::Kind::kLoad, .target = variable, .value = value});
+  return value;
+}
+
+Builder::Mark Builder::mark() const {
+  return {.nodes = size(),
+          .statements = static_cast<int>(graph_.statements.size()),
+          .symbols = static_cast<int>(graph_.symbols.size()),
+          .origin = origin_,
+          .conditions = static_cast<int>(graph_.conditions.all().size()),
+          .depth = static_cast<int>(checks_.size()),
+          .checks = static_cast<int>(checks_.back().all().size())};
+}
+
+void Builder::Rewind(const Mark& mark) {
+  graph_.statements.resize(mark.statements);
+  graph_.symbols.resize(mark.symbols);
+  graph_.sample.resize(mark.symbols);
+  graph_.conditions.KeepFirst(mark.conditions);
+  checks_.resize(mark.depth);
+  checks_.back().KeepFirst(mark.checks);
+  origin_ = mark.origin;
+  ClearError();
 }
 
 bool Builder::RequireEqual(const Size& a, const Size& b, absl::string_view problem) {
@@ -347,21 +450,21 @@ ValueId Builder::Broadcast(ValueId value, const Sizes& shape) {
 
 absl::StatusOr<Graph> Builder::Finish() && {
   RETURN_IF_ERROR(status_);
-  std::vector<bool> needed(size());
-  for (const Port& port : graph_.inputs) needed[port.value] = true;
-  for (const Port& port : graph_.outputs) needed[port.value] = true;
-  for (ValueId value = size() - 1; value >= 0; --value) {
-    if (!needed[value]) continue;
-    for (ValueId input : node(value).inputs) needed[input] = true;
-  }
+  const std::vector<bool> needed = NeededValues(graph_);
+  DropUnneeded(graph_.statements, needed);
 
   std::vector<Node> nodes = std::exchange(graph_.nodes, {});
-  std::vector<ValueId> renamed(nodes.size());
+  std::vector<ValueId> renamed;
   for (ValueId value = 0; value < nodes.size(); ++value) {
+    renamed.push_back(size());
     if (!needed[value]) continue;
     for (ValueId& input : nodes[value].inputs) input = renamed[input];
-    renamed[value] = size();
     graph_.nodes.push_back(std::move(nodes[value]));
+  }
+  renamed.push_back(size());
+  for (Statement& statement : graph_.statements) {
+    statement.position = renamed[statement.position];
+    if (statement.value >= 0) statement.value = renamed[statement.value];
   }
   for (Port& port : graph_.inputs) port.value = renamed[port.value];
   for (Port& port : graph_.outputs) port.value = renamed[port.value];

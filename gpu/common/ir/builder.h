@@ -27,6 +27,8 @@ class Builder {
 
   // A new symbol, for the shape of an input; a number if `min` is `max`.
   Size NewSymbol(std::string name, int64_t min, int64_t max);
+  // One that statements give its values. `rule` is as in Symbol, but for the operator's name.
+  Symbol NewComputedSymbol(int64_t min, int64_t max, absl::string_view rule);
   // Each fails if it holds in no run, and else leaves it for runs to check where that is needed.
   // They give whether nothing has failed.
   bool RequireEqual(const Size& a, const Size& b, absl::string_view problem);
@@ -42,6 +44,12 @@ class Builder {
   ValueId Input(std::string name, ValueType type, Quantization quantization = {});
   void Output(std::string name, ValueId value, Quantization quantization = {});
   ValueId Add(op::Any op, std::vector<ValueId> inputs);
+
+  // Puts it after the nodes so far, and gives its number.
+  int AddStatement(Statement statement);
+  Statement& statement(int number) { return graph_.statements[number]; }
+  int NewVariable() { return variables_++; }
+  ValueId Load(int variable, ValueType type);
 
   ValueId Constant(Tensor tensor);
   ValueId Scalar(ScalarType type, double value);
@@ -78,6 +86,20 @@ class Builder {
   // Lets building go on, to find further errors. Stand-ins stay in the graph.
   void ClearError() { status_ = absl::OkStatus(); }
 
+  // What Rewind returns to.
+  struct Mark {
+    int nodes = 0;
+    int statements = 0;
+    int symbols = 0;
+    int origin = 0;
+    int conditions = 0;
+    int depth = 0;
+    int checks = 0;
+  };
+  Mark mark() const;
+  // Forgets later statements, symbols, conditions and errors. Nodes stay, so constants still serve.
+  void Rewind(const Mark& mark);
+
   // Drops the nodes, other than inputs, that no output needs.
   absl::StatusOr<Graph> Finish() &&;
 
@@ -94,6 +116,9 @@ class Builder {
   ValueId WithRank(ValueId value, int rank);
 
   Graph graph_;
+  // What statements have checked: outside all branches and loops, and in each that is open.
+  std::vector<Conditions> checks_ = {Conditions()};
+  int variables_ = 0;
   int origin_ = 0;
   absl::Status status_;
   ValueId stand_in_ = 0;

@@ -12,7 +12,7 @@ bool Condition::HoldsAt(const SymbolValues& values) const {
   return is_equality ? left.At(values) == right.At(values) : left.At(values) <= right.At(values);
 }
 
-void Conditions::Add(Condition condition) {
+bool Conditions::Implies(const Condition& condition) const {
   const Size slack = condition.right - condition.left;
   const auto implies_it = [&](const Condition& known) {
     const Size known_slack = known.right - known.left;
@@ -20,7 +20,11 @@ void Conditions::Add(Condition condition) {
     const Size more = slack - known_slack;
     return !condition.is_equality && more.is_fixed() && more.value() >= 0;
   };
-  if (std::none_of(all_.begin(), all_.end(), implies_it)) all_.push_back(std::move(condition));
+  return std::any_of(all_.begin(), all_.end(), implies_it);
+}
+
+void Conditions::Add(Condition condition) {
+  if (!Implies(condition)) all_.push_back(std::move(condition));
 }
 
 bool Conditions::RequireEqual(const Size& a, const Size& b, absl::string_view problem) {

@@ -29,11 +29,13 @@ class Conditions {
   // Takes over the other's, with `origin` before their rules.
   void Append(const Conditions& other, absl::string_view origin);
 
+  void Add(Condition condition);
+  void KeepFirst(int count) { all_.resize(count); }
+
+  bool Implies(const Condition& condition) const;
   const std::vector<Condition>& all() const { return all_; }
 
  private:
-  void Add(Condition condition);
-
   std::vector<Condition> all_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
+#include <optional>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -17,6 +19,7 @@
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/reference.h"
+#include "gpu/common/ir/statement.h"
 #include "gpu/common/ir/symbols.h"
 #include "gpu/common/ir/tensor.h"
 
@@ -47,6 +50,108 @@ Tensor Counted(const op::Range& range) {
     values[i] = static_cast<int32_t>(range.start.value() + i * range.step);
   return Tensor::OfInts({range.count.value()}, std::move(values));
 }
+
+// One run of a graph.
+class Run {
+ public:
+  using Observer = std::function<void(ValueId, const Tensor&)>;
+
+  Run(const Graph& graph, SymbolValues sizes, const Observer& observe)
+      : graph_(graph),
+        observe_(observe),
+        sizes_(std::move(sizes)),
+        values_(graph.size()),
+        uses_(graph.size()) {
+    for (const Node& node : graph.nodes) {
+      for (ValueId input : node.inputs) ++uses_[input];
+    }
+    for (const Port& port : graph.outputs) ++uses_[port.value];
+  }
+
+  absl::StatusOr<std::vector<Tensor>> Outputs(absl::Span<const Tensor> inputs) && {
+    for (int i = 0; i < inputs.size(); ++i) values_[graph_.inputs[i].value] = inputs[i];
+    const std::vector<Statement>& statements = graph_.statements;
+    const std::vector<int> targets = JumpTargets(statements);
+    for (int next = 0;;) {
+      const bool is_last = next == statements.size();
+      const ValueId end = is_last ? graph_.size() : statements[next].position;
+      for (ValueId value = next == 0 ? 0 : statements[next - 1].position; value < end; ++value)
+        RETURN_IF_ERROR(Compute(value));
+      if (is_last) break;
+      const Statement& statement = statements[next];
+      RETURN_IF_ERROR(Execute(statement));
+      const bool stays = !statement.sizes.empty() && statement.sizes[0].At(sizes_) > 0;
+      next = targets[next] < 0 || stays ? next + 1 : targets[next];
+    }
+    std::vector<Tensor> outputs;
+    for (const Port& port : graph_.outputs) {
+      ASSIGN_OR_RETURN(outputs.emplace_back(), Get(port.value));
+    }
+    return outputs;
+  }
+
+ private:
+  // A constant may lie in a branch that was not taken.
+  absl::StatusOr<Tensor> Get(ValueId value) {
+    if (!values_[value]) RETURN_IF_ERROR(Compute(value));
+    return *values_[value];
+  }
+
+  absl::Status Compute(ValueId value) {
+    const Node& node = graph_[value];
+    std::vector<Tensor> arguments;
+    for (ValueId input : node.inputs) {
+      ASSIGN_OR_RETURN(arguments.emplace_back(), Get(input));
+      if (graph_.statements.empty() && --uses_[input] == 0) values_[input].reset();
+    }
+    if (!node.Is<op::Input>()) {
+      ASSIGN_OR_RETURN(values_[value], EvaluateInRun(node, sizes_, arguments));
+    } else if (std::ranges::count(graph_.inputs, value, &Port::value) == 0) {
+      return absl::OkStatus();  // A load follows.
+    }
+    if (observe_) observe_(value, *values_[value]);
+    return absl::OkStatus();
+  }
+
+  absl::Status Assign(const std::vector<int>& symbols, const std::vector<int64_t>& numbers) {
+    for (int i = 0; i < symbols.size(); ++i) {
+      const Symbol& symbol = graph_.symbols[symbols[i]];
+      if (numbers[i] < symbol.min || numbers[i] > symbol.max)
+        return absl::InvalidArgumentError(symbol.rule);
+      sizes_[symbol.id] = numbers[i];
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Execute(const Statement& statement) {
+    using Kind = Statement::Kind;
+    if (statement.kind == Kind::kLoad) {
+      const TensorType type = graph_[statement.value].type.At(sizes_);
+      values_[statement.value] =
+          type.bytes() == 0 ? Tensor(type, {}) : variables_[statement.target].Reshaped(type.shape);
+      if (observe_) observe_(statement.value, *values_[statement.value]);
+    } else if (statement.kind == Kind::kStore) {
+      ASSIGN_OR_RETURN(variables_[statement.target], Get(statement.value));
+    } else if (statement.kind == Kind::kRead) {
+      ASSIGN_OR_RETURN(const Tensor numbers, Get(statement.value));
+      return Assign(statement.symbols, numbers.ToInts());
+    } else if (statement.kind == Kind::kAssign) {
+      return Assign(statement.symbols,
+                    Sizes(statement.sizes.begin(), statement.sizes.end()).At(sizes_));
+    }
+    for (const Condition& condition : statement.conditions) {
+      if (!condition.HoldsAt(sizes_)) return absl::InvalidArgumentError(condition.rule);
+    }
+    return absl::OkStatus();
+  }
+
+  const Graph& graph_;
+  const Observer& observe_;
+  SymbolValues sizes_;
+  std::vector<std::optional<Tensor>> values_;
+  std::vector<int> uses_;
+  std::map<int, Tensor> variables_;
+};
 
 }  // namespace
 
@@ -98,32 +203,8 @@ Tensor ViewLater(const op::View& view, const Tensor& input) {
 absl::StatusOr<std::vector<Tensor>> Interpret(
     const Graph& graph, absl::Span<const Tensor> inputs,
     const std::function<void(ValueId, const Tensor&)>& observe) {
-  ASSIGN_OR_RETURN(const SymbolValues sizes, CheckInputs(graph, inputs));
-  std::vector<int> uses(graph.size());
-  for (const Node& node : graph.nodes) {
-    for (ValueId input : node.inputs) ++uses[input];
-  }
-  for (const Port& port : graph.outputs) ++uses[port.value];
-
-  std::vector<Tensor> values(graph.size());
-  for (int i = 0; i < inputs.size(); ++i) values[graph.inputs[i].value] = inputs[i];
-  for (ValueId value = 0; value < graph.size(); ++value) {
-    const Node& node = graph[value];
-    std::vector<Tensor> arguments;
-    for (ValueId input : node.inputs) {
-      arguments.push_back(values[input]);
-      if (--uses[input] == 0) values[input] = {};
-    }
-    if (!node.Is<op::Input>()) {
-      ASSIGN_OR_RETURN(values[value], EvaluateInRun(node, sizes, arguments));
-    }
-    if (observe) observe(value, values[value]);
-  }
-
-  std::vector<Tensor> outputs;
-  outputs.reserve(graph.outputs.size());
-  for (const Port& port : graph.outputs) outputs.push_back(values[port.value]);
-  return outputs;
+  ASSIGN_OR_RETURN(SymbolValues sizes, CheckInputs(graph, inputs));
+  return Run(graph, std::move(sizes), observe).Outputs(inputs);
 }
 
 }  // namespace ingot

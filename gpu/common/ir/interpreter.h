@@ -25,7 +25,7 @@ Tensor EvaluateLater(const Node& node, const Tensor& input);
 Tensor ViewLater(const op::View& view, const Tensor& input);
 
 // Takes and gives tensors in the order of the graph's ports. Their shapes give the symbols values.
-// `observe`, if given, sees the result of every node in turn.
+// `observe`, if given, sees the result of each node each time that it is computed.
 absl::StatusOr<std::vector<Tensor>> Interpret(
     const Graph& graph, absl::Span<const Tensor> inputs,
     const std::function<void(ValueId, const Tensor&)>& observe = nullptr);

@@ -117,7 +117,7 @@ struct Scan {
 // earlier comes first. NaN ranks as infinity.
 struct TopK {
   int axis = 0;
-  int64_t count = 1;
+  Size count = 1;
   bool largest = true;
 };
 

@@ -140,7 +140,9 @@ class Call {
     return Add("axis", scan.axis).Named(absl::StrCat("scan_", NameOfCombine(scan.combine)));
   }
   std::string operator()(const op::TopK& top) {
-    return Add("axis", top.axis).Add("count", top.count).Named(top.largest ? "top_k" : "bottom_k");
+    return Add("axis", top.axis)
+        .Add("count", top.count.Text())
+        .Named(top.largest ? "top_k" : "bottom_k");
   }
   std::string operator()(const op::Suppress& suppress) {
     return Add("count", suppress.count)
@@ -233,6 +235,40 @@ std::string NodeText(const Node& node, absl::FunctionRef<std::string(ValueId)> n
   return std::visit(Call(std::move(inputs)), node.op);
 }
 
+std::string ConditionText(const Condition& condition) {
+  return absl::StrCat("require ", condition.left.Text(),
+                      condition.is_equality ? " == " : " <= ", condition.right.Text());
+}
+
+std::string StatementText(const Graph& graph, const Statement& statement) {
+  Words names;
+  for (const int symbol : statement.symbols) names.push_back(graph.symbols[symbol].name);
+  const Sizes sizes(statement.sizes.begin(), statement.sizes.end());
+  switch (statement.kind) {
+    case Statement::Kind::kLoad:
+      return absl::StrCat("load %", statement.value, " from $", statement.target);
+    case Statement::Kind::kStore:
+      return absl::StrCat("store %", statement.value, " in $", statement.target);
+    case Statement::Kind::kRead:
+      return absl::StrCat("read ", ListText(names), " from %", statement.value);
+    case Statement::Kind::kAssign:
+      return absl::StrCat("assign ", ListText(names), " = ", ListText(sizes));
+    case Statement::Kind::kCheck:
+      return ConditionText(statement.conditions[0]);
+    case Statement::Kind::kIf:
+      return absl::StrCat("if ", sizes[0].Text());
+    case Statement::Kind::kElse:
+      return "else";
+    case Statement::Kind::kLoop:
+      return "loop";
+    case Statement::Kind::kWhile:
+      return absl::StrCat("while ", sizes[0].Text());
+    case Statement::Kind::kEnd:
+      break;
+  }
+  return "end";
+}
+
 const Port* InputOf(const Graph& graph, ValueId value) {
   for (const Port& port : graph.inputs) {
     if (port.value == value) return &port;
@@ -248,9 +284,12 @@ std::string GraphText(const Graph& graph) {
   for (const Symbol& symbol : graph.symbols)
     absl::StrAppend(&text, "size ", Quoted(symbol.name), ": ", symbol.min, "..", symbol.max, "\n");
   for (const Condition& condition : graph.conditions.all())
-    absl::StrAppend(&text, "require ", condition.left.Text(),
-                    condition.is_equality ? " == " : " <= ", condition.right.Text(), "\n");
-  for (ValueId value = 0; value < graph.size(); ++value) {
+    absl::StrAppend(&text, ConditionText(condition), "\n");
+  auto statement = graph.statements.begin();
+  for (ValueId value = 0;; ++value) {
+    for (; statement != graph.statements.end() && statement->position == value; ++statement)
+      absl::StrAppend(&text, StatementText(graph, *statement), "\n");
+    if (value == graph.size()) break;
     const Node& node = graph[value];
     absl::StrAppend(&text, name_of(value), ": ", TypeWithShape(node.type), " = ",
                     NodeText(node, name_of));

@@ -156,13 +156,14 @@ Tensor Run(const op::TopK& top, Inputs inputs, const TensorType& type) {
     for (Number& value : x.values) {
       if (std::isnan(value)) value = std::numeric_limits<Number>::infinity();
     }
-    return MapLines(x, top.axis, top.count, [&](const auto& from, auto& to) {
+    const int64_t count = top.count.value();
+    return MapLines(x, top.axis, count, [&](const auto& from, auto& to) {
       std::vector<int> order(from.size());
       std::iota(order.begin(), order.end(), 0);
-      std::partial_sort(order.begin(), order.begin() + top.count, order.end(), [&](int a, int b) {
+      std::partial_sort(order.begin(), order.begin() + count, order.end(), [&](int a, int b) {
         return from[a] == from[b] ? a < b : (from[a] > from[b]) == top.largest;
       });
-      std::copy_n(order.begin(), top.count, to.begin());
+      std::copy_n(order.begin(), count, to.begin());
     });
   });
 }

@@ -455,4 +455,8 @@ std::string Size::Spelt(bool as_key) const {
 std::string Size::Text() const { return Spelt(false); }
 std::string Size::Key() const { return Spelt(true); }
 
+bool IsComputed(const Size& size) {
+  return std::ranges::any_of(size.Symbols(), &Symbol::is_computed);
+}
+
 }  // namespace ingot

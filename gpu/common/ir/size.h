@@ -106,6 +106,9 @@ class Size {
   std::shared_ptr<const Terms> terms_;  // In ascending order; null if there are none.
 };
 
+// Whether a run's values have a say in it.
+bool IsComputed(const Size& size);
+
 // Whether it is so in every run.
 inline bool IsAtMost(const Size& a, const Size& b) {
   return a.is_fixed() && b.is_fixed() ? a.value() <= b.value() : (b - a).min() >= 0;

@@ -62,6 +62,7 @@ void Improve(const Graph& graph, const Symbol& symbol, SymbolValues& values, int
     attempt(start + distance);
   }
   for (const int64_t other : SymbolValues(values)) attempt(other);
+  for (int64_t part = start; part > 0;) attempt(part /= 2);
 }
 
 }  // namespace
@@ -71,7 +72,9 @@ absl::StatusOr<SymbolValues> BindSymbols(const Graph& graph, absl::Span<const Sh
     return absl::InvalidArgumentError(
         absl::StrCat("the model takes ", graph.inputs.size(), " inputs, not ", inputs.size()));
   }
-  SymbolValues values(graph.symbols.size());
+  SymbolValues values;
+  for (const Symbol& symbol : graph.symbols)
+    values.push_back(std::clamp<int64_t>(0, symbol.min, symbol.max));
   for (int i = static_cast<int>(inputs.size()) - 1; i >= 0; --i) {
     const Sizes& shape = graph[graph.inputs[i].value].type.shape;
     for (int axis = 0; axis < std::min(shape.size(), inputs[i].size()); ++axis) {
@@ -116,6 +119,15 @@ absl::StatusOr<SymbolValues> FindValidSizes(const Graph& graph, const SymbolValu
   return values;
 }
 
+Sizes SizesIn(const Node& node) {
+  Sizes sizes = node.type.shape;
+  if (const auto* range = node.As<op::Range>()) sizes.push_back(range->start);
+  if (const auto* view = node.As<op::View>()) {
+    sizes.insert(sizes.end(), view->start.begin(), view->start.end());
+  }
+  return sizes;
+}
+
 Node WithFixedSizes(Node node, const SymbolValues& values) {
   node.type = node.type.At(values);
   if (auto* input = std::get_if<op::Input>(&node.op)) input->type = node.type;
@@ -124,6 +136,7 @@ Node WithFixedSizes(Node node, const SymbolValues& values) {
     range->start = range->start.At(values);
     range->count = range->count.At(values);
   }
+  if (auto* top = std::get_if<op::TopK>(&node.op)) top->count = top->count.At(values);
   if (auto* view = std::get_if<op::View>(&node.op)) {
     view->start = view->start.At(values);
     for (op::View::Axis& axis : view->axes) axis.size = axis.size.At(values);

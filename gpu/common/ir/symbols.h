@@ -19,10 +19,13 @@ absl::StatusOr<SymbolValues> BindSymbols(const Graph& graph, absl::Span<const Sh
 // its error gives a rule that it could not meet.
 absl::StatusOr<SymbolValues> FindValidSizes(const Graph& graph, const SymbolValues& wanted);
 
+// All the sizes that the node's own work depends on.
+Sizes SizesIn(const Node& node);
+
 // The node as it is in one run. Its inputs or its result may be empty.
 Node WithFixedSizes(Node node, const SymbolValues& values);
 
-// The graph as it would have been made for these values.
+// A graph without statements, as it would have been made for these values.
 absl::StatusOr<Graph> WithFixedSizes(const Graph& graph, const SymbolValues& values);
 
 }  // namespace ingot

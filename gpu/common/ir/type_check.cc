@@ -303,7 +303,7 @@ Result Infer(const op::Scan& scan, Inputs inputs, Conditions& /*conditions*/) {
 
 Result Infer(const op::TopK& top, Inputs inputs, Conditions& conditions) {
   RETURN_IF_ERROR(CheckAlong(inputs, 1, {top.axis}));
-  RETURN_IF_ERROR(Require(top.count >= 0, "the count is out of range"));
+  RETURN_IF_ERROR(RequireAtMost(0, top.count, "the count is out of range", conditions));
   RETURN_IF_ERROR(
       RequireAtMost(top.count, inputs[0].shape[top.axis], "the count is out of range", conditions));
   return ValueType{ScalarType::kInt32, WithSize(inputs[0].shape, top.axis, top.count)};

@@ -15,7 +15,18 @@ absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule) {
   for (const Port& port : graph.inputs) {
     renamed[port.value] = builder.Input(port.name, graph[port.value].type, port.quantization);
   }
-  for (ValueId value = 0; value < graph.size(); ++value) {
+  auto next = graph.statements.begin();
+  for (ValueId value = 0;; ++value) {
+    for (; next != graph.statements.end() && next->position == value; ++next) {
+      Statement statement = *next;
+      if (statement.kind == Statement::Kind::kLoad) {
+        renamed[statement.value] = builder.Load(statement.target, graph[statement.value].type);
+        continue;
+      }
+      if (statement.value >= 0) statement.value = renamed[statement.value];
+      builder.AddStatement(std::move(statement));
+    }
+    if (value == graph.size()) break;
     if (graph[value].Is<op::Input>()) continue;
     Node node = graph[value];
     for (ValueId& input : node.inputs) input = renamed[input];

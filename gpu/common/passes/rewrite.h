@@ -14,7 +14,8 @@ namespace ingot {
 // are already values of `builder`.
 using RewriteRule = absl::FunctionRef<ValueId(Builder& builder, const Node& node, ValueId old)>;
 
-// Builds a new graph, node by node. Inputs keep their place, and what no output needs is dropped.
+// Builds a new graph, node by node. Inputs and statements keep their place, and what no output
+// needs is dropped.
 absl::StatusOr<Graph> Rewrite(const Graph& graph, RewriteRule rule);
 
 // The rule for a node that stays as it is.

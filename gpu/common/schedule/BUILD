@@ -63,3 +63,22 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "blocks",
+    srcs = ["blocks.cc"],
+    hdrs = ["blocks.h"],
+    deps = [
+        "//gpu/common/base:status_macros",
+        "//gpu/common/fusion:task_graph",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:conditions",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:statement",
+        "//gpu/common/ir:symbols",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

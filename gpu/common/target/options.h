@@ -26,6 +26,8 @@ struct Options {
   bool chain = true;  // Whether tuning may put several tasks into one launch.
   bool in_place = true;
   bool sampler_textures = false;
+  // Other graphs of the plan use its weights too, so they lie as every kernel can read them.
+  bool shares_weights = false;
 
   // By name. They are part of what the model is, and so not of DescribeOptions.
   std::map<std::string, TensorFormat> input_formats;

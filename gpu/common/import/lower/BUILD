@@ -16,6 +16,7 @@ cc_library(
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:size",
+        "//gpu/common/ir:symbols",
         "//gpu/common/ir:tensor",
         "//gpu/common/ir:value_type",
         "@abseil-cpp//absl/container:flat_hash_map",
@@ -31,6 +32,7 @@ cc_library(
     deps = [
         ":folder",
         ":size_arithmetic",
+        ":size_reader",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import:limits",
         "//gpu/common/import:refusal",
@@ -280,5 +282,56 @@ cc_library(
         "//gpu/common/ir:ops",
         "//gpu/common/ir:size",
         "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "size_reader",
+    srcs = ["size_reader.cc"],
+    hdrs = ["size_reader.h"],
+    deps = [
+        ":folder",
+        ":size_arithmetic",
+        "//gpu/common/import:limits",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:statement",
+    ],
+)
+
+cc_library(
+    name = "control_flow",
+    srcs = [
+        "branch.cc",
+        "loop.cc",
+    ],
+    hdrs = ["control_flow.h"],
+    deps = [
+        ":movement",
+        ":value",
+        "//gpu/common/import:limits",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:cost",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:statement",
+        "//gpu/common/ir:type_check",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
+    name = "computed_sizes",
+    srcs = ["computed_sizes.cc"],
+    hdrs = ["computed_sizes.h"],
+    deps = [
+        ":formulas",
+        ":movement",
+        ":value",
+        "//gpu/common/ir:ops",
     ],
 )

@@ -17,30 +17,16 @@
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/size.h"
+#include "gpu/common/ir/symbols.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/value_type.h"
 
 namespace ingot::lower {
-namespace {
-
-// Enough for the shape or the padding of any tensor.
-constexpr int64_t kMostExpressions = 64;
 
 bool IsSmall(const ValueType& type) {
+  constexpr int64_t kMostExpressions = 64;
   return type.shape.is_fixed() && ElementCount(type.shape).value() <= kMostExpressions;
 }
-
-// All the sizes that the node's own work depends on.
-Sizes SizesIn(const Node& node) {
-  Sizes sizes = node.type.shape;
-  if (const auto* range = node.As<op::Range>()) sizes.push_back(range->start);
-  if (const auto* view = node.As<op::View>()) {
-    sizes.insert(sizes.end(), view->start.begin(), view->start.end());
-  }
-  return sizes;
-}
-
-}  // namespace
 
 Folder::Kind Folder::KindOf(ValueId value) {
   while (kinds_.size() <= value) {
@@ -62,13 +48,7 @@ std::optional<SizeElements> Folder::Express(const Node& node) {
   if (!IsSmall(node.type)) return std::nullopt;
   std::vector<SizeElements> inputs;
   for (ValueId input : node.inputs) {
-    std::optional<SizeElements> elements;
-    if (const SizeElements* known = Expressions(input)) {
-      elements = *known;
-    } else if (IsConstant(input) && IsSmall(graph_[input].type)) {
-      if (const absl::StatusOr<Tensor> tensor = Fold(input); tensor.ok())
-        elements = ElementsOf(*tensor);
-    }
+    std::optional<SizeElements> elements = Elements(input);
     if (!elements) return std::nullopt;
     inputs.push_back(*std::move(elements));
   }
@@ -79,6 +59,13 @@ const SizeElements* Folder::Expressions(ValueId value) {
   if (KindOf(value) != Kind::kOfSizes) return nullptr;
   const auto found = expressions_.find(value);
   return found == expressions_.end() ? nullptr : &found->second;
+}
+
+std::optional<SizeElements> Folder::Elements(ValueId value) {
+  if (const SizeElements* known = Expressions(value)) return *known;
+  if (!IsConstant(value) || !IsSmall(graph_[value].type)) return std::nullopt;
+  const absl::StatusOr<Tensor> tensor = Fold(value);
+  return tensor.ok() ? ElementsOf(*tensor) : std::nullopt;
 }
 
 absl::StatusOr<Folder::Sources> Folder::SourcesOf(ValueId value) {

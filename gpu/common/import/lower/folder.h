@@ -15,6 +15,9 @@
 
 namespace ingot::lower {
 
+// Whether it is no larger than the shape or the padding of a tensor can be.
+bool IsSmall(const ValueType& type);
+
 // Computes, on demand and once, the values of a graph that depend on no input's values: constants,
 // and as expressions the small ones that follow from sizes that vary. The graph may grow.
 class Folder {
@@ -31,6 +34,8 @@ class Folder {
   bool IsConstant(ValueId value) { return KindOf(value) == Kind::kConstant; }
   // Null unless the value is small, depends on sizes alone, and has an exact expression.
   const SizeElements* Expressions(ValueId value);
+  // The same, or those of a small constant.
+  std::optional<SizeElements> Elements(ValueId value);
 
   // These fail once all calls together pass the limit on steps.
   absl::StatusOr<Sources> SourcesOf(ValueId value);

@@ -47,12 +47,18 @@ Value SizeLike(const Size& size, Value x, Value y) {
   return x.graph().SizeValue(size, x.scalar()).WithRank(std::max(x.rank(), y.rank()));
 }
 
+// A step of zero gives a count that is out of range.
+Value RangeOfValues(Value start, Value limit, Value step) {
+  const Value distance = Max(Select(Less(step, 0), start - limit, limit - start), 0);
+  // Only a product tells exactly whether the last step falls short.
+  const Value near = IsFloat(step.scalar()) ? Round(distance / Abs(step)) : distance / Abs(step);
+  const Value count = near + Less(near * Abs(step), distance).Cast(step.scalar());
+  const Size size = Select(Equal(step, 0), -1, count).Cast(ScalarType::kInt64).AsSize();
+  return start.graph().Iota(size).Cast(start.scalar()) * step + start;
+}
+
 Value RangeOfSizes(Value start, Value limit, Value step) {
   Lowering& graph = start.graph();
-  // Both are named in a refusal.
-  for (Value bound : {start, limit}) {
-    if (graph.folder().Expressions(bound.id()) == nullptr) graph.RequireConstant(bound);
-  }
   if (!graph.Require(step.Double() != 0, "the step is zero")) return start;
   if (IsFloat(start.scalar())) {
     const Size count = Map(MapOp::kCeil, (limit - start) / step).Cast(ScalarType::kInt64).AsSize();
@@ -101,6 +107,11 @@ Value FloorRemainder(Value x, Value y) {
 
 Value Range(Value start, Value limit, Value step, bool counts_in_double) {
   Lowering& graph = start.graph();
+  const auto is_known = [&](Value bound) {
+    return bound.IsConstant() || graph.folder().Expressions(bound.id()) != nullptr;
+  };
+  if (!step.IsConstant() || !is_known(start) || !is_known(limit))
+    return RangeOfValues(start, limit, step);
   if (!start.IsConstant() || !limit.IsConstant()) return RangeOfSizes(start, limit, step);
   double count = (limit.Double() - start.Double()) / step.Double();
   if (IsFloat(start.scalar()) && !counts_in_double) count = static_cast<float>(count);
@@ -149,7 +160,7 @@ Value CumulativeSum(Value x, int64_t axis, bool exclusive, bool reverse) {
   return Widened(x).Apply(op::Scan{.combine = op::Combine::kSum, .axis = along}).Cast(x.scalar());
 }
 
-std::vector<Value> TopK(Value x, int64_t axis, int64_t count, bool largest) {
+std::vector<Value> TopK(Value x, int64_t axis, const Size& count, bool largest) {
   const Value indices = x.Apply(op::TopK{.axis = x.Axis(axis), .count = count, .largest = largest});
   return {x.Apply(op::Gather{x.Axis(axis)}, {indices}), indices};
 }

@@ -42,8 +42,8 @@ Value Gelu(Value x, bool approximate);
 Value FloorDivide(Value x, Value y);
 Value FloorRemainder(Value x, Value y);
 
-// `start`, `start + step`, ... before `limit`; the step is constant, and the others follow from
-// sizes. ONNX counts the elements of a float range in double, and TFLite in float32.
+// `start`, `start + step`, ... before `limit`. ONNX counts the elements of a float range in double,
+// and TFLite in float32.
 Value Range(Value start, Value limit, Value step, bool counts_in_double = false);
 
 // The least and the greatest value of an integer type.
@@ -56,7 +56,7 @@ Value Mean(Value x, absl::Span<const int64_t> axes, bool keep = true);
 Value CumulativeSum(Value x, int64_t axis, bool exclusive, bool reverse);
 
 // The best values, and their int32 indices.
-std::vector<Value> TopK(Value x, int64_t axis, int64_t count, bool largest);
+std::vector<Value> TopK(Value x, int64_t axis, const Size& count, bool largest);
 
 // As NumPy's matmul.
 Value MatMul(Value a, Value b);

@@ -55,6 +55,7 @@ std::optional<op::Range> AsRange(const SizeElements& elements) {
 }
 
 std::string WayToFix(const std::vector<Symbol>& symbols) {
+  if (std::ranges::any_of(symbols, &Symbol::is_computed)) return "A run's values decide it.";
   const auto quote = [](std::string* text, const Symbol& symbol) {
     absl::StrAppend(text, "\"", symbol.name, "\"");
   };
@@ -64,8 +65,8 @@ std::string WayToFix(const std::vector<Symbol>& symbols) {
 
 }  // namespace
 
-Lowering::Lowering(Refusal known, absl::Span<const Symbol> symbols)
-    : folder_(&builder_.graph(), kFoldingLimit), refusal_(std::move(known)) {
+Lowering::Lowering(Refusal known, absl::Span<const Symbol> symbols, FlowOptions flow)
+    : folder_(&builder_.graph(), kFoldingLimit), flow_(flow), refusal_(std::move(known)) {
   for (const Symbol& symbol : symbols) builder_.NewSymbol(symbol.name, symbol.min, symbol.max);
 }
 
@@ -179,7 +180,12 @@ int64_t Lowering::Fixed(const Size& size, absl::string_view what) {
   return 1;
 }
 
-bool Lowering::RequireConstant(Value value) {
+void Lowering::NoteRefusal(const Origin& origin, absl::string_view cause) {
+  refusal_.Add(origin, absl::UnimplementedError(cause));
+  ++refusals_;
+}
+
+bool Lowering::RequireConstant(Value value, absl::string_view other_way) {
   if (folder_.IsConstant(value.id())) return true;
   const absl::StatusOr<Folder::Sources> sources = folder_.SourcesOf(value.id());
   if (!sources.ok()) {
@@ -187,32 +193,47 @@ bool Lowering::RequireConstant(Value value) {
     return false;
   }
   std::vector<std::string> names;
+  bool is_guessed = false;
   const std::vector<Port>& ports = builder_.graph().inputs;
   for (ValueId source : sources->inputs) {
     const auto port = std::ranges::lower_bound(ports, source, {}, &Port::value);
     if (port != ports.end() && port->value == source) names.push_back(port->name);
+    is_guessed |= guesses_.contains(source);
   }
+  std::string cause = "a shape, setting or condition depends on ";
   if (sources->inputs.empty()) {
     std::vector<Symbol> symbols;
     for (const auto& [id, symbol] : sources->symbols) symbols.push_back(symbol);
-    const std::string cause = absl::StrCat(
-        "a shape, setting or condition depends on sizes that vary, in a way that is not "
-        "supported. ",
-        WayToFix(symbols));
-    refusal_.Add(origin(), absl::UnimplementedError(cause));
-    CountStep(std::ssize(cause));
-  } else if (names.size() == sources->inputs.size()) {
-    // Any other source is a guess, whose operator is refused already.
+    absl::StrAppend(&cause, "sizes that vary, in a way that is not supported. ", WayToFix(symbols));
+  } else if (names.size() < sources->inputs.size()) {
+    absl::StrAppend(&cause, "what a branch or a loop computes.", other_way);
+  } else {
     const bool is_one = names.size() == 1;
-    const std::string cause = absl::StrCat(
-        "a shape, setting or condition depends on the input", is_one ? " \"" : "s \"",
-        absl::StrJoin(names, "\", \""), "\". Fix ", is_one ? "its value" : "their values",
-        " with --constant ", absl::StrJoin(names, "=VALUE --constant "), "=VALUE.");
-    refusal_.Add(origin(), absl::UnimplementedError(cause));
+    absl::StrAppend(&cause, "the input", is_one ? " \"" : "s \"", absl::StrJoin(names, "\", \""),
+                    "\". Fix ", is_one ? "its value" : "their values", " with --constant ",
+                    absl::StrJoin(names, "=VALUE --constant "), "=VALUE.", other_way);
+  }
+  // The operator of a guess is refused already.
+  if (!is_guessed) {
+    NoteRefusal(origin(), cause);
     CountStep(std::ssize(cause));
   }
   Invalid("a value is not constant");
   return false;
+}
+
+Lowering::Mark Lowering::mark() const {
+  return {.builder = builder_.mark(),
+          .reads = reader_.count(),
+          .refusal = refusal_,
+          .refusals = refusals_};
+}
+
+void Lowering::Rewind(const Mark& mark) {
+  builder_.Rewind(mark.builder);
+  reader_.KeepFirst(mark.reads);
+  refusal_ = mark.refusal;
+  refusals_ = mark.refusals;
 }
 
 bool Lowering::Recover() {
@@ -222,15 +243,19 @@ bool Lowering::Recover() {
   if (is_refusal) {
     absl::string_view cause = error.message();
     const bool names_origin = absl::ConsumePrefix(&cause, origin().Text() + ": ");
-    refusal_.Add(names_origin ? origin() : Origin{}, absl::UnimplementedError(cause));
+    NoteRefusal(names_origin ? origin() : Origin{}, cause);
   }
+  ++refusals_;
   builder_.ClearError();
   CountStep(std::ssize(error.message()));
   return ok();
 }
 
 Value Lowering::Guess(const ValueType& type) {
-  return {this, builder_.Add(op::Input{CheckShape(type.shape).ok() ? type : ValueType()}, {})};
+  const ValueId guess =
+      builder_.Add(op::Input{CheckShape(type.shape).ok() ? type : ValueType()}, {});
+  guesses_.insert(guess);
+  return {this, guess};
 }
 
 absl::StatusOr<Graph> Lowering::Finish() && {
@@ -316,20 +341,44 @@ bool Value::IsSizes() const {
   return IsConstant() || (!IsFloat(scalar()) && graph_->folder().Expressions(id_) != nullptr);
 }
 
+Sizes Value::Read(const std::optional<SizeReader::Bounds>& bounds) const {
+  if (IsConstant() || !graph_->ok()) return Ints();
+  const bool may_read = graph_->flow().allows_statements;
+  if (std::optional<Sizes> sizes = graph_->reader().SizesOf(id_, may_read ? bounds : std::nullopt))
+    return *std::move(sizes);
+  const bool lacks_bound = may_read && !bounds && !IsFloat(scalar());
+  graph_->RequireConstant(*this,
+                          lacks_bound ? " Or bound the size with --max-computed-size N." : "");
+  return {};
+}
+
 Sizes Value::AsSizes() const {
-  if (IsConstant() || !IsSizes()) return Ints();
-  Sizes sizes;
-  for (const SizeElement& element : *graph_->folder().Expressions(id_)) {
-    const Size& size = element.numerator;
-    sizes.push_back(size.is_fixed() ? AsSetting(size.value()) : size);
-  }
-  return sizes;
+  const int64_t most = graph_->flow().max_computed_size;
+  if (most == 0) return Read(std::nullopt);
+  return Read(
+      {{.max = most,
+        .rule = absl::StrCat("a size that the model computes must be from 0 to ", most,
+                             ". For larger ones, compile with a larger --max-computed-size")}});
 }
 
 Size Value::AsSize() const {
-  if (IsConstant() || !IsSizes()) return Int();
+  if (IsConstant()) return Int();
   const Sizes sizes = Reshape({}).AsSizes();
   return graph_->ok() ? sizes[0] : 0;
+}
+
+Size Value::AsCount(const Size& most) const {
+  if (IsConstant()) return Int();
+  const int64_t bound = std::clamp<int64_t>(most.max(), 0, kMaxElements - 1);
+  const Sizes sizes =
+      Reshape({}).Read({{.max = bound, .rule = absl::StrCat("a count must be from 0 to ", bound)}});
+  return graph_->ok() ? sizes[0] : 0;
+}
+
+Sizes Value::AsPositions(int64_t most) const {
+  const int64_t beyond = std::min(most + 1, kMaxElements);
+  return Read(
+      {{.min = -beyond, .max = beyond, .clamps = true, .rule = "a position is out of range"}});
 }
 
 Value Value::Apply(op::Any op, absl::Span<const Value> others) const {

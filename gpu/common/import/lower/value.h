@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -13,6 +14,7 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/limits.h"
 #include "gpu/common/import/lower/folder.h"
+#include "gpu/common/import/lower/size_reader.h"
 #include "gpu/common/import/refusal.h"
 #include "gpu/common/import/source_model.h"
 #include "gpu/common/ir/builder.h"
@@ -36,12 +38,14 @@ class Value;
 class Lowering {
  public:
   // `symbols` are those in the inputs' shapes, by their ids.
-  explicit Lowering(Refusal known, absl::Span<const Symbol> symbols = {});
+  explicit Lowering(Refusal known, absl::Span<const Symbol> symbols = {}, FlowOptions flow = {});
   Lowering(const Lowering&) = delete;
   Lowering& operator=(const Lowering&) = delete;
 
   Builder& builder() { return builder_; }
   Folder& folder() { return folder_; }
+  SizeReader& reader() { return reader_; }
+  const FlowOptions& flow() const { return flow_; }
   bool ok() const { return builder_.status().ok(); }
 
   // Each of these fails once its limit is passed. `bytes` is the size of an operator's or a call's
@@ -82,7 +86,21 @@ class Lowering {
   // Refuses a size that varies, and then gives 1. `what` is a noun: "the number of steps".
   int64_t Fixed(const Size& size, absl::string_view what);
   // Whether the value is constant. If not, fails, naming the inputs or sizes that it depends on.
-  bool RequireConstant(Value value);
+  // `other_way` is a further sentence for that message.
+  bool RequireConstant(Value value, absl::string_view other_way = "");
+
+  // For trying one way of lowering, and then another. What has been made since stays usable only if
+  // it is a constant, and was made before anything failed.
+  struct Mark {
+    Builder::Mark builder;
+    int reads = 0;
+    Refusal refusal;
+    int refusals = 0;
+  };
+  Mark mark() const;
+  bool IsRefusedSince(const Mark& mark) const { return refusals_ > mark.refusals; }
+  bool HasFailedSince(const Mark& mark) const { return !ok() || IsRefusedSince(mark); }
+  void Rewind(const Mark& mark);
 
   // If the current operator was refused, notes why, lets the import go on, and gives true. The
   // caller then gives its outputs a Guess. An error that is no refusal ends the import; but once
@@ -95,9 +113,15 @@ class Lowering {
  private:
   const Origin& origin() const { return builder_.graph().origins[builder_.origin()]; }
 
+  void NoteRefusal(const Origin& origin, absl::string_view cause);
+
   Builder builder_;
   Folder folder_;
+  SizeReader reader_{&builder_, &folder_};
+  FlowOptions flow_;
   Refusal refusal_;
+  int refusals_ = 0;  // Also counts the errors that were dropped.
+  std::set<ValueId> guesses_;
   Budget operators_{kOperatorLimit};
   Budget tables_{kTableLimit};
 };
@@ -136,9 +160,14 @@ class Value {
   int64_t Int() const;
   double Double() const;
   // As IsConstant, Ints and Int, but integers may also follow from sizes that vary.
+  // What only a run knows, it reads: that takes max_computed_size, and must lie within it.
   bool IsSizes() const;
   Sizes AsSizes() const;
   Size AsSize() const;
+  // These two need no such option. The first is for a count that cannot exceed `most`.
+  Size AsCount(const Size& most) const;
+  // For places in a list of up to `most` elements: all that lie beyond it are alike.
+  Sizes AsPositions(int64_t most) const;
 
   // The primitive's inputs are this value and then `others`.
   Value Apply(op::Any op, absl::Span<const Value> others = {}) const;
@@ -162,6 +191,7 @@ class Value {
  private:
   Builder& builder() const { return graph_->builder(); }
   Value With(ValueId id) const { return graph_->Adopt(id); }
+  Sizes Read(const std::optional<SizeReader::Bounds>& bounds) const;
   Tensor Fold() const;
   Tensor FoldScalar() const;
 

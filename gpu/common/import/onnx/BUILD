@@ -45,6 +45,7 @@ cc_library(
     name = "operators",
     srcs = [
         "attention_operators.cc",
+        "control_operators.cc",
         "fourier_operators.cc",
         "math_operators.cc",
         "movement_operators.cc",
@@ -67,6 +68,8 @@ cc_library(
         "//gpu/common/base:bytes",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import:limits",
+        "//gpu/common/import/lower:computed_sizes",
+        "//gpu/common/import/lower:control_flow",
         "//gpu/common/import/lower:einsum",
         "//gpu/common/import/lower:formulas",
         "//gpu/common/import/lower:fourier",

@@ -113,6 +113,7 @@ class Frame final : public Scope {
     // Every turn of a loop, and every call of a function, shares the weights.
     if (context_.constants.contains(&tensor)) return context_.constants.at(&tensor);
     const Value value = graph_.Constant(context_.reader.Read(tensor));
+    if (!graph_.ok()) return value;
     context_.constants.emplace(&tensor, value);
     if (IsFourBits(tensor.data_type)) context_.four_bit_constants.insert(value.id());
     return value;
@@ -141,6 +142,8 @@ class Frame final : public Scope {
     return token;
   }
 
+  bool IsSequence(Value value) const override { return context_.sequences.contains(value.id()); }
+
   std::vector<Value> ElementsOf(Value token) override {
     if (!graph_.Require(context_.sequences.contains(token.id()), "an input is not a sequence"))
       return {};
@@ -153,7 +156,11 @@ class Frame final : public Scope {
     if (name.empty()) return std::nullopt;
     if (!values_.contains(name)) {
       if (initializers_.contains(name)) {
-        Define(name, Load(*initializers_[name]));
+        const Value value = Load(*initializers_[name]);
+        const Value widened = IsFloat(value.scalar()) ? value.Float() : value;
+        // The failure may be one branch's alone.
+        if (!graph_.ok()) return widened;
+        Define(name, widened);
       } else if (outer_) {
         return outer_->Find(name);
       } else {
@@ -272,10 +279,10 @@ Origin OriginOf(const NodeProto& node) {
 
 absl::StatusOr<Graph> LowerModel(const ModelFile& file, const ModelProto& model,
                                  const Definitions& definitions, const std::vector<Feed>& feeds,
-                                 Refusal known) {
+                                 Refusal known, FlowOptions flow) {
   Context context{.definitions = definitions,
                   .reader = TensorReader(file),
-                  .graph = Lowering(std::move(known), SymbolsOf(feeds))};
+                  .graph = Lowering(std::move(known), SymbolsOf(feeds), flow)};
   Lowering& graph = context.graph;
   Frame frame(&context, &model.graph, {.opset = model.opset});
   graph.Recover();

@@ -30,7 +30,7 @@ Origin OriginOf(const NodeProto& node);
 // `known` has every kind of node that lacks a definition.
 absl::StatusOr<Graph> LowerModel(const ModelFile& file, const ModelProto& model,
                                  const Definitions& definitions, const std::vector<Feed>& feeds,
-                                 Refusal known);
+                                 Refusal known, FlowOptions flow);
 
 }  // namespace ingot::onnx
 

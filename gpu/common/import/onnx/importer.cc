@@ -1,6 +1,5 @@
 #include "gpu/common/import/onnx/importer.h"
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -32,10 +31,11 @@
 namespace ingot::onnx {
 namespace {
 
-std::array<absl::Span<const Operator>, 12> Tables() {
+std::vector<absl::Span<const Operator>> Tables() {
   return {MathOperators(),   ReductionOperators(), AttentionOperators(), MovementOperators(),
           WindowOperators(), SamplingOperators(),  PointOperators(),     FourierOperators(),
-          RandomOperators(), QuantizedOperators(), RecurrentOperators(), SequenceOperators()};
+          RandomOperators(), QuantizedOperators(), RecurrentOperators(), SequenceOperators(),
+          ControlOperators()};
 }
 
 DeclaredPort PortOf(const ValueInfoProto& info) {
@@ -107,11 +107,11 @@ class Model final : public SourceModel {
   }
 
   absl::StatusOr<Graph> Lower(const std::vector<Feed>& feeds, Refusal known) const override {
-    if (!Draws()) return LowerModel(file_, proto_, definitions_, feeds, std::move(known));
+    if (!Draws()) return LowerModel(file_, proto_, definitions_, feeds, std::move(known), flow);
     std::vector<Feed> with_counter = feeds;
     with_counter.push_back(lower::RunCounter());
     ASSIGN_OR_RETURN(Graph graph,
-                     LowerModel(file_, proto_, definitions_, with_counter, std::move(known)));
+                     LowerModel(file_, proto_, definitions_, with_counter, std::move(known), flow));
     RETURN_IF_ERROR(lower::CountRuns(graph));
     return graph;
   }

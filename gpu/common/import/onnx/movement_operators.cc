@@ -5,6 +5,7 @@
 
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/computed_sizes.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/operands.h"
@@ -136,8 +137,10 @@ Results ImportSplit(Node& node) {
 }
 
 Results ImportSlice(Node& node) {
-  const Sizes starts = node.SizesOrInput("starts", 1);
-  const Sizes ends = node.SizesOrInput("ends", 2);
+  int64_t longest = 0;
+  for (const Size& size : node[0].shape()) longest = std::max(longest, size.max());
+  const Sizes starts = node.Has(1) ? node[1].AsPositions(longest) : Sizes(node.Ints("starts"));
+  const Sizes ends = node.Has(2) ? node[2].AsPositions(longest) : Sizes(node.Ints("ends"));
   Shape axes = node.IntsOrInput("axes", 3);
   if (axes.empty()) axes = AxisRange(0, static_cast<int>(starts.size()));
   const Shape steps = node.Has(4) ? node[4].Ints() : Shape(starts.size(), 1);
@@ -267,26 +270,22 @@ Results ImportScatterNd(Node& node) {
   return ScatterNd(node[0], node[1], node[2], ScatterKind(node));
 }
 
-std::vector<int64_t> TruePositions(Value constant) {
-  const std::vector<double> values = constant.Doubles();
-  std::vector<int64_t> positions;
-  for (int64_t i = 0; i < values.size(); ++i) {
-    if (values[i] != 0) positions.push_back(i);
-  }
-  return positions;
-}
-
+// The condition may be shorter than the axis, or longer.
 Results ImportCompress(Node& node) {
   const Value data = node.HasAttribute("axis") ? node[0] : node[0].Flatten();
-  return Take(data, node.graph().Integers(TruePositions(node[1])), node.Int("axis", 0));
+  const int64_t axis = node.Int("axis", 0);
+  const Value condition = SliceBetween(node[1].Flatten(), 0, 0, data.size(axis), 1);
+  return Take(data, TruePositions(condition), axis);
 }
 
-Results ImportNonZero(Node& node) {
-  Lowering& graph = node.graph();
-  const Value positions = graph.Integers(TruePositions(node[0]));
-  const Shape shape = node[0].WithRank(1).FixedShape();
-  const Value steps = positions / graph.Integers(RowMajorStrides(shape)).Along(0, 2);
-  return Map(MapOp::kRemainder, steps, graph.Integers(shape).Along(0, 2));
+Results ImportNonZero(Node& node) { return TrueCoordinates(node[0]); }
+
+Results ImportUnique(Node& node) {
+  const int64_t axis = node.Int("axis", 0);
+  const Value x = node.HasAttribute("axis") ? node[0].MoveAxis(axis, 0) : node[0].Flatten();
+  const Distinct distinct = Unique(x, node.Flag("sorted", true));
+  return {distinct.values.MoveAxis(0, axis), distinct.firsts.Cast(ScalarType::kInt64),
+          distinct.places.Cast(ScalarType::kInt64), distinct.counts.Cast(ScalarType::kInt64)};
 }
 
 Results ImportOneHot(Node& node) {
@@ -309,7 +308,7 @@ Results ImportReverseSequence(Node& node) {
 
 constexpr Operator kOperators[] = {
     {"CenterCropPad", ImportCenterCropPad},
-    {"Compress", ImportCompress, "The condition is constant."},
+    {"Compress", ImportCompress},
     {"Concat", ImportConcat},
     {"Constant", ImportConstant, "No sparse values."},
     {"ConstantOfShape", ImportConstantOfShape},
@@ -320,7 +319,7 @@ constexpr Operator kOperators[] = {
     {"Gather", ImportGather},
     {"GatherElements", ImportGatherElements},
     {"GatherND", ImportGatherNd},
-    {"NonZero", ImportNonZero, "The input is constant."},
+    {"NonZero", ImportNonZero},
     {"OneHot", ImportOneHot},
     {"Pad", ImportPad},
     {"Range", ImportRange},
@@ -338,6 +337,7 @@ constexpr Operator kOperators[] = {
     {"Tile", ImportTile},
     {"Transpose", ImportTranspose},
     {"Trilu", ImportTrilu},
+    {"Unique", ImportUnique, "Up to 46,340 elements or slices."},
     {"Unsqueeze", ImportUnsqueeze},
 };
 

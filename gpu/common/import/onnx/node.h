@@ -33,6 +33,7 @@ class Scope {
 
   // Sequences exist only while importing. A token, which is no tensor, stands for each.
   virtual Value MakeSequence(std::vector<Value> elements) = 0;
+  virtual bool IsSequence(Value value) const = 0;
   virtual std::vector<Value> ElementsOf(Value token) = 0;
 };
 
@@ -112,6 +113,7 @@ absl::Span<const Operator> RandomOperators();
 absl::Span<const Operator> QuantizedOperators();
 absl::Span<const Operator> RecurrentOperators();
 absl::Span<const Operator> SequenceOperators();
+absl::Span<const Operator> ControlOperators();
 
 // The float operators inside the quantized ones; they read the node's attributes.
 lower::Value Convolve(Node& node, lower::Value x,

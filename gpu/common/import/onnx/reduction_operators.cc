@@ -76,9 +76,9 @@ Results ArgBest(Node& node) {
 
 Results ImportTopK(Node& node) {
   node.Ignore("sorted");
-  const std::vector<Value> best =
-      TopK(node[0], node.Int("axis", -1), node.Has(1) ? node[1].Int() : node.Int("k"),
-           node.Flag("largest", true));
+  const int64_t axis = node.Int("axis", -1);
+  const Size count = node.Has(1) ? node[1].AsCount(node[0].size(axis)) : node.Int("k");
+  const std::vector<Value> best = TopK(node[0], axis, count, node.Flag("largest", true));
   return {best[0], best[1].Cast(ScalarType::kInt64)};
 }
 

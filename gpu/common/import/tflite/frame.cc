@@ -435,10 +435,10 @@ void CloseVariables(Lowering& graph, const Context& context, const std::map<int,
 
 absl::StatusOr<Graph> LowerModel(const File& file, const Variables& variables,
                                  const Selection& selection, const std::vector<Feed>& feeds,
-                                 Refusal known) {
+                                 Refusal known, FlowOptions flow) {
   const schema::Subgraph& subgraph = *selection.function.subgraph;
   const DeclaredPorts ports = selection.function.Ports();
-  Lowering graph(std::move(known), SymbolsOf(feeds));
+  Lowering graph(std::move(known), SymbolsOf(feeds), flow);
   Context context = {.file = file, .variables = variables};
   Frame frame(&context, &graph, &subgraph, 0);
   std::vector<std::string> input_aliases;

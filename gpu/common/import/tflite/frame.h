@@ -25,7 +25,7 @@ struct Selection {
 // Takes a feed for each input, in order. `known` has every operator that is not supported.
 absl::StatusOr<Graph> LowerModel(const File& file, const Variables& variables,
                                  const Selection& selection, const std::vector<Feed>& feeds,
-                                 Refusal known);
+                                 Refusal known, FlowOptions flow);
 
 }  // namespace ingot::tflite
 

@@ -123,7 +123,7 @@ class Model final : public SourceModel {
   }
 
   absl::StatusOr<Graph> Lower(const std::vector<Feed>& feeds, Refusal known) const override {
-    return LowerModel(file_, variables_, selection_, feeds, std::move(known));
+    return LowerModel(file_, variables_, selection_, feeds, std::move(known), flow);
   }
 
   absl::StatusOr<std::vector<std::string>> ExternalFiles() const override {

@@ -95,7 +95,9 @@ Results ArgBest(Node& node) {
   return Squeeze(TopK(node[0], axis, 1, kLargest)[1], {axis});
 }
 
-Results ImportTopK(Node& node) { return TopK(node[0], -1, node[1].Int(), true); }
+Results ImportTopK(Node& node) {
+  return TopK(node[0], -1, node[1].AsCount(node[0].size(-1)), true);
+}
 
 Results ImportCumsum(Node& node) {
   const auto& options = node.Options<schema::CumsumOptions>();

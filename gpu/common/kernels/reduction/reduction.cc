@@ -86,7 +86,7 @@ RowKernel Describe(const TaskContext& context) {
   }
   const op::TopK& top = *root.As<op::TopK>();
   RowKernel kernel = {
-      .name = "top_k", .source = sources::kTopK, .axes = {top.axis}, .passes = top.count};
+      .name = "top_k", .source = sources::kTopK, .axes = {top.axis}, .passes = top.count.max()};
   kernel.args.AddConstant("HAS_FLOATS", IsFloat(context.graph[root.inputs[0]].type.scalar));
   kernel.args.AddConstant("LARGEST", top.largest);
   kernel.args.AddInt("count", top.count);

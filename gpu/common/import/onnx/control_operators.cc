@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/control_flow.h"
+#include "gpu/common/import/lower/movement.h"
+#include "gpu/common/import/lower/operands.h"
+#include "gpu/common/import/lower/value.h"
+#include "gpu/common/import/onnx/node.h"
+#include "gpu/common/import/onnx/proto.h"
+#include "gpu/common/ir/size.h"
+#include "gpu/common/ir/value_type.h"
+
+// Branches and loops.
+namespace ingot::onnx {
+
+using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
+
+namespace {
+
+bool HasSequence(Node& node, const Values& values) {
+  return std::ranges::any_of(values, [&](Value value) { return node.scope().IsSequence(value); });
+}
+
+Value True(Lowering& graph) { return graph.Filled({ScalarType::kBool, {}}, 1); }
+
+Results ImportIf(Node& node) {
+  const auto lower = [&](const GraphProto& body) {
+    const Values results = node.scope().Call(body, {});
+    if (HasSequence(node, results)) node.graph().RequireConstant(node[0]);
+    return results;
+  };
+  const GraphProto& if_true = node.Body("then_branch");
+  const GraphProto& if_false = node.Body("else_branch");
+  return Branch(
+      node[0], [&] { return lower(if_true); }, [&] { return lower(if_false); });
+}
+
+// Calls the body, whose results are a condition if it `decides`, as many values as are `carried`,
+// and then those that are scanned.
+Turn Call(Node& node, const GraphProto& body, const Values& arguments, const Values& carried,
+          bool decides) {
+  const Values results = node.scope().Call(body, arguments);
+  const size_t first = decides ? 1 : 0;
+  if (!node.Require(results.size() >= first + carried.size(), "the body has too few outputs"))
+    return {.goes_on = node.Failed(), .carried = carried};
+  const auto end = results.begin() + static_cast<int64_t>(first + carried.size());
+  return {.goes_on = decides ? results[0] : True(node.graph()),
+          .carried = {end - std::ssize(carried), end},
+          .scanned = {end, results.end()}};
+}
+
+Results ImportLoop(Node& node) {
+  Lowering& graph = node.graph();
+  const GraphProto& body = node.Body("body");
+  const Value yes = True(graph);
+  return Loop(node.Optional(0), node.Has(1) ? node[1] : yes, node.Inputs(2),
+              [&](const Size& turn, const Values& carried) {
+                Values arguments = {graph.SizeValue(turn, ScalarType::kInt64), yes};
+                arguments.insert(arguments.end(), carried.begin(), carried.end());
+                Turn next = Call(node, body, arguments, carried, true);
+                // Without a condition to start with, it is a `for` loop.
+                if (!node.Has(1)) next.goes_on = yes;
+                if (!turn.is_fixed() && HasSequence(node, next.carried) &&
+                    !std::ranges::equal(next.carried, carried, {}, &Value::id, &Value::id)) {
+                  node.Refuse("a sequence that changes in a loop whose turns only a run knows");
+                }
+                return next;
+              });
+}
+
+int64_t Entry(const Shape& list, size_t i) { return i < list.size() ? list[i] : 0; }
+
+// Takes the inputs' slices along their first axes, from the start or, by `directions`, the end.
+Values Scan(Node& node, const GraphProto& body, const Values& state, const Values& inputs,
+            const Shape& directions) {
+  Lowering& graph = node.graph();
+  const Size turns = inputs[0].size(0);
+  for (const Value input : inputs)
+    graph.RequireEqual(input.size(0), turns, "the scanned inputs differ in length");
+  return Loop(
+      graph.SizeValue(turns), True(graph), state, [&](const Size& turn, const Values& carried) {
+        Values arguments = carried;
+        for (size_t i = 0; i < inputs.size(); ++i) {
+          arguments.push_back(
+              turns == 0 ? graph.Filled({inputs[i].scalar(), inputs[i].sizes(1)}, 0)
+                         : inputs[i].At(0, Entry(directions, i) != 0 ? turns - 1 - turn : turn));
+        }
+        return Call(node, body, arguments, carried, false);
+      });
+}
+
+// In set 8, every tensor has a batch axis first, and each row may have a length of its own.
+Values ScanRows(Node& node, const GraphProto& body, const Values& state, const Values& inputs) {
+  const Shape directions = node.Ints("directions");
+  const Size most = inputs[0].size(1);
+  const int64_t rows = inputs[0].FixedSize(0);
+  std::vector<Values> columns;
+  for (int64_t row = 0; row < rows && node.graph().ok(); ++row) {
+    const Size length = node.Has(0) ? node[0].At(0, row).AsCount(most) : most;
+    Values own_state;
+    for (const Value value : state) own_state.push_back(value.At(0, row));
+    Values own_inputs;
+    for (const Value value : inputs) own_inputs.push_back(value.At(0, row).Slice(0, 0, length));
+    const Values results = Scan(node, body, own_state, own_inputs, directions);
+    columns.resize(results.size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Sizes none(results[i].rank());
+      columns[i].push_back(
+          i < state.size() ? results[i] : results[i].Pad(none, WithSize(none, 0, most - length)));
+    }
+  }
+  Values results;
+  for (const Values& column : columns) results.push_back(Stack(column, 0));
+  return results;
+}
+
+Results ImportScan(Node& node) {
+  const GraphProto& body = node.Body("body");
+  const int64_t count = node.Int("num_scan_inputs");
+  Values state = node.Inputs(node.opset() < 9 ? 1 : 0);
+  if (count < 1 || count > state.size()) return node.Invalid("num_scan_inputs is out of range");
+  Values inputs(state.end() - count, state.end());
+  state.erase(state.end() - count, state.end());
+  if (node.opset() < 9) return ScanRows(node, body, state, inputs);
+
+  const Shape input_axes = node.Ints("scan_input_axes");
+  const Shape output_axes = node.Ints("scan_output_axes");
+  const Shape output_directions = node.Ints("scan_output_directions");
+  for (size_t i = 0; i < inputs.size(); ++i)
+    inputs[i] = inputs[i].MoveAxis(Entry(input_axes, i), 0);
+  Values results = Scan(node, body, state, inputs, node.Ints("scan_input_directions"));
+  for (size_t i = 0; state.size() + i < results.size(); ++i) {
+    Value& scanned = results[state.size() + i];
+    if (Entry(output_directions, i) != 0) scanned = Reverse(scanned, 0);
+    scanned = scanned.MoveAxis(0, Entry(output_axes, i));
+  }
+  return results;
+}
+
+constexpr Operator kOperators[] = {
+    {"If", ImportIf, "The branches give equal ranks, unless the condition is constant."},
+    {"Loop", ImportLoop, "Sequences only where the turns are constant."},
+    {"Scan", ImportScan},
+};
+
+}  // namespace
+
+absl::Span<const Operator> ControlOperators() { return kOperators; }
+
+}  // namespace ingot::onnx
