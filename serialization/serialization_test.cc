@@ -389,6 +389,9 @@ TEST_F(CacheTest, RemovesTheLeftoversOfDeadWritersOnly) {
   ASSERT_OK(WriteFileAtomically(dead, "half"));
   const FileDescriptor writer(open(live.c_str(), O_CREAT | O_WRONLY, 0600));
   ASSERT_EQ(flock(writer.get(), LOCK_EX), 0);
+  // This denies an exclusive lock, as NFS does to one who only reads.
+  const FileDescriptor reader(open(dead.c_str(), O_RDONLY));
+  ASSERT_EQ(flock(reader.get(), LOCK_SH), 0);
   ASSERT_OK(cache_.Find({1}).status());
   EXPECT_FALSE(Exists(dead));
   EXPECT_TRUE(Exists(live));

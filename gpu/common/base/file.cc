@@ -141,7 +141,8 @@ absl::Status WriteFileAtomically(const std::string& path, absl::string_view cont
 
 void RemoveIfAbandoned(const std::string& path) {
   const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (file.is_open() && flock(file.get(), LOCK_EX | LOCK_NB) == 0) unlink(path.c_str());
+  // The writer's lock stops a shared one too. On NFS an exclusive one needs the right to write.
+  if (file.is_open() && flock(file.get(), LOCK_SH | LOCK_NB) == 0) unlink(path.c_str());
 }
 
 FileDescriptor LockFolder(const std::string& path) {
