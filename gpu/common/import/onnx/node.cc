@@ -90,9 +90,7 @@ Sizes Node::SizesOrInput(absl::string_view name, int input) {
 
 ScalarType Node::Type(absl::string_view name, std::optional<ScalarType> absent) {
   if (absent && !HasAttribute(name)) return *absent;
-  const int64_t data_type = Int(name);
-  if (data_type == kFloat64) return ScalarType::kFloat32;
-  const absl::StatusOr<ScalarType> type = ScalarTypeOf(data_type);
+  const absl::StatusOr<ScalarType> type = ScalarTypeOf(Int(name));
   return type.ok() ? *type : graph().Fail(type.status()).scalar();
 }
 

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -45,7 +46,7 @@ constexpr DataType kDataTypes[] = {{"sequence, map or optional"},
                                    {"string"},
                                    {"bool", ScalarType::kBool},
                                    {"float16", ScalarType::kFloat16},
-                                   {"float64"},
+                                   {"float64", ScalarType::kFloat32},
                                    {"uint32"},
                                    {"uint64"},
                                    {"complex64"},
@@ -107,6 +108,10 @@ absl::StatusOr<std::string> TensorReader::ExternalPath(const TensorProto& tensor
   }
   // In Hugging Face's cache, the model and its weights are both links into one other folder.
   std::string path = absl::StrCat(file_.folder, "/", location);
+  if (!RealPath(path).ok() && !file_.real_folder.empty()) {
+    std::string beside_target = absl::StrCat(file_.real_folder, "/", location);
+    if (RealPath(beside_target).ok()) path = std::move(beside_target);
+  }
   ASSIGN_OR_RETURN(const std::string real_path, RealPath(path));
   ASSIGN_OR_RETURN(const std::string folder, RealPath(file_.folder));
   if (!IsWithin(real_path, folder) && !IsWithin(real_path, file_.real_folder)) return outside;
