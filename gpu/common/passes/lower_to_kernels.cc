@@ -15,6 +15,7 @@ namespace {
 
 // resample.cl keeps positions as floats, which hold every integer only up to here.
 constexpr int64_t kLongestResampledAxis = 1 << 24;
+constexpr int kMostParts = 32;
 
 // To [matrices, M, K] times [matrices, K, N].
 ValueId LowerMatMul(Builder& builder, const Node& node) {
@@ -60,6 +61,21 @@ ValueId LowerResample(Builder& builder, const Node& node) {
   return result;
 }
 
+// To a tree, because each part's kernel finds its place by adding up the sizes before it.
+ValueId LowerConcat(Builder& builder, const Node& node) {
+  std::vector<ValueId> parts = node.inputs;
+  while (parts.size() > kMostParts) {
+    std::vector<ValueId> groups;
+    for (auto first = parts.begin(); first != parts.end();) {
+      const auto end = first + std::min<int64_t>(kMostParts, parts.end() - first);
+      groups.push_back(builder.Add(node.op, {first, end}));
+      first = end;
+    }
+    parts = std::move(groups);
+  }
+  return builder.Add(node.op, std::move(parts));
+}
+
 // Kernels combine in 32 bits, so a cast must bring the result back into a narrower type's range.
 ValueId InOwnRange(Builder& builder, ValueId value) {
   const ScalarType type = builder.type(value).scalar;
@@ -88,6 +104,7 @@ ValueId LowerMap(Builder& builder, Node node) {
 ValueId Lower(Builder& builder, const Node& node, ValueId /*old*/) {
   if (node.Is<op::Conv>() || node.Is<op::ConvTranspose>()) return LowerConv(builder, node);
   if (node.Is<op::Map>()) return LowerMap(builder, node);
+  if (node.Is<op::Concat>()) return LowerConcat(builder, node);
   if (node.Is<op::Pool>()) return LowerPool(builder, node);
   if (node.Is<op::MatMul>()) return LowerMatMul(builder, node);
   if (node.Is<op::Resample>()) return LowerResample(builder, node);
