@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/substitute.h"
@@ -86,6 +87,7 @@ class GlslDialect : public Dialect {
     for (const auto& [name, value] : kernel.constants) {
       absl::StrAppend(&text, "#define ", name, " ", value, "\n");
     }
+    if (absl::StrContains(kernel.code, "Precise")) text += sources::kMath;
     std::map<Resource::Kind, int> bindings;
     for (const Resource& resource : kernel.resources) {
       text += Declare(resource, bindings[resource.kind]++);

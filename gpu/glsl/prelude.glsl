@@ -22,6 +22,7 @@ precision highp int;
 
 #define VEC4(x, y, z, w) vec4(x, y, z, w)
 #define IVEC4(x, y, z, w) ivec4(x, y, z, w)
+#define UVEC2(x, y) uvec2(x, y)
 #define VEC4_OF(x) vec4(x)
 #define IVEC4_OF(x) ivec4(x)
 #define HALF4 mediump vec4
@@ -77,7 +78,11 @@ ivec4 ZeroUnless(bool keep, ivec4 value) { return value * int(keep); }
 // GPUs multiply by a rounded reciprocal. One step of Newton's method mends the last digit; its
 // residual is made of exact products of twelve-bit halves, as there is no fused multiply-add.
 float HighHalf(float x) { return intBitsToFloat(floatBitsToInt(x) & ~0xfff); }
-float Divide(float a, float b) {
+float Divide(float dividend, float divisor) {
+  // The reciprocal of a huge divisor would be flushed to zero.
+  float scale = abs(divisor) > 1e37 ? 0.0625 : 1.0;
+  float a = dividend * scale;
+  float b = divisor * scale;
   float quotient = a / b;
   vec2 q = vec2(HighHalf(quotient), quotient - HighHalf(quotient));
   vec2 d = vec2(HighHalf(b), b - HighHalf(b));
@@ -87,69 +92,26 @@ float Divide(float a, float b) {
   residual = min(residual - q.y * d.x, 3.2e38);
   float mended = quotient + (residual - q.y * d.y) / b;
   // An infinity on the way leaves nothing to mend.
-  bool is_finite = abs(quotient) < 1e38 && abs(b) < 1e38 && abs(b) > 1e-37;
+  bool is_finite = abs(quotient) < 1e38 && abs(b) < 1e38 && abs(b) > 1e-37 && abs(a) > 1e-30;
   return is_finite ? mended : quotient;
 }
 
-// OpenCL's mathematics, where GLSL has another name, another meaning or nothing.
+// OpenCL's names. Functions that need more than that are in math.glsl.
 #define fabs abs
 #define fmin min
 #define fmax max
 #define rint roundEven
 #define rsqrt inversesqrt
 
-bool HasSign(float x) { return AS_INT(x) < 0; }  // True of -0.0 too.
-
-float fmod(float x, float y) {
-  if (isinf(y) && !isinf(x)) return x;
-  // The quotient may be off by one where the division is not rounded exactly.
-  float rest = abs(x) - abs(y) * floor(abs(x / y));
-  rest += rest < 0.0 ? abs(y) : (rest >= abs(y) ? -abs(y) : 0.0);
-  return HasSign(x) ? -rest : rest;
-}
-
-float Power(float x, float y) {
-  if (y == 0.0) return 1.0;
-  float magnitude = abs(x) == 1.0 ? 1.0 : pow(abs(x), y);
-  if (x == 0.0) magnitude = y > 0.0 ? 0.0 : AS_FLOAT(0x7f800000);
-  if (x < 0.0 && !isinf(x) && y != floor(y)) return AS_FLOAT(0x7fc00000);
-  return HasSign(x) && mod(y, 2.0) == 1.0 ? -magnitude : magnitude;
-}
-#define pow Power
-
-// Built-in inverse tangents can be off in the fourth digit. Halving the angle twice lets a short
-// series converge.
-float atan2(float y, float x) {
-  if (isnan(x) || isnan(y)) return AS_FLOAT(0x7fc00000);
-  float t = abs(x) == abs(y) ? float(x != 0.0) : min(abs(x), abs(y)) / max(abs(x), abs(y));
-  t /= 1.0 + sqrt(1.0 + t * t);
-  t /= 1.0 + sqrt(1.0 + t * t);
-  float s = t * t;
-  float angle = 4.0 * t * (1.0 + s * (-1.0 / 3.0 + s * (0.2 + s * (-1.0 / 7.0 + s / 9.0))));
-  if (abs(y) > abs(x)) angle = 1.57079633 - angle;
-  if (HasSign(x)) angle = 3.14159265 - angle;
-  return HasSign(y) ? -angle : angle;
-}
-float Asin(float x) { return abs(x) > 1.0 ? AS_FLOAT(0x7fc00000) : atan2(x, sqrt((1.0 - x) * (1.0 + x))); }
-float Acos(float x) { return abs(x) > 1.0 ? AS_FLOAT(0x7fc00000) : atan2(sqrt((1.0 - x) * (1.0 + x)), x); }
-#define asin Asin
-#define acos Acos
-#define atan(x) atan2(x, 1.0)
-
-// The Taylor series near zero; elsewhere formula 7.1.26 of Abramowitz and Stegun.
-float erf(float x) {
-  float s = x * x;
-  if (s < 0.09) return 1.12837917 * x * (1.0 + s * (-1.0 / 3.0 + s * (0.1 + s * (-1.0 / 42.0 + s / 216.0))));
-  float t = 1.0 / (1.0 + 0.3275911 * abs(x));
-  float tail = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
-  return sign(x) * (1.0 - tail * exp(-s));
+uint MultiplyHigh(uint a, uint b) {
+  uint high, low;
+  umulExtended(a, b, high, low);
+  return high;
 }
 
 // Division by a size that varies, whose reciprocal and shift the host has worked out.
 int QuotientBy(int a, int reciprocal, int shift) {
-  uint high, low;
-  umulExtended(uint(a) << 1, uint(reciprocal), high, low);
-  return int(high >> shift);
+  return int(MultiplyHigh(uint(a) << 1, uint(reciprocal)) >> shift);
 }
 int ModuloBy(int a, int b, int reciprocal, int shift) {
   return a - QuotientBy(a, reciprocal, shift) * b;

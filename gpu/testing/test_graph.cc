@@ -17,8 +17,12 @@ testing::AssertionResult Matches(const Tensor& got, const Tensor& expected, doub
   }
   std::sort(magnitudes.begin(), magnitudes.end());
   const double typical = magnitudes[magnitudes.size() * 3 / 4];
-  if (!IsFloat(expected.type().scalar)) tolerance = 0;
   for (int64_t i = 0; i < count; ++i) {
+    if (!IsFloat(expected.type().scalar)) {
+      if (got.IntAt(i) == expected.IntAt(i)) continue;
+      return testing::AssertionFailure() << "element " << i << " of " << ShapeText(expected.shape())
+                                         << " is " << got.IntAt(i) << ", not " << expected.IntAt(i);
+    }
     const double a = got.DoubleAt(i);
     const double b = expected.DoubleAt(i);
     const bool is_close =

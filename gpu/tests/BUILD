@@ -115,12 +115,15 @@ cc_test(
     size = "large",
     srcs = [
         "precision_test.cc",
+        "numbers_test.cc",
         "primitives_test.cc",
     ],
     deps = [
         ":harness",
+        "//gpu/common/compiler:compile",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:reference",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",

@@ -1,9 +1,11 @@
 // The kernel language in OpenCL C.
 typedef float4 vec4;
 typedef int4 ivec4;
+typedef uint2 uvec2;
 
 #define VEC4(x, y, z, w) ((float4)((x), (y), (z), (w)))
 #define IVEC4(x, y, z, w) ((int4)((x), (y), (z), (w)))
+#define UVEC2(x, y) ((uint2)((x), (y)))
 #define VEC4_OF(x) ((float4)((float)(x)))
 #define IVEC4_OF(x) ((int4)((int)(x)))
 #define FLOAT(x) ((float)(x))
@@ -14,6 +16,27 @@ typedef int4 ivec4;
 #define QUOTIENT(a, b) ((int)((uint)(a) / (uint)(b)))
 #define MODULO(a, b) ((int)((uint)(a) % (uint)(b)))
 #define BOTH(a, b) ((a) & (b))
+
+#define MultiplyHigh mul_hi
+#define PreciseExp exp
+#define PreciseExpm1 expm1
+#define PreciseLog log
+#define PreciseLog1p log1p
+#define PreciseSin sin
+#define PreciseCos cos
+#define PreciseTan tan
+#define PreciseAsin asin
+#define PreciseAcos acos
+#define PreciseAtan atan
+#define PreciseAtan2 atan2
+#define PreciseSinh sinh
+#define PreciseCosh cosh
+#define PreciseAsinh asinh
+#define PreciseAcosh acosh
+#define PreciseAtanh atanh
+#define PreciseErf erf
+#define PrecisePower pow
+#define PreciseRemainder fmod
 
 #define BATCH ((int)get_group_id(2))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)

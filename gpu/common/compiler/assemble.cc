@@ -114,13 +114,14 @@ class Assembler {
     type.scalar = graph_[port.value].type.scalar;
     if (port.is_split) {
       type.scalar = ScalarType::kInt64;
-      type.shape.pop_back();
+      if (layout.row_stride == 0) type.shape.pop_back();
+      if (layout.row_stride != 0) type.shape.back() /= 2;
     }
     plan::Port stored = {.name = port.name,
                          .type = type.max(),
                          .quantization = port.quantization,
                          .memory = memory,
-                         .gap = layout.gap(),
+                         .gap = layout.gap() / (port.is_split ? 2 : 1),
                          .has_64_bits = port.is_split};
     if (!type.shape.is_fixed()) {
       for (const Size& size : type.shape) stored.sizes.push_back(sizes_.EntryOf(size));

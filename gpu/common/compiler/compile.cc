@@ -151,6 +151,7 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "lower_to_kernels", .run = LowerToKernels},
       {.name = "remove_no_ops", .run = RemoveNoOps},
       {.name = "fold_constants", .run = FoldConstants},
+      {.name = "lower_int64", .run = LowerInt64},
       {.name = "split_constants",
        .run = [&](const Graph& g) { return SplitConstants(g, info.limits.buffer_bytes); }},
       {.name = "fuse_element_wise",
@@ -158,6 +159,7 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
            [&](const Graph& g) {
              return FuseElementWise(g, MostTensorsInTask(info) - 1, options.fuse);
            }},
+      {.name = "split_int64", .run = SplitInt64},
       {.name = "separate_outputs", .run = SeparateOutputs},
   };
   for (const Pass& pass : passes) {

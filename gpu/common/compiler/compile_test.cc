@@ -59,11 +59,11 @@ TEST(Compiler, KernelsAreTheSameInEveryLocale) {
   }
 }
 
-TEST(Compiler, AConstantThatTheDeviceCannotHoldIsAnError) {
+TEST(Compiler, AConstantIndexBeyond32BitsIsAnError) {
   TestGraph g;
-  g.BeginOrigin({"Add", "offset"});
-  g.Check("sum", g.Map(MapOp::kAdd, {g.Integers({3}, 0, 9, ScalarType::kInt64),
-                                     g.Scalar(ScalarType::kInt64, 5e9)}));
+  g.BeginOrigin({"Gather", "offset"});
+  const ValueId index = g.Reshape(g.Scalar(ScalarType::kInt64, 5e9), {1});
+  g.Check("element", g.Add(op::Gather{0}, {g.Floats({3}), index}));
   const absl::Status status = CompileForHopper(g).status();
   EXPECT_TRUE(absl::StrContains(status.message(), "(node \"offset\"): the constant 5000000000"))
       << status;

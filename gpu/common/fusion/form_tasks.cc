@@ -45,7 +45,10 @@ int Cost(const Node& node) {
     const bool is_cheap = term.op == MapOp::kCast || term.op == MapOp::kAdd ||
                           term.op == MapOp::kSubtract || term.op == MapOp::kMultiply ||
                           term.op == MapOp::kMin || term.op == MapOp::kMax;
-    if (!term.arguments.empty()) cost += is_cheap ? 1 : kMostCheapOperations;
+    const bool joins_words =
+        term.type == ScalarType::kInt64 &&
+        (term.op == MapOp::kCast || (term.has_64_bits && term.op >= MapOp::kAnd));
+    if (!term.arguments.empty() && !joins_words) cost += is_cheap ? 1 : kMostCheapOperations;
   }
   return cost;
 }

@@ -31,6 +31,7 @@ constexpr int kFloat = 1;
 constexpr int kInt64 = 7;
 constexpr int kFloat16 = 10;
 constexpr int kDouble = 11;
+constexpr int kComplex = 14;
 
 // A message is its fields one after another. The numbers are those of onnx.proto.
 std::string Field(int number, const std::string& content) {
@@ -184,6 +185,13 @@ TEST(OnnxTest, DoublesInsideAModelComputeInFloat) {
   EXPECT_EQ(RunModel(FileOf(Model(graph))), (Numbers{10.5, 16}));
 }
 
+TEST(OnnxTest, PortsOfDoublesHoldFloats) {
+  const ModelFile file =
+      FileOf(Model(Input("x", {2}, kDouble) + Op("Neg", {"x"}, "y") + Output("y", kDouble)));
+  EXPECT_EQ(ReadPorts(file)->inputs.at(0).scalar, ScalarType::kFloat32);
+  EXPECT_EQ(RunModel(file).at(1), -2);
+}
+
 TEST(OnnxTest, OpenDimensionsNeedValues) {
   const std::string graph = Input("a", {-1, 1}) + Input("b", {1, -1}) + Op("Sub", {"a", "b"}, "y");
   EXPECT_TRUE(FailsWith(Refusal(graph, {{{"a", {2, 1}}}}), "--dim n=MIN..MAX"));
@@ -218,6 +226,24 @@ TEST(OnnxTest, ExtremeSettingsKeepTheirMeaningAndConstantsTheirBits) {
   }
 }
 
+TEST(OnnxTest, KeepsEveryBitOfLargeConstants) {
+  constexpr int64_t kLarge = (int64_t{1} << 60) + 1;
+  const std::string large = List("large", {kLarge}) + Op("Sub", {"found", "large"}, "y");
+  const std::string range = List("limit", {kLarge + 5}) + List("step", {2}) +
+                            Op("Range", {"large", "limit", "step"}, "found");
+  EXPECT_EQ(RunModel(FileOf(Model(large + range))), (Numbers{0, 2, 4}));
+  const std::string padding = List("none", {kLarge + 7}) + List("pads", {1, 0}) +
+                              Op("Pad", {"none", "pads", "large"}, "found");
+  EXPECT_EQ(RunModel(FileOf(Model(large + padding))), (Numbers{0, 7}));
+}
+
+TEST(OnnxTest, ABackwardSliceToTheGreatestIntegerRunsToTheStart) {
+  const std::string graph = Input("x", {3}) + List("from", {1}) + List("to", {INT64_MAX}) +
+                            List("axis", {0}) + List("step", {-1}) +
+                            Op("Slice", {"x", "from", "to", "axis", "step"}, "y");
+  EXPECT_EQ(RunModel(FileOf(Model(graph))), (Numbers{2, 1}));
+}
+
 TEST(OnnxTest, ReadsTheNewestOperatorSets) {
   const std::string swish = Input("x", {2}) +
                             Op("Cast", {"x"}, "c", Int("to", kFloat) + Text("round_mode", "up")) +
@@ -245,9 +271,8 @@ TEST(OnnxTest, RefusesByName) {
                         "Relu (node \"myRelu\"): the attribute \"leak\""));
   EXPECT_TRUE(FailsWith(Refusal(x + Op("Pad", {"x", "pads"}, "y", Text("mode", "mean"))),
                         "the mode \"mean\""));
-  EXPECT_TRUE(FailsWith(
-      Refusal(x + Op("Cast", {"x"}, "y", Int("to", kDouble)) + Output("y", kDouble)), "float64"));
-  EXPECT_TRUE(FailsWith(Refusal(Input("y", {2}, kDouble)), "float64"));
+  EXPECT_TRUE(FailsWith(Refusal(x + Op("Cast", {"x"}, "y", Int("to", kComplex))), "complex64"));
+  EXPECT_TRUE(FailsWith(Refusal(Input("y", {2}, kComplex)), "complex64"));
   EXPECT_TRUE(FailsWith(Refusal(x + Input("s", {1}, kInt64) + Op("Reshape", {"x", "s"}, "y")),
                         "depends on the input \"s\". Fix its value with --constant s=VALUE."));
   EXPECT_TRUE(
@@ -257,7 +282,7 @@ TEST(OnnxTest, RefusesByName) {
 TEST(OnnxTest, ARefusalListsEveryCauseAndNoConsequence) {
   const std::string graph =
       Input("x", {2}) + Input("from", {1}, kInt64) + Input("to", {1}, kInt64) +
-      Input("wide", {2}, kDouble) + List("pads", {1, 1}) + Weights("w", {4}, {1, 2, 3, 4}) +
+      Input("wide", {2}, kComplex) + List("pads", {1, 1}) + Weights("w", {4}, {1, 2, 3, 4}) +
       Op("Pad", {"x", "pads"}, "padded", Text("mode", "mean")) + Op("Add", {"padded", "w"}, "sum") +
       Op("Det", {"sum"}, "d") + Op("Reshape", {"x", "d"}, "r") +
       Op("Relu", {"r"}, "a", Int("leak", 1) + Int("cap", 1)) + Op("Abs", {"to"}, "end") +
@@ -265,7 +290,7 @@ TEST(OnnxTest, ARefusalListsEveryCauseAndNoConsequence) {
   EXPECT_EQ(Refusal(graph), absl::UnimplementedError(
                                 R"(the model is refused for 6 causes:
   1 operator is not supported: Det (node "myDet"). docs/operators.md lists those that are.
-  input "wide": the type float64 is not supported
+  input "wide": the type complex64 is not supported
   Pad (node "myPad"): the mode "mean" is not supported
   Relu (node "myRelu"): the attribute "cap" or "leak" is not supported
   Slice (node "mySlice"): a shape, setting or condition depends on the input "from". )"
@@ -295,9 +320,9 @@ TEST(OnnxTest, ANodeWithoutANameGoesByItsFirstOutput) {
 
 TEST(OnnxTest, ARefusedModelStillHasPorts) {
   const absl::StatusOr<DeclaredPorts> ports = ReadPorts(
-      FileOf(Model(Input("x", {-1, 2}, kDouble) + Op("Det", {"x"}, "y") + Output("x", kFloat16))));
+      FileOf(Model(Input("x", {-1, 2}, kComplex) + Op("Det", {"x"}, "y") + Output("x", kFloat16))));
   ASSERT_OK(ports.status());
-  EXPECT_EQ(ports->inputs.at(0).unsupported_type, "float64");
+  EXPECT_EQ(ports->inputs.at(0).unsupported_type, "complex64");
   EXPECT_EQ(ports->inputs.at(0).dimensions.at(0).symbol, "n");
   EXPECT_EQ(ports->outputs.at(0).scalar, ScalarType::kFloat16);
   EXPECT_FALSE(ports->outputs.at(0).has_rank);
@@ -375,6 +400,16 @@ TEST(OnnxTest, ALinkToExternalDataMayLeadOnlyToWhereTheModelIs) {
   ASSERT_EQ(symlink((store + "/model").c_str(), (folder + "/link.onnx").c_str()), 0);
   EXPECT_EQ(RunModel(*MapModelFile(folder + "/link.onnx")), (Numbers{11, 22}));
   EXPECT_TRUE(FailsWith(Import(*MapModelFile(folder + "/copy.onnx"), {}), "model's own folder"));
+}
+
+TEST(OnnxTest, ExternalDataMayLieBesideALinkedModelsTarget) {
+  const std::string store = NewTestFolder();
+  const std::string link = NewTestFolder() + "/link.onnx";
+  ASSERT_OK(WriteFileAtomically(store + "/weights.bin", BytesOf(Floats{10, 20})));
+  ASSERT_OK(WriteFileAtomically(store + "/model", ExternalModel("weights.bin", "0")));
+  ASSERT_EQ(symlink((store + "/model").c_str(), link.c_str()), 0);
+  EXPECT_EQ(RunModel(*MapModelFile(link)), (Numbers{11, 22}));
+  EXPECT_EQ(ExternalFiles(*MapModelFile(link))->size(), 1);
 }
 
 TEST(OnnxTest, RefusesToResizeNothing) {

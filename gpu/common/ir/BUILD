@@ -282,3 +282,19 @@ cc_library(
         ":size",
     ],
 )
+
+cc_library(
+    name = "integer_ranges",
+    srcs = ["integer_ranges.cc"],
+    hdrs = ["integer_ranges.h"],
+    deps = [
+        ":expression",
+        ":graph",
+        ":ops",
+        ":scalar",
+        ":size",
+        ":tensor",
+        "//gpu/common/base:tensor_type",
+        "@abseil-cpp//absl/types:span",
+    ],
+)

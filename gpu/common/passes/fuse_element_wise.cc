@@ -17,7 +17,7 @@ namespace {
 // A kernel repeats its epilogue for every vector that a thread writes.
 constexpr int kMostTerms = 96;
 
-// An integer that the device cannot hold stays a constant, which is then refused by name.
+// A literal is a double, which does not hold every int64.
 bool BecomesLiteral(const Node& node) {
   const auto* constant = node.As<op::Constant>();
   return constant != nullptr && constant->tensor.size() == 1 &&

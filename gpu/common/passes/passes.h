@@ -47,9 +47,17 @@ absl::StatusOr<Graph> LowerToKernels(const Graph& graph);
 // Cuts the tables of lookups and the weights of products that exceed one buffer into pieces.
 absl::StatusOr<Graph> SplitConstants(const Graph& graph, int64_t buffer_bytes);
 
+// Kernels sum, sort and compare in 32 bits. Where an int64 needs more, this does the work on its
+// parts, so that only Maps and primitives that move data are left with such values.
+absl::StatusOr<Graph> LowerInt64(const Graph& graph);
+
 // Joins Maps into larger ones of at most `max_inputs` inputs, and makes scalar constants literals.
 // Without `across_operators`, it joins only Maps that came from one operator of the model.
 absl::StatusOr<Graph> FuseElementWise(const Graph& graph, int max_inputs, bool across_operators);
+
+// Stores each int64 that needs more than 32 bits, ports included, as two int32 along a new last
+// axis, and marks the terms that compute on such. Only SeparateOutputs may follow.
+absl::StatusOr<Graph> SplitInt64(const Graph& graph);
 
 // Adds copies, so that every output with elements is a computed value of its own.
 Graph SeparateOutputs(Graph graph);

@@ -68,6 +68,27 @@ TEST_F(Passes, ConstantsFoldButBroadcastsStayViews) {
             "add(x, view(constant(1x400), [400, 400:1]))");
 }
 
+TEST_F(Passes, ALongConcatenationBecomesATree) {
+  const ValueId x = g.Floats({1100});
+  std::vector<ValueId> parts;
+  for (int i = 0; i < 1100; ++i) parts.push_back(g.Slice(x, 0, 1099 - i, 1));
+  for (const Node& node : Rewritten({LowerToKernels}, g.Add(op::Concat{0}, parts)).nodes)
+    EXPECT_LE(node.inputs.size(), 32);
+}
+
+TEST_F(Passes, AnInt64HasTwoWordsOnlyWhereOneMayNotDo) {
+  const ValueId ids = g.Integers({3}, 0, 9, ScalarType::kInt64);
+  const ValueId keys = g.Integers({3}, 0, 9, ScalarType::kInt64);
+  g.Check("looked up", g.Add(op::Gather{0}, {g.Weights({9}), ids}));
+  g.Check("square", g.Map(MapOp::kMultiply, {keys, keys}));
+  g.Check("bucket", g.Map(MapOp::kRemainder, {keys, g.Scalar(ScalarType::kInt64, 1000)}));
+  const Graph split = SplitInt64(g.Finished()).value();
+  EXPECT_FALSE(split.inputs[0].is_split);
+  EXPECT_TRUE(split.inputs[1].is_split);
+  EXPECT_TRUE(split.outputs[1].is_split);
+  EXPECT_FALSE(split.outputs[2].is_split);
+}
+
 TEST_F(Passes, AConstantThatKeepsDoublingStopsBeingFolded) {
   ValueId x = g.Weights({4});
   while (g.shape(x)[0] != 1 << 30) x = g.Add(op::Concat{0}, {x, x});

@@ -65,8 +65,9 @@ absl::Status CheckFitInt32(const plan::Port& port, absl::Span<const uint8_t> byt
     int64_t value = 0;
     std::memcpy(&value, &bytes[index * sizeof(value)], sizeof(value));
     if (std::in_range<int32_t>(value) || index % row >= row - port.gap) continue;
-    return absl::OutOfRangeError(absl::StrCat("input \"", port.name, "\" holds ", value,
-                                              ", but integers on the device have 32 bits"));
+    return absl::OutOfRangeError(
+        absl::StrCat("input \"", port.name, "\" holds ", value,
+                     ", but the model uses it as an index, which has 32 bits"));
   }
   return absl::OkStatus();
 }

@@ -112,6 +112,7 @@ cc_library(
         "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:scalar",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
     ],

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
 #include <string>
 #include <vector>
 
@@ -12,6 +15,7 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/scalar.h"
 #include "gpu/common/task/kernel_writer.h"
 #include "gpu/common/task/sources.h"
 
@@ -34,38 +38,38 @@ constexpr Spelling kSpellings[] = {
     {MapOp::kRound, "rint($0)"},
     {MapOp::kSqrt, "sqrt($0)"},
     {MapOp::kRsqrt, "rsqrt($0)"},
-    {MapOp::kExp, "exp($0)"},
-    {MapOp::kExpm1, "exp($0) - 1.0f"},
-    {MapOp::kLog, "log($0)"},
-    {MapOp::kLog1p, "log(1.0f + $0)"},
-    {MapOp::kSin, "sin($0)"},
-    {MapOp::kCos, "cos($0)"},
-    {MapOp::kTan, "tan($0)"},
-    {MapOp::kAsin, "asin($0)"},
-    {MapOp::kAcos, "acos($0)"},
-    {MapOp::kAtan, "atan($0)"},
-    {MapOp::kSinh, "sinh($0)"},
-    {MapOp::kCosh, "cosh($0)"},
+    {MapOp::kExp, "PreciseExp($0)"},
+    {MapOp::kExpm1, "PreciseExpm1($0)"},
+    {MapOp::kLog, "PreciseLog($0)"},
+    {MapOp::kLog1p, "PreciseLog1p($0)"},
+    {MapOp::kSin, "PreciseSin($0)"},
+    {MapOp::kCos, "PreciseCos($0)"},
+    {MapOp::kTan, "PreciseTan($0)"},
+    {MapOp::kAsin, "PreciseAsin($0)"},
+    {MapOp::kAcos, "PreciseAcos($0)"},
+    {MapOp::kAtan, "PreciseAtan($0)"},
+    {MapOp::kSinh, "PreciseSinh($0)"},
+    {MapOp::kCosh, "PreciseCosh($0)"},
     {MapOp::kTanh, "ExactTanh($0)"},
-    {MapOp::kAsinh, "asinh($0)"},
-    {MapOp::kAcosh, "acosh($0)"},
-    {MapOp::kAtanh, "atanh($0)"},
-    {MapOp::kErf, "erf($0)"},
-    {MapOp::kErfc, "1.0f - erf($0)"},
+    {MapOp::kAsinh, "PreciseAsinh($0)"},
+    {MapOp::kAcosh, "PreciseAcosh($0)"},
+    {MapOp::kAtanh, "PreciseAtanh($0)"},
+    {MapOp::kErf, "PreciseErf($0)"},
+    {MapOp::kErfc, "ExactErfc($0)"},
     {MapOp::kSigmoid, "1.0f / (1.0f + exp(-$0))"},
     {MapOp::kIsNan, "INT((AS_INT($0) & 0x7fffffff) > 0x7f800000)"},
     {MapOp::kAdd, "$0 + $1", "INT(UINT($0) + UINT($1))"},
     {MapOp::kSubtract, "$0 - $1", "INT(UINT($0) - UINT($1))"},
     {MapOp::kMultiply, "$0 * $1", "INT(UINT($0) * UINT($1))"},
     {MapOp::kDivide, "Divide($0, $1)", "IntegerQuotient($0, $1)"},
-    {MapOp::kRemainder, "fmod($0, $1)", "IntegerRemainder($0, $1)"},
-    {MapOp::kPower, "pow($0, $1)", "IntegerPower($0, $1)"},
+    {MapOp::kRemainder, "PreciseRemainder($0, $1)", "IntegerRemainder($0, $1)"},
+    {MapOp::kPower, "PrecisePower($0, $1)", "IntegerPower($0, $1)"},
     {MapOp::kMin, "fmin($0, $1)", "min($0, $1)"},
     {MapOp::kMax, "fmax($0, $1)", "max($0, $1)"},
     {MapOp::kLess, "INT($0 < $1)", "INT($0 < $1)"},
     {MapOp::kLessEqual, "INT($0 <= $1)", "INT($0 <= $1)"},
     {MapOp::kEqual, "INT($0 == $1)", "INT($0 == $1)"},
-    {MapOp::kAtan2, "atan2($0, $1)"},
+    {MapOp::kAtan2, "PreciseAtan2($0, $1)"},
     {MapOp::kAnd, nullptr, "$0 & $1"},
     {MapOp::kOr, nullptr, "$0 | $1"},
     {MapOp::kXor, nullptr, "$0 ^ $1"},
@@ -73,6 +77,50 @@ constexpr Spelling kSpellings[] = {
     {MapOp::kShiftRight, nullptr, "$0 >> min(UINT($1), 31u)"},
     {MapOp::kSelect, nullptr, "$0 != 0 ? $1 : $2"},
 };
+
+struct Pattern {
+  MapOp op;
+  const char* text;
+};
+
+// On floats under half precision, for the operations that activations are made of.
+constexpr Pattern kQuickPatterns[] = {
+    {MapOp::kExp, "exp($0)"},          {MapOp::kExpm1, "QuickExpm1($0)"},
+    {MapOp::kLog1p, "QuickLog1p($0)"}, {MapOp::kTanh, "QuickTanh($0)"},
+    {MapOp::kErf, "QuickErf($0)"},     {MapOp::kErfc, "QuickErfc($0)"},
+    {MapOp::kDivide, "$0 / $1"},
+};
+
+// On integers of 64 bits.
+constexpr Pattern kPatternsIn64Bits[] = {
+    {MapOp::kNegate, "NegateIf64(true, $0)"},
+    {MapOp::kAbs, "Abs64($0)"},
+    {MapOp::kSign, "Widen64(IsNegative64($0) ? -1 : INT(!IsZero64($0)))"},
+    {MapOp::kAdd, "Add64($0, $1)"},
+    {MapOp::kSubtract, "Subtract64($0, $1)"},
+    {MapOp::kMultiply, "Multiply64($0, $1)"},
+    {MapOp::kDivide, "Quotient64($0, $1)"},
+    {MapOp::kRemainder, "Remainder64($0, $1)"},
+    {MapOp::kPower, "Power64($0, $1)"},
+    {MapOp::kMin, "IsLess64($0, $1) ? $0 : $1"},
+    {MapOp::kMax, "IsLess64($0, $1) ? $1 : $0"},
+    {MapOp::kLess, "INT(IsLess64($0, $1))"},
+    {MapOp::kLessEqual, "INT(!IsLess64($1, $0))"},
+    {MapOp::kEqual, "INT(IsZero64($0 ^ $1))"},
+    {MapOp::kAnd, "$0 & $1"},
+    {MapOp::kOr, "$0 | $1"},
+    {MapOp::kXor, "$0 ^ $1"},
+    {MapOp::kShiftLeft, "ShiftLeft64($0, $1)"},
+    {MapOp::kShiftRight, "ShiftRight64($0, $1)"},
+    {MapOp::kSelect, "$0 != 0 ? $1 : $2"},
+};
+
+// Null if the table lacks the operation.
+template <typename Row, size_t kSize>
+const Row* RowOf(const Row (&table)[kSize], MapOp op) {
+  const Row* row = std::ranges::find(table, op, &Row::op);
+  return row == std::end(table) ? nullptr : row;
+}
 
 std::string CastPattern(ScalarType from, ScalarType to) {
   if (IsFloat(to)) return "FLOAT($0)";
@@ -119,35 +167,63 @@ std::string PatternOf(const Expression& expression, const Term& term, bool is_ex
       std::any_of(expression.begin(), expression.end(), Truncates)) {
     return "ExactQuotient($0, $1)";
   }
-  if (IsFloat(term.type) && !is_exact) {
-    if (term.op == MapOp::kErf) return "QuickErf($0)";
-    if (term.op == MapOp::kTanh) return "QuickTanh($0)";
-    if (term.op == MapOp::kDivide) return "$0 / $1";
+  if (const Pattern* quick = RowOf(kQuickPatterns, term.op);
+      quick && IsFloat(term.type) && !is_exact) {
+    return quick->text;
   }
   if (term.op == MapOp::kPower && IsFloat(term.type)) {
     const Term& exponent = expression[term.arguments[1]];
     if (exponent.op == MapOp::kLiteral && exponent.literal == 2) return "$0 * $0";
     if (exponent.op == MapOp::kLiteral && exponent.literal == 3) return "$0 * $0 * $0";
   }
-  const Spelling& spelling = *std::find_if(std::begin(kSpellings), std::end(kSpellings),
-                                           [&](const Spelling& s) { return s.op == term.op; });
+  const Spelling& spelling = *RowOf(kSpellings, term.op);
   return IsFloat(first.type) ? spelling.on_floats : spelling.on_integers;
+}
+
+// Whether the term takes its int64 arguments with both words. Any other sees their low words.
+bool WorksIn64Bits(const Expression& expression, const Term& term) {
+  if (term.has_64_bits) return true;
+  const auto has_64_bits = [&](int argument) { return expression[argument].has_64_bits; };
+  return (IsFloat(term.type) || term.type == ScalarType::kBool) &&
+         std::ranges::any_of(term.arguments, has_64_bits);
+}
+
+std::string PatternIn64Bits(const Expression& expression, const Term& term) {
+  if (term.op != MapOp::kCast) return RowOf(kPatternsIn64Bits, term.op)->text;
+  if (IsFloat(term.type)) return "FloatOf64($0)";
+  if (term.type == ScalarType::kBool) return "!IsZero64($0) ? 1 : 0";
+  const ScalarType from = expression[term.arguments[0]].type;
+  return IsFloat(from) ? "IntegerPart64($0)" : from == ScalarType::kInt64 ? "$0" : "Widen64($0)";
+}
+
+std::string NameOfTerm(const Expression& expression, int term, bool in_64_bits) {
+  const std::string name = absl::StrCat("t", term);
+  if (expression[term].type != ScalarType::kInt64 || expression[term].has_64_bits == in_64_bits)
+    return name;
+  return in_64_bits ? absl::StrCat("Widen64(", name, ")") : absl::StrCat("INT(", name, ".x)");
 }
 
 std::string TermCode(KernelWriter& writer, const Expression& expression, const Term& term,
                      bool is_exact) {
   if (term.op == MapOp::kOperand) return absl::StrCat("a", term.operand);
+  if (term.has_64_bits) writer.Include(sources::kInt64);
+  if (term.op == MapOp::kLiteral && term.has_64_bits) {
+    const auto bits = static_cast<uint64_t>(ConvertScalar<int64_t>(term.literal));
+    return absl::StrCat("UVEC2(", bits & 0xffffffff, "u, ", bits >> 32, "u)");
+  }
   if (term.op == MapOp::kLiteral) {
     return IsFloat(term.type) ? writer.Float(static_cast<float>(term.literal))
                               : LiteralText(term.type, term.literal);
   }
-  const std::string pattern = PatternOf(expression, term, is_exact);
+  const bool in_64_bits = WorksIn64Bits(expression, term);
+  const std::string pattern =
+      in_64_bits ? PatternIn64Bits(expression, term) : PatternOf(expression, term, is_exact);
   for (const char* own : {"Exact", "Integer", "Quick"}) {
     if (pattern.starts_with(own)) writer.Include(sources::kMath);
   }
   std::array<std::string, 3> arguments;
   for (int i = 0; i < term.arguments.size(); ++i) {
-    arguments[i] = absl::StrCat("t", term.arguments[i]);
+    arguments[i] = NameOfTerm(expression, term.arguments[i], in_64_bits);
   }
   const std::string code = absl::Substitute(pattern, arguments[0], arguments[1], arguments[2]);
   const bool saturates =
@@ -164,10 +240,12 @@ std::string ApplyMap(Accessor& accessor, const Graph& graph, const Node& map,
   const Expression& expression = map.As<op::Map>()->expression;
   std::string body;
   for (int i = 0; i < expression.size(); ++i) {
-    absl::StrAppend(&body, "  ", ScalarName(expression[i].type), " t", i, " = ",
-                    TermCode(accessor.writer(), expression, expression[i], is_exact), ";\n");
+    absl::StrAppend(&body, "  ",
+                    expression[i].has_64_bits ? "uvec2" : ScalarName(expression[i].type), " t", i,
+                    " = ", TermCode(accessor.writer(), expression, expression[i], is_exact), ";\n");
   }
-  absl::StrAppend(&body, "  return t", expression.size() - 1, ";\n");
+  absl::StrAppend(&body, "  return ",
+                  NameOfTerm(expression, static_cast<int>(expression.size()) - 1, false), ";\n");
 
   std::vector<std::string> parameters;
   for (const ValueId input : map.inputs) {

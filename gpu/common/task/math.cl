@@ -21,21 +21,46 @@ float ExactTanh(float x) {
   return x < 0.0f ? -magnitude : magnitude;
 }
 
-// For half precision, these two are within 3e-6. The polynomial is fitted to log2(1 - erf(x)).
+// Shorter than a built-in one, whose price GELU would feel. The polynomial is fitted to
+// erfc(a) * exp(a * a) / t, within 2e-7.
+float ExactErfc(float x) {
+  float t = 2.0f / (2.0f + fabs(x));
+  float u = t - 0.5f;
+  float high = -0.171901852f +
+               u * (-0.103184104f + u * (0.0957608148f + u * (0.0492026247f - u * 0.0609809719f)));
+  float fit = 0.510791361f + u * (0.68716085f + u * (0.558940172f + u * (0.14575161f + u * high)));
+  float tail = t * fit * exp(-x * x);
+  return x < 0.0f ? 2.0f - tail : tail;
+}
+
+// The rest of the functions on floats are for half precision. Near zero, where a difference from 1
+// would lose their digits, they are the start of their series.
+
+// Of a positive number, within 3e-6. The polynomial is fitted to log2(erfc(a)).
+float QuickTail(float a) {
+  return exp2(a *
+              (-1.6278751f +
+               a * (-0.91879024f + a * (-0.14777773f + a * (0.028684729f - a * 0.0026600787f)))));
+}
+
+float QuickErfc(float x) {
+  float tail = QuickTail(fabs(x));
+  return x < 0.0f ? 2.0f - tail : tail;
+}
+
 float QuickErf(float x) {
-  float a = fabs(x);
-  float magnitude =
-      1.0f -
-      exp2(a * (-1.6278751f +
-                a * (-0.91879024f + a * (-0.14777773f + a * (0.028684729f - a * 0.0026600787f)))));
-  return x < 0.0f ? -magnitude : magnitude;
+  float magnitude = 1.0f - QuickTail(fabs(x));
+  return fabs(x) < 0.0078125f ? 1.1283792f * x : (x < 0.0f ? -magnitude : magnitude);
 }
 
 float QuickTanh(float x) {
   float small = exp2(-2.8853901f * fabs(x));
   float magnitude = (1.0f - small) / (1.0f + small);
-  return x < 0.0f ? -magnitude : magnitude;
+  return fabs(x) < 0.0078125f ? x : (x < 0.0f ? -magnitude : magnitude);
 }
+
+float QuickExpm1(float x) { return fabs(x) < 0.0078125f ? x + 0.5f * x * x : exp(x) - 1.0f; }
+float QuickLog1p(float x) { return fabs(x) < 0.0078125f ? x - 0.5f * x * x : log(1.0f + x); }
 
 // GLSL leaves negative operands undefined, and a processor traps on some.
 int IntegerQuotient(int a, int b) {

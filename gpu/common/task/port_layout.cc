@@ -89,8 +89,15 @@ absl::StatusOr<TensorLayout> LayoutOf(const ValueType& type, const TensorFormat&
 TensorLayout PortLayout(const Graph& graph, const Port& port,
                         const std::map<std::string, TensorFormat>& formats) {
   const auto format = formats.find(port.name);
-  return *LayoutOf(graph[port.value].type,
-                   format == formats.end() ? TensorFormat() : format->second);
+  ValueType type = graph[port.value].type;
+  if (port.is_split) type = {ScalarType::kInt64, {type.shape.begin(), type.shape.end() - 1}};
+  TensorLayout layout = *LayoutOf(type, format == formats.end() ? TensorFormat() : format->second);
+  if (!port.is_split) return layout;
+  layout.scalar = ScalarType::kInt32;
+  layout.order.push_back(type.rank());
+  layout.shape.push_back(2);
+  layout.row_stride *= 2;
+  return layout;
 }
 
 std::optional<TensorLayout> OutputLayout(const Graph& graph, ValueId value,

@@ -57,6 +57,17 @@ Value RangeOfValues(Value start, Value limit, Value step) {
   return start.graph().Iota(size).Cast(start.scalar()) * step + start;
 }
 
+// Truncates toward zero.
+Value IntegerMean(Value x, absl::Span<const int64_t> axes, const Size& count) {
+  if (x.scalar() != ScalarType::kInt64)
+    return (Sum(x.Cast(ScalarType::kInt64), axes) / count).Cast(x.scalar());
+  // No wider type holds the sum, so quotients and remainders are summed apart.
+  const Value rest = Sum(Map(MapOp::kRemainder, x, count), axes);
+  const Value whole = Sum(x / count, axes) + rest / count;
+  const Value sign = Map(MapOp::kSign, Map(MapOp::kRemainder, rest, count));
+  return Select(Less(Map(MapOp::kSign, whole) * sign, 0), whole + sign, whole);
+}
+
 Value RangeOfSizes(Value start, Value limit, Value step) {
   Lowering& graph = start.graph();
   if (!graph.Require(step.Double() != 0, "the step is zero")) return start;
@@ -77,20 +88,20 @@ Value RangeOfSizes(Value start, Value limit, Value step) {
 
 Value LeakyRelu(Value x, const Operand& slope) { return Select(Less(x, 0), x * slope, x); }
 
-Value Elu(Value x, double alpha) { return Select(Less(x, 0), (Exp(x) - 1) * alpha, x); }
+Value Elu(Value x, double alpha) { return Select(Less(x, 0), Map(MapOp::kExpm1, x) * alpha, x); }
 
 Value HardSigmoid(Value x, double alpha, double beta) { return Clamp(x * alpha + beta, 0, 1); }
 
 Value HardSwish(Value x) { return x * HardSigmoid(x, 1.0 / 6, 0.5); }
 
 // In this form the exponential cannot overflow.
-Value Softplus(Value x) { return Relu(x) + Log(Exp(-Abs(x)) + 1); }
+Value Softplus(Value x) { return Relu(x) + Map(MapOp::kLog1p, Exp(-Abs(x))); }
 
+// Written with 1 + erf or 1 + tanh, it would lose its left tail.
 Value Gelu(Value x, bool approximate) {
-  const double factor = std::sqrt(2 / std::numbers::pi);
-  const Value curve = approximate ? Tanh(x * (Square(x) * (0.044715 * factor) + factor))
-                                  : Map(MapOp::kErf, x * std::sqrt(0.5));
-  return x * (curve * 0.5 + 0.5);
+  if (!approximate) return x * 0.5 * Map(MapOp::kErfc, x * -std::sqrt(0.5));
+  const double factor = 2 * std::sqrt(2 / std::numbers::pi);
+  return x * Sigmoid(x * (Square(x) * (0.044715 * factor) + factor));
 }
 
 Value FloorDivide(Value x, Value y) {
@@ -113,7 +124,10 @@ Value Range(Value start, Value limit, Value step, bool counts_in_double) {
   if (!step.IsConstant() || !is_known(start) || !is_known(limit))
     return RangeOfValues(start, limit, step);
   if (!start.IsConstant() || !limit.IsConstant()) return RangeOfSizes(start, limit, step);
-  double count = (limit.Double() - start.Double()) / step.Double();
+  // A double does not hold every int64, but it holds their distance.
+  const double distance = start.scalar() == ScalarType::kInt64 ? (limit - start).Double()
+                                                               : limit.Double() - start.Double();
+  double count = distance / step.Double();
   if (IsFloat(start.scalar()) && !counts_in_double) count = static_cast<float>(count);
   if (!graph.Require(std::isfinite(count) && count <= kMaxElements, "the range is too long")) {
     return start;
@@ -146,7 +160,7 @@ Value Sum(Value x, absl::Span<const int64_t> axes, bool keep) {
 Value Mean(Value x, absl::Span<const int64_t> axes, bool keep) {
   Size count = 1;
   for (int axis : x.Axes(axes)) count *= x.size(axis);
-  const Value mean = (Sum(Widened(x), axes) / count).Cast(x.scalar());
+  const Value mean = IsFloat(x.scalar()) ? Sum(x, axes) / count : IntegerMean(x, axes, count);
   return keep || axes.empty() ? mean : Squeeze(mean, axes);
 }
 
@@ -173,6 +187,10 @@ Value MatMul(Value a, Value b) {
     return (IsFloat(x.scalar()) ? x : x.Cast(ScalarType::kInt32)).WithRank(rank);
   };
   a.graph().Require(std::min(a.rank(), b.rank()) > 0, "a scalar is not a matrix");
+  if (a.scalar() == ScalarType::kInt64) {  // The primitive has 32 bits.
+    a.graph().RequireEqual(a.size(-1), b.size(-2), "the inner sizes differ");
+    return Sum(Unsqueeze(a, {-1}) * Unsqueeze(b, {-3}), {-2}, false);
+  }
   return factor(a).Apply(op::MatMul{}, {factor(b)}).Cast(a.scalar());
 }
 

@@ -1,6 +1,7 @@
 #include "gpu/common/import/lower/movement.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <optional>
@@ -144,7 +145,9 @@ Value Tile(Value x, const Sizes& repeats) {
 
 Value PadWith(Value x, const Sizes& before, const Sizes& after, const std::optional<Value>& fill) {
   if (!fill) return x.Pad(before, after);
-  if (fill->IsConstant()) return x.Pad(before, after, op::Border::kFill, fill->Double());
+  // A border is a double, which does not hold every int64.
+  if (fill->IsConstant() && (IsFloat(x.scalar()) || std::abs(fill->Double()) < 0x1p53))
+    return x.Pad(before, after, op::Border::kFill, fill->Double());
   const Value inside = x.graph().Filled({ScalarType::kBool, x.shape()}, 1).Pad(before, after);
   return Select(inside, x.Pad(before, after), fill->Reshape({}));
 }
@@ -203,8 +206,9 @@ Value ReverseSequence(Value x, Value lengths, int64_t time_axis, int64_t batch_a
 }
 
 Value OneHot(Value indices, const Size& depth, int64_t axis) {
-  const Value spread = Unsqueeze(indices.Cast(ScalarType::kInt32), {axis});
-  return Equal(spread, indices.graph().Iota(depth).Along(spread.Axis(axis), spread.rank()));
+  const Value spread = Unsqueeze(indices.Cast(ScalarType::kInt64), {axis});
+  const Value classes = indices.graph().Iota(depth).Cast(ScalarType::kInt64);
+  return Equal(spread, classes.Along(spread.Axis(axis), spread.rank()));
 }
 
 Value DiagonalOffsets(Lowering& graph, const Size& rows, const Size& columns) {

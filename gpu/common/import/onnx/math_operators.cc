@@ -59,7 +59,7 @@ Results ImportPRelu(Node& node) {
 
 Results ImportCelu(Node& node) {
   const float alpha = node.Float("alpha", 1);
-  return Relu(node[0]) + Min((Exp(node[0] / alpha) - 1) * alpha, 0);
+  return Select(Less(node[0], 0), Map(MapOp::kExpm1, node[0] / alpha) * alpha, node[0]);
 }
 
 Results ImportSelu(Node& node) {

@@ -152,7 +152,9 @@ Results ImportSlice(Node& node) {
   for (size_t i = 0; i < axes.size(); ++i) {
     // Unlike in Python, a backward slice that starts too low starts at the first element.
     const Size start = steps[i] < 0 ? Size::Max(starts[i], -x.size(axes[i])) : starts[i];
-    x = SliceBetween(x, axes[i], start, ends[i], steps[i]);
+    // ONNX's text would leave nothing. Models mean "to the end", as ONNX Runtime reads it.
+    const bool is_endless = steps[i] < 0 && ends[i].min() >= kMaxElements;
+    x = SliceBetween(x, axes[i], start, is_endless ? -kMaxElements - 1 : ends[i], steps[i]);
   }
   return x;
 }
@@ -290,14 +292,14 @@ Results ImportUnique(Node& node) {
 
 Results ImportOneHot(Node& node) {
   const Size depth = node[1].AsSize();
-  const Value indices = FromStart(node[0].Cast(ScalarType::kInt32), depth);
+  const Value indices = FromStart(node[0].Cast(ScalarType::kInt64), depth);
   return Select(OneHot(indices, depth, node.Int("axis", -1)), node[2].At(0, 1), node[2].At(0, 0));
 }
 
 Results ImportTrilu(Node& node) {
-  const Value offsets = DiagonalOffsets(node.graph(), node[0].size(-2), node[0].size(-1));
-  const Value k =
-      node.Has(1) ? node[1].Reshape({}).Cast(ScalarType::kInt32) : node.graph().SizeValue(0);
+  const Value k = node.Has(1) ? node[1].Reshape({}) : node.graph().SizeValue(0);
+  const Value offsets =
+      DiagonalOffsets(node.graph(), node[0].size(-2), node[0].size(-1)).Cast(k.scalar());
   return Select(node.Flag("upper", true) ? GreaterEqual(offsets, k) : LessEqual(offsets, k),
                 node[0], 0);
 }
