@@ -8,6 +8,7 @@ bazel_version=$(<"$root/.bazelversion")
 conda_prefix=$cache/bazel
 subgroup_pocl=$cache/pocl-7.1
 lint_venv=$cache/lint-venv
+runtimes_venv=$cache/runtimes-venv
 python=/usr/bin/python3 # The one that sees Debian's numpy and pytest.
 PATH=$PATH:$cache/bin:$conda_prefix/bin
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what a Debian or Ubuntu machine lacks to build Ingot and run it without a GPU.
-# Usage: tools/setup.sh [--python] [--test] [--lint] [--arm64]    Each flag adds what that work needs.
+# Usage: tools/setup.sh [--python] [--test] [--lint] [--runtimes] [--arm64]
+# Each flag adds what that work needs.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 
@@ -18,6 +19,7 @@ test_packages=(
 )
 lint_packages=(clang-format clang-tidy git shellcheck "${python_packages[@]}")
 lint_python_packages=(mypy==2.5.0 ruff==0.17.8)
+runtime_python_packages=(ai-edge-litert==2.4.1 onnx==1.24.0 onnxruntime==1.32.0)
 
 declare -A bazel_sha256=(
   [x86_64]=115a1b62be95f29e5821d4dddffba1b058905a48019b499919c285e7f708d5e2
@@ -67,18 +69,23 @@ download_bazel() {
   mv "$target.part" "$target"
 }
 
+# Usage: install_from_pypi FOLDER REQUIREMENT...
+install_from_pypi() {
+  local stamp=$1/installed
+  [[ ! -f $stamp || $(<"$stamp") != "${*:2}" ]] || return 0
+  say "Installing ${*:2} from PyPI into $1"
+  "$python" -m venv --system-site-packages "$1"
+  "$1/bin/pip" install --quiet "${@:2}"
+  echo "${*:2}" >"$stamp"
+}
+
 install_linters() {
   local tool
   for tool in actionlint buildifier; do
     type -P "$tool" >/dev/null || install_from_conda "$tool" ||
       die "$tool is missing. Put it or micromamba on PATH."
   done
-  local stamp=$lint_venv/installed
-  [[ ! -f $stamp || $(<"$stamp") != "${lint_python_packages[*]}" ]] || return 0
-  say "Installing ${lint_python_packages[*]} from PyPI into $lint_venv"
-  "$python" -m venv --system-site-packages "$lint_venv"
-  "$lint_venv/bin/pip" install --quiet "${lint_python_packages[@]}"
-  echo "${lint_python_packages[*]}" >"$stamp"
+  install_from_pypi "$lint_venv" "${lint_python_packages[@]}"
 }
 
 # Debian's drivers have no subgroups. This one stays apart from them, and only one test uses it.
@@ -89,14 +96,16 @@ install_subgroup_driver() {
 }
 
 wants_linters=false
+wants_runtimes=false
 wants_tests=false
 for flag; do
   case $flag in
     --python) packages+=("${python_packages[@]}") ;;
     --test) packages+=("${test_packages[@]}") wants_tests=true ;;
     --lint) packages+=("${lint_packages[@]}") wants_linters=true ;;
+    --runtimes) packages+=("${python_packages[@]}") wants_runtimes=true ;;
     --arm64) packages+=(g++-aarch64-linux-gnu qemu-user) ;;
-    *) die "usage: tools/setup.sh [--python] [--test] [--lint] [--arm64]" ;;
+    *) die "usage: tools/setup.sh [--python] [--test] [--lint] [--runtimes] [--arm64]" ;;
   esac
 done
 
@@ -105,3 +114,4 @@ install_packages "${packages[@]}"
 [[ -n ${BAZEL:-} ]] || find_bazel || install_from_conda "bazel=$bazel_version" || download_bazel
 if $wants_tests; then install_subgroup_driver; fi
 if $wants_linters; then install_linters; fi
+if $wants_runtimes; then install_from_pypi "$runtimes_venv" "${runtime_python_packages[@]}"; fi

@@ -114,8 +114,8 @@ cc_test(
     name = "primitives_test",
     size = "large",
     srcs = [
-        "precision_test.cc",
         "numbers_test.cc",
+        "precision_test.cc",
         "primitives_test.cc",
     ],
     deps = [

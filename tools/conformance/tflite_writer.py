@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 import flatbuffers
 import numpy as np
-import tensorflow as tf
-from tensorflow.lite.python import schema_py_generated as schema
 
 from cases import floats
+
+# The saved cases need TensorFlow's converter, and so use its copy of the runtime.
+if find_spec("tensorflow"):
+    from tensorflow.lite.python import schema_py_generated as schema
+    from tensorflow.lite.python.interpreter import Interpreter, OpResolverType
+else:
+    from ai_edge_litert import schema_py_generated as schema
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 SAME, VALID = 0, 1
 RELU, RELU_N1_TO_1, RELU6, TANH = 1, 2, 3, 4
@@ -64,6 +71,13 @@ class Operator:
         return [tensor for tensor in self.operands if tensor and tensor.role == "input"]
 
 
+@dataclass
+class Graph:
+    operators: Sequence[Operator]
+    inputs: Sequence[Tensor]
+    outputs: Sequence[Tensor]
+
+
 Cases = Iterator[Operator]
 
 
@@ -115,13 +129,7 @@ def store_tensor(model: Any, tensor: Tensor, name: str) -> Any:
     return stored
 
 
-def store_subgraph(model: Any, operator: Operator) -> Any:
-    inputs, outputs = operator.inputs(), operator.results
-    tensors = {id(t): t for t in [*inputs, *operator.operands, *operator.results] if t}
-
-    def indices(listed: Sequence[Tensor | None]) -> list[int]:
-        return [list(tensors).index(id(tensor)) if tensor else -1 for tensor in listed]
-
+def store_operator(model: Any, operator: Operator) -> Any:
     code = schema.OperatorCodeT()
     is_custom = isinstance(operator.options, bytes)
     code.builtinCode = getattr(schema.BuiltinOperator, "CUSTOM" if is_custom else operator.name)
@@ -130,7 +138,6 @@ def store_subgraph(model: Any, operator: Operator) -> Any:
     stored = schema.OperatorT()
     stored.opcodeIndex = len(model.operatorCodes)
     model.operatorCodes.append(code)
-    stored.inputs, stored.outputs = indices(operator.operands), indices(operator.results)
     if is_custom:
         code.customCode, stored.customOptions = operator.name, list(operator.options)
     elif operator.options:
@@ -141,26 +148,43 @@ def store_subgraph(model: Any, operator: Operator) -> Any:
         else:
             stored.builtinOptions2Type = getattr(schema.BuiltinOptions2, kind)
             stored.builtinOptions2 = operator.options
+    return stored
+
+
+def store_subgraph(model: Any, graph: Graph) -> Any:
+    used = [t for operator in graph.operators for t in [*operator.operands, *operator.results]]
+    tensors = {id(t): t for t in [*graph.inputs, *used] if t}
+
+    def indices(listed: Sequence[Tensor | None]) -> list[int]:
+        return [list(tensors).index(id(tensor)) if tensor else -1 for tensor in listed]
+
     subgraph = schema.SubGraphT()
     subgraph.tensors = [store_tensor(model, t, f"t{i}") for i, t in enumerate(tensors.values())]
-    subgraph.operators = [stored]
-    subgraph.inputs, subgraph.outputs = indices(inputs), indices(outputs)
+    subgraph.operators = [store_operator(model, operator) for operator in graph.operators]
+    for stored, operator in zip(subgraph.operators, graph.operators, strict=True):
+        stored.inputs, stored.outputs = indices(operator.operands), indices(operator.results)
+    subgraph.inputs, subgraph.outputs = indices(graph.inputs), indices(graph.outputs)
     return subgraph
 
 
 def serialize(operator: Operator) -> bytes:
+    operators = [operator, *operator.callees]
+    return serialize_graphs([Graph([each], each.inputs(), each.results) for each in operators])
+
+
+def serialize_graphs(graphs: Sequence[Graph]) -> bytes:
     model = schema.ModelT()
     model.version, model.operatorCodes, model.buffers = 3, [], [schema.BufferT()]
-    model.subgraphs = [store_subgraph(model, each) for each in [operator, *operator.callees]]
+    model.subgraphs = [store_subgraph(model, graph) for graph in graphs]
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
 
 
 def run_tflite(model: bytes, inputs: list[np.ndarray], reference: bool) -> list[np.ndarray]:
-    kinds = tf.lite.experimental.OpResolverType
+    kinds = OpResolverType
     kernels = kinds.BUILTIN_REF if reference else kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    interpreter = tf.lite.Interpreter(model_content=model, experimental_op_resolver_type=kernels)
+    interpreter = Interpreter(model_content=model, experimental_op_resolver_type=kernels)
     interpreter.allocate_tensors()
     for port, values in zip(interpreter.get_input_details(), inputs, strict=True):
         interpreter.set_tensor(port["index"], values)
