@@ -91,9 +91,9 @@ float Divide(float dividend, float divisor) {
   residual = min(residual - q.x * d.y, 3.3e38);
   residual = min(residual - q.y * d.x, 3.2e38);
   float mended = quotient + (residual - q.y * d.y) / b;
-  // An infinity on the way leaves nothing to mend.
-  bool is_finite = abs(quotient) < 1e38 && abs(b) < 1e38 && abs(b) > 1e-37 && abs(a) > 1e-30;
-  return is_finite ? mended : quotient;
+  // The residual is wrong if a part of it overflowed, or was flushed to zero.
+  bool is_tame = max(abs(quotient), abs(b)) < 1e38 && min(min(abs(a), abs(b)), abs(quotient)) > 1e-30;
+  return is_tame ? mended : quotient;
 }
 
 // OpenCL's names. Functions that need more than that are in math.glsl.
