@@ -365,6 +365,12 @@ def regions() -> Cases:
     for align in (0, 1):
         yield op("AffineGrid", floats(2, 2, 3), [2, 3, 5, 4], align_corners=align)
         yield op("AffineGrid", floats(2, 3, 4), [2, 1, 3, 2, 4], align_corners=align)
+    given = floats(2, 50, 4, low=0), floats(2, 3, 50)
+    most, limit, least = np.array([9]), np.array([0.2], np.float32), np.array([1.5], np.float32)
+    yield op("NonMaxSuppression", *given, most, limit, least)
+    yield op("NonMaxSuppression", *given, [2**62], [0.4], center_point_box=1)
+    yield op("NonMaxSuppression", *given, [5], None, [9.0])
+    yield op("NonMaxSuppression", *given)
 
 
 def main() -> None:

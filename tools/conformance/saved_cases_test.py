@@ -6,6 +6,7 @@ To renew the archive:
 """
 
 import re
+import subprocess
 import tarfile
 from pathlib import Path
 
@@ -30,8 +31,17 @@ def unpacked(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.mark.parametrize("case", CASES)
 def test_matches_the_formats_own_runtime(unpacked: Path, case: str) -> None:
-    passed, detail = run_case(INGOT, unpacked / case, ["--device", "cpu"])
+    passed, detail = run_case(INGOT, unpacked / case, ["--device", "cpu", "--max-computed-size", "64"])
     assert passed, detail
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if "/Keras" in case])
+def test_only_keras_cells_become_recurrent_layers(unpacked: Path, tmp_path: Path, case: str) -> None:
+    model = unpacked / case / "model.tflite"
+    command = [INGOT, "inspect", model, "--device", "cl:mali", "--passes", tmp_path]
+    subprocess.run(command, check=True, capture_output=True)
+    imported = min(tmp_path.iterdir()).read_text()
+    assert bool(re.search(r"= (lstm|gru|rnn)\w*\(", imported)) == ("KerasLayer" in case)
 
 
 def test_every_tflite_operator_has_a_case() -> None:

@@ -185,6 +185,8 @@ def run_tflite(model: bytes, inputs: list[np.ndarray], reference: bool) -> list[
     kinds = OpResolverType
     kernels = kinds.BUILTIN_REF if reference else kinds.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(model_content=model, experimental_op_resolver_type=kernels)
+    for port, values in zip(interpreter.get_input_details(), inputs, strict=True):
+        interpreter.resize_tensor_input(port["index"], values.shape)
     interpreter.allocate_tensors()
     for port, values in zip(interpreter.get_input_details(), inputs, strict=True):
         interpreter.set_tensor(port["index"], values)

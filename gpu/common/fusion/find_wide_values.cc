@@ -147,6 +147,10 @@ class Finder {
     } else if (node.Is<op::Softmax>()) {
       // As in the attention kernels, where the scores are never stored.
       RaiseInputs(node, Need::kRange);
+    } else if (node.Is<op::Suppress>()) {
+      RaiseInputs(node, Need::kDigits);
+    } else if (node.Is<op::RoiAlign>()) {
+      Raise(needs_[node.inputs[1]], Need::kDigits);
     } else if (node.Is<op::Norm>()) {
       if (need == Need::kDigits && estimates_[value].stage != Stage::kActivation) {
         RaiseInputs(node, need);

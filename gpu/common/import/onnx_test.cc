@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,7 @@ using Floats = std::vector<float>;
 
 constexpr int kFloat = 1;
 constexpr int kInt64 = 7;
+constexpr int kBool = 9;
 constexpr int kFloat16 = 10;
 constexpr int kDouble = 11;
 constexpr int kComplex = 14;
@@ -464,6 +466,14 @@ TEST(RandomTest, OperatorsAreIndependent) {
   const Numbers products = Drawn(x + Op("RandomNormalLike", {"x"}, "a") +
                                  Op("RandomNormalLike", {"x"}, "b") + Op("Mul", {"a", "b"}, "y"));
   EXPECT_NEAR(Moment(products, 1), 0, 0.064);
+}
+
+TEST(RandomTest, EachTurnOfALoopDrawsAnew) {
+  const std::string body = Input("i", {}, kInt64) + Input("c", {}, kBool) +
+                           Op("RandomUniform", {}, "r", Ints("shape", {1})) + Output("c") +
+                           Output("r");
+  const Numbers drawn = Drawn(List("n", {100}) + Op("Loop", {"n", ""}, "y", Body("body", body)));
+  EXPECT_EQ(std::set(drawn.begin(), drawn.end()).size(), 100);
 }
 
 TEST(RandomTest, AShorterRunDrawsTheStartOfALongerOne) {

@@ -168,10 +168,11 @@ TEST(TfliteSizesTest, ConvolvesDownAndBackUpToTheInputsShape) {
 }
 
 TEST(TfliteSizesTest, RefusesWhereASizeMustBeFixed) {
-  const ModelFile top = ModelOf([](Writer& w, int x) {
-    w.Apply(Builtin::TOPK_V2, {x, w.SizeOf(x, 1)});
+  const ModelFile transform = ModelOf([](Writer& w, int x) {
+    w.Apply(Builtin::RFFT2D, {x, w.Pack({w.Number(1), w.SizeOf(x, 1)})}, {},
+            {.type = ElementType::COMPLEX64});
   });
-  EXPECT_TRUE(FailsWith(ImportVarying(top), "Give \"t0.axis1\" one value"));
+  EXPECT_TRUE(FailsWith(ImportVarying(transform), "Give \"t0.axis1\" one value"));
   const auto squeeze = [](Writer& w, int x) { w.Apply(Builtin::SQUEEZE, {x}); };
   EXPECT_TRUE(FailsWith(ImportVarying(ModelOf(squeeze)), "whose rank then varies"));
   ExpectLikeFixed(squeeze, 2);

@@ -254,6 +254,7 @@ cc_library(
     srcs = ["random.cc"],
     hdrs = ["random.h"],
     deps = [
+        ":control_flow",
         ":formulas",
         ":movement",
         ":value",

@@ -32,6 +32,9 @@ using LoopBody = absl::FunctionRef<Turn(const Size& turn, const Values& carried)
 // Gives the last carried values, and then the scanned ones, each stacked along a new first axis.
 Values Loop(std::optional<Value> most_turns, Value goes_on, const Values& carried, LoopBody body);
 
+// The turns of the loops whose bodies are being lowered, but for those that are unrolled.
+Sizes OpenTurns(Lowering& graph);
+
 }  // namespace ingot::lower
 
 #endif  // INGOT_GPU_COMMON_IMPORT_LOWER_CONTROL_FLOW_H_

@@ -362,4 +362,21 @@ Values Loop(std::optional<Value> most_turns, Value goes_on, const Values& carrie
   return LoopWriter(loop).Run();
 }
 
+Sizes OpenTurns(Lowering& graph) {
+  const Graph& written = graph.builder().graph();
+  const std::vector<Statement>& statements = written.statements;
+  std::vector<size_t> open;
+  for (size_t i = 0; i < statements.size(); ++i) {
+    if (statements[i].kind == Kind::kLoop || statements[i].kind == Kind::kIf) open.push_back(i);
+    if (statements[i].kind == Kind::kEnd) open.pop_back();
+  }
+  Sizes turns;
+  for (const size_t i : open) {
+    // The turn is the first symbol that LoopWriter starts, just before the loop.
+    if (statements[i].kind == Kind::kLoop)
+      turns.push_back(Size::Of(written.symbols[statements[i - 1].symbols[0]]));
+  }
+  return turns;
+}
+
 }  // namespace ingot::lower

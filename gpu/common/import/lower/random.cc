@@ -12,6 +12,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/control_flow.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/value.h"
@@ -68,13 +69,18 @@ class Terms {
   Expression terms_;
 };
 
-// Inputs 0 and 1 are the counter, and 2 and 3 the key.
-std::array<int, 2> Threefry(Terms& terms) {
+// Inputs 0 and 1 are the counter, and 2 and 3 the key. The rest are the turns of loops.
+std::array<int, 2> Threefry(Lowering& graph, Terms& terms) {
+  constexpr int32_t kOddFactor = 0x61c88647;
   constexpr int kRounds = 20;
   constexpr int kRotations[] = {13, 15, 26, 6, 17, 29, 16, 24};
   constexpr int32_t kParity = 0x1bd11bda;
   std::array<int, 2> x = {terms.Input(0), terms.Input(1)};
   std::array<int, 3> key = {terms.Input(2), terms.Input(3)};
+  for (int loop = 0; loop < OpenTurns(graph).size(); ++loop) {
+    key[1] = terms.Apply(MapOp::kAdd,
+                         {terms.With(MapOp::kMultiply, key[1], kOddFactor), terms.Input(4 + loop)});
+  }
   key[2] = terms.With(MapOp::kXor, terms.Apply(MapOp::kXor, {key[0], key[1]}), kParity);
   for (int round = 0;; ++round) {
     if (const int turn = round / 4; round % 4 == 0) {
@@ -97,11 +103,10 @@ Value Draw(Lowering& graph, const Sizes& shape, uint32_t seed, Terms terms) {
   // A Range stays a formula, where a table of positions would be stored.
   const Value positions =
       graph.Adopt(graph.builder().Add(op::Range{.count = ElementCount(shape)}, {}));
-  const Value place = graph.Integers({graph.builder().origin()}, kInt);
-  return positions
-      .Apply(std::move(terms).Finish(),
-             {run, graph.Integers({std::bit_cast<int32_t>(seed)}, kInt), place})
-      .Reshape(shape);
+  std::vector<Value> others = {run, graph.Integers({std::bit_cast<int32_t>(seed)}, kInt),
+                               graph.Integers({graph.builder().origin()}, kInt)};
+  for (const Size& turn : OpenTurns(graph)) others.push_back(graph.SizeValue(turn).Flatten());
+  return positions.Apply(std::move(terms).Finish(), others).Reshape(shape);
 }
 
 }  // namespace
@@ -133,14 +138,14 @@ absl::Status CountRuns(Graph& graph) {
 
 Value RandomUniform(Lowering& graph, const Sizes& shape, uint32_t seed) {
   Terms terms;
-  terms.Fraction(Threefry(terms)[0]);
+  terms.Fraction(Threefry(graph, terms)[0]);
   return Draw(graph, shape, seed, std::move(terms));
 }
 
 // By Box and Muller's transform. The angle stays within a half turn, where every API is accurate.
 Value RandomNormal(Lowering& graph, const Sizes& shape, uint32_t seed) {
   Terms terms;
-  const std::array<int, 2> bits = Threefry(terms);
+  const std::array<int, 2> bits = Threefry(graph, terms);
   const int logarithm =
       terms.Apply(MapOp::kLog, {terms.With(MapOp::kAdd, terms.Fraction(bits[0]), 0x1p-24)});
   const int square = terms.With(MapOp::kMax, terms.With(MapOp::kMultiply, logarithm, -2), 0);

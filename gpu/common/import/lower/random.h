@@ -11,8 +11,8 @@
 #include "gpu/common/ir/value_type.h"
 
 // Random numbers from Threefry-2x32 with 20 rounds (Salmon and others, 2011). Its key is the seed
-// and the operator's place in the model; its counter is the element's position and the run's
-// number. All that is exact integer arithmetic, so every device draws the same bits.
+// and the operator's place in the model and in its loops; its counter is the element's position and
+// the run's number. All that is exact integer arithmetic, so every device draws the same bits.
 namespace ingot::lower {
 
 // A model that draws takes this hidden input, after its own. CountRuns then makes it state.

@@ -80,6 +80,7 @@ cc_library(
         "//gpu/common/import/lower:recurrent",
         "//gpu/common/import/lower:resize",
         "//gpu/common/import/lower:size_arithmetic",
+        "//gpu/common/import/lower:suppression",
         "//gpu/common/import/lower:value",
         "//gpu/common/import/lower:windows",
         "//gpu/common/ir:conditions",

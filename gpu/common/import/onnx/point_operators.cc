@@ -7,10 +7,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/computed_sizes.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/operands.h"
 #include "gpu/common/import/lower/resize.h"
+#include "gpu/common/import/lower/suppression.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/lower/windows.h"
 #include "gpu/common/import/onnx/node.h"
@@ -20,7 +22,7 @@
 #include "gpu/common/ir/type_check.h"
 #include "gpu/common/ir/value_type.h"
 
-// Sampling an image at given points, pooling its regions, and adding patches back into one.
+// Sampling an image at given points, pooling and choosing its regions, and adding patches into one.
 namespace ingot::onnx {
 namespace {
 
@@ -276,9 +278,34 @@ Results ImportRoiAlign(Node& node) {
                                node[2].Cast(ScalarType::kInt32).Reshape({corners.size(0)})});
 }
 
+// Gives a row of image, class and box for each pick.
+Results ImportNonMaxSuppression(Node& node) {
+  Lowering& graph = node.graph();
+  const bool has_centers = node.Flag("center_point_box");
+  if (!node[0].RequireRank(3)) return node.Failed();
+  const Value centers = node[0].Slice(2, 0, 2);
+  const Value halves = node[0].Slice(2, 2, node[0].size(2) - 2) * 0.5;
+  const Value boxes =
+      has_centers ? Concat({centers - halves, centers + halves}, 2) : OrderCorners(node[0]);
+  const Value picks = Suppress(boxes, node[1],
+                               {.most = node.Has(2) ? node[2] : graph.Integers({0}),
+                                .limit = node.Has(3) ? node[3] : graph.Filled({}, 0),
+                                .floor = node.Optional(4)});
+  const Value places = TruePositions(GreaterEqual(picks, 0));
+  const Value rows = places / picks.size(2);
+  const Size classes = Size::Max(picks.size(1), 1);
+  return Stack({rows / classes, Map(MapOp::kRemainder, rows, classes),
+                Take(picks.Flatten(), places, 0)},
+               1)
+      .Cast(ScalarType::kInt64);
+}
+
 constexpr Operator kOperators[] = {
-    {"AffineGrid", ImportAffineGrid}, {"Col2Im", ImportCol2Im},
-    {"DeformConv", ImportDeformConv}, {"GridSample", ImportGridSample},
+    {"AffineGrid", ImportAffineGrid},
+    {"Col2Im", ImportCol2Im},
+    {"DeformConv", ImportDeformConv},
+    {"GridSample", ImportGridSample},
+    {"NonMaxSuppression", ImportNonMaxSuppression, "Up to 262,144 boxes."},
     {"RoiAlign", ImportRoiAlign},
 };
 

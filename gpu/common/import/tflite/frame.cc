@@ -126,7 +126,8 @@ class Frame {
 
   void Guess(int64_t index);
   void Run(const std::vector<Placed>& operators);
-  std::vector<Value> Call(int index, const std::vector<Value>& arguments);
+  std::vector<Value> Call(int index, const std::vector<Value>& arguments,
+                          const std::vector<int64_t>* wanted = nullptr);
 
  private:
   bool IsHandle(int64_t index) const {
@@ -236,8 +237,12 @@ class FrameNode final : public Node {
 
   Context& context() const override { return frame_.context(); }
   const schema::Subgraph& subgraph() const override { return frame_.subgraph(); }
-  std::vector<Value> Call(int subgraph, const std::vector<Value>& arguments) const override {
-    return frame_.Call(subgraph, arguments);
+  std::vector<Value> Call(int subgraph, const std::vector<Value>& arguments,
+                          const std::vector<int64_t>* wanted) const override {
+    return frame_.Call(subgraph, arguments, wanted);
+  }
+  Value Load(const schema::Subgraph& subgraph, int64_t tensor) const override {
+    return Frame(&context(), &graph(), &subgraph, 0).Get(tensor).real;
   }
 
   std::optional<Value> KeptState(int index) const override {
@@ -348,7 +353,8 @@ void Frame::Run(const std::vector<Placed>& operators) {
   }
 }
 
-std::vector<Value> Frame::Call(int index, const std::vector<Value>& arguments) {
+std::vector<Value> Frame::Call(int index, const std::vector<Value>& arguments,
+                               const std::vector<int64_t>* wanted) {
   const schema::Subgraph* callee = Find(file_.model().subgraphs(), index);
   if (!graph_.Require(callee && ToVector(callee->inputs()).size() == arguments.size(),
                       "a subgraph is missing or takes other inputs")) {
@@ -362,7 +368,8 @@ std::vector<Value> Frame::Call(int index, const std::vector<Value>& arguments) {
   frame.Run(OperatorsOf(*callee));
   graph_.builder().ResumeOrigin(caller);
   std::vector<Value> results;
-  for (int64_t output : ToVector(callee->outputs())) results.push_back(frame.Get(output).real);
+  for (int64_t output : wanted ? *wanted : ToVector(callee->outputs()))
+    results.push_back(frame.Get(output).real);
   return results;
 }
 

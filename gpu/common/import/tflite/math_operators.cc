@@ -120,9 +120,8 @@ Results UnsortedSegments(Node& node) {
 }
 
 Results ImportSegmentSum(Node& node) {
-  const std::vector<int64_t> segments = node[1].Ints();
-  return CombineSegments(node[0], node[1], segments.empty() ? 0 : segments.back() + 1,
-                         op::Combine::kSum);
+  const Value last = Reduce(node[1].Pad({1}, {0}, op::Border::kFill, -1), op::Combine::kMax, {0});
+  return CombineSegments(node[0], node[1], (last + 1).AsCount(node[1].count()), op::Combine::kSum);
 }
 
 constexpr Operator kOperators[] = {
@@ -181,7 +180,7 @@ constexpr Operator kOperators[] = {
     {Code::RIGHT_SHIFT, Binary<MapOp::kShiftRight>},
     {Code::ROUND, Unary<MapOp::kRound>},
     {Code::RSQRT, Unary<MapOp::kRsqrt>},
-    {Code::SEGMENT_SUM, ImportSegmentSum, "The segments are constant."},
+    {Code::SEGMENT_SUM, ImportSegmentSum},
     {Code::SELECT, ImportSelect},
     {Code::SELECT_V2, Where},
     {Code::SIGN, Unary<MapOp::kSign>},

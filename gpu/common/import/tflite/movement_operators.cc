@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/computed_sizes.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/operands.h"
@@ -98,17 +100,37 @@ Results ImportSplitV(Node& node) {
   return Split(node[0], axis, sizes);
 }
 
+// An element of a list. It is known while importing if it can be, even where the others are not.
+Value Entry(Value list, int index) {
+  Lowering& graph = list.graph();
+  const Value entry = list.At(0, index);
+  const std::optional<Sizes> known = graph.reader().SizesOf(entry.id(), std::nullopt);
+  return known && known->size() == 1 ? graph.SizeValue((*known)[0], entry.scalar()) : entry;
+}
+
+// Where only a run knows the start, a gather spares it from reading that.
+Value SliceFrom(Value x, int axis, Value start, const Size& size) {
+  if (start.IsSizes()) return x.Slice(axis, start.AsSize(), size);
+  if (size == x.size(axis)) return x;
+  return Take(x, x.graph().Iota(size) + start.Cast(ScalarType::kInt32), axis);
+}
+
 Results ImportSlice(Node& node) {
   Value x = node[0];
-  const Sizes sizes = node[2].AsSizes();
-  if (!x.RequireRank(static_cast<int>(sizes.size()))) return node.Failed();
-  for (int axis = 0; axis < sizes.size(); ++axis) {
-    const Value start = node[1].At(0, axis);
-    if (start.IsSizes() || sizes[axis].max() < 0) {
-      const Size first = start.AsSize();
-      x = x.Slice(axis, first, sizes[axis] == -1 ? x.size(axis) - first : sizes[axis]);
-    } else if (sizes[axis] != x.size(axis)) {
-      x = Take(x, node.graph().Iota(sizes[axis]) + start.Cast(ScalarType::kInt32), axis);
+  if (!node.graph().RequireEqual(node[2].shape(), {x.rank()}, "the sizes do not match the axes"))
+    return node.Failed();
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Size whole = x.size(axis);
+    const Value start = Entry(node[1], axis);
+    const Value wanted = Entry(node[2], axis);
+    const bool is_given = wanted.IsSizes() && wanted.AsSize() != -1;
+    if (!is_given && wanted.IsSizes()) {
+      const Size first = start.AsCount(whole);
+      x = x.Slice(axis, first, whole - first);
+    } else {
+      const Size size = is_given ? wanted.AsSize()
+                                 : Select(Equal(wanted, -1), whole - start, wanted).AsCount(whole);
+      x = SliceFrom(x, axis, start, size);
     }
   }
   return x;
@@ -116,12 +138,11 @@ Results ImportSlice(Node& node) {
 
 Results ImportStridedSlice(Node& node) {
   const auto& options = node.Options<schema::StridedSliceOptions>();
-  const Sizes begins = node[1].AsSizes();
-  const Sizes ends = node[2].AsSizes();
   const Shape steps = node[3].Ints();
-  const int count = static_cast<int>(begins.size());
-  if (!node.Require(ends.size() == count && steps.size() == count && count <= kMaxRank,
-                    "the begins, ends and strides differ in length")) {
+  const int count = static_cast<int>(steps.size());
+  if (!node.Require(
+          node[1].shape() == Sizes{count} && node[2].shape() == Sizes{count} && count <= kMaxRank,
+          "the begins, ends and strides differ in length")) {
     return node.Failed();
   }
   const auto has = [](int mask, int entry) { return ((mask >> entry) & 1) != 0; };
@@ -137,13 +158,24 @@ Results ImportStridedSlice(Node& node) {
     } else if (has(options.new_axis_mask(), i)) {
       shape.push_back(1);
     } else if (has(options.shrink_mask(), i)) {
-      x = x.Slice(axis, has(options.begin_mask(), i) ? 0 : FromStart(begins[i], x.size(axis)), 1);
+      const Value place = Entry(node[1], i);
+      x = has(options.begin_mask(), i) ? x.Slice(axis, 0, 1)
+          : place.IsSizes()            ? x.Slice(axis, FromStart(place.AsSize(), x.size(axis)), 1)
+                                       : Take(x, place.Reshape({1}), axis);
       ++axis;
     } else {
       const int64_t far = steps[i] > 0 ? kMaxElements + 1 : -kMaxElements - 1;
-      const Size begin = has(options.begin_mask(), i) ? -far : begins[i];
-      const Size end = ends[i] + (options.end_is_offset() ? begins[i] : 0);
-      x = SliceBetween(x, axis, begin, has(options.end_mask(), i) ? far : end, steps[i]);
+      const auto position = [&](Value entry) {
+        const Sizes read = entry.AsPositions(x.size(axis).max());
+        return read.empty() ? Size() : read[0];
+      };
+      const Value first = Entry(node[1], i);
+      const Value last = Entry(node[2], i);
+      const Size begin = has(options.begin_mask(), i) ? -far : position(first);
+      const Size end = has(options.end_mask(), i)
+                           ? far
+                           : position(options.end_is_offset() ? first + last : last);
+      x = SliceBetween(x, axis, begin, end, steps[i]);
       shape.push_back(x.size(axis++));
     }
   }
@@ -293,6 +325,17 @@ Results ImportOneHot(Node& node) {
   return Select(OneHot(node[0], node[1].AsSize(), axis), node[2], node[3]);
 }
 
+Results ImportWhere(Node& node) {
+  const Value rows = TrueCoordinates(node[0]).Transpose({1, 0});
+  return rows.Slice(1, 0, node[0].rank());
+}
+
+Results ImportUnique(Node& node) {
+  if (!node[0].RequireRank(1)) return node.Failed();
+  const Distinct distinct = Unique(node[0], /*sorted=*/false);
+  return {distinct.values, distinct.places};
+}
+
 Results ImportMatrixDiag(Node& node) {
   const Size size = node[0].size(-1);
   return Select(Equal(DiagonalOffsets(node.graph(), size, size), 0), Unsqueeze(node[0], {-1}), 0);
@@ -343,7 +386,9 @@ constexpr Operator kOperators[] = {
     {Code::STRIDED_SLICE, ImportStridedSlice},
     {Code::TILE, ImportTile},
     {Code::TRANSPOSE, ImportTranspose},
+    {Code::UNIQUE, ImportUnique, "Up to 46,340 elements."},
     {Code::UNPACK, ImportUnpack},
+    {Code::WHERE, ImportWhere},
     {Code::ZEROS_LIKE, ImportZerosLike},
 };
 

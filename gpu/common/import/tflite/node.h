@@ -25,6 +25,15 @@ struct Context {
   std::map<int, lower::Value> held;
 };
 
+// Every field has its default where the operator has no such options.
+template <typename Table>
+const Table& OptionsOf(const schema::Operator& op) {
+  // A vtable with no fields, and a table that points back to it.
+  alignas(int32_t) static constexpr uint8_t kEmpty[] = {4, 0, 4, 0, 4, 0, 0, 0};
+  const bool present = op.options_type() == schema::OptionsTraits<Table>::enum_value;
+  return *static_cast<const Table*>(present && op.options() ? op.options() : &kEmpty[4]);
+}
+
 // One operator of a subgraph. Its inputs are real numbers: float16 and quantized tensors arrive as
 // float32. A result is converted to the type of its tensor, and quantized if it is a float.
 class Node : public lower::Operands {
@@ -38,14 +47,9 @@ class Node : public lower::Operands {
   const schema::Operator& stored() const { return stored_; }
   int output_count() const { return static_cast<int>(stored_.outputs()->size()); }
 
-  // Every field has its default where the file has no such options.
   template <typename Table>
   const Table& Options() const {
-    // A vtable with no fields, and a table that points back to it.
-    alignas(int32_t) static constexpr uint8_t kEmpty[] = {4, 0, 4, 0, 4, 0, 0, 0};
-    const bool present = stored_.options_type() == schema::OptionsTraits<Table>::enum_value;
-    return *static_cast<const Table*>(present && stored_.options() ? stored_.options()
-                                                                   : &kEmpty[4]);
+    return OptionsOf<Table>(stored_);
   }
 
   // An input's integers as they are stored.
@@ -56,7 +60,14 @@ class Node : public lower::Operands {
 
   virtual Context& context() const = 0;
   virtual const schema::Subgraph& subgraph() const = 0;
-  virtual std::vector<Value> Call(int subgraph, const std::vector<Value>& arguments) const = 0;
+  // Gives the subgraph's outputs, or else those of its tensors that are `wanted`.
+  virtual std::vector<Value> Call(int subgraph, const std::vector<Value>& arguments,
+                                  const std::vector<int64_t>* wanted) const = 0;
+  std::vector<Value> Call(int subgraph, const std::vector<Value>& arguments) const {
+    return Call(subgraph, arguments, nullptr);
+  }
+  // A constant of another subgraph.
+  virtual Value Load(const schema::Subgraph& subgraph, int64_t tensor) const = 0;
 
   // The state in a recurrent layer's variable input, as floats. Nothing unless it is kept between
   // runs: the layer then starts from zeros, and KeepState does nothing.
