@@ -31,12 +31,16 @@ def unpacked(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.mark.parametrize("case", CASES)
 def test_matches_the_formats_own_runtime(unpacked: Path, case: str) -> None:
-    passed, detail = run_case(INGOT, unpacked / case, ["--device", "cpu", "--max-computed-size", "64"])
+    passed, detail = run_case(
+        INGOT, unpacked / case, ["--device", "cpu", "--max-computed-size", "64"]
+    )
     assert passed, detail
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if "/Keras" in case])
-def test_only_keras_cells_become_recurrent_layers(unpacked: Path, tmp_path: Path, case: str) -> None:
+def test_only_keras_cells_become_recurrent_layers(
+    unpacked: Path, tmp_path: Path, case: str
+) -> None:
     model = unpacked / case / "model.tflite"
     command = [INGOT, "inspect", model, "--device", "cl:mali", "--passes", tmp_path]
     subprocess.run(command, check=True, capture_output=True)
