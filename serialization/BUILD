@@ -204,6 +204,8 @@ cc_library(
         ":plan",
         ":run_sizes",
         "//gpu/api:tensor",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/types:span",
     ],

@@ -243,6 +243,42 @@ Variant SizedExamplePlan(const DeviceInfo& gpu) {
   return plan;
 }
 
+Variant SteppedExamplePlan(const DeviceInfo& gpu) {
+  using enum Expression::Kind;
+  using enum Step::Kind;
+  enum { kLength = 2, kTurn };
+  Variant plan = SizedExamplePlan(gpu);
+  const auto add = [&](Expression::Kind kind, int64_t a, int64_t b = 0) {
+    plan.expressions.push_back({.kind = kind, .a = a, .b = b});
+    return static_cast<int32_t>(plan.expressions.size()) - 1;
+  };
+  plan.symbols.push_back({.name = "length", .max = 8, .rule = "the tail is too long"});
+  plan.symbols.push_back({.name = "turn", .max = 8, .rule = "the loop does not end"});
+  plan.samples = {{2, 3, 2, 1}};
+  const int32_t length = add(kSymbol, kLength);
+  const int32_t turn = add(kSymbol, kTurn);
+  const int32_t room = std::exchange(plan.outputs[1].sizes[0], length);
+  plan.dispatches[2].sizes = {.groups = {turn, kFixed},
+                              .parameters = {turn},
+                              .flops = add(kConstant, 1),
+                              .bytes_moved = turn};
+  plan.steps = {
+      {.kind = kRead, .memory = plan.inputs[0].memory, .symbols = {kLength}},
+      {.kind = kCheck,
+       .conditions = {{.left = length,
+                       .right = room,
+                       .is_equality = false,
+                       .rule = "the tail must lie in the bias",
+                       .symbols = {kLength}}}},
+      {.kind = kLaunch, .first = 2, .end = 3},
+      {.kind = kJump,
+       .first = 6,
+       .unless = add(kAdd, length, add(kMultiply, turn, add(kConstant, -1)))},
+      {.kind = kAssign, .symbols = {kTurn}, .entries = {add(kAdd, turn, add(kConstant, 1))}},
+      {.kind = kJump, .first = 2}};
+  return plan;
+}
+
 SizedExampleRun SizedExample(int rows, int columns) {
   SizedExampleRun run = {.input_shapes = {{rows, columns}, {columns + 1}},
                          .x = Counting(rows * columns, static_cast<float>(rows)),

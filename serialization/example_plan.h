@@ -23,6 +23,10 @@ std::vector<float> ExampleOutput(const std::vector<float>& input);
 // x columns, and "tail" of columns - 1. Up to 4 rows it launches "few", and above that "many".
 Variant SizedExamplePlan(const DeviceInfo& gpu);
 
+// The same ports, but the first word of "x" is the length of "tail", as an int32 of 0..8. A loop
+// launches "tail" for one more element in each turn, and nothing writes "y".
+Variant SteppedExamplePlan(const DeviceInfo& gpu);
+
 struct SizedExampleRun {
   std::vector<Shape> input_shapes;
   std::vector<float> x;

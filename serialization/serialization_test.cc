@@ -41,6 +41,25 @@ Variant Sized(const std::string& device = "one") {
   return variant;
 }
 
+// It has steps, state, and a second function that shares the state.
+Variant Flowing() {
+  Variant variant = SteppedExamplePlan({.name = "one"});
+  variant.programs[0].source = "source";
+  variant.dispatches[0] = variant.dispatches[1] = variant.dispatches[2];
+  variant.states = {{.name = "bias",
+                     .input = variant.inputs[1],
+                     .output = variant.outputs[1],
+                     .start = SharedBytes::Own(Bytes(40, 7))}};
+  variant.inputs.pop_back();
+  variant.outputs.pop_back();
+  variant.inputs[0].alias = "other";
+  variant.function = "second";
+  variant.functions = {variant};
+  variant.function = "first";
+  variant.notes = {"a note"};
+  return variant;
+}
+
 absl::StatusOr<std::vector<Variant>> ParseBytes(const Bytes& file) {
   return Parse(SharedBytes::Own(file));
 }
@@ -211,6 +230,53 @@ TEST(PlanFile, NamesWhatIsWrongWithSizes) {
   };
   for (const auto& [message, damage] : faults) {
     Variant variant = Sized();
+    damage(variant);
+    EXPECT_TRUE(FailsWith(Validate(variant), message));
+  }
+}
+
+TEST(PlanFile, HoldsStepsStateAndFunctions) {
+  const Bytes file = Serialize({Flowing()});
+  const Variant read = ParseBytes(file).value().at(0);
+  EXPECT_EQ(Serialize({read}), file);
+  EXPECT_EQ(read.notes, Flowing().notes);
+  const Variant& second = read.functions.at(0);
+  EXPECT_EQ(second.function, "second");
+  EXPECT_EQ(second.inputs.at(0).alias, "other");
+  EXPECT_EQ(second.symbols.at(3).rule, "the loop does not end");
+  EXPECT_EQ(second.steps.at(3).unless, Flowing().steps[3].unless);
+  EXPECT_EQ(second.states.at(0).start.span(), Bytes(40, 7));
+  for (const char* feature : kFeatures) EXPECT_TRUE(Mentions(std::string(AsText(file)), feature));
+
+  for (size_t byte = sizeof(Header); byte < file.size(); ++byte) {
+    Bytes damaged = file;
+    damaged[byte] ^= 1 << byte / 4 % 8;
+    EditHeader(damaged, [](Header&) {});
+    const auto parsed = ParseBytes(damaged);
+    ASSERT_TRUE(!parsed.ok() || ParseBytes(Serialize(*parsed)).ok()) << byte;
+  }
+}
+
+TEST(PlanFile, NamesWhatIsWrongWithStepsStateAndFunctions) {
+  const std::pair<const char*, void (*)(Variant&)> faults[] = {
+      {"not computed", [](Variant& v) { v.steps[0].symbols = {0}; }},
+      {"reads outside a buffer", [](Variant& v) { v.steps[0].memory = 9; }},
+      {"step 1 names an expression", [](Variant& v) { v.steps[1].conditions[0].left = 999; }},
+      {"dispatches that do not exist", [](Variant& v) { v.steps[2].end = 4; }},
+      {"step that does not exist", [](Variant& v) { v.steps[3].first = 7; }},
+      {"lacks a value", [](Variant& v) { v.steps[4].entries.clear(); }},
+      {"unknown kind", [](Variant& v) { v.steps[5].kind = Step::Kind{5}; }},
+      {"in one memory", [](Variant& v) { v.states[0].output = v.states[0].input; }},
+      {"start of another size",
+       [](Variant& v) { v.states[0].start = v.states[0].start.Part(0, 4); }},
+      {"two types", [](Variant& v) { v.states[0].output.type.scalar = ScalarType::kInt32; }},
+      {"have one name", [](Variant& v) { v.states.push_back(v.states[0]); }},
+      {"the name of another", [](Variant& v) { v.function = "second"; }},
+      {"functions of its own", [](Variant& v) { v.functions[0].functions.emplace_back(); }},
+      {"step that does not exist", [](Variant& v) { v.functions[0].steps[3].first = -1; }},
+  };
+  for (const auto& [message, damage] : faults) {
+    Variant variant = Flowing();
     damage(variant);
     EXPECT_TRUE(FailsWith(Validate(variant), message));
   }

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "serialization/expressions.h"
 #include "serialization/run_sizes.h"
 
@@ -35,6 +38,15 @@ std::vector<std::string> FunctionNames(const Variant& variant) {
   if (variant.function.empty() && variant.functions.empty()) return names;
   for (const Variant* function : FunctionsOf(variant)) names.push_back(function->function);
   return names;
+}
+
+absl::StatusOr<int> FindFunction(absl::Span<const std::string> names, absl::string_view name) {
+  const auto* const found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<int>(found - names.begin());
+  if (name.empty()) return 0;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the model has no function \"", name, "\"; it has ",
+      names.empty() ? "none" : absl::StrCat("\"", absl::StrJoin(names, "\", \""), "\"")));
 }
 
 const Port* FindPort(absl::Span<const Port> ports, absl::string_view name) {
@@ -86,6 +98,28 @@ std::vector<TensorInfo> StateOf(const Variant& variant) {
     if (std::ranges::all_of(info.axes, is_fixed)) info.axes.clear();
   }
   return infos;
+}
+
+Contents ContentsOf(const Memory& memory) {
+  Contents contents = {static_cast<int>(memory.kind), memory.bytes, memory.width, memory.height,
+                       static_cast<int>(memory.texel)};
+  for (const auto& [offset, data] : memory.pieces) {
+    contents.insert(contents.end(), {offset, reinterpret_cast<intptr_t>(data.data()),
+                                     static_cast<int64_t>(data.size())});
+  }
+  return contents;
+}
+
+int64_t WeightBytes(const Variant& variant) {
+  int64_t bytes = 0;
+  std::set<Contents> earlier;
+  for (const Variant* function : FunctionsOf(variant)) {
+    for (const Memory& memory : function->memories) {
+      if (memory.is_shared() && !earlier.contains(ContentsOf(memory))) bytes += memory.size();
+    }
+    for (const Memory& memory : function->memories) earlier.insert(ContentsOf(memory));
+  }
+  return bytes;
 }
 
 }  // namespace ingot::plan

@@ -147,6 +147,7 @@ cc_library(
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "//gpu/common/compiler:compile",
+        "//gpu/common/compiler:functions",
         "//gpu/common/compiler:target",
         "//gpu/common/import",
         "//gpu/common/ir:builder",
@@ -263,6 +264,7 @@ cc_test(
     name = "compiler_test",
     srcs = [
         "compiler_test.cc",
+        "functions_test.cc",
         "testing/child_app.h",
         "testing/tiny_onnx.h",
     ],
@@ -274,6 +276,7 @@ cc_test(
         "//gpu/common/base:file",
         "//gpu/common/base:hash",
         "//gpu/common/base:testing",
+        "//gpu/common/import:test_models",
         "//serialization:plan_file",
         "//serialization:tuning_file",
         "@abseil-cpp//absl/strings",

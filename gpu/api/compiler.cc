@@ -114,6 +114,8 @@ class Job {
     LoadOptions wanted = {.input_shapes = options_.input_shapes};
     for (const auto& [name, format] : options_.input_formats) wanted.input_shapes.erase(name);
     for (const auto& [name, value] : options_.constants) wanted.input_shapes.erase(name);
+    // The key covers the shapes anyway, and one may be for a function that was left out.
+    if (!variants[0].function.empty()) wanted = {};
     ASSIGN_OR_RETURN(const Model model,
                      ApiAccess::Load(device_, file, std::move(variants), wanted));
     const LoadReport& report = model.report();

@@ -139,6 +139,11 @@ typedef struct IngotModelInfo {
   int32_t dispatches;
   bool is_tuned;
   int64_t weight_bytes;
+  size_t state_count;
+  const char* const* functions;  // A TFLite model's signatures, the default first.
+  size_t function_count;
+  const char* const* notes;  // For people: what the compiler left out, or does its own way.
+  size_t note_count;
 } IngotModelInfo;
 
 // With a dynamic batch, of a batch of one.
@@ -153,9 +158,11 @@ typedef struct IngotTensorInfo {
   int32_t texture_width;  // Both are 0 unless it lies in a texture.
   int32_t texture_height;
   size_t bytes;
-  // NULL unless its shape follows ingot_session_set_input_shapes. Then there is one for each axis,
-  // as AxisInfo in tensor.h, and `sizes` and `bytes` are the largest.
+  // NULL unless its shape varies from run to run. Then there is one for each axis, as AxisInfo in
+  // tensor.h, and `sizes` and `bytes` are the largest.
   const IngotNamedRange* axes;
+  bool has_computed_shape;  // Whether it is known only after a run.
+  const char* alias;        // Empty, or its name in a TFLite signature.
 } IngotTensorInfo;
 
 // The file stays mapped, and `bytes` must last, as long as the model and its sessions.
@@ -166,9 +173,13 @@ IngotError* ingot_load_from_memory(const IngotDevice* device, const void* bytes,
 
 const IngotModelInfo* ingot_model_info(const IngotModel* model);
 
-// Both give NULL past the end.
+// These give NULL past the end.
 const IngotTensorInfo* ingot_model_input(const IngotModel* model, size_t index);
 const IngotTensorInfo* ingot_model_output(const IngotModel* model, size_t index);
+const IngotTensorInfo* ingot_model_state(const IngotModel* model, size_t index);
+
+// The same model, with that function's inputs and outputs, and with sessions that start in it.
+IngotError* ingot_model_function(const IngotModel* model, const char* name, IngotModel** function);
 
 IngotError* ingot_model_save(const IngotModel* model, const char* path);
 IngotError* ingot_model_add_to(const IngotModel* model, const char* path);
@@ -209,17 +220,21 @@ typedef struct IngotDispatchProfile {
 
 IngotError* ingot_new_session(const IngotModel* model, IngotSession** session);
 
+// Chooses the function that later calls refer to. All share the session's state.
+IngotError* ingot_session_set_function(IngotSession* session, const char* name);
+
 // Chooses the sizes of later runs, with a shape for each input. After an error they are as before.
 IngotError* ingot_session_set_input_shapes(IngotSession* session, const IngotShape* shapes,
                                            size_t count);
 
-// The shapes that are set. Their `sizes` last until the shapes change.
+// The shapes that are set. Their `sizes` last until the shapes change. A computed shape is the
+// largest before a run, and the actual one after it.
 IngotError* ingot_session_input_shape(const IngotSession* session, size_t index, IngotShape* shape);
 IngotError* ingot_session_output_shape(const IngotSession* session, size_t index,
                                        IngotShape* shape);
 
 // Tensors are row-major, in the model's order and types, and in the shapes that are set. Their
-// sizes give a dynamic batch.
+// sizes give a dynamic batch. An output with a computed shape may have room to spare.
 IngotError* ingot_session_run(IngotSession* session, const IngotInput* inputs, size_t input_count,
                               const IngotOutput* outputs, size_t output_count);
 
@@ -232,6 +247,14 @@ IngotError* ingot_session_profile(IngotSession* session,
                                   void (*on_dispatch)(void* context,
                                                       const IngotDispatchProfile* dispatch),
                                   void* context);
+
+// Each run advances the state, unless it is refused. `index` is as for ingot_model_state.
+void ingot_session_reset(IngotSession* session);
+IngotError* ingot_session_state_shape(const IngotSession* session, size_t index, IngotShape* shape);
+IngotError* ingot_session_read_state(IngotSession* session, const char* name, IngotOutput values);
+IngotError* ingot_session_write_state(IngotSession* session, const char* name, IngotShape shape,
+                                      IngotInput values);
+
 int32_t ingot_session_batch(const IngotSession* session);
 int64_t ingot_session_activation_bytes(const IngotSession* session);
 void ingot_session_free(IngotSession* session);
@@ -349,6 +372,12 @@ typedef struct IngotConstant {
   IngotInput values;
 } IngotConstant;
 
+// An output that a session keeps, to be that input of its next run.
+typedef struct IngotStatePair {
+  const char* output;
+  const char* input;
+} IngotStatePair;
+
 // As CompileOptions in compiler.h.
 typedef struct IngotCompileOptions {
   size_t struct_size;
@@ -386,6 +415,11 @@ typedef struct IngotCompileOptions {
   size_t constant_count;
   const char* const* outputs;
   size_t output_count;
+  const IngotStatePair* state;
+  size_t state_count;
+  bool keep_variables;
+  const char* function;
+  int64_t max_computed_size;
 } IngotCompileOptions;
 
 // The first always compiles. The second loads from the automatic cache where it can.

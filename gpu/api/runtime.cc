@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "gpu/api/internal/access.h"
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
@@ -82,15 +81,6 @@ struct Session::State {
 };
 
 namespace {
-
-absl::StatusOr<int> FindFunction(absl::Span<const std::string> functions, absl::string_view name) {
-  const auto* const found = std::ranges::find(functions, name);
-  if (found != functions.end()) return static_cast<int>(found - functions.begin());
-  if (name.empty()) return 0;
-  return absl::InvalidArgumentError(absl::StrCat(
-      "the model has no function \"", name, "\". It has ",
-      functions.empty() ? "none" : absl::StrCat("\"", absl::StrJoin(functions, "\", \""), "\"")));
-}
 
 absl::StatusOr<plan::Memory> MemoryFor(const TensorInfo& tensor, int batch, const DeviceInfo& gpu) {
   const bool is_texture = tensor.texture_width != 0;
@@ -208,7 +198,7 @@ Model ApiAccess::WithOutcome(const Model& model, LoadOutcome outcome, std::strin
 }
 
 const plan::Variant& ApiAccess::VariantOf(const Model& model) {
-  return model.state_->executable->variant();
+  return *plan::FunctionsOf(model.state_->executable->variant())[model.state_->function];
 }
 
 absl::StatusOr<plan::Variant> ApiAccess::Export(const Model& model) {
@@ -247,7 +237,7 @@ Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
 absl::Status Session::SetFunction(absl::string_view name) {
-  ASSIGN_OR_RETURN(const int function, FindFunction(state_->model.functions(), name));
+  ASSIGN_OR_RETURN(const int function, plan::FindFunction(state_->model.functions(), name));
   return state_->Choose(function);
 }
 
@@ -324,7 +314,7 @@ const LoadReport& Model::report() const { return state_->report; }
 absl::StatusOr<Session> Model::NewSession() const { return ApiAccess::NewSession(*this); }
 
 absl::StatusOr<Model> Model::Function(absl::string_view name) const {
-  ASSIGN_OR_RETURN(const int function, FindFunction(functions(), name));
+  ASSIGN_OR_RETURN(const int function, plan::FindFunction(functions(), name));
   auto state = std::make_shared<State>(*state_);
   RETURN_IF_ERROR(state->Choose(function));
   return Model(std::move(state));

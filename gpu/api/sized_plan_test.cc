@@ -1,6 +1,7 @@
 // Sessions whose sizes vary, with a plan that is written out in full.
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <utility>
 #include <vector>
@@ -111,6 +112,57 @@ TEST_P(SizedPlan, RunsOnMemoriesOfOnlyTheSizesThatAreSet) {
   ExpectRight(session_, 9, 5);
 }
 
+// Gives the tail, from a view with room to spare.
+absl::StatusOr<std::vector<float>> RunSteps(Session& session, int columns, int32_t length) {
+  auto [shapes, x, bias, y, tail] = SizedExample(1, columns);
+  std::memcpy(x.data(), &length, sizeof(length));
+  tail.resize(20);
+  absl::Status status = session.SetInputShapes(shapes);
+  if (status.ok()) status = session.Run({x, bias}, {y, tail});
+  if (!status.ok()) return status;
+  tail.resize(ElementCount(session.output_shapes()[1]));
+  return tail;
+}
+
+TEST_P(SizedPlan, FollowsStepsAndSurvivesTheirRefusals) {
+  const Model model = LoadPlans(device_, {plan::SteppedExamplePlan(device_.info())}).value();
+  EXPECT_FALSE(model.outputs()[0].has_computed_shape);
+  EXPECT_TRUE(model.outputs()[1].has_computed_shape);
+  const std::vector<uint8_t> saved = model.SaveToMemory().value();
+  Session session = LoadFromMemory(device_, saved).value().NewSession().value();
+  EXPECT_EQ(session.output_shapes()[1], Shape{8});
+  for (const auto& [columns, length] : {std::pair(9, 8), {9, 3}, {6, 0}, {6, 5}}) {
+    EXPECT_TRUE(FailsWith(RunSteps(session, 9, 9), "the tail is too long (9 is outside 0..8)"));
+    EXPECT_TRUE(FailsWith(RunSteps(session, 3, 4), "length is 4, which the model cannot take"));
+    std::vector<float> tail = SizedExample(1, columns).tail;
+    tail.resize(length);
+    EXPECT_EQ(RunSteps(session, columns, length).value(), tail);
+  }
+  const std::vector<DispatchProfile> profile = session.Profile().value();
+  ASSERT_EQ(profile.size(), 1);
+  EXPECT_EQ(profile[0].flops, 5);
+  EXPECT_EQ(profile[0].bytes_moved, 1 + 2 + 3 + 4 + 5);
+}
+
+TEST_P(SizedPlan, StepsReadTheAppsMemory) {
+  const Model model = LoadPlans(device_, {plan::SteppedExamplePlan(device_.info())}).value();
+  Session session = model.NewSession().value();
+  const auto memory = [&](const TensorInfo& port) { return AllocateMemory(device_, port).value(); };
+  const std::vector inputs = {memory(model.inputs()[0]), memory(model.inputs()[1])};
+  const std::vector outputs = {memory(model.outputs()[0]), memory(model.outputs()[1])};
+  plan::SizedExampleRun run = SizedExample(1, 9);
+  ASSERT_OK(session.SetInputShapes(run.input_shapes));
+  ASSERT_OK(inputs[1].Write(run.bias));
+  for (const int32_t length : {2, 7}) {
+    ASSERT_OK(inputs[0].Write(std::vector{length}));
+    ASSERT_OK(session.Enqueue(inputs, outputs).status());
+    ASSERT_EQ(session.output_shapes()[1], Shape{length});
+    std::vector<float> tail(length);
+    ASSERT_OK(outputs[1].Read(tail));
+    EXPECT_EQ(tail, std::vector(run.tail.begin(), run.tail.begin() + length));
+  }
+}
+
 class SizedPlanOnOneDevice : public SizedPlan {};
 INSTANTIATE_TEST_SUITE_P(, SizedPlanOnOneDevice, testing::Values("gl:llvmpipe"));
 
@@ -159,6 +211,16 @@ TEST_P(SizedPlanOnOneDevice, SurvivesAGridThatTheDriverRefuses) {
   Session session = LoadPlans(device_, {variant}).value().NewSession().value();
   EXPECT_TRUE(FailsWith(session.SetInputShapes({{1, 9}, {10}}), "needs 90000 work-groups"));
   ExpectRight(session, 2, 3);
+}
+
+TEST_P(SizedPlanOnOneDevice, EveryLoopEnds) {
+  plan::Variant variant = plan::SteppedExamplePlan(device_.info());
+  variant.steps[3].unless = variant.inputs[0].sizes[1];
+  Session endless = LoadPlans(device_, {variant}).value().NewSession().value();
+  EXPECT_TRUE(FailsWith(RunSteps(endless, 9, 1), "the loop does not end"));
+  variant.steps[4] = {.kind = plan::Step::Kind::kCheck};
+  Session uncounted = LoadPlans(device_, {variant}).value().NewSession().value();
+  EXPECT_TRUE(FailsWith(RunSteps(uncounted, 9, 1), "does not count its turns"));
 }
 
 TEST_P(SizedPlanOnOneDevice, TheLoaderChoosesByRange) {

@@ -28,6 +28,7 @@ class FakeDevice final : public runtime::Device {
   explicit FakeDevice(GpuInfo info) : info_(std::move(info)) {}
 
   bool refuses_programs = false;
+  bool fails_to_finish = false;
   bool later_launches_are_faster = false;    // As Queue::Time reports them.
   std::chrono::microseconds launch_time{0};  // Of the host, in Queue::Dispatch.
 
@@ -99,7 +100,9 @@ class FakeDevice final : public runtime::Device {
       std::this_thread::sleep_for(device_.launch_time * launches.size());
       return absl::OkStatus();
     }
-    absl::Status Wait() override { return absl::OkStatus(); }
+    absl::Status Wait() override {
+      return device_.fails_to_finish ? absl::InternalError("the device is lost") : absl::OkStatus();
+    }
     absl::StatusOr<std::unique_ptr<runtime::Event>> Mark() override {
       return absl::UnimplementedError("there are no events");
     }

@@ -69,6 +69,9 @@ def ingot_model(
         outputs = [],
         dims = {},
         shapes = {},
+        state = {},
+        function = None,
+        max_computed_size = None,
         **kwargs):
     """Compiles a model into NAME.ingot, on a device of the machine that runs the action.
 
@@ -85,6 +88,9 @@ def ingot_model(
       outputs: The names of the outputs to keep. Unset keeps all.
       dims: A size or a range for each symbol, such as {"batch": 1, "length": (1, 512)}.
       shapes: The same by position, such as {"x": (1, 3, (32, 640), (32, 640))}.
+      state: Outputs that become inputs, such as {"present.*": "past.*"}, or "variables".
+      function: The one TFLite signature to compile. Unset compiles all.
+      max_computed_size: The bound on a size that depends on values, where its operator gives none.
       **kwargs: Common attributes, such as exec_compatible_with and visibility.
     """
 
@@ -94,6 +100,10 @@ def ingot_model(
     own_flags += ["--dim=%s=%s" % (key, _size_text(size)) for key, size in dims.items()]
     for key, shape in shapes.items():
         own_flags.append("--shape=%s=%s" % (key, "x".join([_size_text(size) for size in shape])))
+    pairs = [state] if type(state) == "string" else ["%s=%s" % pair for pair in state.items()]
+    own_flags += ["--state=" + pair for pair in pairs]
+    own_flags += ["--function=" + function] if function else []
+    own_flags += ["--max-computed-size=%d" % max_computed_size] if max_computed_size else []
     arrays = {value: "$(execpath %s)" % value for value in constants.values() if value.endswith(".npy")}
     _ingot_action(
         name = name,

@@ -116,6 +116,14 @@ bool TakeConstant(absl::string_view text, std::string& kept) {
   return IsNpyPath(text) || ParseNumbers(text, numbers);
 }
 
+bool TakeState(const std::string& word, CompileOptions& options) {
+  if (word == "variables") return options.keep_variables = true;
+  const size_t equals = word.rfind('=');
+  if (equals == std::string::npos || equals == 0 || equals + 1 == word.size()) return false;
+  const std::string input = word.substr(equals + 1);
+  return options.state.emplace(word.substr(0, equals), input).first->second == input;
+}
+
 void AddCompilerOptions(CLI::App& app, Arguments& arguments) {
   CompileOptions& options = arguments.compile;
   const Choices<Tuning> tunings = {
@@ -137,6 +145,9 @@ void AddCompilerOptions(CLI::App& app, Arguments& arguments) {
                       options.outputs.push_back(word);
                       return true;
                     }),
+           AddValue(app, "--state", "OUTPUT=INPUT|variables",
+                    "A session keeps the output as its next input; * is any text",
+                    [&options](const std::string& word) { return TakeState(word, options); }),
            AddByName(app, "--dim", "NAME=N|NAME=MIN..MAX",
                      "A size or a range for every axis with this symbol", ParseRange, options.dims),
            AddValue(app, "--max-computed-size", "N",
@@ -195,6 +206,8 @@ void AddModelOptions(CLI::App& app, Arguments& arguments) {
       ->each([&arguments](const std::string&) { arguments.names_precision = true; });
   AddByName(app, "--shape", "NAME=1x3x320x32..640", "A size or a range for each axis of an input",
             ParseRanges, arguments.compile.input_ranges);
+  AddPath(app, "--function", "NAME", "A TFLite signature [the first; compile stores all]",
+          arguments.compile.function);
   AddCacheFolder(app, arguments);
   AddSwitch(app, "--no-cache", "Neither read nor write the automatic cache",
             arguments.compile.cache.enabled);
@@ -202,7 +215,7 @@ void AddModelOptions(CLI::App& app, Arguments& arguments) {
 }
 
 void AddInputs(CLI::App& app, Arguments& arguments) {
-  AddValue(app, "-i,--input", "[NAME=]PATH", "A .npy, PNG or JPEG file, for each input",
+  AddValue(app, "-i,--input", "[NAME=]PATH", "A .npy, PNG or JPEG file for each input, or one .npz",
            [&arguments](const std::string& word) {
              arguments.inputs.push_back(word);
              return true;

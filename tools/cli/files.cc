@@ -85,6 +85,7 @@ absl::Status CompileCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Model model, subject.is_compiled()
                                           ? LoadSubject(device, subject)
                                           : Compile(device, subject.path, subject.options));
+  PrintNotes(model);
   Progress::SetActivity(absl::StrCat("Writing ", arguments.output));
   RETURN_IF_ERROR(arguments.add ? model.AddTo(arguments.output) : model.Save(arguments.output));
   return Print(

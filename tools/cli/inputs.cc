@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,10 +20,12 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/import.h"
+#include "gpu/common/import/port_names.h"
 #include "gpu/common/ir/tensor.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
 #include "tools/cli/npy.h"
+#include "tools/cli/npz.h"
 #include "tools/cli/open_sizes.h"
 #include "tools/cli/picture.h"
 #include "tools/cli/subject.h"
@@ -43,8 +46,56 @@ std::string WhatItTakes(const Subject& subject) {
                       inputs.empty() ? "" : ": ", absl::StrJoin(inputs, ", "), ". ");
 }
 
+// The arrays of .npz files, by the names that stand for them where a path would.
+using Members = std::map<std::string, NpzMember>;
+
+// Replaces the path of an .npz file by a word for each of its arrays that is an input: one that has
+// the input's name, or in order one that has none of its own.
+absl::StatusOr<std::vector<std::string>> OpenArchives(const std::vector<std::string>& words,
+                                                      const Subject& subject, Members& members) {
+  std::vector<std::string> opened;
+  for (const std::string& word : words) {
+    const absl::StatusOr<SharedBytes> file = MapFile(word);
+    if (!file.ok() || !IsNpz(file->span())) {
+      opened.push_back(word);
+      continue;
+    }
+    ASSIGN_OR_RETURN(const std::vector<NpzMember> arrays, InFile(word, ListNpz(*file)));
+    for (const NpzMember& array : arrays) {
+      const std::string path = absl::StrCat(word, "[", array.name, "]");
+      members.emplace(path, array);
+      if (FindPort(subject.inputs, array.name) != nullptr) {
+        opened.push_back(absl::StrCat(array.name, "=", path));
+      } else if (arrays.size() == 1 || absl::StartsWith(array.name, "arr_")) {
+        opened.push_back(path);
+      } else {
+        PrintMessage(absl::StrCat("note: ", path, " is no input, so it is ignored"));
+      }
+    }
+  }
+  return opened;
+}
+
+// Of an .npz file that is given for one input: its only array, or that of the input's name.
+absl::StatusOr<SharedBytes> ArrayFor(const DeclaredPort& input, const SharedBytes& archive) {
+  ASSIGN_OR_RETURN(const std::vector<NpzMember> arrays, ListNpz(archive));
+  for (const NpzMember& array : arrays) {
+    if (arrays.size() == 1 || FindPort({input}, array.name) != nullptr) return Extract(array);
+  }
+  return absl::InvalidArgumentError("the .npz archive has several arrays, and none of that name");
+}
+
+absl::StatusOr<SharedBytes> ContentOf(const std::string& path, const DeclaredPort& input,
+                                      const Members& members) {
+  if (members.contains(path)) return InFile(path, Extract(members.at(path)));
+  ASSIGN_OR_RETURN(SharedBytes file, MapFile(path));
+  if (!IsNpz(file.span())) return file;
+  return InFile(absl::StrCat(path, ": for input ", Describe(input)), ArrayFor(input, file));
+}
+
 // Names and paths may both hold '=', so a word is split only after a name that the model has.
 absl::StatusOr<std::vector<std::string>> AssignPaths(const std::vector<std::string>& words,
+                                                     const Members& members,
                                                      const Subject& subject) {
   const std::vector<DeclaredPort>& inputs = subject.inputs;
   if (words.size() != inputs.size()) {
@@ -56,14 +107,18 @@ absl::StatusOr<std::vector<std::string>> AssignPaths(const std::vector<std::stri
   std::vector<std::string> paths(inputs.size());
   std::vector<std::string> unnamed;
   for (const std::string& word : words) {
-    const auto named = std::find_if(inputs.begin(), inputs.end(), [&](const DeclaredPort& input) {
-      return word.size() > input.name.size() + 1 && absl::StartsWith(word, input.name + "=");
-    });
+    const auto starts_word = [&](const std::string& name) {
+      return !name.empty() && word.size() > name.size() + 1 && absl::StartsWith(word, name + "=");
+    };
+    auto named = std::ranges::find_if(inputs, starts_word, &DeclaredPort::name);
+    const bool is_alias = named == inputs.end();
+    if (is_alias) named = std::ranges::find_if(inputs, starts_word, &DeclaredPort::alias);
     if (named != inputs.end()) {
       std::string& path = paths[named - inputs.begin()];
       if (!path.empty()) return WrongCall(absl::StrCat("-i names \"", named->name, "\" twice"));
-      path = word.substr(named->name.size() + 1);
-    } else if (absl::StrContains(word, '=') && access(word.c_str(), F_OK) != 0) {
+      path = word.substr((is_alias ? named->alias : named->name).size() + 1);
+    } else if (absl::StrContains(word, '=') && !members.contains(word) &&
+               access(word.c_str(), F_OK) != 0) {
       return absl::InvalidArgumentError(absl::StrCat(
           WhatItTakes(subject), "\"", word, "\" is neither a file nor NAME=PATH for one of them."));
     } else {
@@ -129,7 +184,7 @@ absl::StatusOr<Tensor> Decode(const SharedBytes& file, const DeclaredPort& input
   }
   if (!IsNpy(file.span())) {
     return absl::InvalidArgumentError(
-        ExplainWrongFile(file.span(), "a .npy, PNG or JPEG file",
+        ExplainWrongFile(file.span(), "a .npy, .npz, PNG or JPEG file",
                          "Save a picture as PNG, or an array with numpy.save."));
   }
   ASSIGN_OR_RETURN(const Tensor array, DecodeNpy(file.span(), input.scalar));
@@ -147,12 +202,15 @@ absl::Status RefusePictureOptions(const Arguments& arguments) {
 }
 
 absl::StatusOr<std::vector<Tensor>> ReadAll(const Arguments& arguments, Subject& subject) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> paths, AssignPaths(arguments.inputs, subject));
+  Members members;
+  ASSIGN_OR_RETURN(const std::vector<std::string> words,
+                   OpenArchives(arguments.inputs, subject, members));
+  ASSIGN_OR_RETURN(const std::vector<std::string> paths, AssignPaths(words, members, subject));
   std::vector<Tensor> tensors;
   bool has_picture = false;
   for (int index = 0; index < paths.size(); ++index) {
     const DeclaredPort expected = Expected(subject.inputs[index], subject);
-    ASSIGN_OR_RETURN(const SharedBytes file, MapFile(paths[index]));
+    ASSIGN_OR_RETURN(const SharedBytes file, ContentOf(paths[index], expected, members));
     has_picture = has_picture || IsPicture(file.span());
     absl::StatusOr<Tensor> tensor = Decode(file, expected, arguments.picture_options);
     RETURN_IF_ERROR(

@@ -56,10 +56,14 @@ std::string PortTypeText(const TensorInfo& port) {
 void AddPorts(const char* role, absl::Span<const TensorInfo> ports, Rows& rows) {
   for (const TensorInfo& port : ports) {
     rows.push_back({role, port.name, PortTypeText(port)});
+    std::vector<std::string> remarks;
+    if (!port.alias.empty()) remarks.push_back(absl::StrCat("also \"", port.alias, "\""));
+    if (port.has_computed_shape) remarks.emplace_back("values decide its shape");
     if (port.quantization.scale != 0) {
-      rows.back().push_back(absl::StrFormat("scale %g, zero point %d", port.quantization.scale,
-                                            port.quantization.zero_point));
+      remarks.push_back(absl::StrFormat("scale %g, zero point %d", port.quantization.scale,
+                                        port.quantization.zero_point));
     }
+    if (!remarks.empty()) rows.back().push_back(absl::StrJoin(remarks, ", "));
   }
 }
 
@@ -85,6 +89,61 @@ std::string DispatchesText(const plan::Variant& variant) {
   return text;
 }
 
+std::string StepText(const plan::Variant& variant, const plan::Step& step) {
+  const auto formula = [&](int32_t entry) {
+    const std::string text = plan::ExpressionText(variant.expressions, variant.symbols, entry);
+    return text.empty() ? "..." : text;
+  };
+  const std::string symbols = absl::StrJoin(
+      step.symbols, ", ",
+      [&](std::string* text, int32_t symbol) { *text += variant.symbols[symbol].name; });
+  switch (step.kind) {
+    case plan::Step::Kind::kLaunch:
+      return step.first == step.end
+                 ? "nothing"
+                 : absl::StrCat("launch ", RangeText({.min = step.first, .max = step.end - 1}));
+    case plan::Step::Kind::kRead:
+      return absl::StrCat("wait, and read ", symbols);
+    case plan::Step::Kind::kAssign:
+      return absl::StrCat(symbols, " = ",
+                          absl::StrJoin(step.entries, ", ", [&](std::string* text, int32_t entry) {
+                            *text += formula(entry);
+                          }));
+    case plan::Step::Kind::kCheck:
+      return absl::StrCat("check ", Counted(step.conditions.size(), "condition"));
+    case plan::Step::Kind::kJump:
+      break;
+  }
+  return absl::StrCat(
+      "go to ", step.first,
+      step.unless == plan::kFixed ? "" : absl::StrCat(" unless ", formula(step.unless), " > 0"));
+}
+
+void AddSizes(const plan::Variant& function, Rows& facts) {
+  for (const plan::Symbol& symbol : function.symbols) {
+    facts.push_back({symbol.is_computed() ? "computed" : "dim",
+                     absl::StrCat(symbol.name, "=", symbol.min, "..", symbol.max)});
+  }
+  for (const plan::Condition& condition : function.conditions) {
+    facts.push_back({"condition", condition.rule});
+  }
+}
+
+std::string FunctionText(const plan::Variant& function) {
+  Rows ports;
+  AddPorts("input", InfoOf(function, function.inputs), ports);
+  AddPorts("output", InfoOf(function, function.outputs), ports);
+  for (const plan::State& state : function.states) {
+    AddPorts("state", InfoOf(function, {&state.input, 1}), ports);
+  }
+  Rows steps;
+  for (const plan::Step& step : function.steps) {
+    steps.push_back({absl::StrCat(steps.size()), StepText(function, step)});
+  }
+  return absl::StrCat(Table("llll", ports), DispatchesText(function),
+                      steps.empty() ? "" : "Steps\n", Table("rl", steps));
+}
+
 std::string VariantText(const plan::Variant& variant, int number) {
   if (variant.foreign) {
     return absl::StrCat("Variant ", number, ", on ", variant.device, ", ", plan::LackText(variant),
@@ -102,18 +161,18 @@ std::string VariantText(const plan::Variant& variant, int number) {
       {"batch", variant.max_batch > 0 ? absl::StrCat("1 to ", variant.max_batch) : "fixed"},
   };
   if (!variant.symbols.empty()) facts.pop_back();
-  for (const plan::Symbol& symbol : variant.symbols) {
-    facts.push_back({"dim", absl::StrCat(symbol.name, "=", symbol.min, "..", symbol.max)});
+  for (const std::string& note : variant.notes) facts.push_back({"note", note});
+  if (!variant.function.empty()) facts.push_back({"function", variant.function});
+  AddSizes(variant, facts);
+  std::string text = absl::StrCat("Variant ", number, ": ", ApiWord(variant.api), ", ",
+                                  variant.allows_precision_loss ? "fp16" : "fp32", "\n",
+                                  Table("ll", facts), FunctionText(variant));
+  for (const plan::Variant& function : variant.functions) {
+    facts = {{"function", function.function}};
+    AddSizes(function, facts);
+    absl::StrAppend(&text, Table("ll", facts), FunctionText(function));
   }
-  for (const plan::Condition& condition : variant.conditions) {
-    facts.push_back({"condition", condition.rule});
-  }
-  Rows ports;
-  AddPorts("input", InfoOf(variant, variant.inputs), ports);
-  AddPorts("output", InfoOf(variant, variant.outputs), ports);
-  return absl::StrCat("Variant ", number, ": ", ApiWord(variant.api), ", ",
-                      variant.allows_precision_loss ? "fp16" : "fp32", "\n", Table("ll", facts),
-                      Table("llll", ports), DispatchesText(variant));
+  return text;
 }
 
 std::string SourceName(GpuApi api, int program) {
@@ -139,12 +198,16 @@ Findings InspectCompiled(const Arguments& arguments, const Subject& subject) {
     const plan::Variant& variant = subject.variants[number];
     absl::StrAppend(&findings.text, VariantText(variant, number));
     if (arguments.kernels_folder.empty()) continue;
-    for (int program = 0; program < variant.programs.size(); ++program) {
-      findings.files.push_back({.path = absl::StrCat(arguments.kernels_folder, "/variant_", number,
-                                                     "_", SourceName(variant.api, program)),
-                                .content = variant.programs[program].source});
+    int written = 0;
+    for (const plan::Variant* function : plan::FunctionsOf(variant)) {
+      for (const plan::Program& program : function->programs) {
+        findings.files.push_back(
+            {.path = absl::StrCat(arguments.kernels_folder, "/variant_", number, "_",
+                                  SourceName(variant.api, written++)),
+             .content = program.source});
+      }
     }
-    absl::StrAppend(&findings.text, "Wrote ", Counted(variant.programs.size(), "program"), " to ",
+    absl::StrAppend(&findings.text, "Wrote ", Counted(written, "program"), " to ",
                     arguments.kernels_folder, "\n");
   }
   if (!arguments.graph.empty()) AddDrawing(arguments.graph, subject.variants, findings);
@@ -219,16 +282,29 @@ absl::Status AddPlan(const Arguments& arguments, const Subject& subject, Finding
 
 absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject& subject) {
   ModelReport report = {.inputs = subject.inputs};
+  ASSIGN_OR_RETURN(report.functions, ListFunctions(subject.model));
+  ASSIGN_OR_RETURN(report.notes,
+                   ReadNotes(subject.model, {.function = subject.options.function,
+                                             .keeps_variables = subject.options.keep_variables}));
   Rows ports;
+  if (report.functions.size() > 1) {
+    const std::string& chosen =
+        subject.options.function.empty() ? report.functions[0] : subject.options.function;
+    ports.push_back(
+        {"function", chosen,
+         absl::StrCat("of ", absl::StrJoin(report.functions, ", "), "; see --function")});
+  }
   Rows operators;
   std::string closing = "For memory and what is fused, compile it and inspect the .ingot file.\n";
   if (const absl::StatusOr<Graph> graph = ImportGraph(subject); graph.ok()) {
-    report.outputs = InfoOf(*graph, graph->outputs);
+    report.outputs = InfoOf(*graph, OutputsOf(*graph));
+    report.state = InfoOf(*graph, absl::MakeConstSpan(graph->inputs).last(graph->states.size()));
     for (const Origin& origin : graph->origins) {
       if (IsOperator(origin)) ++report.operator_counts[origin.kind];
     }
-    AddPorts("input", InfoOf(*graph, graph->inputs), ports);
+    AddPorts("input", InfoOf(*graph, InputsOf(*graph)), ports);
     AddPorts("output", report.outputs, ports);
+    AddPorts("state", report.state, ports);
     for (const auto& [kind, count] : report.operator_counts) {
       operators.push_back({absl::StrCat(count), kind});
     }
@@ -251,6 +327,8 @@ absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject&
       .text = absl::StrCat("Signature\n", Table("llll", ports),
                            operators.empty() ? "" : "Operators\n", Table("rl", operators)),
       .json = Json(report)};
+  for (const std::string& note : report.notes)
+    absl::StrAppend(&findings.text, "Note: ", note, "\n");
   if (arguments.kernels_folder.empty() && arguments.graph.empty() &&
       arguments.passes_folder.empty()) {
     findings.text += closing;

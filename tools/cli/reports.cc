@@ -44,6 +44,8 @@ Value PortValue(const TensorInfo& port) {
                  {"type", std::string(NameOf(port.type.scalar))},
                  {"shape", port.type.shape}};
   for (const AxisInfo& axis : port.axes) value["axes"].push_back(RangeValue(axis.name, axis.range));
+  if (!port.alias.empty()) value["alias"] = port.alias;
+  if (port.has_computed_shape) value["computed"] = true;
   if (port.quantization.scale != 0) {
     value["scale"] = port.quantization.scale;
     value["zero_point"] = port.quantization.zero_point;
@@ -79,7 +81,18 @@ Value DeviceValue(const DeviceList::Entry& device) {
           {"memory_bytes", info.memory_bytes}};
 }
 
+Value FunctionValue(const plan::Variant& function) {
+  return {{"name", function.function},
+          {"inputs", ArrayOf(InfoOf(function, function.inputs), PortValue)},
+          {"outputs", ArrayOf(InfoOf(function, function.outputs), PortValue)}};
+}
+
 Value VariantValue(const plan::Variant& variant) {
+  Value functions = Value::array();
+  if (!plan::FunctionNames(variant).empty()) {
+    for (const plan::Variant* each : plan::FunctionsOf(variant))
+      functions.push_back(FunctionValue(*each));
+  }
   return {{"api", ApiWord(variant.api)},
           {"device", variant.device},
           {"platform", variant.platform},
@@ -91,6 +104,9 @@ Value VariantValue(const plan::Variant& variant) {
           {"max_batch", variant.max_batch},
           {"inputs", ArrayOf(InfoOf(variant, variant.inputs), PortValue)},
           {"outputs", ArrayOf(InfoOf(variant, variant.outputs), PortValue)},
+          {"state", ArrayOf(plan::StateOf(variant), PortValue)},
+          {"functions", functions},
+          {"notes", variant.notes},
           {"dims", ArrayOf(variant.symbols,
                            [](const plan::Symbol& symbol) {
                              return RangeValue(symbol.name, {.min = symbol.min, .max = symbol.max});
@@ -114,14 +130,6 @@ Value ObjectValue(const GeneratedKernel::Object& object) {
                  {"bytes", object.bytes}};
   if (object.texture_size[0] > 0) value["texture_size"] = object.texture_size;
   return value;
-}
-
-int64_t MemoryBytes(const plan::Variant& variant, bool of_weights) {
-  int64_t bytes = 0;
-  for (const plan::Memory& memory : variant.memories) {
-    if (memory.is_shared() == of_weights) bytes += memory.size();
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -159,9 +167,20 @@ const char* CacheWord(LoadOutcome outcome) {
 
 const char* ApiWord(GpuApi api) { return RowOf(api).words.selector; }
 
-int64_t WeightBytes(const plan::Variant& variant) { return MemoryBytes(variant, true); }
-
-int64_t ActivationBytes(const plan::Variant& variant) { return MemoryBytes(variant, false); }
+int64_t ActivationBytes(const plan::Variant& variant) {
+  int64_t bytes = 0;
+  for (const TensorInfo& state : plan::StateOf(variant)) bytes += 2 * state.type.bytes();
+  for (const plan::Variant* function : plan::FunctionsOf(variant)) {
+    for (const plan::Memory& memory : function->memories) {
+      if (!memory.is_shared()) bytes += memory.size();
+    }
+    for (const plan::State& state : function->states) {
+      bytes -= function->memories[state.input.memory].size() +
+               function->memories[state.output.memory].size();
+    }
+  }
+  return bytes;
+}
 
 bool HasNativeCode(const plan::Variant& variant) {
   return std::none_of(variant.programs.begin(), variant.programs.end(),
@@ -207,6 +226,9 @@ std::string Json(const RunReport& report) {
 std::string Json(const ModelReport& report) {
   return OneLine({{"inputs", ArrayOf(report.inputs, DeclaredValue)},
                   {"outputs", ArrayOf(report.outputs, PortValue)},
+                  {"state", ArrayOf(report.state, PortValue)},
+                  {"functions", report.functions},
+                  {"notes", report.notes},
                   {"operators", report.operator_counts}}) +
          "\n";
 }

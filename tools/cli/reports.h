@@ -41,6 +41,10 @@ struct ModelReport {
   // Both are empty while an input has open dimensions.
   std::vector<TensorInfo> outputs;
   std::map<std::string, int> operator_counts;
+
+  std::vector<TensorInfo> state;
+  std::vector<std::string> functions;
+  std::vector<std::string> notes;
 };
 
 // Collects kernels for kernels.json.
@@ -56,8 +60,7 @@ class KernelList {
 const char* CacheWord(LoadOutcome outcome);  // "hit", "rebuilt", "miss" or "off".
 const char* ApiWord(GpuApi api);             // "cl" or "gl".
 
-// A variant's read-only memory, and what a session needs for a batch of one.
-int64_t WeightBytes(const plan::Variant& variant);
+// What a session needs for a batch of one, once it has run every function.
 int64_t ActivationBytes(const plan::Variant& variant);
 bool HasNativeCode(const plan::Variant& variant);
 

@@ -78,8 +78,8 @@ absl::StatusOr<Started> StartInterpreter(const Subject& subject, std::vector<Ten
   Started started = {.report = {.device = "reference interpreter"}};
   ASSIGN_OR_RETURN(started.outputs, InterpretBatch(graph, max_batch, inputs));
   started.report.ready_ms = watch.milliseconds();
-  started.report.inputs = AsTheyAre(InfoOf(graph, graph.inputs), inputs);
-  started.report.outputs = AsTheyAre(InfoOf(graph, graph.outputs), started.outputs);
+  started.report.inputs = AsTheyAre(InfoOf(graph, InputsOf(graph)), inputs);
+  started.report.outputs = AsTheyAre(InfoOf(graph, OutputsOf(graph)), started.outputs);
   started.repeat = [graph = std::move(graph), max_batch, inputs = std::move(inputs)] {
     return InterpretBatch(graph, max_batch, inputs).status();
   };
@@ -119,9 +119,19 @@ absl::StatusOr<Started> StartDevice(const Arguments& arguments, const Subject& s
   if (report.load.outcome == LoadOutcome::kCompiled && subject.options.cache.enabled) {
     PrintMessage(absl::StrCat("note: ", report.load.reason));
   }
+  PrintNotes(model);
+  // State that grows would fill up, and no longer suit the inputs. So each run is a first one.
+  const bool restarts = std::ranges::any_of(
+      model.state(), [](const TensorInfo& state) { return !state.axes.empty(); });
+  if (restarts) session->Reset();
+  const auto repeat = [session, restarts] {
+    absl::Status status = session->Execute();
+    if (restarts) session->Reset();
+    return status;
+  };
   return Started{.report = std::move(report),
                  .outputs = std::move(outputs),
-                 .repeat = [session] { return session->Execute(); },
+                 .repeat = repeat,
                  .session = session,
                  .ranges_advice = subject.ranges_advice};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,12 +19,15 @@
 #include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/functions.h"
 #include "gpu/common/import/import.h"
+#include "gpu/common/import/port_names.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/tensor.h"
 #include "serialization/plan.h"
 #include "serialization/plan_file.h"
 #include "serialization/run_sizes.h"
+#include "serialization/signature.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
 #include "tools/cli/npy.h"
@@ -33,20 +37,28 @@
 namespace ingot::cli {
 namespace {
 
-// Fails where this release can read none of them.
-absl::StatusOr<std::vector<DeclaredPort>> InputsOfAll(const std::vector<plan::Variant>& variants) {
-  const auto first = std::find_if(variants.begin(), variants.end(),
-                                  [](const plan::Variant& variant) { return !variant.foreign; });
-  if (first == variants.end()) {
-    return absl::UnimplementedError(absl::StrCat("the file ", plan::LackText(variants[0]),
-                                                 ". Upgrade Ingot, or compile the model again"));
+// Of the variants that this release can read. Fails where there are none.
+absl::StatusOr<std::vector<const plan::Variant*>> ChosenFunctions(const Subject& subject) {
+  std::vector<const plan::Variant*> functions;
+  for (const plan::Variant& variant : subject.variants) {
+    if (variant.foreign) continue;
+    ASSIGN_OR_RETURN(const int number,
+                     plan::FindFunction(plan::FunctionNames(variant), subject.options.function));
+    functions.push_back(plan::FunctionsOf(variant)[number]);
   }
+  if (!functions.empty()) return functions;
+  return absl::UnimplementedError(absl::StrCat("the file ", plan::LackText(subject.variants[0]),
+                                               ". Upgrade Ingot, or compile the model again"));
+}
+
+std::vector<DeclaredPort> InputsOfAll(const std::vector<const plan::Variant*>& variants) {
   std::vector<DeclaredPort> inputs;
-  for (const plan::Port& port : first->inputs) {
-    inputs.push_back({.name = port.name, .scalar = port.type.scalar});
+  for (const plan::Port& port : variants[0]->inputs) {
+    inputs.push_back({.name = port.name, .scalar = port.type.scalar, .alias = port.alias});
     for (const int64_t size : port.type.shape) inputs.back().dimensions.push_back({.size = size});
   }
-  for (const plan::Variant& variant : variants) {
+  for (const plan::Variant* each : variants) {
+    const plan::Variant& variant = *each;
     for (int index = 0; index < std::min(inputs.size(), variant.inputs.size()); ++index) {
       const std::vector<SizeRange> ranges = plan::RangesOf(variant, variant.inputs[index]);
       std::vector<Dimension>& dimensions = inputs[index].dimensions;
@@ -70,30 +82,60 @@ absl::Status ReadDeclaredPorts(const ImportOptions& options, Subject& subject) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<DeclaredPort>> InputsOfOtherFunctions(const Subject& subject) {
+  std::vector<DeclaredPort> inputs;
+  if (!subject.options.function.empty()) return inputs;
+  ASSIGN_OR_RETURN(const std::vector<std::string> functions, ListFunctions(subject.model));
+  for (size_t index = 1; index < functions.size(); ++index) {
+    ASSIGN_OR_RETURN(const DeclaredPorts ports,
+                     ReadPorts(subject.model, {.function = functions[index]}));
+    inputs.insert(inputs.end(), ports.inputs.begin(), ports.inputs.end());
+  }
+  return inputs;
+}
+
+// Replaces the aliases of the `inputs`. A name may also be one of the `others`.
+template <typename Value>
+absl::Status UseNames(const std::vector<DeclaredPort>& inputs,
+                      const std::vector<DeclaredPort>& others,
+                      std::map<std::string, Value>& shapes) {
+  for (auto& [name, shape] : std::exchange(shapes, {})) {
+    const DeclaredPort* input = FindPort(inputs, name);
+    if (const bool is_other = FindPort(others, name) != nullptr; is_other || input != nullptr) {
+      shapes[is_other ? name : input->name] = std::move(shape);
+      continue;
+    }
+    const std::string names = absl::StrJoin(
+        inputs, "\", \"", [](std::string* text, const DeclaredPort& port) { *text += port.name; });
+    return absl::InvalidArgumentError(
+        absl::StrCat("--shape names \"", name, "\", but the inputs are \"", names, "\""));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ReadSignature(Command command, Subject& subject) {
+  std::vector<DeclaredPort> others;  // What --shape may name too.
   if (plan::IsPlanFile(subject.model.bytes.span())) {
     // Loading checks the blobs that it needs.
     const auto parse = command == Command::kInspect ? plan::Parse : plan::ParseLazily;
     ASSIGN_OR_RETURN(subject.variants, parse(subject.model.bytes));
-    ASSIGN_OR_RETURN(subject.inputs, InputsOfAll(subject.variants));
+    ASSIGN_OR_RETURN(const std::vector<const plan::Variant*> functions, ChosenFunctions(subject));
+    subject.inputs = InputsOfAll(functions);
     subject.options.dims.clear();
     subject.options.input_ranges.clear();
-  } else {
-    RETURN_IF_ERROR(ReadDeclaredPorts({}, subject));
-  }
-  std::vector<std::string> names;
-  for (const DeclaredPort& input : subject.inputs) names.push_back(input.name);
-  std::vector<std::string> given;
-  for (const auto& [name, shape] : subject.options.input_shapes) given.push_back(name);
-  for (const auto& [name, ranges] : subject.options.input_ranges) given.push_back(name);
-  for (const std::string& name : given) {
-    if (std::find(names.begin(), names.end(), name) == names.end()) {
-      return absl::InvalidArgumentError(absl::StrCat("--shape names \"", name,
-                                                     "\", but the inputs are \"",
-                                                     absl::StrJoin(names, "\", \""), "\""));
+    for (const plan::Variant* function : plan::FunctionsOf(*functions[0])) {
+      for (const plan::State& state : function->states)
+        others.push_back({.name = state.name, .alias = state.input.alias});
+      if (function == functions[0]) continue;
+      for (const plan::Port& port : function->inputs)
+        others.push_back({.name = port.name, .alias = port.alias});
     }
+  } else {
+    RETURN_IF_ERROR(ReadDeclaredPorts({.function = subject.options.function}, subject));
+    ASSIGN_OR_RETURN(others, InputsOfOtherFunctions(subject));
   }
-  return absl::OkStatus();
+  RETURN_IF_ERROR(UseNames(subject.inputs, others, subject.options.input_shapes));
+  return UseNames(subject.inputs, others, subject.options.input_ranges);
 }
 
 absl::StatusOr<ConstantInput> ReadConstant(const std::string& text, const DeclaredPort& input) {
@@ -110,17 +152,24 @@ absl::StatusOr<ConstantInput> ReadConstant(const std::string& text, const Declar
   return ConstantInput{.type = array.type(), .bytes = {bytes.begin(), bytes.end()}};
 }
 
-// Leaves the subject the ports that --constant and --keep-output do not remove.
+// Leaves the subject the ports that --constant, --keep-output and --state do not remove.
 absl::Status RemovePorts(const Arguments& arguments, Subject& subject) {
-  if (arguments.constants.empty() && subject.options.outputs.empty()) return absl::OkStatus();
-  ImportOptions names = {.outputs = subject.options.outputs};
-  for (const auto& [name, text] : arguments.constants) names.constants[name] = {};
-  for (const DeclaredPort& input : subject.inputs) {
-    if (!arguments.constants.contains(input.name)) continue;
-    ASSIGN_OR_RETURN(subject.options.constants[input.name],
-                     ReadConstant(arguments.constants.at(input.name), input));
+  const CompileOptions& options = subject.options;
+  if (arguments.constants.empty() && options.outputs.empty() && options.state.empty())
+    return absl::OkStatus();
+  ImportOptions names = {
+      .outputs = options.outputs, .function = options.function, .state = options.state};
+  ASSIGN_OR_RETURN(const std::vector<DeclaredPort> others, InputsOfOtherFunctions(subject));
+  for (const auto& [name, text] : arguments.constants) {
+    names.constants[name] = {};
+    const DeclaredPort* input = FindPort(subject.inputs, name);
+    if (input == nullptr) input = FindPort(others, name);
+    if (input == nullptr) continue;
+    ASSIGN_OR_RETURN(subject.options.constants[name], ReadConstant(text, *input));
   }
-  return subject.Blame(ReadDeclaredPorts(names, subject));
+  ASSIGN_OR_RETURN(const std::vector<ImportOptions> each,
+                   InFile(subject.path, OptionsOfFunctions(subject.model, names)));
+  return subject.Blame(ReadDeclaredPorts(each[0], subject));
 }
 
 // A slip in a call must not cost a file that the same call reads.
@@ -194,7 +243,12 @@ absl::StatusOr<Model> LoadSubject(const Device& device, const Subject& subject) 
   if (!subject.is_compiled()) return CompileOrLoad(device, subject.path, subject.options);
   LoadOptions options = {.input_shapes = subject.options.input_shapes};
   if (subject.names_precision) options.precision = subject.options.precision;
-  return Load(device, subject.path, options);
+  ASSIGN_OR_RETURN(const Model model, Load(device, subject.path, options));
+  return model.Function(subject.options.function);
+}
+
+void PrintNotes(const Model& model) {
+  for (const std::string& note : model.report().notes) PrintMessage(absl::StrCat("note: ", note));
 }
 
 }  // namespace ingot::cli

@@ -43,8 +43,10 @@ absl::StatusOr<Graph> ImportGraph(const Subject& subject);
 
 absl::StatusOr<Device> OpenChosenDevice(const Arguments& arguments);
 
-// Loads an .ingot file, or compiles a model through the cache.
+// Loads an .ingot file, or compiles a model through the cache. It has the ports of --function.
 absl::StatusOr<Model> LoadSubject(const Device& device, const Subject& subject);
+
+void PrintNotes(const Model& model);
 
 }  // namespace ingot::cli
 

@@ -69,15 +69,18 @@ static void TestLayouts(void) {
   CHECK(sizeof(IngotShape) == 16 && sizeof(IngotSizeRange) == 16 && sizeof(IngotNamedRange) == 24);
   CHECK(sizeof(IngotInputRanges) == 24 && sizeof(IngotConstant) == 48);
   CHECK_ENDS(IngotDeviceInfo, memory_bytes, 56);
-  CHECK_ENDS(IngotModelInfo, weight_bytes, 56);
+  CHECK(offsetof(IngotModelInfo, weight_bytes) == 48);
+  CHECK_ENDS(IngotModelInfo, note_count, 96);
   CHECK(offsetof(IngotTensorInfo, bytes) == 56);
-  CHECK_ENDS(IngotTensorInfo, axes, 72);
+  CHECK(offsetof(IngotTensorInfo, axes) == 64);
+  CHECK_ENDS(IngotTensorInfo, alias, 88);
   CHECK_ENDS(IngotDispatchProfile, bytes_moved, 56);
   CHECK_ENDS(IngotLoadOptions, input_shape_count, 32);
   CHECK_ENDS(IngotTensorFormat, row_bytes, 72);
   CHECK(offsetof(IngotCompileOptions, context) == 128);
   CHECK(offsetof(IngotCompileOptions, should_stop) == 136);
-  CHECK_ENDS(IngotCompileOptions, output_count, 208);
+  CHECK(offsetof(IngotCompileOptions, output_count) == 200);
+  CHECK_ENDS(IngotCompileOptions, max_computed_size, 248);
 }
 
 static void CountDevice(void* count, const char* selector, const IngotDeviceInfo* info) {
@@ -270,11 +273,12 @@ static void TestConstantsAndOutputs(const IngotDevice* device, const IngotModel*
   CHECK_FAILS(ingot_compile(device, kModel, &options, &model), INGOT_INVALID_ARGUMENT, "absent");
 }
 
+// In ONNX: y = Neg(x), where x is float32 [n].
+static const char kNegation[] =
+    "\x08\x08\x42\x02\x10\x0d\x3a\x24\x0a\x0b\x0a\x01x\x12\x01y\x22\x03Neg"
+    "\x5a\x10\x0a\x01x\x12\x0b\x0a\x09\x08\x01\x12\x05\x0a\x03\x12\x01n\x62\x03\x0a\x01y";
+
 static void TestSizesThatVary(const IngotDevice* device) {
-  // In ONNX: y = Neg(x), where x is float32 [n].
-  static const char kNegation[] =
-      "\x08\x08\x42\x02\x10\x0d\x3a\x24\x0a\x0b\x0a\x01x\x12\x01y\x22\x03Neg"
-      "\x5a\x10\x0a\x01x\x12\x0b\x0a\x09\x08\x01\x12\x05\x0a\x03\x12\x01n\x62\x03\x0a\x01y";
   const IngotCompileOptions by_symbol = {.struct_size = sizeof(by_symbol),
                                          .no_cache = true,
                                          .dims = &(IngotNamedRange){"n", {2, 9}},
@@ -307,6 +311,47 @@ static void TestSizesThatVary(const IngotDevice* device) {
     ingot_session_free(session);
     ingot_model_free(model);
   }
+}
+
+static void TestState(const IngotDevice* device) {
+  const IngotCompileOptions options = {.struct_size = sizeof(options),
+                                       .no_cache = true,
+                                       .dims = &(IngotNamedRange){"n", {2, 9}},
+                                       .dim_count = 1,
+                                       .state = &(IngotStatePair){"y", "x"},
+                                       .state_count = 1};
+  IngotModel* model;
+  IngotSession* session;
+  IngotShape shape;
+  float x[3] = {1, 2, 3};
+  CHECK_OK(ingot_compile_from_memory(device, kNegation, sizeof(kNegation) - 1, &options, &model));
+  CHECK(ingot_model_info(model)->input_count == 0 && ingot_model_info(model)->state_count == 1);
+  CHECK(strcmp(ingot_model_state(model, 0)->name, "x") == 0 && !ingot_model_state(model, 1));
+  CHECK_OK(ingot_new_session(model, &session));
+  CHECK_OK(ingot_session_write_state(session, "x", (IngotShape){(const int64_t[]){3}, 1},
+                                     (IngotInput){x, sizeof(x)}));
+  CHECK_OK(ingot_session_run(session, NULL, 0, NULL, 0));
+  CHECK_OK(ingot_session_read_state(session, "x", (IngotOutput){x, sizeof(x)}));
+  CHECK(x[0] == -1 && x[2] == -3);
+  ingot_session_reset(session);
+  CHECK_OK(ingot_session_state_shape(session, 0, &shape));
+  CHECK(shape.rank == 1 && shape.sizes[0] == 2);
+  CHECK_FAILS(ingot_session_read_state(session, "x", (IngotOutput){NULL, 8}),
+              INGOT_INVALID_ARGUMENT, "null pointer");
+  CHECK_FAILS(ingot_session_set_function(session, "f"), INGOT_INVALID_ARGUMENT, "no function");
+  ingot_session_free(session);
+  ingot_model_free(model);
+}
+
+static void TestFunctions(const IngotModel* model) {
+  const IngotModelInfo* info = ingot_model_info(model);
+  IngotModel* function;
+  CHECK(info->function_count == 1 && info->note_count == 0);
+  CHECK_OK(ingot_model_function(model, info->functions[0], &function));
+  CHECK(strlen(ingot_model_input(function, 0)->alias) > 0);
+  CheckRuns(function, 1);
+  ingot_model_free(function);
+  CHECK_FAILS(ingot_model_function(model, "f", &function), INGOT_INVALID_ARGUMENT, "no function");
 }
 
 static void TestOtherHeaders(const IngotDevice* device) {
@@ -367,6 +412,8 @@ int main(void) {
   TestConversion(device);
   TestConstantsAndOutputs(device, model);
   TestSizesThatVary(device);
+  TestState(device);
+  TestFunctions(model);
   TestOtherHeaders(device);
   TestNulls(device);
 

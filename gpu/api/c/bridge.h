@@ -35,10 +35,13 @@ struct IngotModel {
   explicit IngotModel(ingot::Model model);
 
   ingot::Model value;
+  std::vector<const char*> functions;
+  std::vector<const char*> notes;
   IngotModelInfo info;
   std::vector<std::vector<IngotNamedRange>> axes;  // Of the tensors that have any.
   std::vector<IngotTensorInfo> inputs;
   std::vector<IngotTensorInfo> outputs;
+  std::vector<IngotTensorInfo> state;
 };
 
 struct IngotSession {

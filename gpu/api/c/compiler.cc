@@ -90,6 +90,14 @@ absl::Status ReadPorts(const IngotCompileOptions& known, CompileOptions& options
     INGOT_REQUIRE(output);
     options.outputs.emplace_back(output);
   }
+  ASSIGN_OR_RETURN(const auto state, SpanOf(known.state, known.state_count, "state"));
+  for (const IngotStatePair& pair : state) {
+    INGOT_REQUIRE(pair.output);
+    INGOT_REQUIRE(pair.input);
+    options.state[pair.output] = pair.input;
+  }
+  options.keep_variables = known.keep_variables;
+  options.function = TextOf(known.function);
   return absl::OkStatus();
 }
 
@@ -109,6 +117,7 @@ absl::StatusOr<CompileOptions> CompileOptionsOf(const IngotCompileOptions* given
   ASSIGN_OR_RETURN(options.output_formats,
                    FormatsOf(known.output_formats, known.output_format_count, "output_formats"));
   options.max_batch = known.max_batch;
+  options.max_computed_size = known.max_computed_size;
   options.fuse = !known.no_fuse;
   options.fuse_into_reads = !known.no_fuse_into_reads;
   options.chain = !known.no_chain;

@@ -43,7 +43,14 @@ IngotDeviceInfo Describe(const DeviceInfo& info) {
           .memory_bytes = info.memory_bytes};
 }
 
-IngotModelInfo Describe(const Model& model) {
+std::vector<const char*> Describe(absl::Span<const std::string> texts) {
+  std::vector<const char*> pointers;
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
+IngotModelInfo Describe(const Model& model, const std::vector<const char*>& functions,
+                        const std::vector<const char*>& notes) {
   const LoadReport& report = model.report();
   return {.struct_size = sizeof(IngotModelInfo),
           .input_count = model.inputs().size(),
@@ -53,7 +60,12 @@ IngotModelInfo Describe(const Model& model) {
           .max_batch = model.max_batch(),
           .dispatches = report.dispatches,
           .is_tuned = report.is_tuned,
-          .weight_bytes = report.weight_bytes};
+          .weight_bytes = report.weight_bytes,
+          .state_count = model.state().size(),
+          .functions = functions.data(),
+          .function_count = functions.size(),
+          .notes = notes.data(),
+          .note_count = notes.size()};
 }
 
 std::vector<IngotTensorInfo> Describe(absl::Span<const TensorInfo> tensors,
@@ -69,7 +81,9 @@ std::vector<IngotTensorInfo> Describe(absl::Span<const TensorInfo> tensors,
                      .zero_point = tensor.quantization.zero_point,
                      .texture_width = tensor.texture_width,
                      .texture_height = tensor.texture_height,
-                     .bytes = static_cast<size_t>(tensor.type.bytes())});
+                     .bytes = static_cast<size_t>(tensor.type.bytes()),
+                     .has_computed_shape = tensor.has_computed_shape,
+                     .alias = tensor.alias.c_str()});
     if (tensor.axes.empty()) continue;
     std::vector<IngotNamedRange>& axes = all_axes.emplace_back();
     for (const AxisInfo& axis : tensor.axes) {
@@ -158,9 +172,12 @@ IngotDevice::IngotDevice(ingot::Device device)
 
 IngotModel::IngotModel(ingot::Model model)
     : value(std::move(model)),
-      info(Describe(value)),
+      functions(Describe(value.functions())),
+      notes(Describe(value.report().notes)),
+      info(Describe(value, functions, notes)),
       inputs(Describe(value.inputs(), axes)),
-      outputs(Describe(value.outputs(), axes)) {}
+      outputs(Describe(value.outputs(), axes)),
+      state(Describe(value.state(), axes)) {}
 
 const char* ingot_version() { return INGOT_VERSION; }
 
@@ -237,6 +254,18 @@ const IngotTensorInfo* ingot_model_output(const IngotModel* model, size_t index)
   return model != nullptr && index < model->outputs.size() ? &model->outputs[index] : nullptr;
 }
 
+const IngotTensorInfo* ingot_model_state(const IngotModel* model, size_t index) {
+  return model != nullptr && index < model->state.size() ? &model->state[index] : nullptr;
+}
+
+IngotError* ingot_model_function(const IngotModel* model, const char* name, IngotModel** function) {
+  return Make(function, [&]() -> absl::StatusOr<ingot::Model> {
+    INGOT_REQUIRE(model);
+    INGOT_REQUIRE(name);
+    return model->value.Function(name);
+  });
+}
+
 IngotError* ingot_model_save(const IngotModel* model, const char* path) {
   return Call([&] {
     INGOT_REQUIRE(model);
@@ -270,6 +299,14 @@ IngotError* ingot_new_session(const IngotModel* model, IngotSession** session) {
   return Make(session, [&]() -> absl::StatusOr<ingot::Session> {
     INGOT_REQUIRE(model);
     return model->value.NewSession();
+  });
+}
+
+IngotError* ingot_session_set_function(IngotSession* session, const char* name) {
+  return Call([&] {
+    INGOT_REQUIRE(session);
+    INGOT_REQUIRE(name);
+    return session->value.SetFunction(name);
   });
 }
 
@@ -339,8 +376,7 @@ IngotError* ingot_session_profile(IngotSession* session,
     INGOT_REQUIRE(on_dispatch);
     ASSIGN_OR_RETURN(const auto dispatches, session->value.Profile());
     for (const ingot::DispatchProfile& dispatch : dispatches) {
-      std::vector<const char*> operators;
-      for (const std::string& name : dispatch.operators) operators.push_back(name.c_str());
+      const std::vector<const char*> operators = Describe(dispatch.operators);
       const IngotDispatchProfile profile = {.struct_size = sizeof(profile),
                                             .kernel = dispatch.kernel.c_str(),
                                             .operators = operators.data(),
@@ -351,6 +387,33 @@ IngotError* ingot_session_profile(IngotSession* session,
       on_dispatch(context, &profile);
     }
     return absl::OkStatus();
+  });
+}
+
+void ingot_session_reset(IngotSession* session) {
+  if (session != nullptr) session->value.Reset();
+}
+
+IngotError* ingot_session_state_shape(const IngotSession* session, size_t index,
+                                      IngotShape* shape) {
+  return ingot::c::GiveShape(session, &ingot::Session::state_shapes, index, shape);
+}
+
+IngotError* ingot_session_read_state(IngotSession* session, const char* name, IngotOutput values) {
+  return Call([&] {
+    INGOT_REQUIRE(session);
+    INGOT_REQUIRE(name);
+    return session->value.ReadState(name, {values.data, values.bytes});
+  });
+}
+
+IngotError* ingot_session_write_state(IngotSession* session, const char* name, IngotShape shape,
+                                      IngotInput values) {
+  return Call([&]() -> absl::Status {
+    INGOT_REQUIRE(session);
+    INGOT_REQUIRE(name);
+    ASSIGN_OR_RETURN(const ingot::Shape known, ingot::c::ShapeOf(shape.sizes, shape.rank));
+    return session->value.WriteState(name, known, {values.data, values.bytes});
   });
 }
 

@@ -31,7 +31,7 @@ struct ApiAccess {
 
   static Model WithOutcome(const Model& model, LoadOutcome outcome, std::string reason);
 
-  static const plan::Variant& VariantOf(const Model& model);
+  static const plan::Variant& VariantOf(const Model& model);  // Of its function.
   // The variant in use, with native code.
   static absl::StatusOr<plan::Variant> Export(const Model& model);
 };

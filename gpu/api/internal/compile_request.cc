@@ -15,6 +15,7 @@
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/compiler/compile.h"
+#include "gpu/common/compiler/functions.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/tensor.h"
 #include "gpu/common/ir/type_check.h"
@@ -211,10 +212,11 @@ bool CompileRequest::Made(const plan::Variant& variant) const {
 
 absl::StatusOr<plan::Variant> CompileRequest::Run(compiler::Target target) const {
   ASSIGN_OR_RETURN(const ImportOptions import_options, InFile(path_, ImportOptionsOf(options_)));
-  ASSIGN_OR_RETURN(plan::Variant variant,
-                   InFile(path_, compiler::Compile(model_, import_options,
-                                                   Completed(std::move(target), gpu_, options_),
-                                                   Resolve(options_, gpu_))));
+  ASSIGN_OR_RETURN(
+      plan::Variant variant,
+      InFile(path_, compiler::CompileFunctions(model_, import_options,
+                                               Completed(std::move(target), gpu_, options_),
+                                               Resolve(options_, gpu_))));
   variant.model = model_digest_;
   variant.compiler = kCompilerVersion;
   return variant;

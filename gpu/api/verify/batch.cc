@@ -94,10 +94,11 @@ absl::StatusOr<std::vector<Tensor>> RunSession(const Model& model, Session& sess
 absl::StatusOr<std::vector<Tensor>> InterpretBatch(const Graph& graph, int max_batch,
                                                    absl::Span<const Tensor> inputs) {
   ASSIGN_OR_RETURN(const int rows, CountRows(graph, max_batch, inputs));
-  Buffers buffers(graph.outputs.size());
-  std::vector<TensorType> types(graph.outputs.size());
+  Buffers buffers(OutputsOf(graph).size());
+  std::vector<TensorType> types(buffers.size());
   for (int row = 0; row < rows; ++row) {
-    ASSIGN_OR_RETURN(const std::vector<Tensor> results, Interpret(graph, RowOf(inputs, row, rows)));
+    ASSIGN_OR_RETURN(const std::vector<Tensor> results,
+                     Interpret(graph, WithStartOfState(graph, RowOf(inputs, row, rows))));
     for (int index = 0; index < buffers.size(); ++index) {
       types[index] = results[index].type();
       const absl::Span<const uint8_t> bytes = results[index].bytes().span();
@@ -109,6 +110,34 @@ absl::StatusOr<std::vector<Tensor>> InterpretBatch(const Graph& graph, int max_b
     outputs.push_back(OfRows(types[index], rows, std::move(buffers[index])));
   }
   return outputs;
+}
+
+absl::Span<const Port> InputsOf(const Graph& graph) {
+  return {graph.inputs.data(), graph.inputs.size() - graph.states.size()};
+}
+
+absl::Span<const Port> OutputsOf(const Graph& graph) {
+  return {graph.outputs.data(), graph.outputs.size() - graph.states.size()};
+}
+
+std::vector<Tensor> WithStartOfState(const Graph& graph, absl::Span<const Tensor> inputs) {
+  SymbolValues sizes;
+  for (const Symbol& symbol : graph.symbols) sizes.push_back(symbol.min);
+  for (size_t index = 0; index < std::min(inputs.size(), graph.inputs.size()); ++index) {
+    const Sizes& shape = graph[graph.inputs[index].value].type.shape;
+    for (size_t axis = 0; axis < std::min(shape.size(), inputs[index].shape().size()); ++axis) {
+      if (const Symbol* symbol = shape[axis].AsSymbol()) {
+        sizes[symbol->id] = std::clamp(inputs[index].shape()[axis], symbol->min, symbol->max);
+      }
+    }
+  }
+  std::vector<Tensor> all(inputs.begin(), inputs.end());
+  for (size_t index = InputsOf(graph).size(); const StatePair& state : graph.states) {
+    const TensorType type = graph[graph.inputs[index++].value].type.At(sizes);
+    all.push_back(state.start ? *state.start
+                              : Tensor(type, SharedBytes::Own(std::vector<uint8_t>(type.bytes()))));
+  }
+  return all;
 }
 
 absl::StatusOr<int> CountRows(const Graph& graph, int max_batch, absl::Span<const Tensor> inputs) {
@@ -145,7 +174,9 @@ absl::StatusOr<std::vector<Tensor>> RandomInputs(const Model& model,
                                                  const CompileOptions& options) {
   const plan::Variant& variant = ApiAccess::VariantOf(model);
   if (variant.symbols.empty()) return RandomTensors(model.inputs(), options);
-  std::vector<int64_t> symbols = variant.samples[0];
+  plan::RunSizes sizes(variant);
+  RETURN_IF_ERROR(sizes.BindFirstRun());
+  std::vector<int64_t> symbols(sizes.symbols().begin(), sizes.symbols().end());
   for (const plan::Port& input : variant.inputs) {
     const auto given = options.input_shapes.find(input.name);
     if (given == options.input_shapes.end()) continue;
@@ -155,7 +186,6 @@ absl::StatusOr<std::vector<Tensor>> RandomInputs(const Model& model,
       if (size.kind == plan::Expression::Kind::kSymbol) symbols[size.a] = given->second[axis];
     }
   }
-  plan::RunSizes sizes(variant);
   RETURN_IF_ERROR(sizes.BindSymbols(symbols));
   std::vector<TensorInfo> inputs(model.inputs().begin(), model.inputs().end());
   for (size_t index = 0; index < inputs.size(); ++index) {
@@ -172,9 +202,18 @@ absl::StatusOr<std::vector<Tensor>> RandomInputs(const Graph& graph,
     const int64_t mean = std::llround(std::sqrt(std::max<double>(symbol.min, 1) * symbol.max));
     middle.push_back(std::clamp(mean, symbol.min, symbol.max));
   }
-  ASSIGN_OR_RETURN(const SymbolValues sizes, FindValidSizes(graph, middle));
+  // State starts at its least size, but in the axes that it shares with an input.
+  SymbolValues wanted = middle;
+  for (size_t index = graph.inputs.size(); index-- > 0;) {
+    for (const Size& size : graph[graph.inputs[index].value].type.shape) {
+      const Symbol* symbol = size.AsSymbol();
+      if (symbol == nullptr) continue;
+      wanted[symbol->id] = index < InputsOf(graph).size() ? middle[symbol->id] : symbol->min;
+    }
+  }
+  ASSIGN_OR_RETURN(const SymbolValues sizes, FindValidSizes(graph, wanted));
   std::vector<TensorInfo> inputs;
-  for (const Port& port : graph.inputs) {
+  for (const Port& port : InputsOf(graph)) {
     inputs.push_back({.name = port.name, .type = graph[port.value].type.At(sizes)});
   }
   return RandomTensors(inputs, options);
@@ -184,7 +223,10 @@ std::vector<TensorInfo> InfoOf(const Graph& graph, absl::Span<const Port> ports)
   std::vector<TensorInfo> infos;
   for (const Port& port : ports) {
     const ValueType& type = graph[port.value].type;
-    infos.push_back({.name = port.name, .type = type.max(), .quantization = port.quantization});
+    infos.push_back({.name = port.name,
+                     .type = type.max(),
+                     .quantization = port.quantization,
+                     .alias = port.alias});
     if (type.shape.is_fixed()) continue;
     for (const Size& size : type.shape) {
       infos.back().axes.push_back(

@@ -13,11 +13,18 @@
 // Runs host tensors through a device or the interpreter. A `max_batch` of 0 is a fixed batch.
 namespace ingot {
 
-// These take and give a whole batch.
+// These take and give a whole batch. The interpreter's state is at its start, and is no output.
 absl::StatusOr<std::vector<Tensor>> RunSession(const Model& model, Session& session,
                                                absl::Span<const Tensor> inputs);
 absl::StatusOr<std::vector<Tensor>> InterpretBatch(const Graph& graph, int max_batch,
                                                    absl::Span<const Tensor> inputs);
+
+// A graph's ports, without those of its state.
+absl::Span<const Port> InputsOf(const Graph& graph);
+absl::Span<const Port> OutputsOf(const Graph& graph);
+
+// Adds the state of a new session to one tensor for each of InputsOf.
+std::vector<Tensor> WithStartOfState(const Graph& graph, absl::Span<const Tensor> inputs);
 
 // How many rows of a dynamic batch the inputs hold, and one such row of each tensor.
 absl::StatusOr<int> CountRows(const Graph& graph, int max_batch, absl::Span<const Tensor> inputs);

@@ -85,6 +85,7 @@ Graph WithProbes(const Graph& graph) {
 
   Graph probed = graph;
   probed.outputs.clear();
+  probed.states.clear();
   for (ValueId value = 0; value < graph.size(); ++value) {
     if (is_probed[value])
       probed.outputs.push_back({.name = absl::StrCat("probe_", value), .value = value});

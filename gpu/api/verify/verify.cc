@@ -101,6 +101,7 @@ Verifier::Verifier(const Device& device, const Graph& graph, const CompileOption
       graph_(graph),
       options_(options),
       inputs_(inputs),
+      inputs_and_state_(WithStartOfState(graph, inputs)),
       tolerance_(tolerance),
       probed_(WithProbes(graph)) {}
 
@@ -128,9 +129,10 @@ absl::Status Verifier::Departure(const std::string& what, const Difference& diff
       difference.want, options_.precision == Precision::kFp16 ? Fp16Advice() : advice));
 }
 
-absl::StatusOr<std::vector<Tensor>> Verifier::RunOnce(const Model& model) const {
+absl::StatusOr<std::vector<Tensor>> Verifier::RunOnce(const Model& model,
+                                                      absl::Span<const Tensor> inputs) const {
   ASSIGN_OR_RETURN(Session session, model.NewSession());
-  return RunSession(model, session, inputs_);
+  return RunSession(model, session, inputs);
 }
 
 absl::Status Verifier::RunProbes() {
@@ -140,7 +142,7 @@ absl::Status Verifier::RunProbes() {
                    CompileGraph(probed_, gpu, options_, nullptr, none));
   const std::vector<uint8_t> file = plan::Serialize({&variant, 1});
   ASSIGN_OR_RETURN(const Model model, LoadFromMemory(device_, file));
-  ASSIGN_OR_RETURN(probe_results_, RunOnce(model));
+  ASSIGN_OR_RETURN(probe_results_, RunOnce(model, inputs_and_state_));
   return absl::OkStatus();
 }
 
@@ -153,11 +155,11 @@ absl::StatusOr<Agreement> Verifier::CheckOperators() {
   }
   RETURN_IF_ERROR(RunProbes());
   ASSIGN_OR_RETURN(const int rows, CountRows(probed_, options_.max_batch, inputs_));
-  ASSIGN_OR_RETURN(const Graph fixed, AsInThisRun(probed_, inputs_, probe_results_));
+  ASSIGN_OR_RETURN(const Graph fixed, AsInThisRun(probed_, inputs_and_state_, probe_results_));
   std::set<int> operators;
   for (int row = 0; row < rows; ++row) {
     const std::vector<Difference> differences =
-        CompareProbes(fixed, RowOf(inputs_, row, rows), RowOf(probe_results_, row, rows));
+        CompareProbes(fixed, RowOf(inputs_and_state_, row, rows), RowOf(probe_results_, row, rows));
     for (int index = 0; index < differences.size(); ++index) {
       const ValueId value = probed_.outputs[index].value;
       if (differences[index].error > agreement.limit) {
@@ -176,10 +178,10 @@ absl::StatusOr<Agreement> Verifier::CheckOperators() {
 }
 
 absl::StatusOr<Agreement> Verifier::CheckOutputs(const Model& model) const {
-  ASSIGN_OR_RETURN(const std::vector<Tensor> got, RunOnce(model));
+  ASSIGN_OR_RETURN(const std::vector<Tensor> got, RunOnce(model, inputs_));
   ASSIGN_OR_RETURN(const std::vector<Tensor> want,
                    InterpretBatch(graph_, options_.max_batch, inputs_));
-  RETURN_IF_ERROR(AsInThisRun(graph_, inputs_, got).status());
+  RETURN_IF_ERROR(AsInThisRun(graph_, inputs_and_state_, got).status());
   Agreement agreement = {
       .count = static_cast<int>(want.size()),
       .limit = tolerance_.value_or(LimitsFor(graph_, options_.precision).of_output)};

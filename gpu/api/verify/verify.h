@@ -49,7 +49,8 @@ class Verifier {
   absl::StatusOr<Agreement> CheckOutputs(const Model& model) const;
 
  private:
-  absl::StatusOr<std::vector<Tensor>> RunOnce(const Model& model) const;
+  absl::StatusOr<std::vector<Tensor>> RunOnce(const Model& model,
+                                              absl::Span<const Tensor> inputs) const;
   absl::Status RunProbes();
   std::string Fp16Advice() const;
   absl::Status Departure(const std::string& what, const Difference& difference, double limit,
@@ -59,6 +60,7 @@ class Verifier {
   const Graph& graph_;
   const CompileOptions& options_;
   absl::Span<const Tensor> inputs_;
+  std::vector<Tensor> inputs_and_state_;  // Probes take both as inputs.
   std::optional<double> tolerance_;
   Graph probed_;
   std::vector<Tensor> probe_results_;

@@ -57,6 +57,7 @@ cc_library(
         ":chaining",
         ":constant_pool",
         ":link",
+        ":state",
         ":target",
         "//gpu/common/base:status_macros",
         "//gpu/common/compiler/tuning:tuner",
@@ -203,5 +204,52 @@ cc_test(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",
         "@googletest//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "functions",
+    srcs = ["functions.cc"],
+    hdrs = ["functions.h"],
+    deps = [
+        ":compile",
+        ":share_constants",
+        ":target",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/import",
+        "//gpu/common/import:functions",
+        "//gpu/common/import:port_names",
+        "//gpu/common/target:options",
+        "//serialization:plan",
+        "//serialization:validate",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "share_constants",
+    srcs = ["share_constants.cc"],
+    hdrs = ["share_constants.h"],
+    deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:hash",
+        "//serialization:plan",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "state",
+    srcs = ["state.cc"],
+    hdrs = ["state.h"],
+    deps = [
+        "//gpu/common/ir:graph",
+        "//gpu/common/target:options",
+        "//serialization:plan",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
     ],
 )

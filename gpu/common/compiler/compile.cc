@@ -13,6 +13,7 @@
 #include "gpu/common/compiler/assemble.h"
 #include "gpu/common/compiler/chaining.h"
 #include "gpu/common/compiler/link.h"
+#include "gpu/common/compiler/state.h"
 #include "gpu/common/compiler/tuning/tuner.h"
 #include "gpu/common/fusion/check_formats.h"
 #include "gpu/common/fusion/task_limits.h"
@@ -109,6 +110,7 @@ absl::StatusOr<plan::Variant> Compile(const ModelFile& model, const ImportOption
 
 absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options,
                                       ConstantPool* pool) {
+  RETURN_IF_ERROR(CheckState(graph, options));
   TuningResults unsaved;
   if (target.tuning_results == nullptr) target.tuning_results = &unsaved;
   ConstantPool own;
@@ -117,6 +119,7 @@ absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const O
                      .constants = pool != nullptr ? *pool : own};
   ASSIGN_OR_RETURN(plan::Variant variant, CompileGraph(graph, options, context));
   if (target.built != nullptr) *target.built = context.tuner.BuiltFor(variant);
+  SeparateState(graph, variant);
   variant.options = DescribeOptions(options);
   variant.is_tuned = context.tuner.has_measured_all();
 

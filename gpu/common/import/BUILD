@@ -106,8 +106,10 @@ cc_library(
         ":batch",
         ":equal_sizes",
         ":feeds",
+        ":port_names",
         ":refusal",
         ":source_model",
+        ":state_pairs",
         "//gpu/common/base:lookalike",
         "//gpu/common/base:status_macros",
         "//gpu/common/import/onnx:importer",
@@ -126,10 +128,8 @@ cc_test(
         "batch_test.cc",
         "input_sizes_test.cc",
         "onnx_test.cc",
-        "test_models.h",
         "tflite_sizes_test.cc",
         "tflite_test.cc",
-        "tflite_test_writer.h",
     ],
     deps = [
         ":import",
@@ -137,6 +137,7 @@ cc_test(
         ":refusal",
         ":size_formula",
         ":source_model",
+        ":test_models",
         "//gpu/common/base:bytes",
         "//gpu/common/base:file",
         "//gpu/common/base:tensor_type",
@@ -152,7 +153,6 @@ cc_test(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
-        "@flatbuffers//:runtime_cc",
         "@googletest//:gtest_main",
         "@protozero",
     ],
@@ -207,5 +207,77 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "functions",
+    srcs = ["functions.cc"],
+    hdrs = ["functions.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [
+        ":import",
+        ":port_names",
+        ":source_model",
+        ":state_pairs",
+        "//gpu/common/base:status_macros",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "state_pairs",
+    srcs = ["state_pairs.cc"],
+    hdrs = ["state_pairs.h"],
+    deps = [
+        ":port_names",
+        ":source_model",
+        "//gpu/common/base:status_macros",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:value_type",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
+    name = "port_names",
+    hdrs = ["port_names.h"],
+    visibility = [
+        "//gpu:__subpackages__",
+        "//tools:__subpackages__",
+    ],
+    deps = [":source_model"],
+)
+
+cc_library(
+    name = "test_models",
+    testonly = True,
+    hdrs = [
+        "test_models.h",
+        "tflite_test_writer.h",
+    ],
+    visibility = ["//gpu:__subpackages__"],
+    deps = [
+        ":import",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/base:testing",
+        "//gpu/common/import/tflite:schema",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:size",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+        "@flatbuffers//:runtime_cc",
+        "@googletest//:gtest",
     ],
 )

@@ -20,8 +20,10 @@
 #include "gpu/common/import/equal_sizes.h"
 #include "gpu/common/import/feeds.h"
 #include "gpu/common/import/onnx/importer.h"
+#include "gpu/common/import/port_names.h"
 #include "gpu/common/import/refusal.h"
 #include "gpu/common/import/source_model.h"
+#include "gpu/common/import/state_pairs.h"
 #include "gpu/common/import/tflite/importer.h"
 #include "gpu/common/ir/graph.h"
 
@@ -49,12 +51,10 @@ absl::Status NoSuch(absl::string_view role, const std::string& name,
 absl::StatusOr<std::string> PortName(const std::string& given,
                                      const std::vector<DeclaredPort>& ports,
                                      absl::string_view role) {
+  if (const DeclaredPort* port = FindPort(ports, given)) return port->name;
   std::vector<std::string> names;
   for (const DeclaredPort& port : ports) names.push_back(port.name);
-  if (std::ranges::count(names, given) > 0) return given;
-  const auto port = std::ranges::find(ports, given, &DeclaredPort::alias);
-  if (given.empty() || port == ports.end()) return NoSuch(role, given, names);
-  return port->name;
+  return NoSuch(role, given, names);
 }
 
 template <typename Setting>
@@ -100,16 +100,24 @@ bool Keeps(const ImportOptions& options, const DeclaredPort& output) {
 absl::StatusOr<DeclaredPorts> ReadPorts(const ModelFile& model, ImportOptions options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, OpenFunction(model, options));
   DeclaredPorts ports = source->Ports();
-  std::erase_if(ports.inputs,
-                [&](const DeclaredPort& input) { return options.constants.contains(input.name); });
-  std::erase_if(ports.outputs, [&](const DeclaredPort& output) { return !Keeps(options, output); });
+  ASSIGN_OR_RETURN(const std::vector<StatePair> pairs, FindStatePairs(ports, options));
+  std::erase_if(ports.inputs, [&](const DeclaredPort& input) {
+    return options.constants.contains(input.name) ||
+           std::ranges::count(pairs, input.name, &StatePair::input) > 0;
+  });
+  std::erase_if(ports.outputs, [&](const DeclaredPort& output) {
+    return !Keeps(options, output) ||
+           std::ranges::count(pairs, output.name, &StatePair::output) > 0;
+  });
   return ports;
 }
 
 absl::StatusOr<Graph> Import(const ModelFile& model, ImportOptions options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<SourceModel> source, OpenFunction(model, options));
   const DeclaredPorts ports = source->Ports();
+  ASSIGN_OR_RETURN(const std::vector<StatePair> pairs, FindStatePairs(ports, options));
   if (!options.outputs.empty()) {
+    for (const StatePair& pair : pairs) options.outputs.push_back(pair.output);
     std::vector<bool> kept;
     for (const DeclaredPort& output : ports.outputs) kept.push_back(Keeps(options, output));
     source->KeepOutputs(kept);
@@ -123,6 +131,7 @@ absl::StatusOr<Graph> Import(const ModelFile& model, ImportOptions options) {
   if (!feeds) return refusal.status();
   ASSIGN_OR_RETURN(Graph graph, LowerWithFewestSymbols(*source, *feeds, std::move(refusal)));
   if (graph.outputs.empty()) return absl::InvalidArgumentError("the model has no outputs");
+  RETURN_IF_ERROR(AddStatePairs(pairs, graph));
   if (options.max_batch > 0) {
     if (!graph.states.empty()) {
       return absl::FailedPreconditionError(absl::StrCat(

@@ -47,6 +47,7 @@ cc_library(
         "//gpu/common/base:parallel",
         "//gpu/common/base:status_macros",
         "//serialization:plan",
+        "//serialization:signature",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
@@ -150,7 +151,10 @@ cc_test(
     srcs = ["executable_test.cc"],
     deps = [
         ":executable",
+        ":executor",
+        ":session_state",
         "//gpu/common/base:bytes",
+        "//gpu/common/base:testing",
         "//gpu/common/target:gpu_info",
         "//gpu/testing:fake_device",
         "//serialization:plan",

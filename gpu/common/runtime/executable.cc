@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,22 +12,10 @@
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/parallel.h"
 #include "gpu/common/base/status_macros.h"
+#include "serialization/signature.h"
 
 namespace ingot::runtime {
 namespace {
-
-// Equal for memories that hold the same. A file stores equal bytes once, so their addresses tell.
-using Contents = std::vector<int64_t>;
-
-Contents ContentsOf(const plan::Memory& memory) {
-  Contents contents = {static_cast<int>(memory.kind), memory.bytes, memory.width, memory.height,
-                       static_cast<int>(memory.texel)};
-  for (const auto& [offset, data] : memory.pieces) {
-    contents.insert(contents.end(), {offset, reinterpret_cast<intptr_t>(data.data()),
-                                     static_cast<int64_t>(data.size())});
-  }
-  return contents;
-}
 
 int64_t NeededBytes(const plan::Variant& variant, int batch) {
   int64_t needed = 0;
@@ -86,7 +73,7 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Load(Device& devic
 
 absl::Status Executable::LoadFunctions() {
   resident_.functions.resize(variant_.functions.size());
-  std::map<Contents, std::shared_ptr<Memory>> weights;
+  std::map<plan::Contents, std::shared_ptr<Memory>> weights;
   std::map<absl::string_view, std::shared_ptr<const Program>> programs;
   const Executable* previous = this;
   for (size_t index = 0; index < variant_.functions.size(); ++index) {
@@ -142,18 +129,7 @@ absl::Status Executable::UploadWeights() {
   return queue->Wait();
 }
 
-int64_t Executable::weight_bytes() const {
-  int64_t bytes = 0;
-  std::set<const Memory*> counted = {nullptr};
-  const auto count = [&](const Executable& function) {
-    for (int index = 0; const plan::Memory& memory : function.variant_.memories) {
-      if (counted.insert(function.shared_memory(index++)).second) bytes += memory.size();
-    }
-  };
-  count(*this);
-  for (const auto& function : functions_) count(*function);
-  return bytes;
-}
+int64_t Executable::weight_bytes() const { return plan::WeightBytes(variant_); }
 
 int Executable::programs_built() const {
   int built = 0;

@@ -6,6 +6,9 @@
 #include <vector>
 
 #include "gpu/common/base/bytes.h"
+#include "gpu/common/base/testing.h"
+#include "gpu/common/runtime/executor.h"
+#include "gpu/common/runtime/session_state.h"
 #include "gpu/common/target/gpu_info.h"
 #include "gpu/testing/fake_device.h"
 #include "gtest/gtest.h"
@@ -56,6 +59,27 @@ TEST_F(Residents, NullAndMissingOnesAreMade) {
   EXPECT_EQ(device_.built, std::vector<std::string>{"first"});
   EXPECT_EQ(device_.uploaded_bytes, 64);
   EXPECT_EQ(loaded->shared_memory(1), nullptr);
+}
+
+TEST(SessionState, NeedsAResetAfterADriversFailure) {
+  FakeDevice device(Recognize({}));
+  const TensorType type = {ScalarType::kFloat32, {4}};
+  const plan::Variant variant = {
+      .memories = {{.bytes = 16}, {.bytes = 16}},
+      .states = {
+          {.name = "total", .input = {.type = type}, .output = {.type = type, .memory = 1}}}};
+  const auto state = SessionState::Create(device, variant).value();
+  const auto executor =
+      Executor::Create(Executable::Load(device, variant).value(), 1, state).value();
+  std::vector<float> values(4);
+  device.fails_to_finish = true;
+  EXPECT_TRUE(FailsWith(executor->Execute(), "the device is lost"));
+  device.fails_to_finish = false;
+  EXPECT_TRUE(FailsWith(executor->Execute(), "Reset the session"));
+  EXPECT_TRUE(FailsWith(state->Read("total", values), "Reset the session"));
+  EXPECT_TRUE(FailsWith(state->Write("total", {4}, values), "Reset the session"));
+  state->Reset();
+  EXPECT_OK(executor->Execute());
 }
 
 }  // namespace

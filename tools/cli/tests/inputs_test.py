@@ -1,6 +1,7 @@
 """Arrays and pictures, as people have them."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -144,3 +145,27 @@ def test_a_jpeg_digit() -> None:
     assert "fits only" in fail("run", model_of("Relu", [1, 64]), "-i", "digit.jpg", CPU)
     Path("cut.jpg").write_bytes(Path("digit.jpg").read_bytes()[:100])
     assert "cannot be decoded" in fail("run", DIGITS, "-i", "cut.jpg", CPU)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_an_npz_archive_gives_inputs_by_name_or_in_order(save: Any) -> None:
+    model = model_of("Sub", [500], inputs="xy")
+    x, y = np.arange(500.0), np.ones(500, np.float32)
+    save("named.npz", y=y, label=y, x=x)
+    save("a=b.npz", x, y)
+    save("one.npz", anything=y)
+    for words in (
+        ["named.npz"],
+        ["a=b.npz"],
+        [saved(x), "one.npz"],
+        ["y=one.npz", "x=named.npz"],
+    ):
+        result = run(model, "--device=cpu", *(f"--input={word}" for word in words))
+        np.testing.assert_array_equal(result, x - y)
+    assert "none of that name" in fail("run", model, "-i", "x=a=b.npz", "-i", "one.npz")
+
+    whole = Path("a=b.npz").read_bytes()
+    flipped = whole[:400] + bytes([whole[400] ^ 1]) + whole[401:]
+    for damaged in flipped, whole[:-30], whole[:100] + whole[-200:]:
+        Path("damaged.npz").write_bytes(damaged)
+        assert "archive is damaged" in fail("run", model, "-i", "damaged.npz")

@@ -1,10 +1,10 @@
-"""Refusals, --constant and --keep-output."""
+"""Refusals, --constant, --keep-output, --state and --function."""
 
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, save
 
-from command import fail, report, run, saved, succeed
+from command import DIGITS, EXPECTED, SAMPLE, fail, report, run, saved, succeed
 
 CPU = "--device=cpu"
 GL = "--device=gl"
@@ -91,3 +91,39 @@ def test_a_wrong_name_or_value_is_explained(
     model: str, word: str, status: int, message: str
 ) -> None:
     assert message in fail("bench", model, CPU, "--keep-output=grid", word, status=status)
+
+
+def test_state_is_no_port_and_starts_as_zeros() -> None:
+    port, real = helper.make_tensor_value_info, TensorProto.FLOAT
+    nodes = [
+        helper.make_node("Concat", ["past", "x"], ["present"], axis=0),
+        helper.make_node("Neg", ["present"], ["y"]),
+    ]
+    takes = [port("past", real, ["n"]), port("x", real, [6])]
+    graph = helper.make_graph(nodes, "test", takes, [port(n, real, None) for n in ("present", "y")])
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)]), "model.onnx")
+    words = ["model.onnx", "--state=present=past", "--dim=n=1..20"]
+    succeed("compile", *words, GL, "-o", "plan")
+    for described in report("inspect", "plan")["variants"][0], report("inspect", *words):
+        names = [port["name"] for key in ("inputs", "outputs", "state") for port in described[key]]
+        assert names == ["x", "y", "past"]
+    for subject in ["plan", GL], [*words, CPU]:
+        np.testing.assert_array_equal(run(*subject, "-i", saved(VALUES)), [0, *-VALUES])
+        assert report("bench", *subject, "--runs=30")["outputs"][0]["shape"] == [7]
+    succeed("verify", *words, GL)
+    fail("inspect", "model.onnx", "--state=present", status=2)
+
+
+def test_a_signature_names_a_function_and_its_ports() -> None:
+    [function] = report("inspect", DIGITS)["functions"]
+    succeed("compile", DIGITS, GL, "-o", "plan")
+    [described] = report("inspect", "plan")["variants"][0]["functions"]
+    assert described["name"] == function
+    given = f"--input={described['inputs'][0]['alias']}={SAMPLE}"
+    for subject in ["plan", GL], [DIGITS, CPU]:
+        np.testing.assert_allclose(
+            run(*subject, given, "--function", function), EXPECTED, atol=1e-5
+        )
+        assert f'no function "f"; it has "{function}"' in fail(
+            "run", *subject, given, "--function=f"
+        )

@@ -48,6 +48,30 @@ def new_arrays(types: Types) -> dict[str, np.ndarray]:
     return arrays
 
 
+def cut_to(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The tensor that lies at the start of `array`, without the rest of its memory."""
+    if array.shape == shape:
+        return array
+    (result,) = new_arrays([("", shape, array.dtype)]).values()
+    result.reshape(-1)[:] = array.reshape(-1)[: result.size]
+    return result
+
+
+def aliases_of(ports: Sequence[Port]) -> dict[str, str]:
+    """From each alias to its port's name. Names come before aliases."""
+    names = {"", *(port.name for port in ports)}
+    return {port.alias: port.name for port in ports if port.alias not in names}
+
+
+class Outputs(dict[str, np.ndarray]):
+    """Arrays by name, which `outputs[alias]` finds too."""
+
+    aliases: Mapping[str, str]
+
+    def __missing__(self, key: str) -> np.ndarray:
+        return self[self.aliases[key]]
+
+
 def ready_arrays(given: Any, types: Types) -> list[np.ndarray] | None:
     """The inputs in order, if they are contiguous arrays of just these types.
 
@@ -74,6 +98,11 @@ def in_order(given: Any, ports: Sequence[Port], role: str) -> Sequence[Any]:
     """One value for each port, from a dict, a list or a single value."""
     if isinstance(given, Mapping):
         names = dict.fromkeys(port.name for port in ports)
+        aliases = aliases_of(ports)
+        for alias in aliases.keys() & given.keys():
+            if aliases[alias] in given:
+                raise InvalidValueError(f'{role} "{alias}" is given under both of its names.')
+        given = {aliases.get(name, name): value for name, value in given.items()}
         faults = [f'there is no {role} "{name}"' for name in given if name not in names]
         faults += [f'{role} "{name}" is missing' for name in names if name not in given]
         if faults:
@@ -101,27 +130,29 @@ def input_arrays(given: Any, ports: Sequence[Port], max_batch: int) -> tuple[lis
     return arrays, batch or 1
 
 
-def as_array(value: Any, port: Port) -> np.ndarray:
+def as_array(value: Any, port: Port, role: str = "input") -> np.ndarray:
     """Copies only what is not contiguous and in the host's byte order. Casts no array."""
     if type(value) is not np.ndarray:
-        value = _from_other_type(value, port)
+        value = _from_other_type(value, port, role)
     if value.dtype == port.dtype and value.flags.c_contiguous:
         return value
     if not np.can_cast(value.dtype, port.dtype, "equiv"):
         raise InvalidTypeError(
-            f'input "{port.name}" must be {port.dtype}, not {value.dtype}. '
+            f'{role} "{port.name}" must be {port.dtype}, not {value.dtype}. '
             f'Convert it with astype("{port.dtype}").'
         )
     return value.astype(port.dtype, order="C")
 
 
-def check_shape(shape: tuple[int, ...], port: Port, batch: int, max_batch: int = 0) -> None:
+def check_shape(
+    shape: tuple[int, ...], port: Port, batch: int, max_batch: int = 0, role: str = "input"
+) -> None:
     if shape == shape_of(port, batch):
         return
     sizes = zip(shape, port.axes, strict=False)
     if len(shape) == len(port.axes) > 0 and all(a.min <= size <= a.max for size, a in sizes):
         return
-    message = f'input "{port.name}" must have shape {_sizes_of(port, batch)}, not {shape}'
+    message = f'{role} "{port.name}" must have shape {_sizes_of(port, batch)}, not {shape}'
     if max_batch:
         message += (
             f". Axis 0 grows with the batch, which is 1 to {max_batch} and one for all inputs"
@@ -129,14 +160,14 @@ def check_shape(shape: tuple[int, ...], port: Port, batch: int, max_batch: int =
     raise InvalidValueError(message + ".")
 
 
-def _from_other_type(value: Any, port: Port) -> np.ndarray:
+def _from_other_type(value: Any, port: Port, role: str) -> np.ndarray:
     try:
         if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
             return np.from_dlpack(value)
         array = np.asarray(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise InvalidTypeError(
-            f'input "{port.name}" must be a {port.dtype} array on the host, '
+            f'{role} "{port.name}" must be a {port.dtype} array on the host, '
             f"and NumPy cannot read this {type(value).__name__}: {error}"
         ) from error
     # Python's own numbers have no dtype, so they take the port's, if it holds them.
@@ -144,7 +175,7 @@ def _from_other_type(value: Any, port: Port) -> np.ndarray:
         with np.errstate(invalid="ignore", over="ignore"):
             cast = array.astype(port.dtype)
         if port.dtype.kind != "f" and not np.array_equal(cast, array):
-            raise InvalidValueError(f'input "{port.name}" has numbers that are not {port.dtype}.')
+            raise InvalidValueError(f'{role} "{port.name}" has numbers that are not {port.dtype}.')
         return cast
     return array
 

@@ -100,6 +100,11 @@ def clear_cache(cache_dir: Path | None = None) -> None:
 
 
 def _native_form(options: CompileOptions) -> Mapping[str, Any]:
+    state = options.get("state")
+    if isinstance(state, str):
+        if state != "variables":
+            raise InvalidValueError(f"state: expected a dict or 'variables', not {state!r}")
+        options = {**options, "state": None, "keep_variables": True}
     constants = options.get("constants")
     if not isinstance(constants, Mapping):
         return options

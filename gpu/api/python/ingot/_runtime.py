@@ -11,9 +11,12 @@ import numpy as np
 
 from ingot import _native
 from ingot._arrays import (
+    Outputs,
     Types,
+    aliases_of,
     as_array,
     check_shape,
+    cut_to,
     in_order,
     input_arrays,
     new_arrays,
@@ -102,12 +105,17 @@ def _ports_of(described: Sequence[Mapping[str, Any]]) -> tuple[Port, ...]:
 class Model:
     """Programs and weights on a device, from `compile` or `load`. Immutable and thread-safe."""
 
-    def __init__(self, handle: object, device: Device, file: object = None) -> None:
+    def __init__(
+        self, handle: object, device: Device, file: object = None, function: str = ""
+    ) -> None:
         self._handle = handle
         self._file = file  # Bytes that were loaded must outlive the model and its sessions.
         self._device = device
         self._inputs = _ports_of(_native.inputs(handle))
         self._outputs = _ports_of(_native.outputs(handle))
+        self._state = _ports_of(_native.state(handle))
+        self._functions = _native.functions(handle)
+        self._function = function
         self._max_batch = _native.max_batch(handle)
         self._report = LoadReport(**_native.report(handle))
 
@@ -127,6 +135,20 @@ class Model:
         return self._outputs
 
     @property
+    def state(self) -> tuple[Port, ...]:
+        """What a session keeps between runs."""
+        return self._state
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        """The keys of a TFLite model's signatures, the default first. Other models have none."""
+        return self._functions
+
+    def function(self, name: str) -> Model:
+        """The same model, with that function's inputs and outputs, and sessions that run it."""
+        return Model(_native.function_of(self._handle, name), self._device, self._file, name)
+
+    @property
     def max_batch(self) -> int:
         """The largest batch; 0 where the batch is fixed."""
         return self._max_batch
@@ -142,8 +164,8 @@ class Model:
         return self._report.weight_bytes
 
     def session(self) -> Session:
-        """Allocates the activations for one inference at a time."""
-        return Session(_native.new_session(self._handle), self)
+        """Allocates the activations for one inference at a time, and state at its start."""
+        return Session(_native.new_session(self._handle, self._function), self)
 
     def save(self, path: Path, *, add: bool = False) -> None:
         """Writes an .ingot file, whole or not at all. With `add`, it keeps the variants it has."""
@@ -179,7 +201,7 @@ def load(
 
 
 class Session:
-    """The activations of one inference at a time, from `Model.session`.
+    """The activations of one inference at a time, and the model's state, from `Model.session`.
 
     Threads that share one take turns. Give each its own to let them run side by side.
     """
@@ -188,34 +210,83 @@ class Session:
         self._handle = handle
         self._model = model
         self._varies = any(port.axes for port in model.inputs)
+        self._follows_state = any(port.axes for port in model.state)
+        self._is_computed = any(port.has_computed_shape for port in model.outputs)
+        self._aliases = aliases_of(model.outputs)
+        self._functions: dict[str, Session] = {}
         self._last_types: tuple[Types | None, Types, list[tuple[int, ...]] | None] = None, [], None
 
     @property
     def activation_bytes(self) -> int:
-        """The device memory that it holds, inputs and outputs included."""
+        """The device memory that it holds, inputs, outputs and state included."""
         return _native.activation_bytes(self._handle)
 
-    def run(self, inputs: Any) -> dict[str, np.ndarray]:
+    def function(self, name: str) -> Session:
+        """This session, with its state, but for another of the model's functions."""
+        if name not in self._functions:
+            model = self._model.function(name)
+            self._functions[name] = Session(_native.other_function(self._handle, name), model)
+        return self._functions[name]
+
+    def run(self, inputs: Any, *, function: str | None = None) -> dict[str, np.ndarray]:
         """Runs the model, and gives new arrays by name, in the model's order.
 
         `inputs` is a dict by name, a list in the model's order, or one array. Each has its port's
         dtype, and its shape or any that its `axes` allow. It may have any order, stride or byte
         order, and be anything with `__array__` or DLPack on the host.
+
+        `function` is one of `Model.functions`. A run that is refused leaves the state as it was.
         """
+        if function is not None:
+            return self.function(function).run(inputs)
         input_types, output_types, shapes = self._last_types
         arrays = None if input_types is None else ready_arrays(inputs, input_types)
         if arrays is None:
             arrays, batch = input_arrays(inputs, self._model.inputs, self._model.max_batch)
             given = [array.shape for array in arrays]
-            if self._varies:
+            if self._varies or self._follows_state or self._is_computed:
                 shapes = given
                 output_types = self._output_types(shapes)
             else:
                 output_types = types_of(self._model.outputs, batch)
             self._last_types = types_with(self._model.inputs, given), output_types, shapes
+        elif self._follows_state:
+            output_types = self._output_types(shapes)
         outputs = new_arrays(output_types)
-        _native.run(self._handle, shapes, arrays, tuple(outputs.values()))
-        return outputs
+        if self._is_computed:
+            found = _native.run_and_give_shapes(
+                self._handle, shapes, arrays, tuple(outputs.values())
+            )
+            outputs = dict(zip(outputs, map(cut_to, outputs.values(), found), strict=True))
+        else:
+            _native.run(self._handle, shapes, arrays, tuple(outputs.values()))
+        return self._with_aliases(outputs) if self._aliases else outputs
+
+    def reset(self) -> None:
+        """Returns all state to its start."""
+        _native.reset(self._handle)
+
+    def read_state(self) -> dict[str, np.ndarray]:
+        """Copies of the state, by name."""
+        state = new_arrays(types_with(self._model.state, _native.state_shapes(self._handle)))
+        for name, array in state.items():
+            _native.read_state(self._handle, name, array)
+        return state
+
+    def write_state(self, state: Mapping[str, Any]) -> None:
+        """Replaces those of `Model.state` that it names, in any shapes that their `axes` allow."""
+        if not isinstance(state, Mapping):
+            raise InvalidTypeError(f"expected a dict of arrays, not {type(state).__name__}")
+        ports = [port for port in self._model.state if port.name in state]
+        names = [port.name for port in self._model.state]
+        for name in state:
+            if name not in names:
+                raise InvalidValueError(f'there is no state "{name}". The model has {names}.')
+        arrays = [as_array(state[port.name], port, "state") for port in ports]
+        for port, array in zip(ports, arrays, strict=True):
+            check_shape(array.shape, port, 1, role="state")
+        for port, array in zip(ports, arrays, strict=True):
+            _native.write_state(self._handle, port.name, array.shape, array)
 
     def upload(self, inputs: Any) -> None:
         """The first of `run`'s three steps. The inputs stay on the device."""
@@ -231,7 +302,12 @@ class Session:
         """The outputs of the last run."""
         outputs = new_arrays(self._output_types(None))
         _native.download(self._handle, tuple(outputs.values()))
-        return outputs
+        return self._with_aliases(outputs) if self._aliases else outputs
+
+    @property
+    def output_shapes(self) -> dict[str, tuple[int, ...]]:
+        """Those of the last run or `enqueue`, whose values may have decided them."""
+        return {name: shape for name, shape, _ in self._output_types(None)}
 
     def profile(self, inputs: Any = None) -> list[Dispatch]:
         """Executes once, on these inputs or the last, and times each kernel launch."""
@@ -257,6 +333,11 @@ class Session:
         sources = _handles_of(inputs, self._model.inputs, "input")
         targets = _handles_of(outputs, self._model.outputs, "output")
         return Fence(_native.enqueue(self._handle, sources, targets, batch))
+
+    def _with_aliases(self, arrays: dict[str, np.ndarray]) -> Outputs:
+        outputs = Outputs(arrays)
+        outputs.aliases = self._aliases
+        return outputs
 
     def _output_types(self, shapes: Sequence[Sequence[int]] | None) -> Types:
         """Sets the inputs' shapes first, if they are given."""

@@ -9,10 +9,18 @@ _SIZE = r"(?:\d+|[A-Z]+)(?:\.\.(?:\d+|[A-Z]+))?"
 _VALUE = rf"={_SIZE}(?:x{_SIZE})*"
 # A name is quoted where a shell needs that.
 _OPTION = rf"(?:{'|'.join(_KEYWORDS)}) (?:'.*?{_VALUE}'|[^\s']+{_VALUE}\b)"
+_SINGLES = {
+    r"--state variables\b": 'state="variables"',
+    r"--function NAME\b": "function=NAME",
+    r"--max-computed-size (N|\d+)\b": r"max_computed_size=\1",
+    r"--max-computed-size\b": "max_computed_size",
+}
 
 
 def with_keywords(message: str) -> str:
     """Turns `--dim a=1 --dim b=MIN..MAX` into `dims={"a": 1, "b": (MIN, MAX)}`."""
+    for pattern, keyword in _SINGLES.items():
+        message = re.sub(pattern, keyword, message)
     return re.sub(rf"{_OPTION}(?: {_OPTION})*", _keywords, message)
 
 

@@ -49,6 +49,11 @@ class CompileOptions(TypedDict, total=False):
     dynamic_batch: One plan serves every batch up to this.
     constants: By name, the values of inputs that become constants.
     outputs: The names of the outputs to keep. The others, and their work, are dropped.
+    state: From an output's name to an input's, with `*` for the same text on both sides: a session
+        keeps that output as its next run's input. "variables" keeps the state of TFLite's fused
+        recurrent layers, and so does `keep_variables`, which goes with pairs too.
+    function: The one TFLite signature to compile. The default is all.
+    max_computed_size: The bound on a size that depends on values, where its operator gives none.
     input_formats, output_formats: By name, a Format.
     cache: False neither reads nor writes the automatic cache.
     cache_dir, cache_max_bytes: Its folder and its limit.
@@ -65,6 +70,10 @@ class CompileOptions(TypedDict, total=False):
     dynamic_batch: int | None
     constants: Mapping[str, ArrayLike] | None
     outputs: Sequence[str] | None
+    state: Mapping[str, str] | Literal["variables"] | None
+    keep_variables: bool | None
+    function: str | None
+    max_computed_size: int | None
     input_formats: Mapping[str, Format] | None
     output_formats: Mapping[str, Format] | None
     cache: bool | None
@@ -112,7 +121,7 @@ class Axis:
 
 @dataclass(frozen=True, kw_only=True)
 class Port:
-    """An input or output of a model."""
+    """An input, output or state of a model."""
 
     name: str
     dtype: np.dtype
@@ -126,6 +135,10 @@ class Port:
     texture_width: int = field(repr=False)
     """In texels; 0 unless its format is a texture."""
     texture_height: int = field(repr=False)
+    alias: str = field(default="", repr=False)
+    """Empty, or another name that it answers to: that in a TFLite signature."""
+    has_computed_shape: bool = field(default=False, repr=False)
+    """Whether the values of a run decide its shape."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +153,8 @@ class LoadReport:
     dispatches: int
     """Kernel launches in one inference."""
     weight_bytes: int
+    notes: tuple[str, ...] = ()
+    """For people: what the compiler left out, or does its own way."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -97,6 +97,10 @@ void Fields(CompileOptions& options, auto field) {
   field("dynamic_batch", options.max_batch);
   field("constants", options.constants);
   field("outputs", options.outputs);
+  field("state", options.state);
+  field("keep_variables", options.keep_variables);
+  field("function", options.function);
+  field("max_computed_size", options.max_computed_size);
   field("input_formats", options.input_formats);
   field("output_formats", options.output_formats);
   field("storage", options.storage);
@@ -143,6 +147,8 @@ void Fields(TensorInfo& port, auto field) {
   field("zero_point", port.quantization.zero_point);
   field("texture_width", port.texture_width);
   field("texture_height", port.texture_height);
+  field("alias", port.alias);
+  field("has_computed_shape", port.has_computed_shape);
 }
 
 void Fields(GpuLimits& limits, auto field) {
@@ -181,6 +187,7 @@ void Fields(LoadReport& report, auto field) {
   field("is_tuned", report.is_tuned);
   field("dispatches", report.dispatches);
   field("weight_bytes", report.weight_bytes);
+  field("notes", report.notes);
 }
 
 void Fields(DispatchProfile& dispatch, auto field) {

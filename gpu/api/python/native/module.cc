@@ -138,52 +138,98 @@ struct LockedSession {
   Session session;
   std::mutex mutex;
 };
-using SharedSession = std::shared_ptr<LockedSession>;
 
-absl::StatusOr<SharedSession> NewSession(const Model& model) {
+// Another thread may choose another function, or other shapes, between two calls. So a handle
+// stands for one function, and each call that needs shapes brings them.
+struct SessionFunction {
+  std::shared_ptr<LockedSession> locked;
+  std::string name;
+};
+using SharedSession = std::shared_ptr<SessionFunction>;
+
+absl::StatusOr<SharedSession> NewSession(const Model& model, const std::string& function) {
   ASSIGN_OR_RETURN(Session session, model.NewSession());
-  return std::make_shared<LockedSession>(std::move(session));
+  return std::make_shared<SessionFunction>(SessionFunction{
+      .locked = std::make_shared<LockedSession>(std::move(session)), .name = function});
+}
+
+SharedSession OtherFunction(const SharedSession& handle, const std::string& function) {
+  return std::make_shared<SessionFunction>(
+      SessionFunction{.locked = handle->locked, .name = function});
+}
+
+absl::StatusOr<Model> FunctionOf(const Model& model, const std::string& name) {
+  return model.Function(name);
+}
+
+// `shapes` are absent where they are fixed, or are to stay.
+template <typename Work>
+auto Use(const SharedSession& handle, const std::optional<Shapes>& shapes, Work work)
+    -> decltype(work(handle->locked->session)) {
+  const std::lock_guard lock(handle->locked->mutex);
+  Session& session = handle->locked->session;
+  RETURN_IF_ERROR(session.SetFunction(handle->name));
+  if (shapes) RETURN_IF_ERROR(session.SetInputShapes(*shapes));
+  return work(session);
 }
 
 template <auto kMethod, typename... Arguments>
 struct InSession {
-  static auto Call(const SharedSession& locked, const Arguments&... arguments) {
-    const std::lock_guard lock(locked->mutex);
-    return (locked->session.*kMethod)(arguments...);
+  static auto WithShapes(const SharedSession& handle, const std::optional<Shapes>& shapes,
+                         const Arguments&... arguments) {
+    return Use(handle, shapes, [&](Session& session) { return (session.*kMethod)(arguments...); });
+  }
+  static auto Call(const SharedSession& handle, const Arguments&... arguments) {
+    return WithShapes(handle, std::nullopt, arguments...);
   }
 };
 
-// Another thread may set other shapes between two calls, so each call that needs them brings them.
-// They are absent for a model whose sizes are fixed.
-template <auto kMethod, typename... Arguments>
-struct WithShapes {
-  static absl::Status Call(const SharedSession& locked, const std::optional<Shapes>& shapes,
-                           const Arguments&... arguments) {
-    const std::lock_guard lock(locked->mutex);
-    if (shapes) RETURN_IF_ERROR(locked->session.SetInputShapes(*shapes));
-    return (locked->session.*kMethod)(arguments...);
-  }
-};
+absl::StatusOr<Shapes> Copy(absl::Span<const Shape> shapes) {
+  return Shapes(shapes.begin(), shapes.end());
+}
 
-absl::StatusOr<Shapes> OutputShapes(const SharedSession& locked,
+absl::StatusOr<Shapes> OutputShapes(const SharedSession& handle,
                                     const std::optional<Shapes>& shapes) {
-  const std::lock_guard lock(locked->mutex);
-  if (shapes) RETURN_IF_ERROR(locked->session.SetInputShapes(*shapes));
-  return Shapes(locked->session.output_shapes().begin(), locked->session.output_shapes().end());
+  return Use(handle, shapes, [](Session& session) { return Copy(session.output_shapes()); });
+}
+
+absl::StatusOr<Shapes> RunAndGiveShapes(const SharedSession& handle,
+                                        const std::optional<Shapes>& shapes, const Inputs& inputs,
+                                        const Outputs& outputs) {
+  return Use(handle, shapes, [&](Session& session) -> absl::StatusOr<Shapes> {
+    RETURN_IF_ERROR(session.Run(inputs, outputs));
+    return Copy(session.output_shapes());
+  });
+}
+
+absl::StatusOr<Shapes> StateShapes(const SharedSession& handle) {
+  return Use(handle, std::nullopt, [](Session& session) { return Copy(session.state_shapes()); });
+}
+
+absl::Status Reset(const SharedSession& handle) {
+  const std::lock_guard lock(handle->locked->mutex);
+  handle->locked->session.Reset();
+  return absl::OkStatus();
+}
+
+int64_t ActivationBytes(const SharedSession& handle) {
+  const std::lock_guard lock(handle->locked->mutex);
+  return handle->locked->session.activation_bytes();
 }
 
 // The seconds of each of `count` runs with no Python between them, for python_overhead.py.
-absl::StatusOr<std::vector<double>> TimeRuns(const SharedSession& locked, const Inputs& inputs,
+absl::StatusOr<std::vector<double>> TimeRuns(const SharedSession& handle, const Inputs& inputs,
                                              const Outputs& outputs, int count) {
-  const std::lock_guard lock(locked->mutex);
-  std::vector<double> seconds;
-  for (int run = 0; run < count; ++run) {
-    const auto start = std::chrono::steady_clock::now();
-    RETURN_IF_ERROR(locked->session.Run(inputs, outputs));
-    seconds.push_back(
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-  return seconds;
+  return Use(handle, std::nullopt, [&](Session& session) -> absl::StatusOr<std::vector<double>> {
+    std::vector<double> seconds;
+    for (int run = 0; run < count; ++run) {
+      const auto start = std::chrono::steady_clock::now();
+      RETURN_IF_ERROR(session.Run(inputs, outputs));
+      seconds.push_back(
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+    return seconds;
+  });
 }
 
 PyMethodDef functions[] = {
@@ -204,6 +250,9 @@ PyMethodDef functions[] = {
 
     Define<&Model::inputs>("inputs"),
     Define<&Model::outputs>("outputs"),
+    Define<&Model::state>("state"),
+    Define<&Model::functions>("functions"),
+    Define<FunctionOf>("function_of"),
     Define<&Model::max_batch>("max_batch"),
     Define<&Model::report>("report"),
     Define<&Model::Save>("save"),
@@ -211,14 +260,20 @@ PyMethodDef functions[] = {
     Define<&Model::SaveToMemory>("to_bytes"),
 
     Define<NewSession>("new_session"),
-    Define<WithShapes<&Session::Run, Inputs, Outputs>::Call>("run"),
-    Define<WithShapes<&Session::Upload, Inputs>::Call>("upload"),
+    Define<OtherFunction>("other_function"),
+    Define<InSession<&Session::Run, Inputs, Outputs>::WithShapes>("run"),
+    Define<RunAndGiveShapes>("run_and_give_shapes"),
+    Define<InSession<&Session::Upload, Inputs>::WithShapes>("upload"),
     Define<InSession<&Session::Execute>::Call>("execute"),
     Define<InSession<&Session::Download, Outputs>::Call>("download"),
     Define<InSession<&Session::Enqueue, Memories, Memories, int>::Call>("enqueue"),
     Define<InSession<&Session::Profile>::Call>("profile"),
     Define<OutputShapes>("output_shapes"),
-    Define<InSession<&Session::activation_bytes>::Call>("activation_bytes"),
+    Define<Reset>("reset"),
+    Define<StateShapes>("state_shapes"),
+    Define<InSession<&Session::ReadState, std::string, OutputView>::Call>("read_state"),
+    Define<InSession<&Session::WriteState, std::string, Shape, InputView>::Call>("write_state"),
+    Define<ActivationBytes>("activation_bytes"),
     Define<TimeRuns>("time_runs"),
 
     Define<AllocateMemory>("allocate"),

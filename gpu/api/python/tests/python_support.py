@@ -28,11 +28,17 @@ _ONNX_TYPES = {
 }
 
 
-def onnx_model(inputs: Ports, outputs: list[str], *nodes: tuple[str, list[str], str]) -> bytes:
-    """Each input is a dtype and a shape, and each node an operator, its inputs and its output."""
+def onnx_model(inputs: Ports, outputs: list[str], *nodes: Any) -> bytes:
+    """Each input is a dtype and a shape, and each node an operator, its inputs and its output.
+
+    A dict of attributes may follow those.
+    """
     first_dtype, _ = next(iter(inputs.values()))  # The outputs have it too.
     graph = helper.make_graph(
-        [helper.make_node(kind, operands, [result], result) for kind, operands, result in nodes],
+        [
+            helper.make_node(kind, operands, [result], result, **dict(*attributes))
+            for kind, operands, result, *attributes in nodes
+        ],
         "test",
         [
             helper.make_tensor_value_info(name, _ONNX_TYPES[dtype], shape)

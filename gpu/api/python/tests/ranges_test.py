@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper
 
 import ingot
 from python_support import DEVICES, onnx_model
@@ -136,3 +137,44 @@ def test_wrong_options(gl: ingot.Device, options: Any, error: type[Exception], w
     with pytest.raises(error, match=words) as raised:
         ingot.compile(SCALED, gl, **options)
     assert isinstance(raised.value, ingot.Error)
+
+
+def branching_model() -> bytes:
+    """Gives where x is not zero, and its running sum, or its maximum if it starts with zero."""
+    port, node = helper.make_tensor_value_info, helper.make_node
+    real = TensorProto.FLOAT
+
+    def branch(*operands: Any) -> Any:
+        return helper.make_graph([node(*operands, ["z"])], "branch", [], [port("z", real, None)])
+
+    nodes = [
+        node("NonZero", ["x"], ["where"]),
+        node("Constant", [], ["zero"], value_int=0),
+        node("Gather", ["x", "zero"], ["first"]),
+        node("Cast", ["first"], ["test"], to=TensorProto.BOOL),
+        node(
+            "If",
+            ["test"],
+            ["y"],
+            then_branch=branch("CumSum", ["x", "zero"]),
+            else_branch=branch("ReduceMax", ["x"]),
+        ),
+    ]
+    gives = [port("where", TensorProto.INT64, None), port("y", real, None)]
+    graph = helper.make_graph(nodes, "test", [port("x", real, [4])], gives)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
+
+
+@pytest.mark.parametrize("selector", DEVICES)
+def test_values_decide_the_shapes_of_outputs(selector: str) -> None:
+    model = ingot.load(ingot.compile(branching_model(), selector, cache=False).to_bytes(), selector)
+    assert [port.has_computed_shape for port in model.outputs] == [True, True]
+    session = model.session()
+    for x in np.float32([[1, 0, 2, 3], [0, 0, 0, 0], [1, 1, 1, 1], [0, 5, 0, 0]]):
+        want = [np.int64(np.nonzero(x)), np.cumsum(x) if x[0] else x.max(keepdims=True)]
+        session.upload(x)
+        session.execute()
+        for outputs in session.download(), session.run(x):
+            for got, expected in zip(outputs.values(), want, strict=True):
+                np.testing.assert_array_equal(got, expected, strict=True)
+        assert session.output_shapes == {"where": want[0].shape, "y": want[1].shape}

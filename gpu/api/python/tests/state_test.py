@@ -1,0 +1,168 @@
+"""State that a session keeps, and functions."""
+
+from typing import Any
+
+import numpy as np
+import pytest
+
+import ingot
+from python_support import DEVICES, DIGITS, PIXELS, check_digit, onnx_model
+
+pytest_plugins = ["python_fixtures"]
+
+TOTAL = onnx_model(
+    {"total": ("float32", ["n"]), "x": ("float32", ["n"])},
+    ["sum", "y"],
+    ("Add", ["x", "total"], "sum"),
+    ("Neg", ["sum"], "y"),
+)
+KEEP_TOTAL: Any = {"state": {"sum": "total"}, "dims": {"n": 3}, "cache": False}
+X = np.float32([1, 2, 3])
+
+# As a decoder's cache grows: "mask" has an element for each token so far.
+CACHE = onnx_model(
+    {
+        "x": ("float32", ["new"]),
+        "past.0.key": ("float32", ["past"]),
+        "past.1.key": ("float32", ["past"]),
+        "mask": ("float32", ["past + new"]),
+    },
+    ["present.0.key", "y", "present.1.key"],
+    ("Concat", ["past.0.key", "x"], "present.0.key", {"axis": 0}),
+    ("Neg", ["x"], "minus"),
+    ("Concat", ["past.1.key", "minus"], "present.1.key", {"axis": 0}),
+    ("Mul", ["present.0.key", "mask"], "y"),
+)
+KEEP_CACHE: Any = {
+    "state": {"present.*.*": "past.*.*"},
+    "dims": {"new": (1, 3), "past": (0, 5)},
+    "cache": False,
+}
+
+
+def step(session: ingot.Session, x: list[int], seen: int) -> list[float]:
+    return list(session.run([np.float32(x), np.ones(seen + len(x), np.float32)])["y"])
+
+
+@pytest.mark.parametrize("selector", DEVICES)
+def test_each_session_keeps_its_own(selector: str) -> None:
+    model = ingot.load(ingot.compile(TOTAL, selector, **KEEP_TOTAL).to_bytes(), selector)
+    ports = model.inputs + model.outputs + model.state
+    assert [port.name for port in ports] == ["x", "y", "total"]
+    one, other = model.session(), model.session()
+    for _ in range(2):
+        for runs in 1, 2, 3:
+            np.testing.assert_array_equal(one.run(X)["y"], -runs * X)
+        one.reset()
+    np.testing.assert_array_equal(other.run(X)["y"], -X)
+    one.write_state(other.read_state())
+    np.testing.assert_array_equal(one.run(X)["y"], -2 * X)
+
+
+def test_every_kind_of_run_advances_it_but_a_profile(gl: ingot.Device) -> None:
+    model = ingot.compile(TOTAL, gl, **KEEP_TOTAL)
+    session = model.session()
+    np.testing.assert_array_equal(session.read_state()["total"], 0 * X, strict=True)
+    session.upload(X)
+    session.execute()
+    session.profile()
+    session.execute()
+    np.testing.assert_array_equal(session.download()["y"], -2 * X)
+    x, y = gl.allocate(model.inputs[0]), gl.allocate(model.outputs[0])
+    x.write(X)
+    session.enqueue(x, y)
+    session.enqueue(x, y)
+    np.testing.assert_array_equal(y.read(), -4 * X)
+    np.testing.assert_array_equal(session.run(X)["y"], -5 * X)
+
+
+def test_zeros_take_the_size_of_the_first_run(gl: ingot.Device) -> None:
+    session = ingot.compile(TOTAL, gl, **KEEP_TOTAL | {"dims": {"n": (1, 3)}}).session()
+    for size in 3, 2:
+        assert session.read_state()["total"].shape == (1,)
+        session.run(X[:size])
+        with pytest.raises(ValueError, match='state "total" is .*Reset the session'):
+            session.run(X[:1])
+        np.testing.assert_array_equal(session.run(X[:size])["y"], -2 * X[:size])
+        session.reset()
+
+
+@pytest.mark.parametrize("selector", DEVICES)
+def test_a_cache_grows_until_it_is_full(selector: str) -> None:
+    session = ingot.load(
+        ingot.compile(CACHE, selector, **KEEP_CACHE).to_bytes(), selector
+    ).session()
+    for _ in range(2):
+        assert step(session, [1, 2, 3], 0) == [1, 2, 3]
+        assert step(session, [4], 3) == [1, 2, 3, 4]
+        with pytest.raises(ValueError, match='"mask" is 4, but must be 5'):
+            step(session, [9], 3)
+        assert step(session, [5], 4) == [1, 2, 3, 4, 5]
+        assert step(session, [6, 7], 5) == [1, 2, 3, 4, 5, 6, 7]
+        with pytest.raises(ingot.Error, match=r"the state is full: .* 0\.\.5"):
+            step(session, [8], 7)
+        state = session.read_state()
+        assert list(state["past.1.key"]) == [-1, -2, -3, -4, -5, -6, -7]
+        session.write_state({name: values[:2] for name, values in state.items()})
+        assert step(session, [8], 2) == [1, 2, 8]
+        session.reset()
+
+
+def test_the_interpreter_starts_from_the_same_state(gl: ingot.Device) -> None:
+    assert ingot.verify(CACHE, gl, **KEEP_CACHE).outputs.count == 1
+    assert ingot.verify(TOTAL, gl, inputs=X, **KEEP_TOTAL).outputs.count == 1
+
+
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [
+        ({"sum": X}, 'no state "sum"'),
+        ({"total": X[:2]}, r'state "total" must have shape \(3,\)'),
+        ({"total": np.int32(X)}, 'state "total" must be float32'),
+        ([X], "expected a dict"),
+    ],
+)
+def test_wrong_state_is_refused(gl: ingot.Device, state: Any, message: str) -> None:
+    session = ingot.compile(TOTAL, gl, **KEEP_TOTAL).session()
+    with pytest.raises(ingot.Error, match=message):
+        session.write_state(state)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"state": {"next*": "past*"}}, r'no output "next\*"; it has "present.0.key"'),
+        ({"state": {"present*": "last*"}}, 'no input "last.0.key"'),
+        ({"state": {"present*": "x"}}, "same number of stars"),
+        ({"state": {"y": "x", "present.0.key": "x"}}, "another output feeds"),
+        ({"state": {"y": "x"}, "constants": {"x": 1}}, "is a .*constant"),
+        ({"dims": {"new": 1, "past": 4}}, r'"present.0.key" \(float32 5\) cannot be input'),
+        ({"input_formats": {"past.0.key": {"dtype": np.uint8}}}, "takes no format"),
+        ({"state": "all"}, "a dict or 'variables'"),
+        ({"function": "f"}, 'no function "f"; it has none'),
+        ({"max_computed_size": -1}, "must be 0 to"),
+    ],
+)
+def test_wrong_options_are_explained(gl: ingot.Device, options: Any, message: str) -> None:
+    with pytest.raises(ingot.Error, match=message):
+        ingot.compile(CACHE, gl, **KEEP_CACHE | options)
+
+
+def test_state_is_kept_whichever_outputs_are_and_has_its_own_cache_entry(gl: ingot.Device) -> None:
+    assert ingot.compile(TOTAL, gl, dims={"n": 3}, outputs=["y"]).state == ()
+    session = ingot.compile(TOTAL, gl, **KEEP_TOTAL | {"outputs": ["y"], "cache": True}).session()
+    session.run(X)
+    np.testing.assert_array_equal(session.run(X)["y"], -2 * X)
+
+
+def test_a_signature_is_a_function_whose_names_the_ports_answer_to(gl: ingot.Device) -> None:
+    model = ingot.compile(DIGITS, gl, state="variables")
+    (name,), (given,), (taken,) = model.functions, model.inputs, model.outputs
+    session = model.session()
+    outputs = session.run({given.alias: PIXELS}, function=name)
+    check_digit(outputs)
+    assert outputs[taken.alias] is outputs[taken.name]
+    with pytest.raises(ValueError, match="both of its names"):
+        session.run({given.alias: PIXELS, given.name: PIXELS})
+    with pytest.raises(ValueError, match=f'no function "other"; it has "{name}"'):
+        session.run(PIXELS, function="other")
