@@ -31,6 +31,9 @@
 namespace ingot {
 namespace {
 
+// Beyond kMaxModelRank, some operators fail for the ranks that their lowering needs.
+constexpr int kMaxInputRank = 8;
+
 using Ranges = std::vector<SizeRange>;
 using Names = std::set<std::string, std::less<>>;
 
@@ -112,10 +115,10 @@ absl::Status CheckDeclaration(const DeclaredPort& input, bool is_batched) {
     return absl::UnimplementedError(
         absl::StrCat("input \"", input.name, "\": an unknown rank is not supported"));
   }
-  if (dimensions.size() > kMaxModelRank) {
+  if (dimensions.size() > kMaxInputRank) {
     return absl::UnimplementedError(absl::StrCat("input \"", input.name, "\" has rank ",
                                                  dimensions.size(), "; the limit is ",
-                                                 kMaxModelRank));
+                                                 kMaxInputRank));
   }
   if (is_batched && (dimensions.empty() || (!dimensions[0].is_open() && dimensions[0].size != 1))) {
     return absl::FailedPreconditionError(

@@ -266,9 +266,9 @@ TEST(OnnxTest, ReadsTheNewestOperatorSets) {
 TEST(OnnxTest, RefusesByName) {
   const std::string x = Input("x", {2}) + List("pads", {1, 1});
   EXPECT_TRUE(
-      FailsWith(Refusal(x + Op("Det", {"x"}, "d") +
+      FailsWith(Refusal(x + Op("Adam", {"x"}, "d") +
                         Op("If", {"d"}, "y", Body("then_branch", Op("Momentum", {"x"}, "u")))),
-                "2 operators are not supported: Det (node \"myDet\"), Momentum"));
+                "2 operators are not supported: Adam (node \"myAdam\"), Momentum"));
   EXPECT_TRUE(FailsWith(Refusal(x + Op("Relu", {"x"}, "y", Int("leak", 1))),
                         "Relu (node \"myRelu\"): the attribute \"leak\""));
   EXPECT_TRUE(FailsWith(Refusal(x + Op("Pad", {"x", "pads"}, "y", Text("mode", "mean"))),
@@ -286,12 +286,12 @@ TEST(OnnxTest, ARefusalListsEveryCauseAndNoConsequence) {
       Input("x", {2}) + Input("from", {1}, kInt64) + Input("to", {1}, kInt64) +
       Input("wide", {2}, kComplex) + List("pads", {1, 1}) + Weights("w", {4}, {1, 2, 3, 4}) +
       Op("Pad", {"x", "pads"}, "padded", Text("mode", "mean")) + Op("Add", {"padded", "w"}, "sum") +
-      Op("Det", {"sum"}, "d") + Op("Reshape", {"x", "d"}, "r") +
+      Op("Adam", {"sum"}, "d") + Op("Reshape", {"x", "d"}, "r") +
       Op("Relu", {"r"}, "a", Int("leak", 1) + Int("cap", 1)) + Op("Abs", {"to"}, "end") +
       Op("Slice", {"a", "pads", "pads", "from", "end"}, "y");
   EXPECT_EQ(Refusal(graph), absl::UnimplementedError(
                                 R"(the model is refused for 6 causes:
-  1 operator is not supported: Det (node "myDet"). docs/operators.md lists those that are.
+  1 operator is not supported: Adam (node "myAdam"). docs/operators.md lists those that are.
   input "wide": the type complex64 is not supported
   Pad (node "myPad"): the mode "mean" is not supported
   Relu (node "myRelu"): the attribute "cap" or "leak" is not supported
@@ -300,8 +300,8 @@ TEST(OnnxTest, ARefusalListsEveryCauseAndNoConsequence) {
   Slice (node "mySlice"): a shape, setting or condition depends on the input "to". )"
                                 R"(Fix its value with --constant to=VALUE.)"));
 
-  const std::string open = Input("x", {-1}) + Op("Det", {"x"}, "y");
-  EXPECT_TRUE(FailsWith(Refusal(open), "Det (node"));
+  const std::string open = Input("x", {-1}) + Op("Adam", {"x"}, "y");
+  EXPECT_TRUE(FailsWith(Refusal(open), "Adam (node"));
   EXPECT_TRUE(FailsWith(Refusal(open), "--dim n=MIN..MAX"));
 }
 
@@ -322,7 +322,7 @@ TEST(OnnxTest, ANodeWithoutANameGoesByItsFirstOutput) {
 
 TEST(OnnxTest, ARefusedModelStillHasPorts) {
   const absl::StatusOr<DeclaredPorts> ports = ReadPorts(
-      FileOf(Model(Input("x", {-1, 2}, kComplex) + Op("Det", {"x"}, "y") + Output("x", kFloat16))));
+      FileOf(Model(Input("x", {-1, 2}, kComplex) + Op("Adam", {"x"}, "y") + Output("x", kFloat16))));
   ASSERT_OK(ports.status());
   EXPECT_EQ(ports->inputs.at(0).unsupported_type, "complex64");
   EXPECT_EQ(ports->inputs.at(0).dimensions.at(0).symbol, "n");
@@ -361,7 +361,7 @@ TEST(OnnxTest, WhatOnlyDroppedOutputsNeedRefusesNothing) {
       Field(1, Repeated(1, Names{"x", "x", "x"}) + Repeated(2, Names{"mixed", "", "", "qk"}) +
                    Field(4, "Attention"));
   const std::string graph = Input("x", {1, 1, 1, 2}) + List("one", {1}) + scores +
-                            Op("Det", {"x"}, "d") +
+                            Op("Adam", {"x"}, "d") +
                             Op("If", {"one"}, "y",
                                Body("then_branch", Op("Neg", {"mixed"}, "a") + Output("a")) +
                                    Body("else_branch", Output("x"))) +

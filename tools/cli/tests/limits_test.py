@@ -79,7 +79,7 @@ FOLDING = "8388608 steps"
 
 # Each gives the file, and part of the message.
 MODELS: dict[str, tuple[Callable[[], ModelProto | bytes], str]] = {
-    "input_rank": (lambda: of_rank(7), "rank 7; the limit is 6"),
+    "input_rank": (lambda: of_rank(9), "rank 9; the limit is 8"),
     "inner_rank": (lambda: model(EXPAND, size=[1] * 13), "limit of 12"),
     "size": (lambda: model(EXPAND, size=[2**16, 2**15]), "2147483647 elements"),
     "operators": (lambda: repeated(model(NEGATE), 1_000_000), "100000 operators"),

@@ -110,6 +110,11 @@ Value Lowering::Integers(absl::Span<const int64_t> values, ScalarType type) {
       Tensor::OfInt64s({.scalar = type, .shape = {static_cast<int64_t>(values.size())}}, values));
 }
 
+Value Lowering::Floats(std::vector<float> values) {
+  const Shape shape = {std::ssize(values)};
+  return Constant(Tensor::OfFloats(shape, std::move(values)));
+}
+
 Value Lowering::SizeList(const Sizes& sizes, ScalarType type) {
   if (sizes.is_fixed()) return Integers(sizes.value(), type);
   std::vector<ValueId> parts;

@@ -63,6 +63,7 @@ class Lowering {
   Value Constant(const absl::StatusOr<Tensor>& tensor);
   Value Filled(const ValueType& type, double value);
   Value Integers(absl::Span<const int64_t> values, ScalarType type = ScalarType::kInt64);
+  Value Floats(std::vector<float> values);
   // A vector, and a scalar.
   Value SizeList(const Sizes& sizes, ScalarType type = ScalarType::kInt64);
   Value SizeValue(const Size& size, ScalarType type = ScalarType::kInt32);

@@ -45,7 +45,7 @@ cc_library(
     name = "operators",
     srcs = [
         "attention_operators.cc",
-        "control_operators.cc",
+        "control_operators.cc", "classical_operators.cc",
         "fourier_operators.cc",
         "math_operators.cc",
         "movement_operators.cc",

@@ -3,6 +3,8 @@
 #include <limits>
 #include <optional>
 #include <vector>
+#include <algorithm>
+#include <iterator>
 
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
@@ -16,6 +18,7 @@
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/size.h"
 #include "gpu/common/ir/value_type.h"
+#include "gpu/common/ir/type_check.h"
 
 // Attention and rotary embeddings: ONNX's own, and ONNX Runtime's. Only element-wise work lies
 // between the two products and their softmax, so that the compiler makes one kernel of them.
@@ -51,37 +54,71 @@ Operand UsualScale(Value x) {
   return Map(MapOp::kRsqrt, x.graph().SizeValue(width, ScalarType::kFloat32));
 }
 
+constexpr double kMasked = -std::numeric_limits<double>::infinity();
+
+// From set 24 on, a mask that is shorter than the keys is padded instead of broadcast.
+Value ApplyMask(Node& node, Value scores, Value mask) {
+  const bool adds = IsFloat(mask.scalar());
+  if (node.opset() >= 24 && mask.rank() > 0) {
+    const Sizes none(mask.rank());
+    const Size missing = scores.size(3) - mask.size(-1);
+    node.graph().RequireAtMost(0, missing, "the mask is longer than the keys");
+    mask = mask.Pad(none, WithSize(none, mask.rank() - 1, missing), op::Border::kFill,
+                    adds ? kMasked : 0);
+  }
+  return adds ? scores + mask : Select(mask.Cast(ScalarType::kBool), scores, kMasked);
+}
+
+// Hides the keys that are padding, or too far from a query. `past` keys come before the queries.
+Value ApplyWindow(Node& node, Value scores, const Size& past) {
+  Lowering& graph = node.graph();
+  Value ahead = DiagonalOffsets(graph, scores.size(2), scores.size(3)) - past;
+  if (node.Has(6)) {
+    const Value filled = node[6].Cast(ScalarType::kInt32).Along(0, 4);
+    scores = Select(Less(graph.Iota(scores.size(3)), filled), scores, kMasked);
+    ahead = ahead - (filled - scores.size(2));
+  }
+  const auto left = static_cast<double>(std::min(node.Int("left_window_size", -1), kMaxElements));
+  auto right = static_cast<double>(std::min(node.Int("right_window_size", -1), kMaxElements));
+  if (node.Flag("is_causal")) right = 0;
+  if (left >= 0) scores = Select(GreaterEqual(ahead, -left), scores, kMasked);
+  return right >= 0 ? Select(LessEqual(ahead, right), scores, kMasked) : scores;
+}
+
 Results ImportAttention(Node& node) {
-  constexpr double kMasked = -std::numeric_limits<double>::infinity();
   node.Ignore("softmax_precision");
-  node.Ignore("qk_matmul_output_mode");
-  if (node.Float("softcap", 0) != 0) return node.Refuse("softcap");
-  if (node.Has(6)) return node.Refuse("the input nonpad_kv_seqlen");
   const Value queries = SplitHeads(node[0], node.Int("q_num_heads", 0));
   Value keys = SplitHeads(node[1], node.Int("kv_num_heads", 0));
   Value values = SplitHeads(node[2], node.Int("kv_num_heads", 0));
   const Size past = node.Has(4) ? node[4].size(2) : 0;
   if (node.Has(4)) keys = Concat({node[4], keys}, 2);
   if (node.Has(5)) values = Concat({node[5], values}, 2);
-  // From set 24 on, such a mask is padded instead of broadcast.
-  if (node.opset() >= 24 && node.Has(3)) {
-    const Size covered = node[3].size(-1);
-    if (IsAtMost(covered + 1, keys.size(2)) || (covered == 1 && keys.size(2).max() > 1)) {
-      return node.Refuse("a mask that is shorter than the keys");
-    }
-  }
 
   const Operand scale = node.HasAttribute("scale") ? node.Float("scale", 0) : UsualScale(queries);
-  Value scores = MatMul(queries, RepeatHeads(keys, queries.size(1)).MoveAxis(3, 2)) * scale;
-  if (node.Has(3))
-    scores = IsFloat(node[3].scalar()) ? scores + node[3] : Select(node[3], scores, kMasked);
-  if (node.Flag("is_causal")) {
-    scores = Select(LessEqual(DiagonalOffsets(node.graph(), scores.size(2), scores.size(3)), past),
-                    scores, kMasked);
-  }
-  const Value mixed = MatMul(scores.Apply(op::Softmax{.axis = 3, .zeroes_masked_rows = true}),
-                             RepeatHeads(values, queries.size(1)));
-  return {MergeHeadsLike(mixed, node[0]), keys, values};
+  const Value raw = MatMul(queries, RepeatHeads(keys, queries.size(1)).MoveAxis(3, 2)) * scale;
+  const double cap = node.Float("softcap", 0);
+  const Value capped = cap > 0 ? Tanh(raw / cap) * cap : raw;
+  const Value masked = ApplyWindow(node, node.Has(3) ? ApplyMask(node, capped, node[3]) : capped, past);
+  const Value weights = masked.Apply(op::Softmax{.axis = 3, .zeroes_masked_rows = true});
+  const Value mixed = MatMul(weights, RepeatHeads(values, queries.size(1)));
+
+  const Value stages[] = {raw, capped, masked, weights};
+  const int64_t shown = node.Int("qk_matmul_output_mode", 0);
+  if (shown < 0 || shown >= std::ssize(stages)) return node.Invalid("qk_matmul_output_mode is out of range");
+  return {MergeHeadsLike(mixed, node[0]), keys, values, stages[shown]};
+}
+
+// Each place of the cache looks for its update, so the work does not grow with their number.
+Results ImportTensorScatter(Node& node) {
+  const Value cache = node[0];
+  const int axis = cache.Axis(node.Int("axis", -2));
+  const bool wraps = node.Choice("mode", {"linear", "circular"}) == 1;
+  const Size count = node[1].size(axis);
+  if (!node.Require(axis > 0, "the axis is the batch's") || count == 0) return cache;
+  Value from = node.graph().Iota(cache.size(axis)).Along(axis, cache.rank());
+  if (node.Has(2)) from = from - node[2].Cast(ScalarType::kInt32).Along(0, cache.rank());
+  if (wraps) from = FloorRemainder(from, node.graph().SizeValue(cache.size(axis)));
+  return Select(GreaterEqual(from, 0) & Less(from, count), node[1].Apply(op::Gather{axis}, {from}), cache);
 }
 
 // Turns `pairs` pairs of each head's first elements. A pair is two neighbours if `interleaved`, and
@@ -318,8 +355,9 @@ Results ImportMultiHeadAttention(Node& node) {
 }
 
 constexpr Operator kOperators[] = {
-    {"Attention", ImportAttention, "No `softcap`, `nonpad_kv_seqlen` or `qk_matmul_output`."},
+    {"Attention", ImportAttention},
     {"RotaryEmbedding", ImportRotaryEmbedding},
+{"TensorScatter", ImportTensorScatter},
     {"com.microsoft.Attention", ImportProjectedAttention},
     {"com.microsoft.MultiHeadAttention", ImportMultiHeadAttention,
      "With `unidirectional`, one query or as many as there are new keys. For the output `qk`, a "

@@ -1,4 +1,7 @@
 #include <cstdint>
+#include <cmath>
+#include <utility>
+#include <vector>
 
 #include "absl/types/span.h"
 #include "gpu/common/import/lower/fourier.h"
@@ -48,8 +51,35 @@ Results ImportStft(Node& node) {
   return Fourier(frames, -2, {.length = length, .one_sided = node.Flag("onesided", true)});
 }
 
+// Triangles whose corners are evenly spaced in mels, and then rounded down to bins.
+Results ImportMelWeightMatrix(Node& node) {
+  Lowering& graph = node.graph();
+  const int64_t bands = node[0].Int();
+  const int64_t length = node[1].Int();
+  const double rate = node[2].Double();
+  const double low = std::log1p(node[3].Double() / 700);
+  const double high = std::log1p(node[4].Double() / 700);
+  if (!node.Require(bands > 0 && length > 0 && rate > 0 && std::isfinite(low + high),
+                    "a setting is out of range") ||
+      !graph.ReserveTable(bands * int64_t{sizeof(float)})) {
+    return node.Failed();
+  }
+  std::vector<float> bins(bands + 2);
+  for (size_t i = 0; i < bins.size(); ++i) {
+    const double hertz = 700 * std::expm1(low + (high - low) * static_cast<double>(i) / static_cast<double>(bins.size()));
+    bins[i] = static_cast<float>(std::floor(static_cast<double>(length + 1) * hertz / rate));
+  }
+  const Value corners = graph.Floats(std::move(bins));
+  const Value bin = graph.Iota(length / 2 + 1).Float().Along(0, 2);
+  const Value peak = corners.Slice(0, 1, bands);
+  const Value foot = Select(Less(bin, peak), corners.Slice(0, 0, bands), corners.Slice(0, 2, bands));
+  const Value height = Select(Equal(foot, peak), 0, Max((bin - foot) / (peak - foot), 0));
+  return Select(Equal(bin, peak), 1, height).Cast(node.Type("output_datatype", ScalarType::kFloat32));
+}
+
 constexpr Operator kOperators[] = {
     {"DFT", ImportDft},
+    {"MelWeightMatrix", ImportMelWeightMatrix},
     {"STFT", ImportStft},
 };
 

@@ -26,18 +26,13 @@ using namespace lower;  // NOLINT(google-build-using-namespace): formulas are wr
 
 namespace {
 
-Value FloatList(Lowering& graph, std::vector<float> values) {
-  const Shape shape = {static_cast<int64_t>(values.size())};
-  return graph.Constant(Tensor::OfFloats(shape, std::move(values)));
-}
-
 Results ImportConstant(Node& node) {
   Lowering& graph = node.graph();
   if (node.HasAttribute("value_int")) return node.IntegerValue("value_int", AttributeProto::kInt);
   if (node.HasAttribute("value_ints"))
     return node.IntegerValue("value_ints", AttributeProto::kInts);
   if (node.HasAttribute("value_float")) return graph.Filled({}, node.Float("value_float", 0));
-  if (node.HasAttribute("value_floats")) return FloatList(graph, node.Floats("value_floats"));
+  if (node.HasAttribute("value_floats")) return graph.Floats(node.Floats("value_floats"));
   if (!node.HasAttribute("value")) node.RefuseUnread();
   return node.TensorValue("value");
 }

@@ -82,6 +82,26 @@ Results ImportTopK(Node& node) {
   return {best[0], best[1].Cast(ScalarType::kInt64)};
 }
 
+// Gaussian elimination with partial pivoting. Each step leaves a matrix that is one smaller.
+Results ImportDet(Node& node) {
+  Value x = node[0];
+  const int64_t size = x.FixedSize(-1);
+  node.graph().RequireEqual(x.size(-2), size, "the matrices are not square");
+  const int rows = x.Axis(-2);
+  Value product = node.graph().Filled({x.scalar(), Join({x.sizes(0, rows), {1, 1}})}, 1);
+  for (int64_t left = size - 1; left >= 0 && node.graph().ok(); --left) {
+    const Value best = TopK(Abs(x.Slice(-1, 0, 1)), rows, 1, true)[1];
+    const Value row = x.Apply(op::Gather{rows}, {best});
+    const Value pivot = row.Slice(-1, 0, 1);
+    product = product * Select(Equal(best, 0), pivot, -pivot);
+    const Value is_best = Equal(node.graph().Iota(left).Along(rows, x.rank()) + 1, best);
+    const Value rest = Select(is_best, x.Slice(rows, 0, 1), x.Slice(rows, 1, left));
+    const Value factors = Select(Equal(pivot, 0), 0, rest.Slice(-1, 0, 1) / pivot);
+    x = rest.Slice(-1, 1, left) - factors * row.Slice(-1, 1, left);
+  }
+  return Squeeze(product, {-2, -1});
+}
+
 Results ImportCumSum(Node& node) {
   return CumulativeSum(node[0], node[1].Int(), node.Flag("exclusive"), node.Flag("reverse"));
 }
@@ -281,6 +301,7 @@ constexpr Operator kOperators[] = {
     {"ArgMin", ArgBest<false>},
     {"BatchNormalization", ImportBatchNormalization, "No training mode."},
     {"CumSum", ImportCumSum},
+    {"Det", ImportDet},
     {"Einsum", ImportEinsum},
     {"Gemm", ImportGemm},
     {"GlobalAveragePool", GlobalPool<Average>},
