@@ -17,6 +17,7 @@ import onnx
 from onnx import helper
 
 from cases import bools, floats, integers, new_case, save_tensors
+from onnx_decoder_cases import decoder_operators
 from onnx_fused_cases import fused_operators
 from onnx_writer import MICROSOFT, Case, Cases, constant, op, parsed, run_onnx, weights
 
@@ -387,6 +388,7 @@ def main() -> None:
         control_flow,
         quantized,
         fused_operators,
+        decoder_operators,
         spectra,
         regions,
     )

@@ -254,13 +254,10 @@ TEST(OnnxTest, ReadsTheNewestOperatorSets) {
   ASSERT_EQ(results.size(), 2);
   EXPECT_NEAR(results[1], 1.7615942, 1e-6);
 
-  const auto attention = [](const Names& inputs) {
-    const std::string graph = Input("x", {1, 1, 2, 2}) + Input("mask", {2, 1}) +
-                              List("lengths", {1}) + Op("Attention", inputs, "y");
-    return Import(FileOf(Model(graph, 24)), {});
-  };
-  EXPECT_TRUE(FailsWith(attention({"x", "x", "x", "mask"}), "shorter than the keys"));
-  EXPECT_TRUE(FailsWith(attention({"x", "x", "x", "", "", "", "lengths"}), "nonpad_kv_seqlen"));
+  // A short mask hides the other keys, so both queries take the first value.
+  const std::string attention = Input("x", {1, 1, 2, 2}) + Input("mask", {2, 1}) +
+                                Op("Attention", {"x", "x", "x", "mask"}, "y");
+  EXPECT_EQ(RunModel(FileOf(Model(attention, 24))), (Numbers{1, 2, 1, 2}));
 }
 
 TEST(OnnxTest, RefusesByName) {

@@ -336,3 +336,15 @@ cc_library(
         "//gpu/common/ir:ops",
     ],
 )
+
+cc_library(
+    name = "heads",
+    srcs = ["heads.cc"],
+    hdrs = ["heads.h"],
+    deps = [
+        ":formulas",
+        ":movement",
+        ":value",
+        "//gpu/common/ir:size",
+    ],
+)

@@ -164,14 +164,15 @@ Value Mean(Value x, absl::Span<const int64_t> axes, bool keep) {
   return keep || axes.empty() ? mean : Squeeze(mean, axes);
 }
 
-Value CumulativeSum(Value x, int64_t axis, bool exclusive, bool reverse) {
-  if (reverse) return Reverse(CumulativeSum(Reverse(x, axis), axis, exclusive, false), axis);
+Value Accumulate(Value x, op::Combine combine, int64_t axis, bool exclusive, bool reverse) {
+  if (reverse) return Reverse(Accumulate(Reverse(x, axis), combine, axis, exclusive, false), axis);
   const int along = x.Axis(axis);
   if (exclusive) {
     const Sizes none(x.rank(), 0);
-    x = x.Pad(WithSize(none, along, 1), WithSize(none, along, -1));
+    x = x.Pad(WithSize(none, along, 1), WithSize(none, along, -1), op::Border::kFill,
+              op::IdentityOf(combine, x.scalar()));
   }
-  return Widened(x).Apply(op::Scan{.combine = op::Combine::kSum, .axis = along}).Cast(x.scalar());
+  return Widened(x).Apply(op::Scan{.combine = combine, .axis = along}).Cast(x.scalar());
 }
 
 std::vector<Value> TopK(Value x, int64_t axis, const Size& count, bool largest) {

@@ -53,7 +53,10 @@ std::pair<double, double> LimitsOf(ScalarType type);
 Value Reduce(Value x, op::Combine combine, absl::Span<const int64_t> axes, bool keep = true);
 Value Sum(Value x, absl::Span<const int64_t> axes, bool keep = true);
 Value Mean(Value x, absl::Span<const int64_t> axes, bool keep = true);
-Value CumulativeSum(Value x, int64_t axis, bool exclusive, bool reverse);
+Value Accumulate(Value x, op::Combine combine, int64_t axis, bool exclusive, bool reverse);
+inline Value CumulativeSum(Value x, int64_t axis, bool exclusive, bool reverse) {
+  return Accumulate(x, op::Combine::kSum, axis, exclusive, reverse);
+}
 
 // The best values, and their int32 indices.
 std::vector<Value> TopK(Value x, int64_t axis, const Size& count, bool largest);

@@ -45,7 +45,9 @@ cc_library(
     name = "operators",
     srcs = [
         "attention_operators.cc",
-        "control_operators.cc", "classical_operators.cc",
+        "classical_operators.cc",
+        "control_operators.cc",
+        "decoder_operators.cc",
         "fourier_operators.cc",
         "math_operators.cc",
         "movement_operators.cc",
@@ -73,6 +75,7 @@ cc_library(
         "//gpu/common/import/lower:einsum",
         "//gpu/common/import/lower:formulas",
         "//gpu/common/import/lower:fourier",
+        "//gpu/common/import/lower:heads",
         "//gpu/common/import/lower:movement",
         "//gpu/common/import/lower:operands",
         "//gpu/common/import/lower:random",

@@ -19,6 +19,7 @@
 #include "gpu/common/ir/size.h"
 #include "gpu/common/ir/value_type.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/common/import/lower/heads.h"
 
 // Attention and rotary embeddings: ONNX's own, and ONNX Runtime's. Only element-wise work lies
 // between the two products and their softmax, so that the compiler makes one kernel of them.
@@ -28,33 +29,6 @@ using namespace lower;  // NOLINT(google-build-using-namespace): formulas are wr
 
 namespace {
 
-// Gives [batch, head, position, width]. An input of rank 3 has its heads side by side.
-Value SplitHeads(Value x, int64_t heads) {
-  if (x.rank() == 4) return x;
-  return ReshapeInferring(x, {x.size(0), x.size(1), heads, -1}).Transpose({0, 2, 1, 3});
-}
-
-Value MergeHeads(Value x) {
-  return x.Transpose({0, 2, 1, 3}).Reshape({x.size(0), x.size(2), x.size(1) * x.size(3)});
-}
-
-Value MergeHeadsLike(Value x, Value input) { return input.rank() == 4 ? x : MergeHeads(x); }
-
-// Each head of the keys or values serves several heads of the queries.
-Value RepeatHeads(Value x, const Size& heads) {
-  if (x.size(1) == heads || x.size(1) == 0) return x;
-  return Tile(Unsqueeze(x, {2}), {1, 1, heads / x.size(1), 1, 1})
-      .Reshape(WithSize(x.shape(), 1, heads));
-}
-
-// One over the root of the heads' width.
-Operand UsualScale(Value x) {
-  const Size width = x.size(3);
-  if (width.is_fixed()) return 1 / std::sqrt(static_cast<float>(width.value()));
-  return Map(MapOp::kRsqrt, x.graph().SizeValue(width, ScalarType::kFloat32));
-}
-
-constexpr double kMasked = -std::numeric_limits<double>::infinity();
 
 // From set 24 on, a mask that is shorter than the keys is padded instead of broadcast.
 Value ApplyMask(Node& node, Value scores, Value mask) {
@@ -96,8 +70,7 @@ Results ImportAttention(Node& node) {
 
   const Operand scale = node.HasAttribute("scale") ? node.Float("scale", 0) : UsualScale(queries);
   const Value raw = MatMul(queries, RepeatHeads(keys, queries.size(1)).MoveAxis(3, 2)) * scale;
-  const double cap = node.Float("softcap", 0);
-  const Value capped = cap > 0 ? Tanh(raw / cap) * cap : raw;
+  const Value capped = SoftCap(raw, node.Float("softcap", 0));
   const Value masked = ApplyWindow(node, node.Has(3) ? ApplyMask(node, capped, node[3]) : capped, past);
   const Value weights = masked.Apply(op::Softmax{.axis = 3, .zeroes_masked_rows = true});
   const Value mixed = MatMul(weights, RepeatHeads(values, queries.size(1)));
@@ -119,16 +92,6 @@ Results ImportTensorScatter(Node& node) {
   if (node.Has(2)) from = from - node[2].Cast(ScalarType::kInt32).Along(0, cache.rank());
   if (wraps) from = FloorRemainder(from, node.graph().SizeValue(cache.size(axis)));
   return Select(GreaterEqual(from, 0) & Less(from, count), node[1].Apply(op::Gather{axis}, {from}), cache);
-}
-
-// Turns `pairs` pairs of each head's first elements. A pair is two neighbours if `interleaved`, and
-// else one element from each half.
-Value Rotate(Value x, Value cosine, Value sine, const Size& pairs, bool interleaved) {
-  const Value a = x.Slice(3, 0, pairs, interleaved ? 2 : 1);
-  const Value b = x.Slice(3, interleaved ? 1 : pairs, pairs, interleaved ? 2 : 1);
-  const Value turned = Stack({cosine * a - sine * b, sine * a + cosine * b}, interleaved ? 4 : 3);
-  const Value rest = x.Slice(3, 2 * pairs, x.size(3) - 2 * pairs);
-  return Concat({turned.Reshape(WithSize(x.shape(), 3, 2 * pairs)), rest}, 3);
 }
 
 Size RotatedPairs(Node& node, Value x) {

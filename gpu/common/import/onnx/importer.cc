@@ -35,7 +35,7 @@ std::vector<absl::Span<const Operator>> Tables() {
   return {MathOperators(),   ReductionOperators(), AttentionOperators(), MovementOperators(),
           WindowOperators(), SamplingOperators(),  PointOperators(),     FourierOperators(),
           RandomOperators(), QuantizedOperators(), RecurrentOperators(), SequenceOperators(),
-          ControlOperators(), ClassicalOperators()};
+          ControlOperators(), DecoderOperators(), ClassicalOperators()};
 }
 
 DeclaredPort PortOf(const ValueInfoProto& info) {

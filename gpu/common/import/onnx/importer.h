@@ -12,7 +12,7 @@
 namespace ingot::onnx {
 
 // Later sets would have to be read through for changes of meaning.
-inline constexpr int kNewestOpset = 27;
+inline constexpr int kNewestOpset = 29;
 
 // Whether the file starts as ONNX models do. It may still be damaged.
 bool Recognizes(const SharedBytes& file);

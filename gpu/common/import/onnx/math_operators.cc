@@ -98,7 +98,13 @@ Results ImportMod(Node& node) {
 
 Results ImportBitShift(Node& node) {
   const bool left = node.Choice("direction", {"LEFT", "RIGHT"}) == 0;
-  return Map(left ? MapOp::kShiftLeft : MapOp::kShiftRight, node[0], node[1]);
+  const Value x = node[0];
+  const auto last = static_cast<double>(8 * SizeOf(x.scalar()) - 1);
+  const Value amount = Clamp(node[1], 0, last);
+  // Any other amount leaves only what fills the vacated bits.
+  const Value fill = (Less(x, 0) & !left).Cast(ScalarType::kInt32) * -1;
+  return Select(Equal(amount, node[1]), Map(left ? MapOp::kShiftLeft : MapOp::kShiftRight, x, amount),
+                fill.Cast(x.scalar()));
 }
 
 Results ImportIsInf(Node& node) {
@@ -120,6 +126,12 @@ Results ImportDropout(Node& node) {
   if (training && (!node.Has(1) || node[1].Double() != 0)) return node.Refuse("training mode");
   const ScalarType mask = node.opset() < 10 ? node[0].scalar() : ScalarType::kBool;
   return {node[0], node.graph().Filled({mask, node[0].shape()}, 1)};
+}
+
+template <Results (*kActivation)(Node&)>
+Results Gated(Node& node) {
+  node.graph().RequireEqual(node[0].shape(), node[1].shape(), "the shapes differ");
+  return kActivation(node).values[0] * node[1];
 }
 
 constexpr Operator kOperators[] = {
@@ -150,7 +162,9 @@ constexpr Operator kOperators[] = {
     {"Equal", Binary<Equal>},
     {"Erf", Unary<MapOp::kErf>},
     {"Exp", Unary<MapOp::kExp>},
+    {"Expm1", Unary<MapOp::kExpm1>},
     {"Floor", Unary<MapOp::kFloor>},
+    {"GeGLU", Gated<ImportGelu>},
     {"Gelu", ImportGelu},
     {"Greater", Binary<Greater>},
     {"GreaterOrEqual", Binary<GreaterEqual>},
@@ -163,6 +177,7 @@ constexpr Operator kOperators[] = {
     {"Less", Binary<Less>},
     {"LessOrEqual", Binary<LessEqual>},
     {"Log", Unary<MapOp::kLog>},
+    {"Log1p", Unary<MapOp::kLog1p>},
     {"Max", Variadic<MapOp::kMax>},
     {"Mean", ImportMean},
     {"Min", Variadic<MapOp::kMin>},
@@ -188,6 +203,7 @@ constexpr Operator kOperators[] = {
     {"Sqrt", Unary<MapOp::kSqrt>},
     {"Sub", Binary<MapOp::kSubtract>},
     {"Sum", Variadic<MapOp::kAdd>},
+    {"SwiGLU", Gated<ImportSwish>},
     {"Swish", ImportSwish},
     {"Tan", Unary<MapOp::kTan>},
     {"Tanh", Unary<MapOp::kTanh>},

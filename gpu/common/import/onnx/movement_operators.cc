@@ -227,7 +227,8 @@ Results ImportSpaceToDepth(Node& node) {
   const int64_t block = BlockSize(node);
   const Size height = x.size(2) / block;
   const Size width = x.size(3) / block;
-  return Shuffle(x, {x.size(0), x.size(1), height, block, width, block}, {0, 3, 5, 1, 2, 4},
+  const Shape order = node.Choice("mode", {"DCR", "CRD"}) == 0 ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4};
+  return Shuffle(x, {x.size(0), x.size(1), height, block, width, block}, order,
                  {x.size(0), x.size(1) * block * block, height, width});
 }
 
@@ -241,30 +242,35 @@ Results ImportGatherElements(Node& node) {
   return data.Apply(op::Gather{along}, {node[1]});
 }
 
-op::Scatter ScatterKind(Node& node) {
-  constexpr op::Combine kCombines[] = {op::Combine::kSum, op::Combine::kSum, op::Combine::kProduct,
-                                       op::Combine::kMin, op::Combine::kMax};
-  const int reduction = node.Choice("reduction", {"none", "add", "mul", "min", "max"});
-  return {.replaces = reduction == 0, .combine = kCombines[reduction]};
-}
-
 // Where the indices cover only a corner, they are padded with one that is skipped.
-Results ImportScatterElements(Node& node) {
-  const Value data = node[0];
-  op::Scatter scatter = ScatterKind(node);
-  scatter.axis = data.Axis(node.Int("axis", 0));
+Value ScatterElements(Value data, Value indices, Value updates, op::Scatter scatter) {
   const Sizes none(data.rank());
   Sizes missing;
   for (int axis = 0; axis < data.rank(); ++axis) {
-    missing.push_back(axis == scatter.axis ? 0 : data.size(axis) - node[1].size(axis));
+    missing.push_back(axis == scatter.axis ? 0 : data.size(axis) - indices.size(axis));
   }
   const auto outside = static_cast<double>(data.size(scatter.axis).max());
-  return data.Apply(scatter, {node[1].Pad(none, missing, op::Border::kFill, outside),
-                              node[2].Pad(none, missing)});
+  return data.Apply(scatter, {indices.Pad(none, missing, op::Border::kFill, outside),
+                              updates.Pad(none, missing)});
 }
 
-Results ImportScatterNd(Node& node) {
-  return ScatterNd(node[0], node[1], node[2], ScatterKind(node));
+template <auto kScatter>
+Results Scatter(Node& node) {
+  using op::Combine;
+  constexpr Combine kCombines[] = {Combine::kSum, Combine::kSum, Combine::kProduct,
+                                   Combine::kMin, Combine::kMax, Combine::kSum};
+  constexpr int kMean = 5;
+  const int reduction = node.Choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
+  op::Scatter scatter = {.replaces = reduction == 0, .combine = kCombines[reduction]};
+  if (node.HasAttribute("axis")) scatter.axis = node[0].Axis(node.Int("axis", 0));
+  if (reduction != kMean) return kScatter(node[0], node[1], node[2], scatter);
+  // The data counts as one of the values.
+  const ScalarType type = node[0].scalar();
+  const ScalarType wide = IsFloat(type) || type == ScalarType::kInt64 ? type : ScalarType::kInt32;
+  const auto ones = [&](Value x) { return node.graph().Filled({wide, x.shape()}, 1); };
+  const Value sum = kScatter(node[0].Cast(wide), node[1], node[2].Cast(wide), scatter);
+  const Value count = kScatter(ones(node[0]), node[1], ones(node[2]), scatter);
+  return IsFloat(type) ? sum / count : FloorDivide(sum, count).Cast(type);
 }
 
 // The condition may be shorter than the axis, or longer.
@@ -322,9 +328,9 @@ constexpr Operator kOperators[] = {
     {"Range", ImportRange},
     {"Reshape", ImportReshape},
     {"ReverseSequence", ImportReverseSequence},
-    {"Scatter", ImportScatterElements},
-    {"ScatterElements", ImportScatterElements},
-    {"ScatterND", ImportScatterNd},
+    {"Scatter", Scatter<ScatterElements>},
+    {"ScatterElements", Scatter<ScatterElements>},
+    {"ScatterND", Scatter<ScatterNd>},
     {"Shape", ImportShape},
     {"Size", ImportSize},
     {"Slice", ImportSlice},

@@ -114,6 +114,7 @@ absl::Span<const Operator> QuantizedOperators();
 absl::Span<const Operator> RecurrentOperators();
 absl::Span<const Operator> SequenceOperators();
 absl::Span<const Operator> ControlOperators();
+absl::Span<const Operator> DecoderOperators();
 absl::Span<const Operator> ClassicalOperators();
 
 // The float operators inside the quantized ones; they read the node's attributes.

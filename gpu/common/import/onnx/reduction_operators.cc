@@ -102,8 +102,30 @@ Results ImportDet(Node& node) {
   return Squeeze(product, {-2, -1});
 }
 
-Results ImportCumSum(Node& node) {
-  return CumulativeSum(node[0], node[1].Int(), node.Flag("exclusive"), node.Flag("reverse"));
+template <op::Combine kCombine>
+Results Cumulative(Node& node) {
+  return Accumulate(node[0], kCombine, node[1].Int(), node.Flag("exclusive"), node.Flag("reverse"));
+}
+
+// Each round doubles the stretch that an element stands for.
+Results ImportLogCumSumExp(Node& node) {
+  Value x = node[0];
+  const int axis = x.Axis(node.Int("axis", 0));
+  const Sizes none(x.rank());
+  for (int64_t reach = 1; reach < x.size(axis).max(); reach *= 2) {
+    const Value earlier = x.Pad(WithSize(none, axis, reach), WithSize(none, axis, -reach),
+                                op::Border::kFill, -HUGE_VAL);
+    const Value gap = Select(Equal(x, earlier), 0, Abs(x - earlier));
+    x = Max(x, earlier) + Map(MapOp::kLog1p, Exp(-gap));
+  }
+  return x;
+}
+
+// Each choice of a group multiplies a row by that group's weights.
+Results ImportGroupedMatMul(Node& node) {
+  const Value weights = node.Flag("transB") ? node[1].Transpose({0, 2, 1}) : node[1];
+  const Value y = Squeeze(MatMul(Unsqueeze(node[0], {1, 2}), Take(weights, node[2], 0)), {2});
+  return node.Has(3) ? y + Take(node[3], node[2], 0) : y;
 }
 
 Value Softmax(Value x, int axis) { return x.Apply(op::Softmax{.axis = axis}); }
@@ -205,9 +227,14 @@ Results ImportLpNormalization(Node& node) {
 }
 
 Results ImportMeanVarianceNormalization(Node& node) {
+  Shape axes = node.Ints("axes", {0, 2, 3});
+  if (axes.empty()) axes = AxisRange(0, node[0].rank());
+  if (node.HasAttribute("epsilon")) {
+    const Value centered = node[0] - Mean(node[0], axes);
+    return centered / (Sqrt(Mean(Square(centered), axes)) + node.Float("epsilon", 0));
+  }
   // The definition adds 1e-9 to the deviation, only to keep it from zero.
-  return node[0].Apply(
-      op::Norm{.axes = node[0].Axes(node.Ints("axes", {0, 2, 3})), .epsilon = 1e-18f});
+  return node[0].Apply(op::Norm{.axes = node[0].Axes(axes), .epsilon = 1e-18f});
 }
 
 Results ImportGemm(Node& node) {
@@ -300,7 +327,8 @@ constexpr Operator kOperators[] = {
     {"ArgMax", ArgBest<true>},
     {"ArgMin", ArgBest<false>},
     {"BatchNormalization", ImportBatchNormalization, "No training mode."},
-    {"CumSum", ImportCumSum},
+    {"CumProd", Cumulative<op::Combine::kProduct>},
+    {"CumSum", Cumulative<op::Combine::kSum>},
     {"Det", ImportDet},
     {"Einsum", ImportEinsum},
     {"Gemm", ImportGemm},
@@ -308,9 +336,11 @@ constexpr Operator kOperators[] = {
     {"GlobalLpPool", ImportGlobalLpPool},
     {"GlobalMaxPool", GlobalPool<Combined<op::Combine::kMax>>},
     {"GroupNormalization", ImportGroupNormalization},
+    {"GroupedMatMul", ImportGroupedMatMul},
     {"Hardmax", AlongAxis<Hardmax>},
     {"InstanceNormalization", ImportInstanceNormalization},
     {"LayerNormalization", ImportLayerNormalization},
+    {"LogCumSumExp", ImportLogCumSumExp},
     {"LogSoftmax", AlongAxis<LogSoftmax>},
     {"LpNormalization", ImportLpNormalization},
     {"MatMul", Binary<MatMul>},
@@ -341,9 +371,9 @@ constexpr Operator kOperators[] = {
 }  // namespace
 
 Value Gemm(Node& node, Value a, Value b) {
-  a.RequireRank(2);
+  if (node.opset() < 29) a.RequireRank(2);
   b.RequireRank(2);
-  const Value product = MatMul(node.Flag("transA") ? a.Transpose({1, 0}) : a,
+  const Value product = MatMul(node.Flag("transA") && a.rank() > 1 ? a.MoveAxis(-1, -2) : a,
                                node.Flag("transB") ? b.Transpose({1, 0}) : b);
   const float alpha = node.Float("alpha", 1);
   return alpha == 1 ? product : (product.Float() * alpha).Cast(product.scalar());

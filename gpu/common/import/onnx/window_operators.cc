@@ -221,7 +221,10 @@ Value CosineWindow(Node& node, double constant, double first, double second) {
 }
 
 Results ImportBlackmanWindow(Node& node) { return CosineWindow(node, 0.42, 0.5, 0.08); }
-Results ImportHammingWindow(Node& node) { return CosineWindow(node, 25.0 / 46, 21.0 / 46, 0); }
+Results ImportHammingWindow(Node& node) {
+  if (node.opset() < 29) return CosineWindow(node, 25.0 / 46, 21.0 / 46, 0);
+  return CosineWindow(node, node.Float("alpha", 0.54f), node.Float("beta", 0.46f), 0);
+}
 Results ImportHannWindow(Node& node) { return CosineWindow(node, 0.5, 0.5, 0); }
 
 Results ImportFusedConv(Node& node) {
