@@ -13,7 +13,7 @@ cc_test(
     args = [
         "/usr/share/libonnx-testdata/data/node",
         "cpu",
-        "780",
+        "856",
     ],
     deps = [
         "//gpu/api:compiler",

@@ -54,7 +54,9 @@ def grouped_attention() -> Cases:
 
 
 def rotations() -> Cases:
-    for interleaved, positions in product((0, 1), (np.array([4]), np.array([[5, 0, 2], [1, 1, 8]]))):
+    for interleaved, positions in product(
+        (0, 1), (np.array([4]), np.array([[5, 0, 2], [1, 1, 8]]))
+    ):
         settings = {"domain": MICROSOFT, "interleaved": interleaved}
         tables = weights(9, 4), weights(9, 4)
         yield op("RotaryEmbedding", floats(2, 3, 16), positions, *tables, **settings)
@@ -90,7 +92,9 @@ def onnx_attention() -> Cases:
     yield op("Attention", *inputs, None, None, None, np.array([4, 7]), opset=24, is_causal=1)
     for mode in ("linear", "circular"):
         starts = np.array([1, 5 if mode == "circular" else 3])
-        yield op("TensorScatter", floats(2, 2, 6, 4), floats(2, 2, 3, 4), starts, opset=24, mode=mode)
+        yield op(
+            "TensorScatter", floats(2, 2, 6, 4), floats(2, 2, 3, 4), starts, opset=24, mode=mode
+        )
 
 
 def decoder_operators() -> Cases:

@@ -318,8 +318,8 @@ TEST(OnnxTest, ANodeWithoutANameGoesByItsFirstOutput) {
 }
 
 TEST(OnnxTest, ARefusedModelStillHasPorts) {
-  const absl::StatusOr<DeclaredPorts> ports = ReadPorts(
-      FileOf(Model(Input("x", {-1, 2}, kComplex) + Op("Adam", {"x"}, "y") + Output("x", kFloat16))));
+  const absl::StatusOr<DeclaredPorts> ports = ReadPorts(FileOf(
+      Model(Input("x", {-1, 2}, kComplex) + Op("Adam", {"x"}, "y") + Output("x", kFloat16))));
   ASSERT_OK(ports.status());
   EXPECT_EQ(ports->inputs.at(0).unsupported_type, "complex64");
   EXPECT_EQ(ports->inputs.at(0).dimensions.at(0).symbol, "n");

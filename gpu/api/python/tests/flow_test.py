@@ -88,17 +88,24 @@ HALVING = """g (float[4] x, int64 most) => (float[4] last, float[?, 4] all, int6
 
 def test_a_loop_ends_by_its_count_or_its_condition(device: ingot.Device) -> None:
     session = session_of(HALVING, device, max_computed_size=20)
-    for top, most, turns in (8, 2**62, 4), (8, 2, 2), (0, 5, 0), (8, 0, 0), (8, -3, 0), (2**19, 99, 20):
+    for top, most, turns in (
+        (8, 2**62, 4),
+        (8, 2, 2),
+        (0, 5, 0),
+        (8, 0, 0),
+        (8, -3, 0),
+        (2**19, 99, 20),
+    ):
         x = np.array([top, 0, -2, -1], np.float32)
         steps = x / 2.0 ** np.arange(turns)[:, None]
         check(session, [x, most], x / 2**turns, steps, turns)
 
 
 def test_a_loop_that_passes_its_limit_is_an_error(gl: ingot.Device) -> None:
-    with pytest.raises(ingot.Error, match=r"Loop .* Bound it with --max-computed-size N"):
+    with pytest.raises(ingot.Error, match=r"model: Loop .* Bound it with max_computed_size=N"):
         session_of(HALVING, gl)
     session = session_of(HALVING, gl, max_computed_size=20)
-    with pytest.raises(ingot.Error, match=r"not ended after 20 turns.*--max-computed-size"):
+    with pytest.raises(ingot.Error, match=r"not ended after 20 turns.*max_computed_size"):
         session.run([np.full(4, np.inf, np.float32), np.array(99)])
     check(session, [np.ones(4, np.float32), 9], np.full(4, 0.5), np.ones((1, 4)), 1)
 
@@ -218,7 +225,12 @@ SELECTIONS: dict[str, tuple[str, Callable[[np.ndarray], list[np.ndarray]]]] = {
 def test_selections(device: ingot.Device, name: str) -> None:
     body, expected = SELECTIONS[name]
     session = session_of("g (float[n, 2] x) => " + body, device, dims={"n": (0, 70)})
-    for x in floats(70, 2), np.zeros((3, 2), np.float32), floats(0, 2), np.ones((64, 2), np.float32):
+    for x in (
+        floats(70, 2),
+        np.zeros((3, 2), np.float32),
+        floats(0, 2),
+        np.ones((64, 2), np.float32),
+    ):
         check(session, [x], *expected(x))
 
 
@@ -253,10 +265,10 @@ def test_a_computed_size_leaves_the_other_axes_fixed(gl: ingot.Device) -> None:
       shape = Concat<axis = 0>(rows, three)
       y = Expand(x, shape)
     }"""
-    with pytest.raises(ingot.Error, match=r"--constant rows=VALUE.* --max-computed-size N"):
+    with pytest.raises(ingot.Error, match=r'{"rows": VALUE}.* max_computed_size=N'):
         ingot.compile(model_of(text), gl, cache=False)
     model, x = ingot.compile(model_of(text), gl, cache=False, max_computed_size=7), floats(1, 3)
     assert model.outputs[0].shape == (7, 3)
     check(model.session(), [x, [4]], x.repeat(4, 0))
-    with pytest.raises(ingot.Error, match="larger --max-computed-size"):
+    with pytest.raises(ingot.Error, match="larger max_computed_size"):
         model.session().run([x, np.array([2**32 + 1])])

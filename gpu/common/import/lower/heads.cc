@@ -1,7 +1,7 @@
 #include "gpu/common/import/lower/heads.h"
 
-#include <cstdint>
 #include <cmath>
+#include <cstdint>
 
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"

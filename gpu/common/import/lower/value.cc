@@ -347,8 +347,9 @@ bool Value::IsSizes() const {
 }
 
 Sizes Value::Read(const std::optional<SizeReader::Bounds>& bounds) const {
-  if (IsConstant() || !graph_->ok()) return Ints();
+  if (IsConstant()) return Ints();
   const bool may_read = graph_->flow().allows_statements;
+  if (!graph_->ok() && (IsSizes() || (may_read && bounds))) return {};
   if (std::optional<Sizes> sizes = graph_->reader().SizesOf(id_, may_read ? bounds : std::nullopt))
     return *std::move(sizes);
   const bool lacks_bound = may_read && !bounds && !IsFloat(scalar());

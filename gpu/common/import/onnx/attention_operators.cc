@@ -1,15 +1,16 @@
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <iterator>
 #include <limits>
 #include <optional>
 #include <vector>
-#include <algorithm>
-#include <iterator>
 
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/formulas.h"
+#include "gpu/common/import/lower/heads.h"
 #include "gpu/common/import/lower/movement.h"
 #include "gpu/common/import/lower/operands.h"
 #include "gpu/common/import/lower/value.h"
@@ -17,9 +18,8 @@
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/size.h"
-#include "gpu/common/ir/value_type.h"
 #include "gpu/common/ir/type_check.h"
-#include "gpu/common/import/lower/heads.h"
+#include "gpu/common/ir/value_type.h"
 
 // Attention and rotary embeddings: ONNX's own, and ONNX Runtime's. Only element-wise work lies
 // between the two products and their softmax, so that the compiler makes one kernel of them.
@@ -28,7 +28,6 @@ namespace ingot::onnx {
 using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
 
 namespace {
-
 
 // From set 24 on, a mask that is shorter than the keys is padded instead of broadcast.
 Value ApplyMask(Node& node, Value scores, Value mask) {
@@ -71,13 +70,15 @@ Results ImportAttention(Node& node) {
   const Operand scale = node.HasAttribute("scale") ? node.Float("scale", 0) : UsualScale(queries);
   const Value raw = MatMul(queries, RepeatHeads(keys, queries.size(1)).MoveAxis(3, 2)) * scale;
   const Value capped = SoftCap(raw, node.Float("softcap", 0));
-  const Value masked = ApplyWindow(node, node.Has(3) ? ApplyMask(node, capped, node[3]) : capped, past);
+  const Value masked =
+      ApplyWindow(node, node.Has(3) ? ApplyMask(node, capped, node[3]) : capped, past);
   const Value weights = masked.Apply(op::Softmax{.axis = 3, .zeroes_masked_rows = true});
   const Value mixed = MatMul(weights, RepeatHeads(values, queries.size(1)));
 
   const Value stages[] = {raw, capped, masked, weights};
   const int64_t shown = node.Int("qk_matmul_output_mode", 0);
-  if (shown < 0 || shown >= std::ssize(stages)) return node.Invalid("qk_matmul_output_mode is out of range");
+  if (shown < 0 || shown >= std::ssize(stages))
+    return node.Invalid("qk_matmul_output_mode is out of range");
   return {MergeHeadsLike(mixed, node[0]), keys, values, stages[shown]};
 }
 
@@ -91,7 +92,8 @@ Results ImportTensorScatter(Node& node) {
   Value from = node.graph().Iota(cache.size(axis)).Along(axis, cache.rank());
   if (node.Has(2)) from = from - node[2].Cast(ScalarType::kInt32).Along(0, cache.rank());
   if (wraps) from = FloorRemainder(from, node.graph().SizeValue(cache.size(axis)));
-  return Select(GreaterEqual(from, 0) & Less(from, count), node[1].Apply(op::Gather{axis}, {from}), cache);
+  return Select(GreaterEqual(from, 0) & Less(from, count), node[1].Apply(op::Gather{axis}, {from}),
+                cache);
 }
 
 Size RotatedPairs(Node& node, Value x) {
@@ -320,7 +322,7 @@ Results ImportMultiHeadAttention(Node& node) {
 constexpr Operator kOperators[] = {
     {"Attention", ImportAttention},
     {"RotaryEmbedding", ImportRotaryEmbedding},
-{"TensorScatter", ImportTensorScatter},
+    {"TensorScatter", ImportTensorScatter},
     {"com.microsoft.Attention", ImportProjectedAttention},
     {"com.microsoft.MultiHeadAttention", ImportMultiHeadAttention,
      "With `unidirectional`, one query or as many as there are new keys. For the output `qk`, a "

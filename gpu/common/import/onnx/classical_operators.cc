@@ -103,10 +103,12 @@ class Forest {
     const auto at = [&](Value table) { return Take(table, Max(places, 0), 0); };
     const Value feature = x.Apply(op::Gather{1}, {at(features_)});
     const Value split = at(splits_);
-    Value holds = Reduce(Equal(at(members_), Unsqueeze(feature, {2})), op::Combine::kMax, {2}, false);
+    Value holds =
+        Reduce(Equal(at(members_), Unsqueeze(feature, {2})), op::Combine::kMax, {2}, false);
     double mode = 0;
-    for (const Value test : {LessEqual(feature, split), Less(feature, split), GreaterEqual(feature, split),
-                             Greater(feature, split), Equal(feature, split), NotEqual(feature, split)}) {
+    for (const Value test :
+         {LessEqual(feature, split), Less(feature, split), GreaterEqual(feature, split),
+          Greater(feature, split), Equal(feature, split), NotEqual(feature, split)}) {
       holds = Select(Equal(at(modes_), mode++), test, holds);
     }
     holds = Select(Map(MapOp::kIsNan, feature), NotEqual(at(takes_missing_), 0), holds);
@@ -175,7 +177,9 @@ Results ImportTreeEnsemble(Node& node) {
 
   enum { kMean, kSum, kMin, kMax };
   const int64_t how = node.Int("aggregate_function", kSum);
-  const op::Combine combine = how == kMin ? op::Combine::kMin : how == kMax ? op::Combine::kMax : op::Combine::kSum;
+  const op::Combine combine = how == kMin   ? op::Combine::kMin
+                              : how == kMax ? op::Combine::kMax
+                                            : op::Combine::kSum;
   const double neutral = op::IdentityOf(combine, ScalarType::kFloat32);
   Value y = Select(Reduce(is_for, op::Combine::kMax, {1}, false),
                    Reduce(Select(is_for, weights, neutral), combine, {1}, false), 0);

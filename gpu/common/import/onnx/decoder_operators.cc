@@ -5,6 +5,7 @@
 
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/import/lower/control_flow.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/heads.h"
 #include "gpu/common/import/lower/movement.h"
@@ -15,7 +16,6 @@
 #include "gpu/common/ir/size.h"
 #include "gpu/common/ir/type_check.h"
 #include "gpu/common/ir/value_type.h"
-#include "gpu/common/import/lower/control_flow.h"
 
 // Layers of language models that keep a cache or a state.
 namespace ingot::onnx {
@@ -77,15 +77,18 @@ std::vector<Value> ReadHeads(Node& node) {
   const int64_t heads = node.Int("num_heads");
   const int64_t shared = node.Int("kv_num_heads");
   std::vector<Value> parts =
-      node.Has(kKey) ? std::vector{SplitHeads(node[kQuery], heads), SplitHeads(node[kKey], shared),
-                                   SplitHeads(node[kValue], shared)}
-                     : Split(SplitHeads(node[kQuery], heads + 2 * shared), 1, {heads, shared, shared});
+      node.Has(kKey)
+          ? std::vector{SplitHeads(node[kQuery], heads), SplitHeads(node[kKey], shared),
+                        SplitHeads(node[kValue], shared)}
+          : Split(SplitHeads(node[kQuery], heads + 2 * shared), 1, {heads, shared, shared});
   const float usual = node.Float("qk_norm_epsilon", 1e-6f);
-  const float epsilons[] = {node.Float("q_norm_epsilon", usual), node.Float("k_norm_epsilon", usual)};
+  const float epsilons[] = {node.Float("q_norm_epsilon", usual),
+                            node.Float("k_norm_epsilon", usual)};
   for (const int role : {kQuery, kKey}) {
     if (!node.Has(kQueryNorm + role) || !node.graph().ok()) continue;
-    parts[role] = parts[role].Apply(op::Norm{.axes = {3}, .epsilon = epsilons[role], .centered = false}) *
-                  node[kQueryNorm + role];
+    parts[role] =
+        parts[role].Apply(op::Norm{.axes = {3}, .epsilon = epsilons[role], .centered = false}) *
+        node[kQueryNorm + role];
   }
   return parts;
 }
@@ -102,7 +105,8 @@ Value Cache(const std::optional<Value>& past, Value fresh, Value filled, const S
   if (!past) return fresh;
   const Value from = fresh.graph().Iota(length).Along(2, 4) - filled;
   const Value old = past->Pad({0, 0, 0, 0}, {0, 0, length - past->size(2), 0});
-  return Select(Less(from, 0), old, Select(Less(from, fresh.size(2)), fresh.Apply(op::Gather{2}, {from}), 0));
+  return Select(Less(from, 0), old,
+                Select(Less(from, fresh.size(2)), fresh.Apply(op::Gather{2}, {from}), 0));
 }
 
 // A sink takes a share of each query's attention, and gives nothing.
@@ -172,7 +176,8 @@ Results ImportCausalConvWithState(Node& node) {
   const Value all = node.Has(3) ? Concat({node[3], x}, 2) : x.Pad({0, 0, kept}, {0, 0, 0});
   std::vector<Value> parameters = {node[1]};
   if (node.Has(2)) parameters.push_back(node[2]);
-  const Value y = x.size(2) == 0 ? x : all.Apply(op::Conv{.windows = {window}, .groups = channels}, parameters);
+  const Value y =
+      x.size(2) == 0 ? x : all.Apply(op::Conv{.windows = {window}, .groups = channels}, parameters);
   return {is_silu ? y * Sigmoid(y) : y, all.Slice(2, x.size(2), kept)};
 }
 
@@ -192,8 +197,11 @@ Results ImportLinearAttention(Node& node) {
   const Value queries = RepeatHeads(own_queries, heads);
   const Value keys = RepeatHeads(SplitHeads(node[kKey], shared), states);
   const Value values = SplitHeads(node[kValue], states);
-  const Value start = node.Has(kState) ? node[kState]
-      : graph.Filled({ScalarType::kFloat32, {keys.size(0), states, keys.size(3), values.size(3)}}, 0);
+  const Value start =
+      node.Has(kState)
+          ? node[kState]
+          : graph.Filled(
+                {ScalarType::kFloat32, {keys.size(0), states, keys.size(3), values.size(3)}}, 0);
   const Value yes = graph.Filled({ScalarType::kBool, {}}, 1);
 
   const auto step = [&](const Size& turn, const Values& carried) {
@@ -205,9 +213,11 @@ Results ImportLinearAttention(Node& node) {
     if (node.Has(kDecay)) state = state * Exp(now(SplitHeads(node[kDecay], states))).MoveAxis(3, 2);
     Value update = now(values);
     if (node.Has(kRate))
-      update = (update - MatMul(now(keys), state)) * now(Unsqueeze(node[kRate].MoveAxis(2, 1), {3}));
+      update =
+          (update - MatMul(now(keys), state)) * now(Unsqueeze(node[kRate].MoveAxis(2, 1), {3}));
     state = state + now(keys).MoveAxis(3, 2) * update;
-    Turn next = {.goes_on = yes, .carried = {state},
+    Turn next = {.goes_on = yes,
+                 .carried = {state},
                  .scanned = {MatMul(now(queries), RepeatHeads(state, heads)).At(2, 0)}};
     if (node.Wants(2)) next.scanned.push_back(state);
     return next;

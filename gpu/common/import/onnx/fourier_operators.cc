@@ -1,5 +1,5 @@
-#include <cstdint>
 #include <cmath>
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -66,15 +66,18 @@ Results ImportMelWeightMatrix(Node& node) {
   }
   std::vector<float> bins(bands + 2);
   for (size_t i = 0; i < bins.size(); ++i) {
-    const double hertz = 700 * std::expm1(low + (high - low) * static_cast<double>(i) / static_cast<double>(bins.size()));
+    const double hertz = 700 * std::expm1(low + (high - low) * static_cast<double>(i) /
+                                                    static_cast<double>(bins.size()));
     bins[i] = static_cast<float>(std::floor(static_cast<double>(length + 1) * hertz / rate));
   }
   const Value corners = graph.Floats(std::move(bins));
   const Value bin = graph.Iota(length / 2 + 1).Float().Along(0, 2);
   const Value peak = corners.Slice(0, 1, bands);
-  const Value foot = Select(Less(bin, peak), corners.Slice(0, 0, bands), corners.Slice(0, 2, bands));
+  const Value foot =
+      Select(Less(bin, peak), corners.Slice(0, 0, bands), corners.Slice(0, 2, bands));
   const Value height = Select(Equal(foot, peak), 0, Max((bin - foot) / (peak - foot), 0));
-  return Select(Equal(bin, peak), 1, height).Cast(node.Type("output_datatype", ScalarType::kFloat32));
+  return Select(Equal(bin, peak), 1, height)
+      .Cast(node.Type("output_datatype", ScalarType::kFloat32));
 }
 
 constexpr Operator kOperators[] = {

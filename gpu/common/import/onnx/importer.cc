@@ -32,10 +32,10 @@ namespace ingot::onnx {
 namespace {
 
 std::vector<absl::Span<const Operator>> Tables() {
-  return {MathOperators(),   ReductionOperators(), AttentionOperators(), MovementOperators(),
-          WindowOperators(), SamplingOperators(),  PointOperators(),     FourierOperators(),
-          RandomOperators(), QuantizedOperators(), RecurrentOperators(), SequenceOperators(),
-          ControlOperators(), DecoderOperators(), ClassicalOperators()};
+  return {MathOperators(),    ReductionOperators(), AttentionOperators(), MovementOperators(),
+          WindowOperators(),  SamplingOperators(),  PointOperators(),     FourierOperators(),
+          RandomOperators(),  QuantizedOperators(), RecurrentOperators(), SequenceOperators(),
+          ControlOperators(), DecoderOperators(),   ClassicalOperators()};
 }
 
 DeclaredPort PortOf(const ValueInfoProto& info) {

@@ -103,7 +103,8 @@ Results ImportBitShift(Node& node) {
   const Value amount = Clamp(node[1], 0, last);
   // Any other amount leaves only what fills the vacated bits.
   const Value fill = (Less(x, 0) & !left).Cast(ScalarType::kInt32) * -1;
-  return Select(Equal(amount, node[1]), Map(left ? MapOp::kShiftLeft : MapOp::kShiftRight, x, amount),
+  return Select(Equal(amount, node[1]),
+                Map(left ? MapOp::kShiftLeft : MapOp::kShiftRight, x, amount),
                 fill.Cast(x.scalar()));
 }
 

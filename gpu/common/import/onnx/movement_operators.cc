@@ -227,7 +227,8 @@ Results ImportSpaceToDepth(Node& node) {
   const int64_t block = BlockSize(node);
   const Size height = x.size(2) / block;
   const Size width = x.size(3) / block;
-  const Shape order = node.Choice("mode", {"DCR", "CRD"}) == 0 ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4};
+  const Shape order =
+      node.Choice("mode", {"DCR", "CRD"}) == 0 ? Shape{0, 3, 5, 1, 2, 4} : Shape{0, 1, 3, 5, 2, 4};
   return Shuffle(x, {x.size(0), x.size(1), height, block, width, block}, order,
                  {x.size(0), x.size(1) * block * block, height, width});
 }

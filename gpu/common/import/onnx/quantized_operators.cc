@@ -221,20 +221,25 @@ Results ImportMatMulNBits(Node& node) {
 Results ImportGatherBlockQuantized(Node& node) {
   const int64_t bits = node.Int("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8) return node.Refuse(absl::StrCat("bits = ", bits));
-  const bool is_packed = node[0].scalar() == ScalarType::kUint8 && !node.scope().HasFourBits(node[0]);
+  const bool is_packed =
+      node[0].scalar() == ScalarType::kUint8 && !node.scope().HasFourBits(node[0]);
   const auto codes = [&](Value stored, int64_t count) {
     if (!is_packed) return stored;
     const Sizes rows = stored.sizes(0, stored.rank() - 1);
-    return UnpackBits(stored, ElementCount(rows).value(), bits, count).Reshape(Join({rows, {count}}));
+    return UnpackBits(stored, ElementCount(rows).value(), bits, count)
+        .Reshape(Join({rows, {count}}));
   };
   if (!node.graph().RequireConstant(node[0])) return node.Failed();
   const Value scales = node[2];
-  const Value zeros = node.Has(3) ? codes(node[3], scales.FixedSize(-1))
-                                  : node.graph().Filled(scales.type(), is_packed ? 1 << (bits - 1) : 0);
-  const Value table = DequantizeBlocks(codes(node[0], node[0].FixedSize(-1) * (8 / bits)), scales, zeros,
-                                       node.Int("quantize_axis", 1), node.Int("block_size", 128));
+  const Value zeros = node.Has(3)
+                          ? codes(node[3], scales.FixedSize(-1))
+                          : node.graph().Filled(scales.type(), is_packed ? 1 << (bits - 1) : 0);
+  const Value table =
+      DequantizeBlocks(codes(node[0], node[0].FixedSize(-1) * (8 / bits)), scales, zeros,
+                       node.Int("quantize_axis", 1), node.Int("block_size", 128));
   const int axis = table.Axis(node.Int("gather_axis", 0));
-  const Value is_inside = GreaterEqual(node[1], -table.size(axis)) & Less(node[1], table.size(axis));
+  const Value is_inside =
+      GreaterEqual(node[1], -table.size(axis)) & Less(node[1], table.size(axis));
   return Select(is_inside.Reshape(Join({node[1].shape(), Sizes(table.sizes(axis + 1).size(), 1)})),
                 Take(table, node[1], axis), 0);
 }
