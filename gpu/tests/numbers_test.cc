@@ -179,32 +179,56 @@ double RelativeError(double got, double exact) {
   return std::abs(bounded(got) / bounded(exact) - 1);
 }
 
-using Functions = DeviceTest;
+class Functions : public DeviceTest {
+ protected:
+  // A tensor for each of kFunctions.
+  std::vector<Tensor> Evaluate(const compiler::Options& options) {
+    TestGraph g;
+    const ValueId first = g.Given(Tensor::OfFloats({std::ssize(x)}, x));
+    const ValueId second = g.Given(Tensor::OfFloats({std::ssize(y)}, y));
+    for (const Function& f : kFunctions)
+      g.Check(f.name, ArityOf(f.op) == 1 ? g.Map(f.op, {first}) : g.Map(f.op, {first, second}));
+    const GpuInfo& info = device().info();
+    const compiler::Target target = {info, &DialectOf(info.api), &device()};
+    return Results(compiler::Compile(g.Finished(), target, options).value(), g.runs()).at(0);
+  }
 
-TEST_P(Functions, AreAccurateOverTheirDomains) {
-  const std::vector<float> x = Arguments(1);
-  const std::vector<float> y = Arguments(2);
-  TestGraph g;
-  const ValueId first = g.Given(Tensor::OfFloats({std::ssize(x)}, x));
-  const ValueId second = g.Given(Tensor::OfFloats({std::ssize(y)}, y));
-  for (const Function& f : kFunctions)
-    g.Check(f.name, ArityOf(f.op) == 1 ? g.Map(f.op, {first}) : g.Map(f.op, {first, second}));
-  const GpuInfo& info = device().info();
-  const Rows results =
-      Results(compiler::Compile(g.Finished(), {info, &DialectOf(info.api), &device()}, {}).value(),
-              g.runs());
-  ASSERT_FALSE(results.empty());
+  double Exact(const Function& f, int i) const {
+    return reference::Apply(f.op, double{x[i]}, double{y[i]});
+  }
 
-  for (int k = 0; k < std::ssize(kFunctions); ++k) {
-    const Function& f = kFunctions[k];
-    const auto got = results[0][k].values<float>();
-    std::vector<double> errors;
-    for (int i = 0; i < x.size(); ++i)
-      errors.push_back(RelativeError(got[i], reference::Apply(f.op, double{x[i]}, double{y[i]})));
+  void ExpectWithin(double bound, const Function& f, const std::vector<double>& errors) {
     const auto worst = std::ranges::max_element(errors) - errors.begin();
     RecordProperty(f.name, absl::StrCat(errors[worst]));
-    EXPECT_LE(errors[worst], f.bound)
-        << f.name << " of " << x[worst] << " (and " << y[worst] << ") is " << got[worst];
+    EXPECT_LE(errors[worst], bound) << f.name << " of " << x[worst] << " (and " << y[worst] << ")";
+  }
+
+  std::vector<float> x = Arguments(1);
+  std::vector<float> y = Arguments(2);
+};
+
+TEST_P(Functions, AreAccurateOverTheirDomains) {
+  const std::vector<Tensor> results = Evaluate({});
+  for (int k = 0; k < results.size(); ++k) {
+    std::vector<double> errors;
+    for (int i = 0; i < x.size(); ++i)
+      errors.push_back(RelativeError(results[k].DoubleAt(i), Exact(kFunctions[k], i)));
+    ExpectWithin(kFunctions[k].bound, kFunctions[k], errors);
+  }
+}
+
+TEST_P(Functions, StayWithinAHalfsRoundingInHalfPrecision) {
+  for (float& divisor : y) divisor = std::clamp(divisor, -65504.0f, 65504.0f);
+  const std::vector<Tensor> results = Evaluate({.allow_precision_loss = true});
+  for (int k = 0; k < results.size(); ++k) {
+    const Function& f = kFunctions[k];
+    std::vector<double> errors;
+    for (int i = 0; i < x.size(); ++i) {
+      const double got = results[k].DoubleAt(i);
+      const bool is_in_tail = f.op == MapOp::kErfc && std::abs(got - Exact(f, i)) <= 3e-6;
+      errors.push_back(is_in_tail ? 0 : RelativeError(got, Exact(f, i)));
+    }
+    ExpectWithin(0x1p-11, f, errors);
   }
 }
 

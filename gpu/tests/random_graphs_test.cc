@@ -235,6 +235,24 @@ TEST(RandomGraphs, GiveEveryPrimitiveSizesThatVaryDownToZero) {
   EXPECT_EQ(emptied.size(), std::variant_size_v<op::Any> - 2) << testing::PrintToString(emptied);
 }
 
+// A port that is split has the bytes of an int64.
+absl::StatusOr<std::vector<Tensor>> InterpretLowered(const Graph& graph, std::vector<Tensor> inputs) {
+  for (int i = 0; i < inputs.size(); ++i) {
+    if (!graph.inputs[i].is_split) continue;
+    Shape shape = inputs[i].shape();
+    shape.push_back(2);
+    inputs[i] = Tensor({ScalarType::kInt32, shape}, inputs[i].bytes());
+  }
+  ASSIGN_OR_RETURN(std::vector<Tensor> outputs, Interpret(graph, inputs));
+  for (int i = 0; i < outputs.size(); ++i) {
+    if (!graph.outputs[i].is_split) continue;
+    Shape shape = outputs[i].shape();
+    shape.pop_back();
+    outputs[i] = Tensor({ScalarType::kInt64, shape}, outputs[i].bytes());
+  }
+  return outputs;
+}
+
 void CompileForOtherGpus(Sizing sizing, int count) {
   const std::vector<GpuInfo> gpus = {MadeUpHopper(),
                                      MadeUpHopper(),
@@ -254,7 +272,7 @@ void CompileForOtherGpus(Sizing sizing, int count) {
     const auto fused = compiler::LowerAndFuse(sample.graph, setting.info, setting.options);
     for (const std::vector<Tensor>& row : sample.rows) {
       const std::vector<Tensor> before = Interpret(sample.graph, row).value();
-      const auto results = Interpret(fused->graph, row);
+      const auto results = InterpretLowered(fused->graph, row);
       ASSERT_OK(results.status());
       const std::vector<Tensor>& after = *results;
       for (int i = 0; i < before.size(); ++i) {
