@@ -236,7 +236,8 @@ TEST(RandomGraphs, GiveEveryPrimitiveSizesThatVaryDownToZero) {
 }
 
 // A port that is split has the bytes of an int64.
-absl::StatusOr<std::vector<Tensor>> InterpretLowered(const Graph& graph, std::vector<Tensor> inputs) {
+absl::StatusOr<std::vector<Tensor>> InterpretLowered(const Graph& graph,
+                                                     std::vector<Tensor> inputs) {
   for (int i = 0; i < inputs.size(); ++i) {
     if (!graph.inputs[i].is_split) continue;
     Shape shape = inputs[i].shape();

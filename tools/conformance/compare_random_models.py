@@ -39,15 +39,41 @@ def origin(model: RandomModel, output: Value) -> str:
     return f"{node.kind}{[x.shape for x in node.operands if x]} {node.attributes}"
 
 
+def open_an_axis(model: RandomModel) -> int | None:
+    """Declares an axis of an input as the symbol "n", and gives its size."""
+    axes = [(x, axis) for x in model.inputs for axis, size in enumerate(x.shape) if size > 1]
+    if not axes:
+        return None
+    x, axis = model.among(axes)
+    x.open_axis = axis
+    return x.shape[axis]
+
+
+def run(
+    file: bytes, model: RandomModel, device: ingot.Device, options: dict[str, Any]
+) -> list[np.ndarray]:
+    session = ingot.compile(file, device, tune="off", cache=False, **options).session()
+    return list(session.run([x.array for x in model.inputs]).values())
+
+
 def compare(seed: int, device: ingot.Device, keep: Path | None) -> str | None:
     """Gives what went wrong, if anything."""
     model = (RandomTflite if seed % 2 else RandomOnnx)(seed)
+    options = model.among(OPTIONS)
+    size = open_an_axis(model) if seed % 8 == 0 else None
+    if size:
+        options = options | {"dims": {"n": (model.between(2, size), size + model.between(1, 9))}}
     file = model.serialize(model.nodes, model.inputs, model.outputs)
     inputs, expected = [x.array for x in model.inputs], model.evaluate(file, model.inputs)
-    options = model.among(OPTIONS)
     try:
-        session = ingot.compile(file, device, tune="off", cache=False, **options).session()
-        results = zip(model.outputs, session.run(inputs).values(), expected, strict=True)
+        try:
+            outputs = run(file, model, device, options)
+        except ingot.Error as error:
+            # Some sizes must be fixed, and the refusal says so.
+            if not size or "--dim" not in str(error):
+                raise
+            outputs = run(file, model, device, options | {"dims": {"n": size}})
+        results = zip(model.outputs, outputs, expected, strict=True)
         faults = [
             f"{origin(model, output)} gives {fault}"
             for output, got, right in results

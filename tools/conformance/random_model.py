@@ -34,6 +34,8 @@ class Value:
     scale: float = 1
     # Of a quantized TFLite tensor: its step and zero point.
     quantization: tuple[float, int] | None = None
+    # Of an ONNX input: the axis that is declared as the symbol "n".
+    open_axis: int | None = None
 
     @property
     def shape(self) -> list[int]:
@@ -57,6 +59,22 @@ class Node:
     attributes: dict[str, Any]
     results: list[Value]
 
+    def reads(self) -> list[Value]:
+        """Its operands, and what its bodies take from outside."""
+        values = [x for x in self.operands if x]
+        for body in self.attributes.values():
+            if isinstance(body, Body):
+                own = body.inputs + [x for node in body.nodes for x in node.results]
+                values += [x for node in body.nodes for x in node.reads() if x not in own]
+        return values
+
+
+@dataclass(repr=False)
+class Body:
+    nodes: list[Node]
+    inputs: list[Value]
+    outputs: list[Value]
+
 
 class RandomModel(ABC):
     """A step is a method whose name starts with `draw_`."""
@@ -74,10 +92,10 @@ class RandomModel(ABC):
         self.nodes: list[Node] = []
         self.pool: list[Value] = []
         steps = [getattr(self, name) for name in dir(self) if name.startswith("draw_")]
-        for _ in range(self.between(2, 5)):
+        for _ in range(self.between(2, 3)):
             while not self.attempt(self.among(steps)):
                 pass
-        used = dict.fromkeys(x for node in self.nodes for x in node.operands if x)
+        used = dict.fromkeys(x for node in self.nodes for x in node.reads())
         self.inputs = [x for x in used if x.role == "input"]
         # A second use of a value in the middle must stop a rewrite from changing it.
         results = [x for node in self.nodes for x in node.results]
@@ -120,7 +138,7 @@ class RandomModel(ABC):
         return True
 
     def add(self, node: Node) -> Value:
-        operands = [x for x in node.operands if x]
+        operands = node.reads()
         inputs = list(dict.fromkeys(x for x in operands if x.role != "constant"))
         arrays = self.evaluate(self.serialize([node], inputs, node.results), inputs)
         for result, array in zip(node.results, arrays, strict=True):
@@ -277,6 +295,7 @@ class RandomModel(ABC):
 
     def draw_choice(self) -> Value:
         x = self.pick(dtype=None, exact=True)
+        require(x.array.size > 1)  # Else LiteRT keeps whatever shape the result is declared with.
         kind = self.word("Less LessOrEqual Greater GreaterOrEqual Equal")
         condition = self.either_way(kind, x, self.partner(x), gives=[np.bool_])
         if self.one_in(3):

@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
-from random_model import Node, RandomModel, UnsuitableError, Value, require, with_size
+from random_model import Body, Node, RandomModel, UnsuitableError, Value, require, with_size
 
 INT64 = np.iinfo(np.int64)
 
@@ -31,14 +31,24 @@ class RandomOnnx(RandomModel):
         def name(x: Value | None) -> str:
             return names.setdefault(x, f"t{len(names)}")
 
-        graph = helper.make_graph([], "random", [], [])
-        for x in inputs:
+        def port(x: Value) -> Any:
+            shape = ["n" if axis == x.open_axis else size for axis, size in enumerate(x.shape)]
             data_type = helper.np_dtype_to_tensor_dtype(x.array.dtype)
-            graph.input.append(helper.make_tensor_value_info(name(x), data_type, x.shape))
-        for node in nodes:
-            ends = [name(x) for x in node.operands], [name(x) for x in node.results]
-            graph.node.append(helper.make_node(node.kind, *ends, **node.attributes))
-        graph.output.extend(onnx.ValueInfoProto(name=name(x)) for x in outputs)
+            return helper.make_tensor_value_info(name(x), data_type, shape)
+
+        def graph_of(body: Body) -> Any:
+            graph = helper.make_graph([], "random", [port(x) for x in body.inputs], [])
+            for node in body.nodes:
+                ends = [name(x) for x in node.operands], [name(x) for x in node.results]
+                attributes = {
+                    key: graph_of(value) if isinstance(value, Body) else value
+                    for key, value in node.attributes.items()
+                }
+                graph.node.append(helper.make_node(node.kind, *ends, **attributes))
+            graph.output.extend(onnx.ValueInfoProto(name=name(x)) for x in body.outputs)
+            return graph
+
+        graph = graph_of(Body(nodes, inputs, outputs))
         graph.initializer.extend(
             numpy_helper.from_array(x.array, name(x)) for x in names if x and x.role == "constant"
         )
