@@ -266,7 +266,7 @@ TEST(PlanFile, NamesWhatIsWrongWithStepsStateAndFunctions) {
       {"step that does not exist", [](Variant& v) { v.steps[3].first = 7; }},
       {"lacks a value", [](Variant& v) { v.steps[4].entries.clear(); }},
       {"unknown kind", [](Variant& v) { v.steps[5].kind = Step::Kind{5}; }},
-      {"in one memory", [](Variant& v) { v.states[0].output = v.states[0].input; }},
+      {"does not grow", [](Variant& v) { v.states[0].output = v.states[0].input; }},
       {"start of another size",
        [](Variant& v) { v.states[0].start = v.states[0].start.Part(0, 4); }},
       {"two types", [](Variant& v) { v.states[0].output.type.scalar = ScalarType::kInt32; }},

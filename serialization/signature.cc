@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -98,6 +99,18 @@ std::vector<TensorInfo> StateOf(const Variant& variant) {
     if (std::ranges::all_of(info.axes, is_fixed)) info.axes.clear();
   }
   return infos;
+}
+
+std::optional<int> GrowingAxis(const State& state) {
+  std::optional<int> growing;
+  const std::vector<int32_t>& before = state.input.sizes;
+  const std::vector<int32_t>& after = state.output.sizes;
+  for (int axis = 0; axis < std::min(before.size(), after.size()); ++axis) {
+    if (before[axis] == after[axis]) continue;
+    if (growing) return std::nullopt;
+    growing = axis;
+  }
+  return growing;
 }
 
 Contents ContentsOf(const Memory& memory) {

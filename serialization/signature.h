@@ -2,6 +2,7 @@
 #define INGOT_SERIALIZATION_SIGNATURE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,12 @@ std::vector<TensorInfo> InfoOf(const Variant& variant, absl::Span<const Port> po
 
 // The state of all its functions, each name once, with the sizes that any of them reads or writes.
 std::vector<TensorInfo> StateOf(const Variant& variant);
+
+// The one axis in which a run changes the state's size, if there is just one.
+std::optional<int> GrowingAxis(const State& state);
+
+// Such a state lies with its growing axis outermost, and a run leaves what it held as it is.
+inline bool IsInPlace(const State& state) { return state.input.memory == state.output.memory; }
 
 // Equal for memories that hold the same. A file stores equal bytes once, so their addresses tell.
 using Contents = std::vector<int64_t>;

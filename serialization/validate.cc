@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -184,7 +185,8 @@ const char* FaultOf(const State& state, const Variant& variant) {
       return "lies in no plain buffer";
     }
   }
-  if (state.input.memory == state.output.memory) return "is read and written in one memory";
+  if (IsInPlace(state) && !(GrowingAxis(state) && state.start.empty()))
+    return "is read and written in one memory, but does not grow from zeros";
   if (!state.start.empty() && state.start.size() != state.input.type.bytes()) {
     return "has a start of another size";
   }
@@ -283,12 +285,15 @@ absl::Status CheckFunctions(const Variant& variant) {
     RETURN_IF_ERROR(Validate(function));
   }
   std::map<std::string, TensorType> types;
+  std::map<std::string, std::optional<int>> outer_axes;
   for (const Variant* function : FunctionsOf(variant)) {
     names.clear();
     for (const State& state : function->states) {
       TensorType& type = types.emplace(state.name, state.input.type).first->second;
-      if (!names.insert(state.name).second || type.scalar != state.input.type.scalar ||
-          type.rank() != state.input.type.rank()) {
+      const std::optional<int> outer = IsInPlace(state) ? GrowingAxis(state) : std::nullopt;
+      if (!names.insert(state.name).second ||
+          outer_axes.emplace(state.name, outer).first->second != outer ||
+          type.scalar != state.input.type.scalar || type.rank() != state.input.type.rank()) {
         return absl::InvalidArgumentError("two states that differ have one name");
       }
       // One memory has room for the largest size of each axis.

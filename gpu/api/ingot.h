@@ -254,6 +254,7 @@ IngotError* ingot_session_state_shape(const IngotSession* session, size_t index,
 IngotError* ingot_session_read_state(IngotSession* session, const char* name, IngotOutput values);
 IngotError* ingot_session_write_state(IngotSession* session, const char* name, IngotShape shape,
                                       IngotInput values);
+IngotError* ingot_session_truncate_state(IngotSession* session, int64_t length);
 
 int32_t ingot_session_batch(const IngotSession* session);
 int64_t ingot_session_activation_bytes(const IngotSession* session);

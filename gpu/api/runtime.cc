@@ -294,6 +294,8 @@ absl::Status Session::WriteState(absl::string_view name, const Shape& shape, Inp
   return state_->kept->Write(name, shape, values);
 }
 
+absl::Status Session::TruncateState(int64_t length) { return state_->kept->Truncate(length); }
+
 int Session::batch() const { return state_->executor->batch(); }
 
 int64_t Session::activation_bytes() const {

@@ -159,11 +159,13 @@ class Session {
   absl::StatusOr<std::vector<DispatchProfile>> Profile();
 
   // Each Run, Execute or Enqueue advances the state, unless it is refused. After a driver's failure
-  // they, and the two calls below, fail until Reset returns all state to its start.
+  // they, and the calls below that give a status, fail until Reset returns all state to its start.
   void Reset();
   absl::Span<const Shape> state_shapes() const;  // Now, for each of Model::state.
   absl::Status ReadState(absl::string_view name, OutputView values);
   absl::Status WriteState(absl::string_view name, const Shape& shape, InputView values);
+  // Keeps the first `length` elements of each state that grows along one axis, as a cache does.
+  absl::Status TruncateState(int64_t length);
 
   int batch() const;                 // Of the last inputs; 1 where the batch is fixed.
   int64_t activation_bytes() const;  // Device memory held, inputs, outputs and state included.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -169,14 +170,18 @@ const char* ApiWord(GpuApi api) { return RowOf(api).words.selector; }
 
 int64_t ActivationBytes(const plan::Variant& variant) {
   int64_t bytes = 0;
-  for (const TensorInfo& state : plan::StateOf(variant)) bytes += 2 * state.type.bytes();
+  std::set<std::string> counted;
   for (const plan::Variant* function : plan::FunctionsOf(variant)) {
     for (const plan::Memory& memory : function->memories) {
       if (!memory.is_shared()) bytes += memory.size();
     }
     for (const plan::State& state : function->states) {
-      bytes -= function->memories[state.input.memory].size() +
-               function->memories[state.output.memory].size();
+      const int64_t read = function->memories[state.input.memory].size();
+      const int64_t written = function->memories[state.output.memory].size();
+      const bool is_in_place = plan::IsInPlace(state);
+      bytes -= is_in_place ? written : read + written;
+      if (counted.insert(state.name).second)
+        bytes += std::max(read, written) * (is_in_place ? 1 : 2);
     }
   }
   return bytes;

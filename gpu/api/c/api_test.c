@@ -338,6 +338,7 @@ static void TestState(const IngotDevice* device) {
   CHECK(shape.rank == 1 && shape.sizes[0] == 2);
   CHECK_FAILS(ingot_session_read_state(session, "x", (IngotOutput){NULL, 8}),
               INGOT_INVALID_ARGUMENT, "null pointer");
+  CHECK_FAILS(ingot_session_truncate_state(session, 2), INGOT_FAILED_PRECONDITION, "that grows");
   CHECK_FAILS(ingot_session_set_function(session, "f"), INGOT_INVALID_ARGUMENT, "no function");
   ingot_session_free(session);
   ingot_model_free(model);

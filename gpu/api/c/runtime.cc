@@ -417,6 +417,13 @@ IngotError* ingot_session_write_state(IngotSession* session, const char* name, I
   });
 }
 
+IngotError* ingot_session_truncate_state(IngotSession* session, int64_t length) {
+  return Call([&] {
+    INGOT_REQUIRE(session);
+    return session->value.TruncateState(length);
+  });
+}
+
 int32_t ingot_session_batch(const IngotSession* session) {
   return session != nullptr ? session->value.batch() : 0;
 }

@@ -246,10 +246,15 @@ cc_library(
     srcs = ["state.cc"],
     hdrs = ["state.h"],
     deps = [
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/fusion:task_graph",
+        "//gpu/common/ir:builder",
         "//gpu/common/ir:graph",
         "//gpu/common/target:options",
         "//serialization:plan",
         "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/types:span",
     ],
 )

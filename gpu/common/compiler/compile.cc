@@ -37,6 +37,7 @@ struct Context {
   const Target& target;
   Tuner tuner;
   ConstantPool& constants;
+  std::vector<Appended> appended;
 };
 
 absl::StatusOr<plan::Variant> CompileTasks(TaskGraph fused, Context& context) {
@@ -46,6 +47,7 @@ absl::StatusOr<plan::Variant> CompileTasks(TaskGraph fused, Context& context) {
   fused.graph.sample = classes[0].sample;
   ASSIGN_OR_RETURN(const StorageChoice storage, tuner.SelectStorage(fused));
   if (storage != fused.options.storage) fused = WithStorage(std::move(fused), storage);
+  DropCopiesOfState(context.appended, fused);
 
   context.constants.BeginGraph();
   std::vector<plan::Variant> plans;
@@ -54,6 +56,7 @@ absl::StatusOr<plan::Variant> CompileTasks(TaskGraph fused, Context& context) {
     ASSIGN_OR_RETURN(const std::vector<Candidate> kernels, tuner.SelectKernels(fused));
     ASSIGN_OR_RETURN(plans.emplace_back(),
                      Assemble(fused, kernels, *target.dialect, &context.constants));
+    JoinMemoriesOfState(context.appended, plans.back());
     if (!MayChain(fused.options, target.info)) continue;
     ASSIGN_OR_RETURN(std::optional<plan::Variant> chained,
                      Chained(plans.back(), kernels, target.info, *target.dialect));
@@ -116,10 +119,15 @@ absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const O
   ConstantPool own;
   Context context = {.target = target,
                      .tuner = Tuner(target, options.tuning),
-                     .constants = pool != nullptr ? *pool : own};
-  ASSIGN_OR_RETURN(plan::Variant variant, CompileGraph(graph, options, context));
+                     .constants = pool != nullptr ? *pool : own,
+                     .appended = FindAppended(graph, options)};
+  std::optional<Graph> turned;
+  if (!context.appended.empty()) {
+    ASSIGN_OR_RETURN(turned, WithGrowingAxesOutermost(graph, context.appended));
+  }
+  ASSIGN_OR_RETURN(plan::Variant variant, CompileGraph(turned ? *turned : graph, options, context));
   if (target.built != nullptr) *target.built = context.tuner.BuiltFor(variant);
-  SeparateState(graph, variant);
+  SeparateState(graph, context.appended, variant);
   variant.options = DescribeOptions(options);
   variant.is_tuned = context.tuner.has_measured_all();
 

@@ -45,7 +45,15 @@ absl::StatusOr<std::vector<Options>> OptionsFor(const ModelFile& model,
                                                 const std::vector<ImportOptions>& functions,
                                                 const Options& options) {
   std::vector<Options> all(functions.size(), options);
-  for (Options& own : all) own.shares_weights = functions.size() > 1;
+  if (functions.size() > 1) {
+    // Functions must agree on how state lies, and only some may append to it.
+    const bool has_pairs = std::ranges::any_of(
+        functions, [](const ImportOptions& each) { return !each.state.empty(); });
+    for (Options& own : all) {
+      own.shares_weights = true;
+      own.in_place &= !has_pairs;
+    }
+  }
   if (options.input_formats.empty() && options.output_formats.empty()) return all;
   std::vector<DeclaredPorts> ports;
   for (const ImportOptions& function : functions) {

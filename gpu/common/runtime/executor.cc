@@ -351,6 +351,7 @@ absl::Status Executor::BindState() {
     const plan::State& state = variant().states[index];
     const int number = state_numbers_[index];
     ASSIGN_OR_RETURN(Memory* const present, state_->Present(number, sizes_.state_shapes()[index]));
+    if (plan::IsInPlace(state)) continue;
     RETURN_IF_ERROR(Rebind(state.input.memory, {.memory = present}));
     RETURN_IF_ERROR(Rebind(state.output.memory, {.memory = &state_->next(number)}));
   }

@@ -28,6 +28,29 @@ std::vector<SizeRange> RangesOf(const TensorInfo& info) {
   return ranges;
 }
 
+// A tensor's bytes, as outer x length x inner around one axis.
+struct Around {
+  Around(const TensorType& type, int axis)
+      : outer(ElementCount(Shape(type.shape.begin(), type.shape.begin() + axis))),
+        length(type.shape[axis]),
+        inner(ElementCount(Shape(type.shape.begin() + axis + 1, type.shape.end())) *
+              SizeOf(type.scalar)) {}
+
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+};
+
+// Of a matrix whose elements have `bytes` each.
+void Transpose(const void* from, int64_t rows, int64_t columns, int64_t bytes, void* to) {
+  for (int64_t row = 0; row < rows && columns * bytes > 0; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      std::copy_n(static_cast<const uint8_t*>(from) + (row * columns + column) * bytes, bytes,
+                  static_cast<uint8_t*>(to) + (column * rows + row) * bytes);
+    }
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Create(Device& device,
@@ -37,6 +60,7 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Create(Device& devic
   for (TensorInfo& info : plan::StateOf(variant)) {
     Tensor& tensor = made->tensors_.emplace_back(Tensor{.info = std::move(info)});
     for (const SizeRange& range : RangesOf(tensor.info)) tensor.start_shape.push_back(range.min);
+    bool is_in_place = false;
     plan::Memory room = {.bytes = tensor.info.type.bytes()};
     for (const plan::Variant* function : plan::FunctionsOf(variant)) {
       for (const plan::State& state : function->states) {
@@ -44,6 +68,8 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Create(Device& devic
         room.bytes = std::max({room.bytes, function->memories[state.input.memory].bytes,
                                function->memories[state.output.memory].bytes});
         tensor.has_64_bits |= state.input.has_64_bits;
+        is_in_place = plan::IsInPlace(state);
+        if (!tensor.growing_axis) tensor.growing_axis = plan::GrowingAxis(state);
         if (state.start.empty()) continue;
         tensor.start = state.start;
         tensor.start_shape = state.input.type.shape;
@@ -51,8 +77,9 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Create(Device& devic
     }
     room.bytes = RoundUp(room.bytes, kPortAlignment);
     ASSIGN_OR_RETURN(tensor.present, AllocateFor(device, variant, /*batch=*/1, room));
+    made->bytes_ += room.bytes * (is_in_place ? 1 : 2);
+    if (is_in_place) continue;
     ASSIGN_OR_RETURN(tensor.next, AllocateFor(device, variant, /*batch=*/1, room));
-    made->bytes_ += 2 * room.bytes;
   }
   made->shapes_.resize(made->tensors_.size());
   made->Reset();
@@ -102,11 +129,19 @@ plan::Port SessionState::PortOf(int index, const Shape& shape) const {
 
 absl::Status SessionState::Read(absl::string_view name, OutputView values) {
   ASSIGN_OR_RETURN(const int index, Find(name));
-  RETURN_IF_ERROR(CheckView("state", PortOf(index, shapes_[index]), values));
+  const plan::Port port = PortOf(index, shapes_[index]);
+  RETURN_IF_ERROR(CheckView("state", port, values));
   RETURN_IF_ERROR(CheckIsSound());
   ASSIGN_OR_RETURN(const Memory* memory, Present(index, shapes_[index]));
-  return Watch(
-      queue_->Download(*memory, 0, {static_cast<uint8_t*>(values.data()), values.bytes()}));
+  if (tensors_[index].next != nullptr) {
+    return Watch(
+        queue_->Download(*memory, 0, {static_cast<uint8_t*>(values.data()), values.bytes()}));
+  }
+  std::vector<uint8_t> stored(values.bytes());
+  RETURN_IF_ERROR(Watch(queue_->Download(*memory, 0, absl::MakeSpan(stored))));
+  const auto [outer, length, inner] = Around(port.type, *tensors_[index].growing_axis);
+  Transpose(stored.data(), length, outer, inner, values.data());
+  return absl::OkStatus();
 }
 
 absl::Status SessionState::Write(absl::string_view name, const Shape& shape, InputView values) {
@@ -122,9 +157,63 @@ absl::Status SessionState::Write(absl::string_view name, const Shape& shape, Inp
   const plan::Port port = PortOf(index, shape);
   RETURN_IF_ERROR(CheckView("state", port, values));
   RETURN_IF_ERROR(CheckIsSound());
-  RETURN_IF_ERROR(UploadPort(port, values, *queue_, next(index)));
+  if (const Tensor& tensor = tensors_[index]; tensor.next != nullptr) {
+    RETURN_IF_ERROR(UploadPort(port, values, *queue_, *tensor.next));
+  } else {
+    const auto [outer, length, inner] = Around(port.type, *tensor.growing_axis);
+    std::vector<uint8_t> stored(values.bytes());
+    Transpose(values.data(), outer, length, inner, stored.data());
+    RETURN_IF_ERROR(Watch(queue_->Upload(stored, *tensor.present, 0)));
+  }
   Advance(index, shape);
   return absl::OkStatus();
+}
+
+absl::Status SessionState::Truncate(int64_t length) {
+  RETURN_IF_ERROR(CheckIsSound());
+  std::vector<int> growing;
+  for (int index = 0; index < tensors_.size(); ++index) {
+    const Tensor& tensor = tensors_[index];
+    if (!tensor.growing_axis) continue;
+    const SizeRange allowed = {.min = RangesOf(tensor.info)[*tensor.growing_axis].min,
+                               .max = shapes_[index][*tensor.growing_axis]};
+    if (length < allowed.min || length > allowed.max) {
+      return absl::InvalidArgumentError(absl::StrCat("state \"", tensor.info.name,
+                                                     "\" can be cut to a length of ",
+                                                     RangeText(allowed), ", not ", length));
+    }
+    growing.push_back(index);
+  }
+  if (growing.empty()) return absl::FailedPreconditionError("the model has no state that grows");
+  for (const int index : growing) {
+    Shape shape = shapes_[index];
+    if (std::exchange(shape[*tensors_[index].growing_axis], length) == length) continue;
+    if (tensors_[index].next == nullptr) {
+      Settle(index, shape);
+    } else {
+      RETURN_IF_ERROR(Watch(TruncateOnHost(index, shape)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SessionState::TruncateOnHost(int index, const Shape& shape) {
+  const Tensor& tensor = tensors_[index];
+  const TensorType type = PortOf(index, shapes_[index]).type;
+  std::vector<uint8_t> whole(type.bytes());
+  RETURN_IF_ERROR(Read(tensor.info.name, {whole.data(), whole.size()}));
+  const auto [outer, length, inner] = Around(type, *tensor.growing_axis);
+  std::vector<uint8_t> kept;
+  for (int64_t start = 0; start < whole.size(); start += length * inner) {
+    kept.insert(kept.end(), whole.begin() + start,
+                whole.begin() + start + shape[*tensor.growing_axis] * inner);
+  }
+  return Write(tensor.info.name, shape, {kept.data(), kept.size()});
+}
+
+Memory& SessionState::next(int index) const {
+  const Tensor& tensor = tensors_[index];
+  return tensor.next != nullptr ? *tensor.next : *tensor.present;
 }
 
 absl::Status SessionState::CheckIsSound() {
@@ -150,7 +239,7 @@ absl::StatusOr<Memory*> SessionState::Present(int index, const Shape& shape) {
 
 void SessionState::Advance(int index, const Shape& shape) {
   Tensor& tensor = tensors_[index];
-  std::swap(tensor.present, tensor.next);
+  if (tensor.next != nullptr) std::swap(tensor.present, tensor.next);
   tensor.is_at_start = false;
   Settle(index, shape);
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -18,7 +19,7 @@ namespace ingot::runtime {
 
 // What the functions of one session share: the tensors that last between runs, and the queue that
 // orders their uses. Each tensor has two memories. A run reads one and writes the other, and they
-// swap places only if it succeeds.
+// swap places only if it succeeds. One that runs only append to needs just one memory.
 class SessionState {
  public:
   // Its tensors are numbered as plan::StateOf has them.
@@ -41,11 +42,12 @@ class SessionState {
   void Restart(int index, const Shape& shape);  // As Reset, but at a size that its memory holds.
   absl::Status Read(absl::string_view name, OutputView values);
   absl::Status Write(absl::string_view name, const Shape& shape, InputView values);
+  absl::Status Truncate(int64_t length);
 
   // A run calls these in order. Present gives the tensor at the shape that the run reads.
   absl::Status CheckIsSound();
   absl::StatusOr<Memory*> Present(int index, const Shape& shape);
-  Memory& next(int index) const { return *tensors_[index].next; }
+  Memory& next(int index) const;
   void Advance(int index, const Shape& shape);
 
   // Each takes the outcome of a driver's work. After a failure, nothing is sure of any memory.
@@ -59,7 +61,8 @@ class SessionState {
     SharedBytes start;
     Shape start_shape;
     std::unique_ptr<Memory> present;
-    std::unique_ptr<Memory> next;
+    std::unique_ptr<Memory> next;  // Null for a tensor in place.
+    std::optional<int> growing_axis;
     bool is_at_start = true;  // `present` then holds nothing yet.
     bool is_settled = false;
   };
@@ -67,6 +70,7 @@ class SessionState {
   SessionState() = default;
 
   plan::Port PortOf(int index, const Shape& shape) const;
+  absl::Status TruncateOnHost(int index, const Shape& shape);
   void Settle(int index, const Shape& shape);
 
   std::vector<Tensor> tensors_;

@@ -98,7 +98,7 @@ LOOKALIKES = {
 def test_a_mistaken_file_is_named_for_what_it_is(kind: str) -> None:
     Path("mistake").write_bytes(LOOKALIKES[kind])
     assert kind in fail("inspect", "mistake")
-    as_input = "is not a .npy" if kind == ".npz archive" else kind
+    as_input = "not a .npy" if kind == ".npz archive" else kind
     assert as_input in fail("run", DIGITS, "-i", "mistake", CPU)
     assert kind in fail("merge", "mistake", "-o", "out")
 

@@ -288,6 +288,10 @@ class Session:
         for port, array in zip(ports, arrays, strict=True):
             _native.write_state(self._handle, port.name, array.shape, array)
 
+    def truncate_state(self, length: int) -> None:
+        """Keeps the first `length` elements of each state that grows, to go on from a prompt."""
+        _native.truncate_state(self._handle, length)
+
     def upload(self, inputs: Any) -> None:
         """The first of `run`'s three steps. The inputs stay on the device."""
         arrays, _ = input_arrays(inputs, self._model.inputs, self._model.max_batch)

@@ -273,6 +273,7 @@ PyMethodDef functions[] = {
     Define<StateShapes>("state_shapes"),
     Define<InSession<&Session::ReadState, std::string, OutputView>::Call>("read_state"),
     Define<InSession<&Session::WriteState, std::string, Shape, InputView>::Call>("write_state"),
+    Define<InSession<&Session::TruncateState, int64_t>::Call>("truncate_state"),
     Define<ActivationBytes>("activation_bytes"),
     Define<TimeRuns>("time_runs"),
 

@@ -108,6 +108,70 @@ def test_a_cache_grows_until_it_is_full(selector: str) -> None:
         session.reset()
 
 
+# The keys are also an output, and the values grow along their last axis.
+ATTENTION = onnx_model(
+    {
+        "x": ("float32", ["batch", 3, "new", 5]),
+        "past_keys": ("float32", ["batch", 3, "past", 5]),
+        "past_values": ("float32", ["batch", 3, 5, "past"]),
+    },
+    ["y", "seen", "keys", "values"],
+    ("Concat", ["past_keys", "x"], "keys", {"axis": 2}),
+    ("Identity", ["keys"], "seen"),
+    ("Transpose", ["x"], "turned", {"perm": [0, 1, 3, 2]}),
+    ("Neg", ["turned"], "minus"),
+    ("Concat", ["past_values", "minus"], "values", {"axis": 3}),
+    ("Transpose", ["keys"], "columns", {"perm": [0, 1, 3, 2]}),
+    ("MatMul", ["x", "columns"], "scores"),
+    ("Softmax", ["scores"], "weights"),
+    ("Transpose", ["values"], "rows", {"perm": [0, 1, 3, 2]}),
+    ("MatMul", ["weights", "rows"], "y"),
+)
+
+
+@pytest.mark.parametrize(
+    ("selector", "options"),
+    [("cl:pocl", {}), ("gl", {}), ("gl", {"precision": "fp16"}), ("gl", {"in_place": False})],
+)
+def test_a_cache_is_appended_to_and_cut_back(selector: str, options: Any) -> None:
+    dims: Any = {"batch": (1, 2), "new": (1, 4), "past": (0, 9)}
+    state = {"keys": "past_keys", "values": "past_values"}
+    session = ingot.compile(ATTENTION, selector, dims=dims, state=state, **options).session()
+    tolerance = 2e-2 if "precision" in options else 1e-5
+    random = np.random.default_rng(0)
+    keys = np.zeros((2, 3, 0, 5), np.float32)
+    for new, kept in (4, 4), (1, 5), (3, 2), (2, 4), (1, 0), (3, 3):
+        x = random.standard_normal((2, 3, new, 5), np.float32)
+        keys = np.concatenate([keys, x], 2)
+        weights = np.exp(x @ keys.swapaxes(2, 3))
+        outputs = session.run(x)
+        np.testing.assert_allclose(outputs["seen"], keys, atol=tolerance)
+        want = weights / weights.sum(3, keepdims=True) @ -keys
+        np.testing.assert_allclose(outputs["y"], want, atol=tolerance)
+        with pytest.raises(ValueError, match=f"cut to a length of 0..{keys.shape[2]}, not 9"):
+            session.truncate_state(9)
+        session.truncate_state(kept)
+        keys = keys[:, :, :kept]
+        held = session.read_state()
+        np.testing.assert_allclose(held["past_keys"], keys, atol=tolerance)
+        np.testing.assert_allclose(held["past_values"], -keys.swapaxes(2, 3), atol=tolerance)
+        if new == 1:
+            session.reset()
+            session.write_state(held)
+
+
+def test_appending_copies_nothing_and_holds_the_state_once(gl: ingot.Device) -> None:
+    options = KEEP_CACHE | {"dims": {"new": 1, "past": (0, 9999)}}
+    launches, sizes = [], []
+    for in_place in True, False:
+        session = ingot.compile(CACHE, gl, in_place=in_place, **options).session()
+        step(session, [1], 0)
+        launches.append(len(session.profile([np.float32([2]), np.ones(2, np.float32)])))
+        sizes.append(session.activation_bytes)
+    assert launches[1] - launches[0] == 2
+    assert sizes[1] - sizes[0] == 2 * 40000
+
+
 def test_the_interpreter_starts_from_the_same_state(gl: ingot.Device) -> None:
     assert ingot.verify(CACHE, gl, **KEEP_CACHE).outputs.count == 1
     assert ingot.verify(TOTAL, gl, inputs=X, **KEEP_TOTAL).outputs.count == 1
