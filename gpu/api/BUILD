@@ -149,6 +149,7 @@ cc_library(
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler:functions",
         "//gpu/common/compiler:target",
+        "//gpu/common/compiler/calibration:calibrate",
         "//gpu/common/import",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:graph",

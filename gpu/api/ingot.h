@@ -379,6 +379,12 @@ typedef struct IngotStatePair {
   const char* input;
 } IngotStatePair;
 
+// A typical value for each of a model's inputs.
+typedef struct IngotSample {
+  const IngotConstant* inputs;
+  size_t input_count;
+} IngotSample;
+
 // As CompileOptions in compiler.h.
 typedef struct IngotCompileOptions {
   size_t struct_size;
@@ -421,6 +427,10 @@ typedef struct IngotCompileOptions {
   bool keep_variables;
   const char* function;
   int64_t max_computed_size;
+  const char* const* keep_fp32;
+  size_t keep_fp32_count;
+  const IngotSample* samples;
+  size_t sample_count;
 } IngotCompileOptions;
 
 // The first always compiles. The second loads from the automatic cache where it can.

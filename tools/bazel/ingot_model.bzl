@@ -24,12 +24,13 @@ def _ingot_action_impl(ctx):
     out = ctx.outputs.out
     arguments = ctx.actions.args().add(ctx.attr.command).add_all(ctx.files.srcs).add("-o", out)
     arguments.add_all(ctx.attr.flags).add_all(ctx.files.tuning, before_each = "--import-tuning")
+    arguments.add_all(ctx.files.samples, before_each = "--sample")
     for name, value in ctx.attr.constants.items():
         arguments.add("--constant=%s=%s" % (name, ctx.expand_location(value, ctx.attr.arrays)))
     ctx.actions.run(
         executable = ctx.executable.exec_tool or ctx.executable.target_tool,
         arguments = [arguments],
-        inputs = ctx.files.srcs + ctx.files.data + ctx.files.tuning + ctx.files.arrays,
+        inputs = ctx.files.srcs + ctx.files.data + ctx.files.tuning + ctx.files.arrays + ctx.files.samples,
         outputs = [out],
         env = ctx.attr.env,
         use_default_shell_env = True,
@@ -48,6 +49,7 @@ _ingot_action = rule(
         "env": attr.string_dict(),
         "flags": attr.string_list(),
         "out": attr.output(),
+        "samples": attr.label_list(allow_files = True),
         "srcs": attr.label_list(allow_files = True),
         "tuning": attr.label(allow_single_file = True),
     } | _tool_attributes(),
@@ -72,6 +74,8 @@ def ingot_model(
         state = {},
         function = None,
         max_computed_size = None,
+        samples = [],
+        keep_fp32 = [],
         **kwargs):
     """Compiles a model into NAME.ingot, on a device of the machine that runs the action.
 
@@ -91,6 +95,8 @@ def ingot_model(
       state: Outputs that become inputs, such as {"present.*": "past.*"}, or "variables".
       function: The one TFLite signature to compile. Unset compiles all.
       max_computed_size: The bound on a size that depends on values, where its operator gives none.
+      samples: Labels of typical inputs, as for `ingot --sample`: one for each input, in order.
+      keep_fp32: Patterns for the operators that stay in float32.
       **kwargs: Common attributes, such as exec_compatible_with and visibility.
     """
 
@@ -104,6 +110,7 @@ def ingot_model(
     own_flags += ["--state=" + pair for pair in pairs]
     own_flags += ["--function=" + function] if function else []
     own_flags += ["--max-computed-size=%d" % max_computed_size] if max_computed_size else []
+    own_flags += ["--keep-fp32=" + pattern for pattern in keep_fp32]
     arrays = {value: "$(execpath %s)" % value for value in constants.values() if value.endswith(".npy")}
     _ingot_action(
         name = name,
@@ -113,6 +120,7 @@ def ingot_model(
         flags = own_flags + (["--device=" + device] if device else []) + flags,
         constants = {key: arrays.get(value, value) for key, value in constants.items()},
         arrays = arrays.keys(),
+        samples = samples,
         tuning = tuning,
         data = data,
         env = env,

@@ -137,6 +137,18 @@ void AddCompilerOptions(CLI::App& app, Arguments& arguments) {
            AddChoice(app, "--tune", "How long to search for kernels [fast on a GPU, else off]",
                      tunings, options.tuning),
            AddChoice(app, "--weights", "Compress float weights [keep]", weights, options.weights),
+           AddValue(app, "--sample", "[NAME=]PATH",
+                    "A typical input, as for -i; fp16 and --weights then spare what would spoil it",
+                    [&arguments](const std::string& word) {
+                      arguments.samples.push_back(word);
+                      return true;
+                    }),
+           AddValue(app, "--keep-fp32", "PATTERN",
+                    "Operators that stay in fp32: a kind, or a name with * for any text",
+                    [&options](const std::string& word) {
+                      options.keep_fp32.push_back(word);
+                      return true;
+                    }),
            AddByName(app, "--constant", "NAME=X[,Y...]|NAME=FILE.npy",
                      "Fix an input's value, and remove the input", TakeConstant,
                      arguments.constants),
@@ -220,6 +232,9 @@ void AddInputs(CLI::App& app, Arguments& arguments) {
              arguments.inputs.push_back(word);
              return true;
            });
+}
+
+void AddPictureOptions(CLI::App& app, Arguments& arguments) {
   PictureOptions& options = arguments.picture_options;
   Normalization& scale = options.normalization;
   const Choices<Resize> resizes = {
@@ -322,6 +337,7 @@ void DefineCommands(CLI::App& app, Arguments& arguments) {
   }
   for (CLI::App* each : {&compile, &run, &bench, &verify, &inspect}) {
     AddModelOptions(*each, arguments);
+    AddPictureOptions(*each, arguments);
   }
   AddOptionsOfCompileAlone(compile, arguments.compile);
   for (const auto& [command, text] : kExamples) {

@@ -34,6 +34,7 @@ struct Arguments {
   std::string file;
   std::vector<std::string> files_to_merge;
   std::vector<std::string> inputs;
+  std::vector<std::string> samples;
   PictureOptions picture_options;
   std::string output;
   std::string labels;

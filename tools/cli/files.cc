@@ -22,6 +22,7 @@
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
+#include "tools/cli/inputs.h"
 #include "tools/cli/process.h"
 #include "tools/cli/subject.h"
 
@@ -77,7 +78,8 @@ absl::Status CheckOutputs(const Arguments& arguments) {
 }  // namespace
 
 absl::Status CompileCommand(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const Subject subject, OpenSubject(arguments));
+  ASSIGN_OR_RETURN(Subject subject, OpenSubject(arguments));
+  RETURN_IF_ERROR(ReadSamples(arguments, subject));
   RETURN_IF_ERROR(CheckOutputs(arguments));
   ASSIGN_OR_RETURN(const Device device, OpenChosenDevice(arguments));
   Progress::SetActivity(absl::StrCat("Compiling ", subject.path));

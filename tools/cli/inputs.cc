@@ -201,13 +201,11 @@ absl::Status RefusePictureOptions(const Arguments& arguments) {
       "model expects, and drop them.");
 }
 
-absl::StatusOr<std::vector<Tensor>> ReadAll(const Arguments& arguments, Subject& subject) {
-  Members members;
-  ASSIGN_OR_RETURN(const std::vector<std::string> words,
-                   OpenArchives(arguments.inputs, subject, members));
+absl::StatusOr<std::vector<Tensor>> ReadEach(const std::vector<std::string>& words,
+                                             const Members& members, const Arguments& arguments,
+                                             const Subject& subject, bool& has_picture) {
   ASSIGN_OR_RETURN(const std::vector<std::string> paths, AssignPaths(words, members, subject));
   std::vector<Tensor> tensors;
-  bool has_picture = false;
   for (int index = 0; index < paths.size(); ++index) {
     const DeclaredPort expected = Expected(subject.inputs[index], subject);
     ASSIGN_OR_RETURN(const SharedBytes file, ContentOf(paths[index], expected, members));
@@ -217,6 +215,16 @@ absl::StatusOr<std::vector<Tensor>> ReadAll(const Arguments& arguments, Subject&
         InFile(absl::StrCat(paths[index], ": for input ", Describe(expected)), tensor.status()));
     tensors.push_back(*std::move(tensor));
   }
+  return tensors;
+}
+
+absl::StatusOr<std::vector<Tensor>> ReadAll(const Arguments& arguments, Subject& subject) {
+  Members members;
+  ASSIGN_OR_RETURN(const std::vector<std::string> words,
+                   OpenArchives(arguments.inputs, subject, members));
+  bool has_picture = false;
+  ASSIGN_OR_RETURN(std::vector<Tensor> tensors,
+                   ReadEach(words, members, arguments, subject, has_picture));
   if (!has_picture) RETURN_IF_ERROR(RefusePictureOptions(arguments));
   FixOpenDimensions(tensors, subject);
   return tensors;
@@ -241,6 +249,32 @@ absl::StatusOr<std::vector<Tensor>> ReadInputFiles(const Arguments& arguments, S
   // Other inputs would not help a model that is refused.
   const absl::Status imported = ImportGraph(subject).status();
   return absl::IsUnimplemented(imported) ? imported : tensors.status();
+}
+
+absl::Status ReadSamples(const Arguments& arguments, Subject& subject) {
+  if (arguments.samples.empty() || subject.is_compiled()) return absl::OkStatus();
+  Members members;
+  ASSIGN_OR_RETURN(const std::vector<std::string> words,
+                   OpenArchives(arguments.samples, subject, members));
+  const auto count = std::ssize(subject.inputs);
+  if (count == 0 || words.size() % count != 0) {
+    return WrongCall(absl::StrCat(WhatItTakes(subject),
+                                  "A sample has a --sample for each; this call has ", words.size(),
+                                  "."));
+  }
+  bool has_picture = false;
+  for (auto first = words.begin(); first != words.end(); first += count) {
+    ASSIGN_OR_RETURN(const std::vector<Tensor> tensors,
+                     ReadEach({first, first + count}, members, arguments, subject, has_picture));
+    auto& sample = subject.options.samples.emplace_back();
+    for (int index = 0; index < count; ++index) {
+      const auto bytes = tensors[index].bytes().span();
+      sample[subject.inputs[index].name] = {.type = tensors[index].type(),
+                                            .bytes = {bytes.begin(), bytes.end()}};
+    }
+  }
+  return has_picture || !arguments.inputs.empty() ? absl::OkStatus()
+                                                  : RefusePictureOptions(arguments);
 }
 
 }  // namespace ingot::cli

@@ -341,7 +341,8 @@ absl::StatusOr<Findings> InspectModel(const Arguments& arguments, const Subject&
 }  // namespace
 
 absl::Status InspectCommand(const Arguments& arguments) {
-  ASSIGN_OR_RETURN(const Subject subject, OpenSubject(arguments));
+  ASSIGN_OR_RETURN(Subject subject, OpenSubject(arguments));
+  RETURN_IF_ERROR(ReadSamples(arguments, subject));
   if (subject.is_compiled() && !arguments.passes_folder.empty()) {
     return subject.Blame(absl::InvalidArgumentError(
         "an .ingot file holds no graph for --passes. Give the .tflite or .onnx model."));

@@ -17,6 +17,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/types/span.h"
 #include "gpu/api/internal/access.h"
+#include "gpu/api/internal/compile_request.h"
 #include "gpu/api/runtime.h"
 #include "gpu/api/verify/batch.h"
 #include "gpu/common/base/file.h"
@@ -66,10 +67,27 @@ std::vector<TensorInfo> AsTheyAre(absl::Span<const TensorInfo> ports,
   return infos;
 }
 
+void WarnOfOverflow(absl::Span<const TensorInfo> ports, absl::Span<const Tensor> outputs) {
+  for (int index = 0; index < outputs.size(); ++index) {
+    if (!IsFloat(outputs[index].type().scalar)) continue;
+    const std::vector<double> values = outputs[index].ToDoubles();
+    const auto nans = std::ranges::count_if(values, [](double x) { return std::isnan(x); });
+    const auto infinities = std::ranges::count_if(values, [](double x) { return std::isinf(x); });
+    if (nans + infinities == 0) continue;
+    PrintMessage(absl::StrCat(
+        "warning: output \"", ports[index].name, "\" has ", nans, " NaN and ", infinities,
+        " infinite values, perhaps because a tensor passed fp16's range. Compile with --sample "
+        "INPUT to keep "
+        "such tensors in fp32, or with --precision fp32. `ingot verify` names the operator."));
+    return;
+  }
+}
+
 // Without `inputs`, these two make some up.
 absl::StatusOr<Started> StartInterpreter(const Subject& subject, std::vector<Tensor> inputs) {
   const Stopwatch watch;
   ASSIGN_OR_RETURN(Graph graph, ImportGraph(subject));
+  ASSIGN_OR_RETURN(graph, AsComputed(std::move(graph), subject.options));
   if (inputs.empty()) {
     ASSIGN_OR_RETURN(inputs, RandomInputs(graph, subject.options));
   }
@@ -129,6 +147,9 @@ absl::StatusOr<Started> StartDevice(const Arguments& arguments, const Subject& s
     if (restarts) session->Reset();
     return status;
   };
+  if (ApiAccess::VariantOf(model).allows_precision_loss && arguments.command == Command::kRun) {
+    WarnOfOverflow(model.outputs(), outputs);
+  }
   return Started{.report = std::move(report),
                  .outputs = std::move(outputs),
                  .repeat = repeat,
@@ -142,6 +163,7 @@ absl::StatusOr<Started> Start(const Arguments& arguments) {
   if (arguments.command == Command::kRun || !arguments.inputs.empty()) {
     ASSIGN_OR_RETURN(inputs, ReadInputFiles(arguments, subject));
   }
+  RETURN_IF_ERROR(ReadSamples(arguments, subject));
   absl::StatusOr<Started> started = arguments.uses_interpreter()
                                         ? StartInterpreter(subject, std::move(inputs))
                                         : StartDevice(arguments, subject, std::move(inputs));

@@ -180,6 +180,12 @@ absl::Status CheckNothingReadIsReplaced(const Arguments& arguments, const Subjec
     sources.push_back(input);
     sources.push_back(input.substr(input.find('=') + 1));
   }
+  for (const std::string& sample : arguments.samples) {
+    for (const std::string& path : {sample, sample.substr(sample.find('=') + 1)}) {
+      RETURN_IF_ERROR(CheckDistinct(arguments.output, path));
+      sources.push_back(path);
+    }
+  }
   for (const auto& [name, text] : arguments.constants) {
     RETURN_IF_ERROR(CheckDistinct(arguments.output, text));
     sources.push_back(text);

@@ -73,18 +73,39 @@ absl::Status ReadSizes(const IngotCompileOptions& known, CompileOptions& options
   return absl::OkStatus();
 }
 
-absl::Status ReadPorts(const IngotCompileOptions& known, CompileOptions& options) {
-  ASSIGN_OR_RETURN(const auto constants,
-                   SpanOf(known.constants, known.constant_count, "constants"));
+absl::Status ReadValues(const IngotConstant* given, size_t count, const char* field,
+                        std::map<std::string, ConstantInput>& values) {
+  ASSIGN_OR_RETURN(const auto constants, SpanOf(given, count, field));
   for (const IngotConstant& constant : constants) {
     INGOT_REQUIRE(constant.name);
-    ConstantInput& value = options.constants[constant.name];
+    ConstantInput& value = values[constant.name];
     RETURN_IF_ERROR(Choose(constant.scalar, kScalars, "scalar", value.type.scalar));
     ASSIGN_OR_RETURN(value.type.shape, ShapeOf(constant.shape.sizes, constant.shape.rank));
     ASSIGN_OR_RETURN(const auto bytes, SpanOf(static_cast<const uint8_t*>(constant.values.data),
                                               constant.values.bytes, "values"));
     value.bytes.assign(bytes.begin(), bytes.end());
   }
+  return absl::OkStatus();
+}
+
+absl::Status ReadCalibration(const IngotCompileOptions& known, CompileOptions& options) {
+  ASSIGN_OR_RETURN(const auto patterns,
+                   SpanOf(known.keep_fp32, known.keep_fp32_count, "keep_fp32"));
+  for (const char* pattern : patterns) {
+    INGOT_REQUIRE(pattern);
+    options.keep_fp32.emplace_back(pattern);
+  }
+  ASSIGN_OR_RETURN(const auto samples, SpanOf(known.samples, known.sample_count, "samples"));
+  for (const IngotSample& sample : samples) {
+    RETURN_IF_ERROR(
+        ReadValues(sample.inputs, sample.input_count, "inputs", options.samples.emplace_back()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadPorts(const IngotCompileOptions& known, CompileOptions& options) {
+  RETURN_IF_ERROR(
+      ReadValues(known.constants, known.constant_count, "constants", options.constants));
   ASSIGN_OR_RETURN(const auto outputs, SpanOf(known.outputs, known.output_count, "outputs"));
   for (const char* output : outputs) {
     INGOT_REQUIRE(output);
@@ -112,6 +133,7 @@ absl::StatusOr<CompileOptions> CompileOptionsOf(const IngotCompileOptions* given
       Choose(known.weight_storage, kStorages, "weight_storage", options.weight_storage));
   RETURN_IF_ERROR(ReadSizes(known, options));
   RETURN_IF_ERROR(ReadPorts(known, options));
+  RETURN_IF_ERROR(ReadCalibration(known, options));
   ASSIGN_OR_RETURN(options.input_formats,
                    FormatsOf(known.input_formats, known.input_format_count, "input_formats"));
   ASSIGN_OR_RETURN(options.output_formats,

@@ -14,6 +14,7 @@
 #include "gpu/common/base/file.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/compiler/calibration/calibrate.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/functions.h"
 #include "gpu/common/ir/builder.h"
@@ -42,6 +43,42 @@ compiler::Weights WeightsOf(Weights weights) {
   return weights == Weights::kInt8 ? compiler::Weights::kInt8 : compiler::Weights::kInt4;
 }
 
+std::string SamplesDigest(const CompileOptions& options) {
+  std::string text;
+  for (const auto& sample : options.samples) {
+    for (const auto& [name, value] : sample) {
+      absl::StrAppendFormat(&text, "%d:%s %d %s %s ", name.size(), name,
+                            static_cast<int>(value.type.scalar), ShapeText(value.type.shape),
+                            HashOf(absl::MakeConstSpan(value.bytes)).Hex());
+    }
+    text += ";";
+  }
+  return text.empty() ? "" : HashOf(text).Hex();
+}
+
+absl::StatusOr<std::map<std::string, Tensor>> TensorsOf(
+    const std::map<std::string, ConstantInput>& values, const char* role) {
+  std::map<std::string, Tensor> tensors;
+  for (const auto& [name, value] : values) {
+    const TensorType& type = value.type;
+    if (type.scalar < ScalarType::kFloat32 || type.scalar > ScalarType::kBool ||
+        !CheckShape(type.shape).ok() || type.bytes() != value.bytes.size()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "the ", role, " for input \"", name, "\" has ", value.bytes.size(),
+          " bytes, which is not what its type and shape ", ShapeText(type.shape), " take"));
+    }
+    tensors[name] = Tensor(type, SharedBytes::Own(value.bytes));
+  }
+  return tensors;
+}
+
+absl::Status AddSamples(const CompileOptions& options, compiler::Target& target) {
+  for (const auto& sample : options.samples) {
+    ASSIGN_OR_RETURN(target.samples.emplace_back(), TensorsOf(sample, "sample"));
+  }
+  return absl::OkStatus();
+}
+
 compiler::Options Resolve(const CompileOptions& options, const GpuInfo& gpu) {
   return {.allow_precision_loss = options.precision == Precision::kFp16,
           .tuning = EffortOf(options, gpu),
@@ -55,6 +92,8 @@ compiler::Options Resolve(const CompileOptions& options, const GpuInfo& gpu) {
           .chain = options.chain,
           .in_place = options.in_place,
           .sampler_textures = options.sampler_textures,
+          .keep_fp32 = options.keep_fp32,
+          .samples_digest = SamplesDigest(options),
           .input_formats = options.input_formats,
           .output_formats = options.output_formats};
 }
@@ -212,6 +251,7 @@ bool CompileRequest::Made(const plan::Variant& variant) const {
 
 absl::StatusOr<plan::Variant> CompileRequest::Run(compiler::Target target) const {
   ASSIGN_OR_RETURN(const ImportOptions import_options, InFile(path_, ImportOptionsOf(options_)));
+  RETURN_IF_ERROR(InFile(path_, AddSamples(options_, target)));
   ASSIGN_OR_RETURN(
       plan::Variant variant,
       InFile(path_, compiler::CompileFunctions(model_, import_options,
@@ -251,16 +291,7 @@ absl::StatusOr<ImportOptions> ImportOptionsOf(const CompileOptions& options) {
     return absl::InvalidArgumentError(absl::StrCat("the bound on computed sizes must be 0 to ",
                                                    INT32_MAX, ", not ", options.max_computed_size));
   }
-  for (const auto& [name, value] : options.constants) {
-    const TensorType& type = value.type;
-    if (type.scalar < ScalarType::kFloat32 || type.scalar > ScalarType::kBool ||
-        !CheckShape(type.shape).ok() || type.bytes() != value.bytes.size()) {
-      return absl::InvalidArgumentError(absl::StrCat(
-          "the constant for input \"", name, "\" has ", value.bytes.size(),
-          " bytes, which is not what its type and shape ", ShapeText(type.shape), " take"));
-    }
-    result.constants[name] = Tensor(type, SharedBytes::Own(value.bytes));
-  }
+  ASSIGN_OR_RETURN(result.constants, TensorsOf(options.constants, "constant"));
   return result;
 }
 
@@ -306,7 +337,11 @@ absl::StatusOr<plan::Variant> PlanConversion(runtime::Device& device, const Shap
   return variant;
 }
 
-absl::StatusOr<Graph> WithWeights(const Graph& graph, const CompileOptions& options) {
+absl::StatusOr<Graph> AsComputed(Graph graph, const CompileOptions& options) {
+  // Compiling the model refuses what suits no function.
+  compiler::Target target = {.should_stop = options.should_stop, .has_other_functions = true};
+  RETURN_IF_ERROR(AddSamples(options, target));
+  RETURN_IF_ERROR(compiler::Calibrate(graph, target, Resolve(options, target.info)).status());
   return compiler::WithWeights(graph, WeightsOf(options.weights));
 }
 

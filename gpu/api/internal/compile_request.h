@@ -79,8 +79,9 @@ absl::StatusOr<plan::Variant> PlanConversion(runtime::Device& device, const Shap
                                              TensorFormat from, TensorFormat to,
                                              const CompileOptions& options);
 
-// An imported graph as these options have it computed: with its weights quantized, if they ask.
-absl::StatusOr<Graph> WithWeights(const Graph& graph, const CompileOptions& options);
+// An imported graph as these options have it computed: with its operators told what precision to
+// keep, and its weights quantized.
+absl::StatusOr<Graph> AsComputed(Graph graph, const CompileOptions& options);
 
 // For a described GPU, with the imported tuning results and no others.
 absl::StatusOr<plan::Variant> CompileWithoutDevice(const std::string& model_path,

@@ -1,9 +1,10 @@
 #ifndef INGOT_GPU_API_VERIFY_PROBES_H_
 #define INGOT_GPU_API_VERIFY_PROBES_H_
 
-#include <cstdint>
+#include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/graph.h"
@@ -16,11 +17,7 @@ struct Difference {
   // For real numbers, the L2 norm of the difference over that of the reference. For other integers
   // and bools, the share that differ. Infinite where only one side has a NaN or an infinity.
   double error = 0;
-
-  // The element that differs most.
-  int64_t index = 0;
-  double got = 0;
-  double want = 0;
+  std::string text;  // Of the element that differs most, or of the shapes.
 };
 
 Difference Compare(const Tensor& got, const Tensor& want, Quantization quantization = {});
@@ -30,10 +27,14 @@ Difference Compare(const Tensor& got, const Tensor& want, Quantization quantizat
 // large one.
 Graph WithProbes(const Graph& graph);
 
+// For each value: whether `result` may depend on it.
+std::vector<bool> SourcesOf(const Graph& graph, ValueId result);
+
 // One for each output of `probed`. The interpreter goes on from the device's value at each probe,
 // so that no operator is blamed for an earlier one's error.
-std::vector<Difference> CompareProbes(const Graph& probed, absl::Span<const Tensor> inputs,
-                                      absl::Span<const Tensor> device_outputs);
+absl::StatusOr<std::vector<Difference>> CompareProbes(const Graph& probed,
+                                                      absl::Span<const Tensor> inputs,
+                                                      absl::Span<const Tensor> device_outputs);
 
 }  // namespace ingot
 

@@ -60,8 +60,10 @@ cc_library(
         ":state",
         ":target",
         "//gpu/common/base:status_macros",
+        "//gpu/common/compiler/calibration:calibrate",
         "//gpu/common/compiler/tuning:tuner",
         "//gpu/common/fusion:check_formats",
+        "//gpu/common/fusion:find_wide_values",
         "//gpu/common/fusion:task_graph",
         "//gpu/common/fusion:task_limits",
         "//gpu/common/import",
@@ -121,6 +123,7 @@ cc_library(
     hdrs = ["target.h"],
     deps = [
         "//gpu/common/ir:graph",
+        "//gpu/common/ir:tensor",
         "//gpu/common/runtime:device",
         "//gpu/common/runtime:executable",
         "//gpu/common/target:gpu_info",

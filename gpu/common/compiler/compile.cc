@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -11,11 +12,13 @@
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/assemble.h"
+#include "gpu/common/compiler/calibration/calibrate.h"
 #include "gpu/common/compiler/chaining.h"
 #include "gpu/common/compiler/link.h"
 #include "gpu/common/compiler/state.h"
 #include "gpu/common/compiler/tuning/tuner.h"
 #include "gpu/common/fusion/check_formats.h"
+#include "gpu/common/fusion/find_wide_values.h"
 #include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/passes/apply_formats.h"
 #include "gpu/common/passes/passes.h"
@@ -93,22 +96,28 @@ absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const Options& op
   const auto is_dense = [&](const Port& port) {
     return !options.output_formats.contains(port.name);
   };
-  ASSIGN_OR_RETURN(const std::vector<Block> blocks, CutIntoBlocks(graph, is_dense));
+  // These two depend on the whole model.
+  ASSIGN_OR_RETURN(Graph whole, WithWeights(graph, options.weights));
+  if (options.allow_precision_loss) KeepExactProducts(whole);
+  ASSIGN_OR_RETURN(const std::vector<Block> blocks, CutIntoBlocks(whole, is_dense));
   std::vector<plan::Variant> plans;
   for (const Block& block : blocks) {
     ASSIGN_OR_RETURN(plans.emplace_back(), CompileBlock(block, options, context));
   }
   for (plan::Variant& plan : plans) context.constants.Complete(plan);
-  return LinkBlocks(graph, blocks, std::move(plans));
+  return LinkBlocks(whole, blocks, std::move(plans));
 }
 
 }  // namespace
 
 absl::StatusOr<plan::Variant> Compile(const ModelFile& model, const ImportOptions& import_options,
                                       const Target& target, const Options& options) {
-  ASSIGN_OR_RETURN(const Graph graph, Import(model, import_options));
+  ASSIGN_OR_RETURN(Graph graph, Import(model, import_options));
   if (target.on_pass) target.on_pass("import", graph);
-  return Compile(graph, target, options);
+  ASSIGN_OR_RETURN(const std::vector<std::string> notes, Calibrate(graph, target, options));
+  ASSIGN_OR_RETURN(plan::Variant variant, Compile(graph, target, options));
+  variant.notes.insert(variant.notes.end(), notes.begin(), notes.end());
+  return variant;
 }
 
 absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options,

@@ -98,6 +98,7 @@ absl::StatusOr<plan::Variant> CompileFunctions(const ModelFile& model,
     const ImportOptions& function = functions[index];
     runtime::Resident built;
     Target own = target;
+    own.has_other_functions = functions.size() > 1;
     if (index > 0 && target.built != nullptr) own.built = &built;
     absl::StatusOr<plan::Variant> variant = Compile(model, function, own, own_options[index]);
     if (!variant.ok()) {

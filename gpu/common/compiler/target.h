@@ -4,9 +4,11 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/tensor.h"
 #include "gpu/common/runtime/device.h"
 #include "gpu/common/runtime/executable.h"
 #include "gpu/common/target/gpu_info.h"
@@ -17,6 +19,9 @@ namespace ingot::compiler {
 // The winning candidate's name for each key. A key is a hash, in hexadecimal, of a task's kernel,
 // shapes and device; it covers neither weights nor the driver's version. A name is one ASCII word.
 using TuningResults = std::map<std::string, std::string>;
+
+// Typical values for the inputs, by name.
+using Sample = std::map<std::string, Tensor>;
 
 using PassObserver = std::function<void(absl::string_view pass, const Graph& result)>;
 
@@ -33,6 +38,8 @@ struct Target {
   // Receives the plan's programs where tuning has built them, so that loading need not again.
   runtime::Resident* built = nullptr;
   PassObserver on_pass;
+  std::vector<Sample> samples;
+  bool has_other_functions = false;  // Samples and patterns may be meant for those.
 };
 
 }  // namespace ingot::compiler

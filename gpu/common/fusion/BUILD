@@ -65,6 +65,7 @@ cc_library(
         "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
+        "//gpu/common/ir:statement",
         "//gpu/common/task",
     ],
 )

@@ -100,6 +100,7 @@ Estimate Joined(Estimate a, const Estimate& b) {
   a.may_be_large |= b.may_be_large;
   a.is_reciprocal |= b.is_reciprocal;
   a.is_sum_of_products |= b.is_sum_of_products;
+  a.is_quantized = (a.is_quantized || a.is_constant()) && (b.is_quantized || b.is_constant());
   a.stage = std::max(a.stage, b.stage);
   return a;
 }
@@ -243,6 +244,10 @@ Estimate OfTerm(const Node& map, const Term& term, const std::vector<Estimate>& 
     result.may_be_large = true;
     if (term.op == MapOp::kMultiply || b.least == 2) result.least = 0;
   }
+  result.is_quantized =
+      term.op == MapOp::kRound
+          ? result.stage == Stage::kActivation
+          : result.is_quantized && (a.is_constant() || b.is_constant() || term.op == MapOp::kCast);
   if (result.is_number()) return OfNumber(result.least);
   result.scale = std::min(std::max(result.scale, Smallest(result)), Largest(result));
   result.may_be_large &= Largest(result) > kLargestNarrowNumber;
@@ -253,6 +258,7 @@ Estimate OfTerm(const Node& map, const Term& term, const std::vector<Estimate>& 
 Estimate Summed(Estimate x) {
   x.least = x.least >= 0 ? 0 : -kInfinity;
   x.most = kInfinity;
+  x.is_quantized = false;
   return x;
 }
 

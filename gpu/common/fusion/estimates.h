@@ -29,6 +29,7 @@ struct Estimate {
   bool may_be_large = false;
   bool is_reciprocal = false;
   bool is_sum_of_products = false;  // Of two values, neither of them weights.
+  bool is_quantized = false;        // A layer's result that was rounded, and perhaps scaled.
   Stage stage = Stage::kRaw;
 
   bool is_constant() const { return stage == Stage::kConstant; }

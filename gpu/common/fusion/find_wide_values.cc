@@ -1,7 +1,9 @@
 #include "gpu/common/fusion/find_wide_values.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -9,6 +11,7 @@
 #include "gpu/common/fusion/estimates.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/statement.h"
 
 namespace ingot {
 namespace {
@@ -98,7 +101,20 @@ class Finder {
         widths_(graph.size()) {}
 
   Widths Run() && {
-    for (ValueId value = graph_.size() - 1; value >= 0; --value) PassNeedsBack(value);
+    std::map<ValueId, int> loads;
+    for (const Statement& each : graph_.statements) {
+      if (each.kind == Statement::Kind::kLoad) loads[each.value] = each.target;
+    }
+    std::map<int, Need> of_variables;
+    auto statement = graph_.statements.rbegin();
+    for (ValueId value = graph_.size() - 1; value >= 0; --value) {
+      for (; statement != graph_.statements.rend() && statement->position > value; ++statement) {
+        if (statement->kind != Statement::Kind::kStore) continue;
+        Raise(needs_[statement->value], of_variables[statement->target]);
+      }
+      PassNeedsBack(value);
+      if (loads.contains(value)) Raise(of_variables[loads[value]], needs_[value]);
+    }
     std::vector<bool> is_kept(graph_.size());
     for (ValueId value = 0; value < graph_.size(); ++value) {
       const Node& node = graph_[value];
@@ -129,6 +145,12 @@ class Finder {
 
   void PassNeedsBack(ValueId value) {
     const Node& node = graph_[value];
+    // Halves have more steps than a quantized layer.
+    const Estimate& estimate = estimates_[value];
+    if (estimate.is_quantized && estimate.stage == Stage::kActivation &&
+        std::isfinite(estimate.most - estimate.least)) {
+      needs_[value] = Need::kNothing;
+    }
     const Need need = needs_[value];
     const bool is_layer = !node.Is<op::Map>() && !OnlyMoves(node);
     for (const ValueId input : node.inputs) {
@@ -152,7 +174,7 @@ class Finder {
     } else if (node.Is<op::RoiAlign>()) {
       Raise(needs_[node.inputs[1]], Need::kDigits);
     } else if (node.Is<op::Norm>()) {
-      if (need == Need::kDigits && estimates_[value].stage != Stage::kActivation) {
+      if (need == Need::kDigits && estimate.stage != Stage::kActivation) {
         RaiseInputs(node, need);
       }
     } else if (OnlyMoves(node) || node.Is<op::Scatter>() || node.Is<op::Resample>() ||
@@ -214,5 +236,12 @@ class Finder {
 }  // namespace
 
 Widths FindWideValues(const Graph& graph) { return Finder(graph).Run(); }
+
+void KeepExactProducts(Graph& graph) {
+  const Widths widths = FindWideValues(graph);
+  for (ValueId value = 0; value < graph.size(); ++value) {
+    if (widths[value].is_exact) graph.origins[graph[value].origin].kept = Origin::Kept::kAll;
+  }
+}
 
 }  // namespace ingot

@@ -11,6 +11,9 @@ namespace ingot {
 // fusing element-wise work changes nothing.
 Widths FindWideValues(const Graph& graph);
 
+// Tells the operators so, before a graph is cut into blocks that cannot see each other's needs.
+void KeepExactProducts(Graph& graph);
+
 }  // namespace ingot
 
 #endif  // INGOT_GPU_COMMON_FUSION_FIND_WIDE_VALUES_H_

@@ -1,7 +1,6 @@
 #include "gpu/common/ir/interpreter.h"
 
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <optional>
 #include <type_traits>
@@ -54,8 +53,6 @@ Tensor Counted(const op::Range& range) {
 // One run of a graph.
 class Run {
  public:
-  using Observer = std::function<void(ValueId, const Tensor&)>;
-
   Run(const Graph& graph, SymbolValues sizes, const Observer& observe)
       : graph_(graph),
         observe_(observe),
@@ -200,9 +197,8 @@ Tensor ViewLater(const op::View& view, const Tensor& input) {
   return EvaluateLater(node, input);
 }
 
-absl::StatusOr<std::vector<Tensor>> Interpret(
-    const Graph& graph, absl::Span<const Tensor> inputs,
-    const std::function<void(ValueId, const Tensor&)>& observe) {
+absl::StatusOr<std::vector<Tensor>> Interpret(const Graph& graph, absl::Span<const Tensor> inputs,
+                                              const Observer& observe) {
   ASSIGN_OR_RETURN(SymbolValues sizes, CheckInputs(graph, inputs));
   return Run(graph, std::move(sizes), observe).Outputs(inputs);
 }

@@ -24,11 +24,12 @@ absl::StatusOr<Tensor> EvaluateInRun(const Node& symbolic, const SymbolValues& s
 Tensor EvaluateLater(const Node& node, const Tensor& input);
 Tensor ViewLater(const op::View& view, const Tensor& input);
 
+// Sees a node's result each time that it is computed, and may put another of its type in its place.
+using Observer = std::function<void(ValueId, Tensor&)>;
+
 // Takes and gives tensors in the order of the graph's ports. Their shapes give the symbols values.
-// `observe`, if given, sees the result of each node each time that it is computed.
-absl::StatusOr<std::vector<Tensor>> Interpret(
-    const Graph& graph, absl::Span<const Tensor> inputs,
-    const std::function<void(ValueId, const Tensor&)>& observe = nullptr);
+absl::StatusOr<std::vector<Tensor>> Interpret(const Graph& graph, absl::Span<const Tensor> inputs,
+                                              const Observer& observe = nullptr);
 
 }  // namespace ingot
 

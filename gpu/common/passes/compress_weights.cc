@@ -6,6 +6,7 @@
 #include <numeric>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -201,23 +202,37 @@ int64_t LargestInEightBits(const Graph& graph) {
 
 }  // namespace
 
+std::map<ValueId, CompressedInput> CompressInputs(const Graph& graph, int bits) {
+  const int64_t largest_in_eight_bits = LargestInEightBits(graph);
+  std::map<std::tuple<ValueId, std::vector<int>, int>, std::optional<op::Quantized>> known;
+  std::map<ValueId, CompressedInput> compressed;
+  for (ValueId user = 0; user < graph.size(); ++user) {
+    const Node& node = graph[user];
+    const std::optional<Use> use = UseOf(graph, node);
+    const auto* weights = use ? graph[node.inputs[use->input]].As<op::Constant>() : nullptr;
+    if (weights == nullptr) continue;
+    const int own_bits = std::max(weights->tensor.size() <= largest_in_eight_bits ? 8 : bits,
+                                  graph.origins[node.origin].least_weight_bits);
+    if (own_bits > 8) continue;
+    const auto [entry, is_new] =
+        known.try_emplace({node.inputs[use->input], use->shared_axes, own_bits});
+    if (is_new) entry->second = Compressed(weights->tensor, *use, own_bits);
+    if (entry->second) compressed[user] = {.input = use->input, .quantized = *entry->second};
+  }
+  return compressed;
+}
+
 absl::StatusOr<Graph> CompressWeights(const Graph& graph, int bits) {
   ASSIGN_OR_RETURN(const Graph folded, FoldConstants(graph));
-  const int64_t largest_in_eight_bits = LargestInEightBits(folded);
-  std::map<std::pair<ValueId, std::vector<int>>, ValueId> replacements;
-  return Rewrite(folded, [&](Builder& builder, Node node, ValueId /*old*/) {
-    const std::optional<Use> use = UseOf(builder.graph(), node);
-    if (!use || !builder.node(node.inputs[use->input]).Is<op::Constant>()) {
-      return Keep(builder, node);
+  const std::map<ValueId, CompressedInput> compressed = CompressInputs(folded, bits);
+  std::map<const void*, ValueId> added;
+  return Rewrite(folded, [&](Builder& builder, Node node, ValueId old) {
+    if (const auto found = compressed.find(old); found != compressed.end()) {
+      const auto& [input, quantized] = found->second;
+      const auto [entry, is_new] = added.try_emplace(quantized.codes.identity());
+      if (is_new) entry->second = builder.Add(quantized, {});
+      node.inputs[input] = entry->second;
     }
-    ValueId& weights = node.inputs[use->input];
-    const auto [replacement, is_new] = replacements.insert({{weights, use->shared_axes}, weights});
-    if (is_new) {
-      const Tensor& floats = builder.node(weights).As<op::Constant>()->tensor;
-      auto compressed = Compressed(floats, *use, floats.size() <= largest_in_eight_bits ? 8 : bits);
-      if (compressed) replacement->second = builder.Add(*std::move(compressed), {});
-    }
-    weights = replacement->second;
     return Keep(builder, node);
   });
 }

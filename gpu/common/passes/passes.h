@@ -1,9 +1,12 @@
 #ifndef INGOT_GPU_COMMON_PASSES_PASSES_H_
 #define INGOT_GPU_COMMON_PASSES_PASSES_H_
+
 #include <cstdint>
+#include <map>
 
 #include "absl/status/statusor.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/ops.h"
 #include "gpu/common/target/gpu_info.h"
 
 // The passes from graph to graph, each in the file of its name. They keep what a graph computes.
@@ -17,6 +20,13 @@ absl::StatusOr<Graph> FoldConstants(const Graph& graph);
 // Quantizes the float weights of convolutions, products and lookups to 8 or 4 bits. This is the one
 // pass that changes what a graph computes; running it again changes nothing more.
 absl::StatusOr<Graph> CompressWeights(const Graph& graph, int bits);
+
+// What that makes of each node's weights, in a graph whose constants are folded.
+struct CompressedInput {
+  int input = 0;
+  op::Quantized quantized;
+};
+std::map<ValueId, CompressedInput> CompressInputs(const Graph& graph, int bits);
 
 // Drops nodes that change nothing, and joins runs of Reshapes and of Views.
 absl::StatusOr<Graph> RemoveNoOps(const Graph& graph);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 
 namespace ingot::compiler {
@@ -28,6 +29,10 @@ std::string DescribeOptions(const Options& options) {
   if (options.inline_parameters) text += " --inline-parameters";
   if (!options.in_place) text += " --no-in-place";
   if (options.sampler_textures) text += " --sampler-textures";
+  for (const std::string& pattern : options.keep_fp32) {
+    absl::StrAppend(&text, " --keep-fp32 '", absl::CEscape(pattern), "'");
+  }
+  if (!options.samples_digest.empty()) absl::StrAppend(&text, " --sample ", options.samples_digest);
   return text;
 }
 

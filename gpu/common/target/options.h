@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
 #include "gpu/api/tensor_format.h"
 
@@ -28,6 +29,8 @@ struct Options {
   bool sampler_textures = false;
   // Other graphs of the plan use its weights too, so they lie as every kernel can read them.
   bool shares_weights = false;
+  std::vector<std::string> keep_fp32;  // Patterns for operators' names.
+  std::string samples_digest;          // Tells the target's samples from others.
 
   // By name. They are part of what the model is, and so not of DescribeOptions.
   std::map<std::string, TensorFormat> input_formats;

@@ -85,8 +85,9 @@ def verify(
         arrays, _ = input_arrays(inputs, compiled.inputs, compiled.max_batch)
     types = [{"dtype": array.dtype, "shape": array.shape} for array in arrays or []]
     subject = (compiled.device._handle, *path_or_bytes(model), _native_form(options))
-    operators, outputs = _native.verify(*subject, compiled._handle, types, arrays, tolerance)
-    return Verification(operators=Agreement(**operators), outputs=Agreement(**outputs))
+    checks = _native.verify(*subject, compiled._handle, types, arrays, tolerance)
+    operators, outputs, *weights = (Agreement(**check) for check in checks)
+    return Verification(operators=operators, outputs=outputs, weights=next(iter(weights), None))
 
 
 def merge(files: Sequence[Path], output: Path) -> None:
@@ -105,15 +106,24 @@ def _native_form(options: CompileOptions) -> Mapping[str, Any]:
         if state != "variables":
             raise InvalidValueError(f"state: expected a dict or 'variables', not {state!r}")
         options = {**options, "state": None, "keep_variables": True}
-    constants = options.get("constants")
-    if not isinstance(constants, Mapping):
-        return options
-    return {**options, "constants": {name: _constant(name, v) for name, v in constants.items()}}
+    native: dict[str, Any] = {
+        **options,
+        "constants": _values("constants", options.get("constants")),
+    }
+    samples = options.get("samples")
+    if isinstance(samples, list | tuple):
+        native["samples"] = [_values(f"samples[{i}]", each) for i, each in enumerate(samples)]
+    return native
 
 
-def _constant(name: str, value: Any) -> dict[str, Any]:
+def _values(place: str, values: Any) -> Any:
+    if not isinstance(values, Mapping):
+        return values
+    return {name: _value(f'{place}["{name}"]', value) for name, value in values.items()}
+
+
+def _value(place: str, value: Any) -> dict[str, Any]:
     """In a dtype that Ingot has. The compiler converts it to the input's."""
-    place = f'constants["{name}"]'
     try:
         given = np.asarray(value)
     except (TypeError, ValueError) as error:

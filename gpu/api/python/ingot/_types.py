@@ -43,6 +43,9 @@ class CompileOptions(TypedDict, total=False):
 
     precision: "fp16" allows precision loss.
     weights: "int8" and "int4" compress float weights.
+    keep_fp32: Operators that stay in float32: their kinds, or their names with * for any text.
+    samples: Typical inputs, each a dict of arrays by name. With them, "fp16" and `weights` leave
+        alone whatever would spoil the outputs, and the model's report has a note of it.
     tune: How long to search for kernels. The default is "fast" on a GPU, else "off".
     shapes: By input name, a size or a range (min, max) for each axis. One plan serves the ranges.
     dims: The same by symbol, for every axis that has it.
@@ -68,6 +71,8 @@ class CompileOptions(TypedDict, total=False):
     shapes: Mapping[str, Sequence[Size]] | None
     dims: Mapping[str, Size] | None
     dynamic_batch: int | None
+    keep_fp32: Sequence[str] | None
+    samples: Sequence[Mapping[str, ArrayLike]] | None
     constants: Mapping[str, ArrayLike] | None
     outputs: Sequence[str] | None
     state: Mapping[str, str] | Literal["variables"] | None
@@ -191,3 +196,5 @@ class Verification:
     """Each operator alone."""
     outputs: Agreement
     """The whole model, as `compile` makes it."""
+    weights: Agreement | None = None
+    """With `weights`: the same against the model that is not compressed."""

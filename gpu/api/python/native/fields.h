@@ -89,6 +89,8 @@ void Fields(ConstantInput& constant, auto field) {
 void Fields(CompileOptions& options, auto field) {
   field("precision", options.precision);
   field("weights", options.weights);
+  field("keep_fp32", options.keep_fp32);
+  field("samples", options.samples);
   field("tune", options.tuning);
   std::map<std::string, std::vector<SizeRange>> shapes;
   field("shapes", shapes);

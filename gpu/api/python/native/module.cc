@@ -128,7 +128,9 @@ absl::StatusOr<std::vector<Agreement>> Verify(const Device& device, const Path& 
   Verifier verifier(device, graph, options, tensors, tolerance);
   ASSIGN_OR_RETURN(const Agreement operators, verifier.CheckOperators());
   ASSIGN_OR_RETURN(const Agreement outputs, verifier.CheckOutputs(model));
-  return std::vector{operators, outputs};
+  if (options.weights == Weights::kKeep) return std::vector{operators, outputs};
+  ASSIGN_OR_RETURN(const Agreement weights, verifier.CheckWeights());
+  return std::vector{operators, outputs, weights};
 }
 
 // Python's threads take turns in a session.
