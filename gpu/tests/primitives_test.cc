@@ -275,6 +275,22 @@ TEST_P(Primitives, PoolingAndResampling) {
   ExpectRight(g);
 }
 
+TEST_P(Primitives, FewLongRowsAreReducedInTwoStages) {
+  const ValueId groups = g.Reshape(g.Packed({1, 6, 101, 110}, 5, 7), {1, 2, 33330});
+  g.Check("group norm", g.Add(op::Norm{.axes = {2}, .epsilon = 1e-5f}, {groups}));
+  g.Check("softmax", g.Add(op::Softmax{.axis = 1}, {g.Floats({2, 40001}, -9, -3)}));
+  g.Check("least", g.Add(op::Reduce{Combine::kMin, {0}}, {g.Integers({33001, 3}, 5, 99999)}));
+  const GpuInfo gpu = AsIfGpu(device().info());
+  EXPECT_GE(ExpectRight(g, {}, &gpu).dispatches.size(), 12);
+}
+
+TEST_P(Primitives, ALongRowWhoseLengthVaries) {
+  const ValueId x = g.Floats({1, g.Varying("length", {50000, 1, 777})});
+  g.Check("rms norm", g.Add(op::Norm{.axes = {1}, .epsilon = 1e-5f, .centered = false}, {x}));
+  const GpuInfo gpu = AsIfGpu(device().info());
+  EXPECT_GE(ExpectRight(g, {}, &gpu).dispatches.size(), 3);
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Primitives, testing::ValuesIn(TestDevices()), DeviceTestName);
 
 }  // namespace

@@ -89,6 +89,26 @@ cc_library(
 )
 
 cc_library(
+    name = "split_long_rows",
+    srcs = ["split_long_rows.cc"],
+    hdrs = ["split_long_rows.h"],
+    deps = [
+        "//gpu/common/base:status_macros",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:type_check",
+        "//gpu/common/passes:rewrite",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:occupancy",
+        "//gpu/common/task",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+cc_library(
     name = "task_graph",
     srcs = ["task_graph.cc"],
     hdrs = ["task_graph.h"],
@@ -96,11 +116,14 @@ cc_library(
         ":choose_layouts",
         ":find_wide_values",
         ":form_tasks",
+        ":split_long_rows",
+        "//gpu/common/base:status_macros",
         "//gpu/common/ir:graph",
         "//gpu/common/target:gpu_info",
         "//gpu/common/target:options",
         "//gpu/common/task",
         "//gpu/common/task:task_context",
+        "@abseil-cpp//absl/status:statusor",
     ],
 )
 

@@ -2,16 +2,20 @@
 
 #include <utility>
 
+#include "gpu/common/base/status_macros.h"
 #include "gpu/common/fusion/choose_layouts.h"
 #include "gpu/common/fusion/find_wide_values.h"
 #include "gpu/common/fusion/form_tasks.h"
+#include "gpu/common/fusion/split_long_rows.h"
 
 namespace ingot {
 
-TaskGraph Fuse(Graph lowered, const GpuInfo& info, const compiler::Options& options) {
+absl::StatusOr<TaskGraph> Fuse(Graph lowered, const GpuInfo& info,
+                               const compiler::Options& options) {
   TaskGraph fused = {.info = info, .options = options, .graph = std::move(lowered)};
   fused.widths =
       options.allow_precision_loss ? FindWideValues(fused.graph) : Widths(fused.graph.size());
+  RETURN_IF_ERROR(SplitLongRows(info, fused.graph, fused.widths));
   fused.tasks = FormTasks(fused.graph, fused.widths, info, options);
   return WithStorage(std::move(fused), options.storage);
 }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/target/gpu_info.h"
 #include "gpu/common/target/options.h"
@@ -33,7 +34,8 @@ struct TaskGraph {
 
 // Decides what is stored, in which precision and in which layout. The graph has been through every
 // pass.
-TaskGraph Fuse(Graph lowered, const GpuInfo& info, const compiler::Options& options);
+absl::StatusOr<TaskGraph> Fuse(Graph lowered, const GpuInfo& info,
+                               const compiler::Options& options);
 
 // The same tasks with another storage for their tensors.
 TaskGraph WithStorage(TaskGraph fused, compiler::StorageChoice storage);

@@ -1,0 +1,211 @@
+#include "gpu/common/fusion/split_long_rows.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "gpu/common/base/status_macros.h"
+#include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/builder.h"
+#include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/ops.h"
+#include "gpu/common/ir/type_check.h"
+#include "gpu/common/passes/rewrite.h"
+#include "gpu/common/target/occupancy.h"
+
+namespace ingot {
+namespace {
+
+// One work-group takes a shorter row in less time than the further launches would.
+constexpr int64_t kShortestSplitRow = 1 << 15;
+constexpr int64_t kThreadsForRow = 64;
+
+// Attention has its own kernels.
+bool FeedsProduct(const Graph& graph, const std::vector<std::vector<ValueId>>& users,
+                  ValueId value) {
+  return std::ranges::any_of(users[value], [&](ValueId user) {
+    return user != kOutputUser &&
+           (graph[user].Is<op::MatMul>() ||
+            (graph[user].Is<op::Reshape>() && FeedsProduct(graph, users, user)));
+  });
+}
+
+std::vector<int> RowAxes(const Node& node) {
+  if (const auto* reduce = node.As<op::Reduce>()) return reduce->axes;
+  if (const auto* norm = node.As<op::Norm>()) return norm->axes;
+  const auto* softmax = node.As<op::Softmax>();
+  return softmax != nullptr && !softmax->zeroes_masked_rows ? std::vector{softmax->axis}
+                                                            : std::vector<int>();
+}
+
+struct Rows {
+  Sizes shape;
+  std::vector<int> axes;
+
+  Size length() const {
+    Size length = 1;
+    for (const int axis : axes) length *= shape[axis];
+    return length;
+  }
+};
+
+// The same rows, with their axes also cut wherever those of `earlier` end. A tensor that was
+// reshaped, as for a group norm, still lies in memory by its earlier axes.
+Rows Refined(const Rows& rows, const Sizes& earlier) {
+  Rows refined;
+  const Sizes strides = RowMajorStrides(rows.shape);
+  for (int axis = 0; axis < rows.shape.size(); ++axis) {
+    const int first = static_cast<int>(refined.shape.size());
+    Size rest = rows.shape[axis];
+    for (const Size& stride : RowMajorStrides(earlier)) {
+      const std::optional<Size> inner = stride.ExactlyOver(strides[axis]);
+      const std::optional<Size> outer = inner ? rest.ExactlyOver(*inner) : std::nullopt;
+      if (!outer || inner == 1 || outer == 1) continue;
+      refined.shape.push_back(*outer);
+      rest = *inner;
+    }
+    refined.shape.push_back(rest);
+    for (int part = first; std::ranges::count(rows.axes, axis) > 0 && part < refined.shape.size();
+         ++part)
+      refined.axes.push_back(part);
+  }
+  return refined.shape.size() < kMaxRank ? refined : rows;
+}
+
+class Splitter {
+ public:
+  Splitter(Builder& builder, const Node& node) : builder_(builder), node_(node) {
+    ValueId source = node.inputs[0];
+    while (builder.node(source).Is<op::Reshape>()) source = builder.node(source).inputs[0];
+    rows_ = Refined({.shape = builder.shape(node.inputs[0]), .axes = RowAxes(node)},
+                    builder.shape(source));
+    x_ = builder.Reshape(node.inputs[0], rows_.shape);
+  }
+
+  ValueId Run() {
+    if (const auto* reduce = node_.As<op::Reduce>()) return Reduced(x_, reduce->combine);
+    if (const auto* norm = node_.As<op::Norm>()) return Normalized(*norm);
+    return Softmax(*node_.As<op::Softmax>());
+  }
+
+ private:
+  // The first stage leaves about the square root of each row. It takes whole axes where it can,
+  // or else the outer part of one, so that neighbouring threads read neighbouring elements.
+  ValueId Reduced(ValueId x, op::Combine how) {
+    const auto root = static_cast<int64_t>(std::sqrt(rows_.length().max()));
+    std::vector<int> axes = rows_.axes;
+    std::ranges::stable_sort(axes, {}, [&](int axis) { return -rows_.shape[axis].max(); });
+    std::vector<int> all = rows_.axes;
+    std::vector<int> first;
+    for (int64_t taken = 1; 4 * taken < root; taken *= rows_.shape[first.back()].max())
+      first.push_back(axes[first.size()]);
+    if (const Size& length = rows_.shape[axes[0]]; length.max() > 4 * root) {
+      const auto inner = static_cast<int64_t>(std::bit_floor<uint64_t>(length.max() / root));
+      op::View parts = op::IdentityView(rows_.shape);
+      parts.axes[axes[0]] = {
+          .size = DivideRoundUp(length, inner), .source = axes[0], .step = inner};
+      parts.axes.push_back({.size = inner, .source = axes[0]});
+      parts.fill = op::IdentityOf(how, builder_.type(x).scalar);
+      all.push_back(static_cast<int>(rows_.shape.size()));
+      x = builder_.Add(std::move(parts), {x});
+    }
+    std::ranges::sort(first);
+    x = builder_.Add(op::Reduce{.combine = how, .axes = first}, {x});
+    x = builder_.Add(op::Reduce{.combine = how, .axes = all}, {x});
+    Sizes shape = builder_.shape(x);
+    shape.resize(rows_.shape.size());
+    return builder_.Reshape(x, shape);
+  }
+
+  // Each of these adds a term to the next Map, and gives its number.
+  int Operand(ValueId value) {
+    terms_.push_back(
+        {.type = builder_.type(value).scalar, .operand = static_cast<int>(inputs_.size())});
+    inputs_.push_back(value);
+    return static_cast<int>(terms_.size()) - 1;
+  }
+  int Apply(MapOp op, std::vector<int> arguments, double literal = 0) {
+    terms_.push_back({.op = op, .arguments = std::move(arguments), .literal = literal});
+    return static_cast<int>(terms_.size()) - 1;
+  }
+  int Literal(double value) { return Apply(MapOp::kLiteral, {}, value); }
+  int Shifted(std::optional<ValueId> shift) {
+    return shift ? Apply(MapOp::kSubtract, {Operand(x_), Operand(*shift)}) : Operand(x_);
+  }
+  int Averaged(ValueId sum) {
+    const Size length = rows_.length();
+    if (length.is_fixed())
+      return Apply(MapOp::kDivide, {Operand(sum), Literal(static_cast<double>(length.value()))});
+    const ValueId count =
+        builder_.Reshape(builder_.SizeValue(length), Sizes(rows_.shape.size(), 1));
+    return Apply(MapOp::kDivide, {Operand(sum), Apply(MapOp::kCast, {Operand(count)})});
+  }
+  ValueId Map(int /*last_term*/) {
+    return builder_.Add(op::Map{std::exchange(terms_, {})}, std::exchange(inputs_, {}));
+  }
+
+  ValueId Normalized(const op::Norm& norm) {
+    std::optional<ValueId> mean;
+    if (norm.centered) mean = Map(Averaged(Reduced(x_, op::Combine::kSum)));
+    const int deviation = Shifted(mean);
+    const ValueId squares =
+        Reduced(Map(Apply(MapOp::kMultiply, {deviation, deviation})), op::Combine::kSum);
+    const ValueId scale =
+        Map(Apply(MapOp::kRsqrt, {Apply(MapOp::kAdd, {Averaged(squares), Literal(norm.epsilon)})}));
+    return Map(Apply(MapOp::kMultiply, {Shifted(mean), Operand(scale)}));
+  }
+
+  ValueId Softmax(const op::Softmax& softmax) {
+    const ValueId greatest = Reduced(x_, op::Combine::kMax);
+    const ValueId sum = Reduced(Map(Apply(MapOp::kExp, {Shifted(greatest)})), op::Combine::kSum);
+    const int shifted = Shifted(greatest);
+    return Map(softmax.logarithm
+                   ? Apply(MapOp::kSubtract, {shifted, Apply(MapOp::kLog, {Operand(sum)})})
+                   : Apply(MapOp::kDivide, {Apply(MapOp::kExp, {shifted}), Operand(sum)}));
+  }
+
+  Builder& builder_;
+  const Node& node_;
+  Rows rows_;
+  ValueId x_ = 0;
+  Expression terms_;
+  std::vector<ValueId> inputs_;
+};
+
+}  // namespace
+
+absl::Status SplitLongRows(const GpuInfo& info, Graph& graph, Widths& widths) {
+  const std::vector<std::vector<ValueId>> users = Users(graph);
+  std::vector<bool> is_split(graph.size());
+  for (ValueId value = 0; value < graph.size() && !info.is_software; ++value) {
+    const Node& node = graph[value];
+    if (RowAxes(node).empty()) continue;
+    const Rows rows = {.shape = graph[node.inputs[0]].type.shape, .axes = RowAxes(node)};
+    const int64_t length = rows.length().max();
+    is_split[value] =
+        length >= kShortestSplitRow && rows.shape.size() < kMaxRank &&
+        ElementCount(rows.shape).max() / length < ThreadsToFill(info) / kThreadsForRow &&
+        !(node.Is<op::Softmax>() && FeedsProduct(graph, users, value));
+  }
+  if (std::ranges::count(is_split, true) == 0) return absl::OkStatus();
+
+  // No node falls out of use, so each keeps the number that the builder gives it.
+  Widths new_widths(graph.inputs.size());
+  for (int i = 0; i < graph.inputs.size(); ++i) new_widths[i] = widths[graph.inputs[i].value];
+  ASSIGN_OR_RETURN(graph, Rewrite(graph, [&](Builder& builder, const Node& node, ValueId old) {
+                     const ValueId computed =
+                         is_split[old] ? Splitter(builder, node).Run() : Keep(builder, node);
+                     const ValueId result = builder.Reshape(computed, node.type.shape);
+                     new_widths.resize(builder.size());
+                     new_widths[computed] = new_widths[result] = widths[old];
+                     return result;
+                   }));
+  widths = std::move(new_widths);
+  return absl::OkStatus();
+}
+
+}  // namespace ingot
