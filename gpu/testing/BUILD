@@ -104,3 +104,17 @@ cc_library(
         "@googletest//:gtest",
     ],
 )
+
+cc_library(
+    name = "recurrent_layers",
+    testonly = True,
+    hdrs = ["recurrent_layers.h"],
+    deps = [
+        ":test_graph",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:size",
+    ],
+)

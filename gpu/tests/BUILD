@@ -3,13 +3,18 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 cc_test(
     name = "candidates_test",
     size = "large",
-    srcs = ["candidates_test.cc"],
+    srcs = [
+        "candidates_test.cc",
+        "recurrent_test.cc",
+    ],
     shard_count = 4,
     deps = [
         ":harness",
+        "//gpu/common/ir:expression",
         "//gpu/common/ir:interpreter",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:tensor",
+        "//gpu/testing:recurrent_layers",
         "@abseil-cpp//absl/strings",
         "@googletest//:gtest",
         "@googletest//:gtest_main",

@@ -56,6 +56,7 @@ cc_test(
         "//gpu/testing:made_up_gpus",
         "//gpu/testing:networks",
         "//gpu/testing:outside_tools",
+        "//gpu/testing:recurrent_layers",
         "//gpu/testing:test_graph",
         "//serialization:plan",
         "@abseil-cpp//absl/strings:strings",

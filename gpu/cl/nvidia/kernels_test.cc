@@ -22,6 +22,7 @@
 #include "gpu/testing/made_up_gpus.h"
 #include "gpu/testing/networks.h"
 #include "gpu/testing/outside_tools.h"
+#include "gpu/testing/recurrent_layers.h"
 #include "gpu/testing/test_graph.h"
 #include "gtest/gtest.h"
 #include "serialization/plan.h"
@@ -69,6 +70,16 @@ plan::Variant VaryingPlan() {
   return PlanOf(g, MadeUpHopper(), /*is_chained=*/true);
 }
 
+// Layers for one work-group, and for a team.
+plan::Variant RecurrentPlan(const GpuInfo& gpu) {
+  TestGraph g;
+  const op::Recurrent gru =
+      WithUsualActivations({.cell = op::Recurrent::Cell::kGru, .resets_product = true});
+  for (const int64_t units : {48, 320})
+    g.Check("gru", g.Add(gru, RecurrentInputs(g, gru, {9, 1, units})));
+  return PlanOf(g, gpu, /*is_chained=*/false);
+}
+
 // Of every program of those plans, as the backend would load it. Empty where Clang refuses one.
 const std::vector<std::string>& AllPtx() {
   static const auto& all = *new std::vector<std::string>([] {
@@ -76,13 +87,15 @@ const std::vector<std::string>& AllPtx() {
     for (const plan::Variant& variant :
          {MatrixPlan(MadeUpHopper(), false), MatrixPlan(MadeUpHopper(), true),
           MatrixPlan(MadeUpAmpere(), false), MatrixPlan(MadeUpAmpere(), true), QuantizedPlan(),
-          VaryingPlan()}) {
+          VaryingPlan(), RecurrentPlan(MadeUpHopper())}) {
       for (const plan::Program& program : variant.programs) {
         std::string& text = texts.emplace_back();
         if (Accepts("clang -x cl -cl-std=CL1.2 -target nvptx64 -march=sm_80 -O1 -Werror -S "
                     "-Xclang -target-feature -Xclang +ptx70 -D__NV_CL_C_VERSION=120 \"$FILE\" "
                     "-o \"$FILE.ptx\"",
-                    "program.cl", program.source)) {
+                    "program.cl",
+                    // Clang declares this only where it has half arithmetic.
+                    "float vload_half(size_t, global const half*);\n" + program.source)) {
           text = cl::nvidia::UncoverHopper(absl::StrReplaceAll(
               AsText(MapFile(testing::TempDir() + "/program.cl.ptx").value().span()),
               {{"sm_80", "sm_90"}, {".version 7.0", ".version 8.0"}}));
@@ -114,6 +127,20 @@ TEST(Nvidia, RowsGetShufflesAndQuantizedProductsTensorCores) {
     kernels += dispatch.kernel + " ";
   for (const char* wanted : {"_by_shuffles", "_tensor_core", " tensor_core"})
     EXPECT_TRUE(Mentions(kernels, wanted));
+}
+
+TEST(Nvidia, ARecurrentLayerGetsATeamOnlyWhereOneWorkGroupCannotHoldIt) {
+  for (const GpuInfo& gpu : {MadeUpHopper(), MadeUpAmpere()}) {
+    const plan::Variant variant = RecurrentPlan(gpu);
+    ExpectWithin(variant.needed_limits, gpu.limits);
+    std::vector<bool> in_team;
+    for (const plan::Dispatch& dispatch : variant.dispatches) {
+      if (absl::StartsWith(dispatch.kernel, "recurrent"))
+        in_team.push_back(absl::EndsWith(dispatch.kernel, "_in_team"));
+    }
+    EXPECT_EQ(in_team, std::vector({false, true}));
+    EXPECT_EQ(variant.dispatches[0].kernel, "clear");
+  }
 }
 
 // Not even as a candidate that tuning could choose. Half precision shows that the tasks suit them.

@@ -12,9 +12,11 @@ cc_library(
         ":packing",
         ":programs",
         ":size_table",
+        "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
         "//gpu/common/fusion:task_graph",
         "//gpu/common/fusion:task_limits",
+        "//gpu/common/kernels/element_wise",
         "//gpu/common/schedule:lifetimes",
         "//gpu/common/schedule:placement",
         "//gpu/common/task:candidate",
@@ -45,6 +47,7 @@ cc_library(
         "//serialization:plan",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",
+        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -68,6 +71,7 @@ cc_library(
         "//gpu/common/fusion:task_limits",
         "//gpu/common/import",
         "//gpu/common/ir:graph",
+        "//gpu/common/kernels:families",
         "//gpu/common/passes",
         "//gpu/common/passes:apply_formats",
         "//gpu/common/schedule:blocks",

@@ -12,11 +12,13 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/packing.h"
 #include "gpu/common/compiler/programs.h"
 #include "gpu/common/compiler/size_table.h"
 #include "gpu/common/fusion/task_limits.h"
+#include "gpu/common/kernels/element_wise/element_wise.h"
 #include "gpu/common/schedule/lifetimes.h"
 #include "gpu/common/schedule/placement.h"
 #include "gpu/common/task/port_layout.h"
@@ -72,6 +74,7 @@ class Assembler {
       RETURN_IF_ERROR(AddDispatch(task, chosen[task]));
       needs.insert(chosen[task].needs.begin(), chosen[task].needs.end());
     }
+    RETURN_IF_ERROR(ClearScratchFirst());
     const std::set<std::string> extensions = info.ExtensionsFor(needs);
     variant_.needed_extensions = {extensions.begin(), extensions.end()};
     variant_.programs = programs_.programs();
@@ -160,7 +163,29 @@ class Assembler {
     return known->second;
   }
 
+  // Kernels' scratch lies side by side, so that one launch clears it all.
+  plan::Binding BindScratch(int64_t bytes) {
+    if (scratch_ < 0) scratch_ = AddMemory({});
+    const int64_t offset = variant_.memories[scratch_].bytes;
+    variant_.memories[scratch_].bytes += RoundUp(bytes, alignment_);
+    return {
+        .memory = scratch_, .offset = offset, .bytes = bytes, .is_read = true, .is_written = true};
+  }
+
+  absl::Status ClearScratchFirst() {
+    if (scratch_ < 0) return absl::OkStatus();
+    const plan::Binding all = {
+        .memory = scratch_, .bytes = variant_.memories[scratch_].bytes, .is_written = true};
+    const Candidate clearing = ClearingCandidate(all.bytes / 16);
+    ASSIGN_OR_RETURN(const Kernel kernel, Generate(clearing, dialect_, true));
+    NoteNeeds(kernel);
+    variant_.dispatches.insert(variant_.dispatches.begin(),
+                               programs_.Add(kernel, {.bindings = {all}, .kernel = clearing.name}));
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<plan::Binding> Bind(const Resource& resource) {
+    if (resource.contents.scratch_bytes > 0) return BindScratch(resource.contents.scratch_bytes);
     const bool is_constant = IsConstant(graph_, resource.contents);
     const int64_t bytes = MemoryFor(resource.contents).bytes;
     const int64_t limit = fused_.info.limits.buffer_bytes;
@@ -277,6 +302,7 @@ class Assembler {
   std::map<std::tuple<const uint8_t*, size_t, Resource::Kind, int32_t, ScalarType>, Place>
       constants_;
   std::map<int, int> weights_;  // The memory for each of the pool's buffers that is in use.
+  int scratch_ = -1;
 };
 
 }  // namespace

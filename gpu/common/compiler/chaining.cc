@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/packing.h"
 #include "gpu/common/compiler/programs.h"
@@ -69,11 +70,13 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
                                                      const GpuInfo& info, const Dialect& dialect) {
   plan::Variant chained = variant;
   SizeTable sizes(chained);
+  // A launch that clears scratch may come before those of the tasks.
+  const auto tasks = absl::MakeConstSpan(variant.dispatches).last(chosen.size());
   std::vector<Kernel> kernels(chosen.size());
   std::vector<LaunchWork> work;
   for (int i = 0; i < chosen.size(); ++i) {
     ASSIGN_OR_RETURN(kernels[i], Generate(chosen[i], dialect, true));
-    const plan::Dispatch& dispatch = variant.dispatches[i];
+    const plan::Dispatch& dispatch = tasks[i];
     work.push_back({.kernel = &kernels[i],
                     .tiles = sizes.Typical(kernels[i].tiles),
                     .flops = dispatch.flops,
@@ -91,6 +94,12 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   ASSIGN_OR_RETURN(const Kernel clear, Generate(clearing, dialect, true));
   chained.dispatches = {programs.Add(clear, {.bindings = {counter}, .kernel = clearing.name})};
   counter.bytes = kCounterBytes;
+  if (variant.dispatches.size() > tasks.size()) {
+    const plan::Dispatch& first = variant.dispatches[0];
+    ASSIGN_OR_RETURN(const Kernel kernel,
+                     Generate(ClearingCandidate(first.bindings[0].bytes / 16), dialect, true));
+    chained.dispatches.push_back(programs.Add(kernel, first));
+  }
 
   AbilitySet needs = {Ability::kGroupsWait};
   if (info.Can(Ability::kLargeLocalMemory)) needs.insert(Ability::kLargeLocalMemory);
@@ -98,7 +107,7 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   int next = 0;
   const auto keep_until = [&](int end) {
     for (; next < end; ++next)
-      chained.dispatches.push_back(programs.Add(kernels[next], variant.dispatches[next]));
+      chained.dispatches.push_back(programs.Add(kernels[next], tasks[next]));
   };
   for (const auto [first, end] : ranges) {
     keep_until(first);
@@ -111,7 +120,7 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
     Size flops;
     Size bytes_moved;
     for (; next < end; ++next) {
-      AddLink(variant, variant.dispatches[next], work[next], info, chain, launch);
+      AddLink(variant, tasks[next], work[next], info, chain, launch);
       flops += chosen[next].flops;
       bytes_moved += BytesMoved(kernels[next]);
     }

@@ -20,6 +20,7 @@
 #include "gpu/common/fusion/check_formats.h"
 #include "gpu/common/fusion/find_wide_values.h"
 #include "gpu/common/fusion/task_limits.h"
+#include "gpu/common/kernels/families.h"
 #include "gpu/common/passes/apply_formats.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/schedule/blocks.h"
@@ -168,6 +169,12 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "add_bias", .run = AddBias},
       {.name = "use_winograd",
        .run = [&](const Graph& g) { return UseWinograd(g, info, options.allow_precision_loss); }},
+      {.name = "fit_recurrences",
+       .run =
+           [&](const Graph& g) {
+             return FitRecurrences(
+                 g, [&](const Node& layer) { return MostRecurrentSteps(g, layer, info, options); });
+           }},
       {.name = "lower_to_kernels", .run = LowerToKernels},
       {.name = "remove_no_ops", .run = RemoveNoOps},
       {.name = "fold_constants", .run = FoldConstants},

@@ -99,6 +99,7 @@ SharedBytes PackQuantized(const op::Quantized& weights, const TensorLayout& layo
 }  // namespace
 
 bool IsConstant(const Graph& graph, const Contents& contents) {
+  if (contents.scratch_bytes > 0) return false;
   return contents.tensor == Contents::kNoTensor || graph[contents.tensor].IsConstant();
 }
 
@@ -125,6 +126,7 @@ absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents) {
 }
 
 plan::Memory MemoryFor(const Contents& contents) {
+  if (contents.scratch_bytes > 0) return {.bytes = contents.scratch_bytes};
   if (contents.tensor == Contents::kNoTensor) {
     return {.bytes = static_cast<int64_t>(contents.data.size())};
   }

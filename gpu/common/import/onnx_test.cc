@@ -137,6 +137,48 @@ std::string ExternalModel(const std::string& location, const std::string& offset
   return Model(Input("x", {2}) + Initializer("w", kFloat, {2}, where) + Op("Add", {"x", "w"}, "y"));
 }
 
+// One unit that adds each input to half of its last output, from 8 on.
+std::string RnnGraph(const Shape& x, const std::string& lengths, const Names& outputs) {
+  const std::string affine = Attribute("activations", 8, Field(9, "Affine"));
+  return Input("x", x) + Weights("w", {1, 1, 1}, {1}) + Weights("r", {1, 1, 1}, {0.5}) +
+         Weights("h", {1, 1, 1}, {8}) +
+         Field(1, Repeated(1, Names{"x", "w", "r", "", lengths, "h"}) + Repeated(2, outputs) +
+                      Field(4, "RNN") + affine);
+}
+
+TEST(OnnxTest, ARecurrentLayerIsNoLargerForMoreSteps) {
+  const auto nodes = [](int64_t steps) {
+    return Import(FileOf(Model(RnnGraph({steps, 1, 1}, "", {"y"}))), {}).value().size();
+  };
+  EXPECT_EQ(nodes(1'000'000), nodes(2));
+  EXPECT_EQ(RunModel(FileOf(Model(RnnGraph({3, 1, 1}, "", {"y"})))), (Numbers{5, 4.5, 5.25}));
+  EXPECT_EQ(RunModel(FileOf(Model(RnnGraph({1, 1, 1}, "", {"y"})))), Numbers{5});
+}
+
+TEST(OnnxTest, ARowOfLengthZeroEndsAsZerosButNoStepsKeepTheState) {
+  const std::string lengths = Initializer("n", 6, {3}, Repeated(5, Shape{2, 0, 1}));
+  EXPECT_EQ(RunModel(FileOf(Model(lengths + RnnGraph({2, 3, 1}, "n", {"", "y"})))),
+            (Numbers{6.5, 0, 7}));
+  EXPECT_EQ(RunModel(FileOf(Model(RnnGraph({0, 1, 1}, "", {"", "y"})))), Numbers{8});
+}
+
+TEST(OnnxTest, DynamicQuantizeLstmScalesItsWeights) {
+  const auto codes = [](const std::string& name, const Shape& shape, const Shape& values) {
+    return Initializer(name, 2, shape, Repeated(5, values));
+  };
+  const std::string quantized =
+      codes("w", {1, 1, 4}, {11, 12, 13, 14}) + Weights("ws", {1}, {0.25}) +
+      codes("wz", {1}, {10}) + codes("r", {1, 1, 4}, {2, 2, 2, 2}) +
+      Weights("rs", {1, 4}, {1, 0.5, 0.25, 2}) + codes("rz", {1, 4}, {1, 3, 0, 2}) +
+      Op("DynamicQuantizeLSTM", {"x", "w", "r", "", "", "", "", "", "ws", "wz", "rs", "rz"}, "y",
+         Field(7, "com.microsoft"));
+  const std::string floats = Weights("w", {1, 4, 1}, {0.25, 0.5, 0.75, 1}) +
+                             Weights("r", {1, 4, 1}, {1, -0.5, 0.5, 0}) +
+                             Op("LSTM", {"x", "w", "r"}, "y");
+  EXPECT_EQ(RunModel(FileOf(Model(Input("x", {3, 2, 1}) + quantized))),
+            RunModel(FileOf(Model(Input("x", {3, 2, 1}) + floats))));
+}
+
 TEST(ImportTest, SaysWhatAFileIsInstead) {
   const auto explained = [](const std::string& content) { return ReadPorts(FileOf(content)); };
   EXPECT_TRUE(FailsWith(explained(""), "empty"));

@@ -290,6 +290,19 @@ TEST(TfliteVariablesTest, ThoseThatChangeAreStateOfAllFunctions) {
   EXPECT_TRUE(FailsWith(Import(file, {.max_batch = 4}), "cannot be dynamic"));
 }
 
+TEST(TfliteVariablesTest, AFusedRecurrentLayerKeepsItsStateOnRequest) {
+  Writer w;
+  const auto number = [&](const Ints& shape, float value) {
+    return w.Add({.shape = shape, .data = BytesOf(Floats{value})});
+  };
+  const Ints inputs = {w.Add({{1, 2, 1}}), number({1, 1}, 1), number({1, 1}, 0.5), number({1}, 0),
+                       w.Add({.shape = {1, 1}, .is_variable = true})};
+  w.Apply(Builtin::UNIDIRECTIONAL_SEQUENCE_RNN, inputs, schema::CreateSequenceRNNOptions(w.out()));
+  const ModelFile file = FileOf(w.Finish());
+  EXPECT_EQ(RunInTurn(file, 2), (Runs{{1, 2.5}, {1, 2.5}}));
+  EXPECT_EQ(RunInTurn(file, 2, {.keeps_variables = true}), (Runs{{1, 2.5}, {2.25, 3.125}}));
+}
+
 TEST(TfliteVariablesTest, AreWrittenWhicheverOutputsAreKept) {
   const Graph graph = *Import(FileOf(TotalModel()), {.outputs = {"out1"}});
   EXPECT_EQ(Interpret(graph, CountingInputs(graph))->back().ToDoubles(), (Numbers{2, 4}));

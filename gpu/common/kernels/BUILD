@@ -18,6 +18,8 @@ cc_library(
         "//gpu/common/kernels/nvidia:attention",
         "//gpu/common/kernels/nvidia:matmul",
         "//gpu/common/kernels/nvidia:matrix_vector",
+        "//gpu/common/kernels/nvidia:recurrent",
+        "//gpu/common/kernels/recurrent",
         "//gpu/common/kernels/reduction",
         "//gpu/common/kernels/resample",
         "//gpu/common/kernels/scatter",

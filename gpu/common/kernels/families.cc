@@ -1,5 +1,6 @@
 #include "gpu/common/kernels/families.h"
 
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,8 @@
 #include "gpu/common/kernels/nvidia/attention.h"
 #include "gpu/common/kernels/nvidia/matmul.h"
 #include "gpu/common/kernels/nvidia/matrix_vector.h"
+#include "gpu/common/kernels/nvidia/recurrent.h"
+#include "gpu/common/kernels/recurrent/recurrent.h"
 #include "gpu/common/kernels/reduction/reduction.h"
 #include "gpu/common/kernels/resample/resample.h"
 #include "gpu/common/kernels/scatter/scatter.h"
@@ -50,6 +53,10 @@ std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
   if (root.Is<op::Scatter>()) return ScatterCandidates(context);
   if (root.Is<op::Suppress>()) return SuppressCandidates(context);
   if (root.Is<op::RoiAlign>()) return RoiAlignCandidates(context);
+  if (root.Is<op::Recurrent>()) {
+    std::vector<Candidate> own = nvidia::RecurrentCandidates(context, limit);
+    return own.empty() ? RecurrentCandidates(context) : std::move(own);
+  }
   return RowCandidates(context);
 }
 
@@ -69,6 +76,13 @@ bool HasAttentionKernel(const Graph& graph, const Task& task, const Widths& widt
     return false;
   return nvidia::SuitsAttention(graph, task, widths, info) ||
          SuitsPortableAttention(AttentionSize(graph, task), info);
+}
+
+int64_t MostRecurrentSteps(const Graph& graph, const Node& layer, const GpuInfo& info,
+                           const compiler::Options& options) {
+  const RecurrentSize size(graph, layer);
+  return nvidia::SuitsRecurrent(size, info, options) ? size.steps.max()
+                                                     : MostPortableSteps(size, info);
 }
 
 }  // namespace ingot

@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_KERNELS_FAMILIES_H_
 #define INGOT_GPU_COMMON_KERNELS_FAMILIES_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "gpu/common/task/candidate.h"
@@ -15,6 +16,10 @@ std::vector<Candidate> Candidates(const TaskContext& context, int limit);
 // Whether a task with `scores` has a kernel that beats separate launches.
 bool HasAttentionKernel(const Graph& graph, const Task& task, const Widths& widths,
                         const GpuInfo& info);
+
+// The most steps that a recurrent layer's kernel may take in one launch.
+int64_t MostRecurrentSteps(const Graph& graph, const Node& layer, const GpuInfo& info,
+                           const compiler::Options& options);
 
 }  // namespace ingot
 

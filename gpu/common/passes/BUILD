@@ -8,6 +8,7 @@ cc_library(
     srcs = [
         "add_bias.cc",
         "compress_weights.cc",
+        "fit_recurrences.cc",
         "fold_constants.cc",
         "fuse_element_wise.cc",
         "hoist_scales.cc",
@@ -148,6 +149,7 @@ cc_test(
         "//gpu/testing:graph_test_fixture",
         "//gpu/testing:made_up_gpus",
         "//gpu/testing:quantized_weights",
+        "//gpu/testing:recurrent_layers",
         "//gpu/testing:test_graph",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",

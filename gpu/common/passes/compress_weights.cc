@@ -45,6 +45,8 @@ std::optional<Use> UseOf(const Graph& graph, const Node& node) {
     const int depth_axis = is_left ? rank - 1 : rank - 2;
     return Use{.input = is_left ? 0 : 1, .shared_axes = {depth_axis}, .depth_axis = depth_axis};
   }
+  if (node.Is<op::Recurrent>())
+    return Use{.input = op::Recurrent::kWeights, .shared_axes = {1}, .depth_axis = 1};
   if (const auto* gather = node.As<op::Gather>()) {
     // Only a lookup of whole rows is an embedding.
     if (gather->axis == rank - 1 || graph[node.inputs[1]].type.shape.back() != 1)

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
@@ -49,6 +50,11 @@ absl::StatusOr<Graph> AddBias(const Graph& graph);
 
 // Rewrites the 3x3 convolutions that are faster so on this device. It changes their rounding.
 absl::StatusOr<Graph> UseWinograd(const Graph& graph, const GpuInfo& info, bool is_half_precision);
+
+// Drops the last state of a recurrent layer where nothing reads it, and cuts a layer that may take
+// more than its `most_steps` into several.
+absl::StatusOr<Graph> FitRecurrences(const Graph& graph,
+                                     absl::FunctionRef<int64_t(const Node&)> most_steps);
 
 // Leaves only the forms that have a kernel. Pooling becomes a Reduce, and a convolution a MatMul,
 // over a View of the windows; only depthwise convolutions stay.

@@ -20,6 +20,7 @@
 #include "gpu/common/target/options.h"
 #include "gpu/testing/graph_test_fixture.h"
 #include "gpu/testing/made_up_gpus.h"
+#include "gpu/testing/recurrent_layers.h"
 #include "gpu/testing/test_graph.h"
 #include "gtest/gtest.h"
 
@@ -87,6 +88,20 @@ TEST_F(Passes, AnInt64HasTwoWordsOnlyWhereOneMayNotDo) {
   EXPECT_TRUE(split.inputs[1].is_split);
   EXPECT_TRUE(split.outputs[1].is_split);
   EXPECT_FALSE(split.outputs[2].is_split);
+}
+
+TEST_F(Passes, ARecurrentLayerLosesAnUnreadStateAndIsCutToFit) {
+  const op::Recurrent layer = WithUsualActivations({});
+  const ValueId all =
+      g.Add(layer, {g.Floats({5, 1, 1, 1, 3}), g.Weights({1, 3, 1, 3}), g.Floats({1, 1, 1, 3})});
+  const auto fit = [](int64_t most) {
+    return [most](const Graph& graph) {
+      return FitRecurrences(graph, [&](const Node&) { return most; });
+    };
+  };
+  EXPECT_EQ(After({fit(5), RemoveNoOps}, g.Slice(all, 0, 0, 5)), "rnn(x, constant(1x3x1x3), y)");
+  EXPECT_TRUE(Keeps(fit(5), g.Slice(all, 0, 4, 2)));
+  EXPECT_EQ(std::ranges::count_if(Rewritten({fit(2)}, all).nodes, &Node::Is<op::Recurrent>), 3);
 }
 
 TEST_F(Passes, AConstantThatKeepsDoublingStopsBeingFolded) {

@@ -31,7 +31,8 @@ bool IsLink(const LaunchWork& launch, const GpuInfo& info) {
     return resource.kind == Resource::Kind::kGlobalBuffer ||
            resource.kind == Resource::Kind::kLocalBuffer;
   };
-  return launch.flops <=
+  return !kernel.Needs(Ability::kGroupsWait) &&
+         launch.flops <=
              (kernel.Needs(Ability::kMatrixUnits) ? kMostMatrixUnitFlops : kMostFlops) &&
          launch.bytes_moved <= kMostBytes && kernel.threads % info.abilities.subgroup_size == 0 &&
          VirtualGroupCount(launch, info) > 0 &&

@@ -21,7 +21,6 @@ enum class Ability {
   kAsyncMatrixUnits,    // They also read local memory by themselves, while the threads go on.
   kLargeLocalMemory,    // More than the driver reports.
   kGroupsWait,          // Work-groups can wait for each other, so that tasks can be chained.
-  kClusters,  // A few work-groups start together, and write into each other's local memory.
 };
 
 using AbilitySet = std::set<Ability>;

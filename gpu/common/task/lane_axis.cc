@@ -43,7 +43,8 @@ Size OutputStride(const TaskContext& context, const TensorLayout& output, int ax
 int LaneAxis(const TaskContext& context) {
   const Node& root = context.root();
   if (context.task.is_element_wise) return MapLaneAxis(context);
-  if (root.Is<op::MatMul>() || root.Is<op::Conv>()) return root.type.rank() - 1;
+  if (root.Is<op::MatMul>() || root.Is<op::Conv>() || root.Is<op::Recurrent>())
+    return root.type.rank() - 1;
   if (root.Is<op::RoiAlign>()) return 1;
   if (root.Is<op::Scatter>() || root.Is<op::TopK>() || root.Is<op::Suppress>()) return kNoAxis;
 

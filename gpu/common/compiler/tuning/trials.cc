@@ -105,7 +105,7 @@ class TrialMemories {
                           .memory = held->memory.get(),
                           .offset = 0,
                           .bytes = held->bytes});
-      if (Writes(resource.access)) output = held;
+      if (Writes(resource.access) && resource.contents.scratch_bytes == 0) output = held;
     }
     auto launch = device_.Bind(program, dispatch, memories, batch_);
     if (!launch.ok() || output == nullptr) return nullptr;
@@ -132,7 +132,8 @@ class TrialMemories {
   absl::StatusOr<const Held*> Hold(const Resource& resource) {
     const Contents& contents = resource.contents;
     for (const auto& held : held_) {
-      if (held->contents.tensor == contents.tensor && held->contents.layout == contents.layout) {
+      if (contents.scratch_bytes == 0 && held->contents.scratch_bytes == 0 &&
+          held->contents.tensor == contents.tensor && held->contents.layout == contents.layout) {
         return held.get();
       }
     }
@@ -145,7 +146,9 @@ class TrialMemories {
     if (needs.bytes > device_.info().limits.buffer_bytes)
       return absl::ResourceExhaustedError("the tensor does not fit a buffer");
     ASSIGN_OR_RETURN(std::unique_ptr<runtime::Memory> memory, device_.Allocate(needs));
-    if (!Writes(resource.access)) {
+    if (contents.scratch_bytes > 0) {
+      RETURN_IF_ERROR(queue_.Upload(std::vector<uint8_t>(needs.bytes), *memory, 0));
+    } else if (!Writes(resource.access)) {
       ASSIGN_OR_RETURN(const SharedBytes data,
                        is_constant ? Pack(graph_, contents) : Noise(resource.scalar, needs.bytes));
       RETURN_IF_ERROR(queue_.Upload(data.span(), *memory, 0));

@@ -139,9 +139,11 @@ cc_library(
         ":formulas",
         ":movement",
         ":value",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:size",
-        "@abseil-cpp//absl/strings",
     ],
 )
 

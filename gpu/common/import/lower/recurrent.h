@@ -1,51 +1,44 @@
 #ifndef INGOT_GPU_COMMON_IMPORT_LOWER_RECURRENT_H_
 #define INGOT_GPU_COMMON_IMPORT_LOWER_RECURRENT_H_
 
-#include <array>
 #include <functional>
 #include <optional>
 #include <vector>
 
 #include "gpu/common/import/lower/value.h"
+#include "gpu/common/ir/ops.h"
 
-// Recurrent layers, unrolled over time.
+// Recurrent layers. The letters for sizes, and the order of the gates, are those of op::Recurrent.
 namespace ingot::lower {
 
+// It works on each element alone. One that the cell does not have may be empty.
 using Activation = std::function<Value(Value)>;
 
-// The first value is the cell's output. Each is [batch, width].
-using State = std::vector<Value>;
-
-// Gives the next state from the last one and one step's inputs, already times their weights.
-using Cell = std::function<State(Value inputs, const State& state)>;
-
-// Runs a cell over `inputs`, which is [time, batch, width]. Gives the outputs of all steps, and
-// leaves the final state. Row b stops after `lengths[b]` steps, and gives zeros from there on.
-Value Unroll(const Cell& cell, Value inputs, State& state, bool backward,
-             const std::optional<Value>& lengths = std::nullopt);
-
-Cell SimpleCell(Value recurrent_weights, Activation activation);
-
-struct Lstm {
-  // The order of the gates in the inputs and in the rows of the weights.
-  enum Gate { kInput, kOutput, kForget, kCandidate, kGateCount };
-
-  Value recurrent_weights;
-  Activation gate_activation;
-  Activation candidate_activation;
-  Activation output_activation;
-  std::array<std::optional<Value>, kGateCount> peepholes;
-  // With a scale, a gate is normalized before it is scaled and its bias is added.
-  std::array<std::optional<Value>, kGateCount> norm_scales;
-  std::array<std::optional<Value>, kGateCount> norm_biases;
-  // kInput or kForget: this gate is one minus the other.
-  std::optional<Gate> coupled_gate;
-  double cell_limit = 0;  // Zero for none.
-  Activation projection;  // May be empty.
+struct Activations {
+  Activation gate;
+  Activation candidate;
+  Activation output;
 };
 
-// Its state is the output and the memory.
-Cell LstmCell(Lstm lstm);
+struct RecurrentLayer {
+  // Its activations, `has_lengths` and `projects` follow from the rest.
+  op::Recurrent settings;
+  std::vector<Activations> activations;  // For each direction.
+
+  Value input_weights;              // [D, G * H, I]
+  Value weights;                    // [D, G * H, K]
+  std::optional<Value> bias;        // [D, G * H]
+  std::optional<Value> terms;       // [D, N, H]
+  std::optional<Value> projection;  // [D, H + 1, K]
+  std::optional<Value> lengths;     // [B]
+  // Where the state starts: [B, D, K] and [B, D, H]. Zeros if absent.
+  std::optional<Value> output;
+  std::optional<Value> memory;
+};
+
+// Runs the layer over x, which is [T, B, I]. Gives the outputs of all steps as [T, B, D, K], the
+// last output and, for an LSTM, the last memory.
+std::vector<Value> RunRecurrent(const RecurrentLayer& layer, Value x);
 
 }  // namespace ingot::lower
 

@@ -16,6 +16,7 @@
 #include "gpu/common/import/lower/recurrent.h"
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/onnx/node.h"
+#include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/size.h"
 #include "gpu/common/ir/value_type.h"
 
@@ -25,6 +26,8 @@ namespace ingot::onnx {
 using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
 
 namespace {
+
+using Cell = op::Recurrent::Cell;
 
 // Hands out an attribute's numbers to the activations that take one.
 class Parameters {
@@ -58,137 +61,125 @@ Activation MakeActivation(const std::string& name, Parameters& alphas, Parameter
   return nullptr;
 }
 
-// Those of each direction in turn. None if they are malformed.
-std::vector<Activation> ReadActivations(Node& node, absl::Span<const absl::string_view> defaults,
-                                        int directions) {
-  std::vector<absl::string_view> names = node.Strings("activations");
+// Those of each direction. None if they are malformed.
+std::vector<Activations> ReadActivations(Node& node, const op::Recurrent& settings) {
+  using Role = std::pair<Activation Activations::*, absl::string_view>;
+  std::vector<Role> roles = {{&Activations::candidate, "Tanh"}};
+  if (settings.cell != Cell::kSimple) roles.insert(roles.begin(), {&Activations::gate, "Sigmoid"});
+  if (settings.cell == Cell::kLstm) roles.emplace_back(&Activations::output, "Tanh");
+
+  const std::vector<absl::string_view> names = node.Strings("activations");
   Parameters alphas(node.Floats("activation_alpha"));
   Parameters betas(node.Floats("activation_beta"));
   const float limit = node.Float("clip", 0);
-  if (!node.Require(names.empty() || names.size() >= defaults.size() * directions,
-                    "an activation is missing"))
-    return {};
-  std::vector<Activation> activations;
-  for (size_t i = 0; i < defaults.size() * directions; ++i) {
-    const size_t role = i % defaults.size();
-    const absl::string_view name = names.empty() ? defaults[role] : names[i];
+  const size_t count = roles.size() * settings.directions();
+  if (!node.Require(names.empty() || names.size() >= count, "an activation is missing")) return {};
+  std::vector<Activations> activations(settings.directions());
+  for (size_t i = 0; i < count; ++i) {
+    const auto [role, usual] = roles[i % roles.size()];
+    const absl::string_view name = names.empty() ? usual : names[i];
     const Activation activate = MakeActivation(absl::AsciiStrToLower(name), alphas, betas);
-    if (!activate) node.Refuse(absl::StrCat("the activation \"", name, "\""));
+    if (!activate) {
+      node.Refuse(absl::StrCat("the activation \"", name, "\""));
+      return {};
+    }
     // An LSTM's third activation takes the memory, which is not clipped.
-    const bool clips = limit > 0 && role < 2;
-    activations.push_back(clips ? [=](Value x) { return activate(Clamp(x, -limit, limit)); }
-                                : activate);
+    const bool clips = limit > 0 && role != &Activations::output;
+    activations[i / roles.size()].*role =
+        clips ? [=](Value x) { return activate(Clamp(x, -limit, limit)); } : activate;
   }
   return activations;
 }
 
-// One direction of a layer.
-struct Direction {
-  int index = 0;
-  absl::Span<const Activation> activations;
-  Value recurrent_weights;
-  // A cell that leaves this in place has it added to its inputs.
-  std::optional<Value> recurrent_bias;
-};
-
-Cell MakeRnn(Node& /*node*/, Direction& direction) {
-  return SimpleCell(direction.recurrent_weights, direction.activations[0]);
-}
-
-Cell MakeGru(Node& node, Direction& direction) {
-  const bool reset_last = node.Flag("linear_before_reset");
-  const int64_t width = direction.recurrent_weights.FixedSize(1);
-  const Value all = direction.recurrent_weights.Transpose({1, 0});
-  const Value early = reset_last ? all : all.Slice(1, 0, 2 * width);
-  const Value late = all.Slice(1, 2 * width, width);
-  const std::optional<Value> bias = direction.recurrent_bias;
-  if (reset_last) direction.recurrent_bias.reset();
-  return [=, activate = direction.activations](Value inputs, const State& state) {
-    const auto part = [&](Value x, int gate) { return x.Slice(1, gate * width, width); };
-    const Value product = MatMul(state[0], early);
-    const Value sums = reset_last ? Plus(product, bias) : product;
-    const Value update = activate[0](part(inputs, 0) + part(sums, 0));
-    const Value reset = activate[0](part(inputs, 1) + part(sums, 1));
-    const Value recalled = reset_last ? reset * part(sums, 2) : MatMul(reset * state[0], late);
-    const Value candidate = activate[1](part(inputs, 2) + recalled);
-    return State{candidate + update * (state[0] - candidate)};
-  };
-}
-
-Cell MakeLstm(Node& node, Direction& direction) {
-  const absl::Span<const Activation> activate = direction.activations;
-  Lstm lstm{.recurrent_weights = direction.recurrent_weights,
-            .gate_activation = activate[0],
-            .candidate_activation = activate[1],
-            .output_activation = activate[2]};
-  if (node.Flag("input_forget")) lstm.coupled_gate = Lstm::kForget;
-  for (int gate = 0; gate < Lstm::kCandidate && node.Has(7); ++gate) {
-    lstm.peepholes[gate] = ReshapeInferring(node[7].At(0, direction.index), {3, -1}).At(0, gate);
-  }
-  return LstmCell(std::move(lstm));
-}
-
-std::optional<Value> ReadLengths(Node& node, int64_t steps) {
-  if (!node.Has(4) || !node[4].IsConstant()) return node.Optional(4);
-  const std::vector<int64_t> lengths = node[4].Ints();
+// Nothing where every row is known to take all steps.
+std::optional<Value> ReadLengths(Node& node, const Size& steps) {
+  if (!node.Has(4) || !node[4].IsSizes()) return node.Optional(4);
+  const Sizes lengths = node[4].AsSizes();
   return std::count(lengths.begin(), lengths.end(), steps) == lengths.size() ? std::nullopt
                                                                              : node.Optional(4);
 }
 
-Results Recurrent(Node& node, Cell (*make_cell)(Node&, Direction&),
-                  absl::Span<const absl::string_view> default_activations, int state_size) {
-  enum { kForward, kReverse, kBoth };
-  const int way = node.Choice("direction", {"forward", "reverse", "bidirectional"});
-  const int directions = way == kBoth ? 2 : 1;
-  // Also the axis of time, and of a state's direction.
-  const int batch_first = node.Flag("layout") ? 1 : 0;
-  const std::vector<Activation> activations =
-      ReadActivations(node, default_activations, directions);
-  const int64_t width = node[2].FixedSize(2);
-  const int64_t steps =
-      node.graph().Fixed(node[0].size(batch_first), "the number of steps, which are unrolled,");
-  if (!node.Require(node.Int("hidden_size", width) == width,
+// The input's and the state's biases add up, but for the one that a GRU's reset gate scales.
+void ReadBiases(Node& node, int64_t units, RecurrentLayer& layer) {
+  const op::Recurrent& settings = layer.settings;
+  const Sizes shape = {settings.directions(), 2, settings.gates() * units};
+  if (!node.Has(3) && !settings.resets_product) return;
+  const Value both =
+      node.Has(3) ? node[3].Reshape(shape) : node.graph().Filled({ScalarType::kFloat32, shape}, 0);
+  Value recurrent = both.At(1, 1);
+  if (settings.resets_product) {
+    layer.terms = both.Slice(1, 1, 1).Slice(2, 2 * units, units);
+    recurrent = recurrent.Slice(1, 0, 2 * units).Pad({0, 0}, {0, units});
+  }
+  layer.bias = both.At(1, 0) + recurrent;
+}
+
+Results Recurrent(Node& node, op::Recurrent settings, Value input_weights, Value weights) {
+  settings.direction = static_cast<op::Recurrent::Direction>(
+      node.Choice("direction", {"forward", "reverse", "bidirectional"}));
+  const bool batch_first = node.Flag("layout");
+  RecurrentLayer layer = {.settings = settings,
+                          .activations = ReadActivations(node, settings),
+                          .input_weights = input_weights,
+                          .weights = weights};
+  const int64_t units = weights.FixedSize(2);
+  if (!node.Require(node.Int("hidden_size", units) == units,
                     "hidden_size does not match the weights")) {
     return node.Failed();
   }
-  std::vector<std::vector<Value>> results(1 + state_size);
-  for (int i = 0; i < directions; ++i) {
-    Direction direction{
-        .index = i,
-        .activations = absl::MakeSpan(activations).subspan(i * default_activations.size()),
-        .recurrent_weights = node[2].At(0, i)};
-    std::optional<Value> bias;
-    if (node.Has(3)) {
-      const Value both = ReshapeInferring(node[3].At(0, i), {2, -1});
-      bias = both.At(0, 0);
-      direction.recurrent_bias = both.At(0, 1);
-    }
-    const Cell cell = make_cell(node, direction);
-    if (bias) bias = Plus(*bias, direction.recurrent_bias);
-    const Value inputs = Plus(Dense(node[0], node[1].At(0, i)), bias).MoveAxis(batch_first, 0);
-    State state;
-    for (int k = 0; k < state_size; ++k) {
-      state.push_back(node.Has(5 + k) ? node[5 + k].At(batch_first, i)
-                                      : node.graph().Filled(
-                                            {ScalarType::kFloat32, {inputs.size(1), width}}, 0));
-    }
-    results[0].push_back(
-        Unroll(cell, inputs, state, way == kReverse || i == 1, ReadLengths(node, steps)));
-    for (int k = 0; k < state_size; ++k) results[1 + k].push_back(state[k]);
+  // Between ONNX's states and the layer's, either way.
+  const auto turned = [&](Value state) { return batch_first ? state : state.MoveAxis(0, 1); };
+  const Value x = batch_first ? node[0].MoveAxis(1, 0) : node[0];
+  ReadBiases(node, units, layer);
+  layer.lengths = ReadLengths(node, x.size(0));
+  if (node.Has(5)) layer.output = turned(node[5]);
+  if (node.Has(6) && settings.cell == Cell::kLstm) layer.memory = turned(node[6]);
+  if (settings.has_peepholes) layer.terms = node[7].Reshape({settings.directions(), 3, units});
+
+  std::vector<Value> results = RunRecurrent(layer, x);
+  results[0] = results[0].MoveAxis(1, batch_first ? 0 : 2);
+  for (size_t i = 1; i < results.size(); ++i) {
+    // The specification does not say; ONNX Runtime ends a row of length 0 with zeros.
+    if (layer.lengths) results[i] = Select(Greater(layer.lengths->Along(0, 3), 0), results[i], 0);
+    results[i] = turned(results[i]);
   }
-  std::vector<Value> outputs = {Stack(results[0], 1).MoveAxis(2, batch_first == 1 ? 0 : 2)};
-  for (int k = 0; k < state_size; ++k) outputs.push_back(Stack(results[1 + k], batch_first));
-  return outputs;
+  return results;
 }
 
-Results ImportRnn(Node& node) { return Recurrent(node, MakeRnn, {"Tanh"}, 1); }
-Results ImportGru(Node& node) { return Recurrent(node, MakeGru, {"Sigmoid", "Tanh"}, 1); }
-Results ImportLstm(Node& node) { return Recurrent(node, MakeLstm, {"Sigmoid", "Tanh", "Tanh"}, 2); }
+op::Recurrent LstmSettings(Node& node) {
+  return {.cell = Cell::kLstm,
+          .has_peepholes = node.Has(7),
+          .coupled = node.Flag("input_forget") ? op::Recurrent::Coupled::kForget
+                                               : op::Recurrent::Coupled::kNone};
+}
+
+Results ImportRnn(Node& node) { return Recurrent(node, {}, node[1], node[2]); }
+
+Results ImportGru(Node& node) {
+  return Recurrent(node, {.cell = Cell::kGru, .resets_product = node.Flag("linear_before_reset")},
+                   node[1], node[2]);
+}
+
+Results ImportLstm(Node& node) { return Recurrent(node, LstmSettings(node), node[1], node[2]); }
+
+// Its weights are transposed, with a scale and a zero point for each direction or each column.
+Results ImportDynamicQuantizeLstm(Node& node) {
+  const auto weights = [&](int codes, int scale) {
+    const auto spread = [&](int input) {
+      return ReshapeInferring(node[input].Float(), {node[codes].size(0), 1, -1});
+    };
+    return ((node[codes].Float() - spread(scale + 1)) * spread(scale)).MoveAxis(1, 2);
+  };
+  const Value input_weights = weights(1, 8);
+  return Recurrent(node, LstmSettings(node), input_weights, weights(2, 10));
+}
 
 constexpr Operator kOperators[] = {
     {"GRU", ImportGru},
     {"LSTM", ImportLstm},
     {"RNN", ImportRnn},
+    {"com.microsoft.DynamicQuantizeLSTM", ImportDynamicQuantizeLstm,
+     "The input and the state stay floats."},
 };
 
 }  // namespace

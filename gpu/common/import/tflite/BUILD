@@ -69,6 +69,7 @@ cc_library(
         "//gpu/common/ir:type_check",
         "//gpu/common/ir:value_type",
         "@abseil-cpp//absl/container:flat_hash_map",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/types:span",
         "@flatbuffers//:runtime_cc",

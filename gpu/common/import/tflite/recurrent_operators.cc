@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/formulas.h"
@@ -11,6 +13,7 @@
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/tflite/node.h"
 #include "gpu/common/import/tflite/schema_generated.h"
+#include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/size.h"
 #include "gpu/common/ir/value_type.h"
 
@@ -20,41 +23,84 @@ namespace {
 
 using namespace lower;  // NOLINT(google-build-using-namespace): formulas are written in its terms.
 using Code = schema::Builtin;
+using Settings = op::Recurrent;
 
 bool IsAllZeros(Value constant) {
   const std::vector<double> values = constant.Doubles();
   return std::count(values.begin(), values.end(), 0) == values.size();
 }
 
-// Runs a cell over input 0 times `weights`. The state is zeros of the given widths.
-Value RunLayer(Node& node, const Cell& cell, Value weights, Value bias, const Sizes& state_widths,
-               bool time_major, bool backward) {
+// Where one direction's inputs start.
+struct Direction {
+  int weights = 0;
+  int state = 0;
+  bool is_backward = false;
+  std::optional<int> norms;
+};
+
+// The same tensor of each direction, along a new first axis.
+Value OfEach(absl::Span<const Direction> directions,
+             absl::FunctionRef<Value(const Direction&)> read) {
+  std::vector<Value> parts;
+  for (const Direction& direction : directions) parts.push_back(read(direction));
+  return Stack(std::move(parts), 0);
+}
+
+// One part of each direction's state, as [batch, direction, width]. Nothing where it is not kept
+// between runs: its variable must then hold zeros.
+std::optional<Value> KeptState(Node& node, absl::Span<const Direction> directions, int part,
+                               const Size& rows) {
+  std::vector<Value> kept;
+  for (const Direction& direction : directions) {
+    const int index = direction.state + part;
+    if (const std::optional<Value> state = node.KeptState(index)) {
+      kept.push_back(ReshapeInferring(*state, {rows, 1, -1}));
+    } else if (!IsAllZeros(node[index])) {
+      node.Refuse("an initial state");
+    }
+  }
+  return kept.empty() ? std::nullopt : std::optional(Concat(kept, 1));
+}
+
+// Runs the layer over input 0. Gives [time, batch, direction, width], or the batch first.
+Value RunLayer(Node& node, RecurrentLayer layer, absl::Span<const Direction> directions,
+               bool time_major) {
   if (!node[0].RequireRank(3)) return node.Failed();
   const int time_axis = time_major ? 0 : 1;
-  const Value inputs = (Dense(node[0], weights) + bias).MoveAxis(time_axis, 0);
-  State state;
-  for (const Size& width : state_widths) {
-    state.push_back(node.graph().Filled({ScalarType::kFloat32, {inputs.size(1), width}}, 0));
+  const Value x = node[0].MoveAxis(time_axis, 0);
+  if (directions[0].is_backward) layer.settings.direction = Settings::Direction::kBackward;
+  if (directions.size() == 2) {
+    layer.settings.direction = Settings::Direction::kBoth;
+    layer.activations.push_back(layer.activations[0]);
   }
-  return Unroll(cell, inputs, state, backward).MoveAxis(0, time_axis);
+  layer.output = KeptState(node, directions, 0, x.size(1));
+  if (layer.settings.states() == 2) layer.memory = KeptState(node, directions, 1, x.size(1));
+  const std::vector<Value> results = RunRecurrent(layer, x);
+  for (int i = 0; i < directions.size(); ++i) {
+    for (int part = 0; part < layer.settings.states(); ++part) {
+      const int index = directions[i].state + part;
+      if (const std::optional<Value> last = node.KeptState(index))
+        node.KeepState(index, results[1 + part].At(1, i).Reshape(last->shape()));
+    }
+  }
+  return results[0].MoveAxis(0, time_axis);
 }
 
-// A recurrent layer's state must be a variable, which starts each run as zeros.
-void RequireZeroState(Node& node, int first, int count) {
-  for (int i = first; i < first + count; ++i) {
-    if (!IsAllZeros(node[i])) node.Refuse("an initial state");
-  }
-}
-
-// The weights, recurrent weights, bias and state are the inputs from `first` on.
+// The weights, recurrent weights and bias follow each other.
 template <typename Options>
-Value RunRnn(Node& node, int first, bool backward) {
+Value RunRnn(Node& node, absl::Span<const Direction> directions) {
   const auto& options = node.Options<Options>();
-  RequireZeroState(node, first + 3, 1);
-  const Cell cell = SimpleCell(Weights(node, first + 1),
-                               [&](Value x) { return Activate(x, options.activation()); });
-  return RunLayer(node, cell, Weights(node, first), node[first + 2], {node[first].size(0)},
-                  options.time_major(), backward);
+  const auto each = [&](int offset) {
+    return OfEach(directions,
+                  [&](const Direction& d) { return Weights(node, d.weights + offset); });
+  };
+  const auto activate = [&](Value x) { return Activate(x, options.activation()); };
+  return RunLayer(node,
+                  {.activations = {{.candidate = activate}},
+                   .input_weights = each(0),
+                   .weights = each(1),
+                   .bias = each(2)},
+                  directions, options.time_major());
 }
 
 // Where the groups of an LSTM's inputs start, counted from its first weights. The gates in a group
@@ -66,83 +112,125 @@ enum LstmInput {
   kProjection = 15,
   kLstmInputCount = 17
 };
-constexpr int kGateOffsets[Lstm::kGateCount] = {0, 3, 1, 2};
+// Of the primitive's gates, in such a group.
+constexpr int kGateOffsets[] = {0, 3, 1, 2};
+constexpr float kGateNormEpsilon = 1e-8f;
 
-template <typename Options>
-Value RunLstm(Node& node, int first, std::optional<int> first_norm, bool backward) {
-  const auto& options = node.Options<Options>();
-  const bool coupled = !node.Has(first);
-  const auto all_gates = [&](int group) {
-    std::vector<Value> parts;
-    for (int offset : kGateOffsets)
-      parts.push_back(Weights(node, group + (coupled && offset == 0 ? 1 : offset)));
-    return Concat(parts, 0);
-  };
-  const auto activate = [&](Value x) { return Activate(x, options.activation()); };
-  Lstm lstm{all_gates(first + kRecurrent), Sigmoid, activate, activate};
-  for (int gate = 0; gate < Lstm::kGateCount; ++gate) {
-    const int offset = kGateOffsets[gate];
-    if (gate != Lstm::kCandidate)
-      lstm.peepholes[gate] = node.Optional(first + kPeepholes + std::min(offset, 2));
-    if (first_norm) lstm.norm_scales[gate] = node.Optional(*first_norm + offset);
-    lstm.norm_biases[gate] = node.Optional(first + kBiases + offset);
-  }
-  if (coupled) lstm.coupled_gate = Lstm::kInput;
-  lstm.cell_limit = options.cell_limit();
-  if (node.Has(first + kProjection)) {
-    lstm.projection = [&, limit = options.projection_limit()](Value x) {
-      x = Plus(Dense(x, Weights(node, first + kProjection)),
-               node.Optional(first + kProjection + 1));
-      return limit > 0 ? Clamp(x, -limit, limit) : x;
-    };
-  }
-  const Sizes widths = {lstm.recurrent_weights.size(1), node[first + 1].size(0)};
-  const Value bias = first_norm ? node.graph().Filled(ValueType(), 0) : all_gates(first + kBiases);
-  return RunLayer(node, LstmCell(lstm), all_gates(first), bias, widths, options.time_major(),
-                  backward);
+Value InputOrZeros(Node& node, int index, const Size& count) {
+  return node.Has(index) ? node[index].Reshape({count})
+                         : node.graph().Filled({ScalarType::kFloat32, {count}}, 0);
 }
 
-Results ImportRnn(Node& node) { return RunRnn<schema::SequenceRNNOptions>(node, 1, false); }
+// With norms, the biases come after them.
+Value LstmTerms(Node& node, const Direction& direction) {
+  const Size units = node[direction.weights + 1].size(0);
+  std::vector<Value> rows;
+  for (const int offset : {0, 2, 1})
+    rows.push_back(InputOrZeros(node, direction.weights + kPeepholes + offset, units));
+  if (direction.norms) {
+    for (const int group : {*direction.norms, direction.weights + kBiases}) {
+      for (const int offset : kGateOffsets)
+        rows.push_back(InputOrZeros(node, group + offset, units));
+    }
+  }
+  return Stack(std::move(rows), 0);
+}
+
+Value LstmProjection(Node& node, const Direction& direction) {
+  const Value weights = Weights(node, direction.weights + kProjection);
+  const Value bias = InputOrZeros(node, direction.weights + kProjection + 1, weights.size(0));
+  return Concat({weights.Transpose({1, 0}), bias.WithRank(2)}, 0);
+}
+
+template <typename Options>
+Value RunLstm(Node& node, absl::Span<const Direction> directions) {
+  const auto& options = node.Options<Options>();
+  const int first = directions[0].weights;
+  const bool is_coupled = !node.Has(first);
+  const auto all_gates = [&](int group) {
+    return OfEach(directions, [&](const Direction& direction) {
+      std::vector<Value> parts;
+      for (const int offset : kGateOffsets)
+        parts.push_back(
+            Weights(node, direction.weights + group + (is_coupled && offset == 0 ? 1 : offset)));
+      return Concat(parts, 0);
+    });
+  };
+  const bool normalizes = directions[0].norms.has_value();
+  const auto activate = [&](Value x) { return Activate(x, options.activation()); };
+  RecurrentLayer layer = {
+      .settings = {.cell = Settings::Cell::kLstm,
+                   .has_peepholes = normalizes || node.Has(first + kPeepholes + 1),
+                   .normalizes = normalizes,
+                   .coupled = is_coupled ? Settings::Coupled::kInput : Settings::Coupled::kNone,
+                   .epsilon = normalizes ? kGateNormEpsilon : 0,
+                   .memory_limit = options.cell_limit(),
+                   .projection_limit = options.projection_limit()},
+      .activations = {{.gate = Sigmoid, .candidate = activate, .output = activate}},
+      .input_weights = all_gates(0),
+      .weights = all_gates(kRecurrent)};
+  if (!normalizes) layer.bias = all_gates(kBiases);
+  if (layer.settings.has_peepholes)
+    layer.terms = OfEach(directions, [&](const Direction& d) { return LstmTerms(node, d); });
+  if (node.Has(first + kProjection))
+    layer.projection =
+        OfEach(directions, [&](const Direction& d) { return LstmProjection(node, d); });
+  return RunLayer(node, std::move(layer), directions, options.time_major());
+}
+
+Results ImportRnn(Node& node) {
+  return RunRnn<schema::SequenceRNNOptions>(node, {{.weights = 1, .state = 4}}).At(2, 0);
+}
 
 Results ImportLstm(Node& node) {
   using Options = schema::UnidirectionalSequenceLSTMOptions;
   constexpr int kState = 1 + kLstmInputCount;
   constexpr int kNorms = kState + 2;
   if (node.Options<Options>().diagonal_recurrence()) return node.Refuse("diagonal recurrence");
-  const bool normalizes = node.Has(kNorms + 1);
-  if (normalizes && !IsFloat(node.Raw(0).scalar()))
+  Direction direction = {.weights = 1, .state = kState};
+  if (node.Has(kNorms + 1)) direction.norms = kNorms;
+  if (direction.norms && !IsFloat(node.Raw(0).scalar()))
     return node.Refuse("integer layer normalization");
-  RequireZeroState(node, kState, 2);
-  return RunLstm<Options>(node, 1, normalizes ? std::optional(kNorms) : std::nullopt, false);
+  return RunLstm<Options>(node, {direction}).At(2, 0);
 }
 
-Results BothDirections(Node& node, Value forward, Value backward, int auxiliary_input, bool merge) {
+// Directions that have the same inputs, of the same shapes, run side by side.
+template <typename Options>
+Results BothDirections(Node& node, Value (*run)(Node&, absl::Span<const Direction>),
+                       const Direction& forward, const Direction& backward, int auxiliary_input) {
   if (node.Has(auxiliary_input) && node[auxiliary_input].count() != 0) {
     return node.Refuse("an auxiliary input");
   }
-  if (merge) return Concat({forward, backward}, -1);
-  return {forward, backward};
+  bool are_alike = true;
+  for (int a = forward.weights, b = backward.weights; a < backward.weights; ++a, ++b)
+    are_alike &= node.Has(a) == node.Has(b) && (!node.Has(a) || node[a].shape() == node[b].shape());
+  const bool merges = node.Options<Options>().merge_outputs();
+  if (!are_alike) {
+    const std::vector<Value> each = {run(node, {forward}).At(2, 0), run(node, {backward}).At(2, 0)};
+    return merges ? Results(Concat(each, -1)) : each;
+  }
+  const Value both = run(node, {forward, backward});
+  if (merges) return both.Reshape(Join({both.sizes(0, 2), {both.size(3) * 2}}));
+  return {both.At(2, 0), both.At(2, 1)};
 }
 
 Results ImportBidirectionalRnn(Node& node) {
   using Options = schema::BidirectionalSequenceRNNOptions;
-  const Value forward = RunRnn<Options>(node, 1, false);
-  return BothDirections(node, forward, RunRnn<Options>(node, 5, true), 9,
-                        node.Options<Options>().merge_outputs());
+  return BothDirections<Options>(node, RunRnn<Options>, {.weights = 1, .state = 4},
+                                 {.weights = 5, .state = 8, .is_backward = true}, 9);
 }
 
 Results ImportBidirectionalLstm(Node& node) {
   using Options = schema::BidirectionalSequenceLSTMOptions;
   constexpr int kStates = 1 + 2 * kLstmInputCount;
-  RequireZeroState(node, kStates, 4);
-  const Value forward = RunLstm<Options>(node, 1, std::nullopt, false);
-  return BothDirections(node, forward,
-                        RunLstm<Options>(node, 1 + kLstmInputCount, std::nullopt, true),
-                        kStates + 4, node.Options<Options>().merge_outputs());
+  return BothDirections<Options>(
+      node, RunLstm<Options>, {.weights = 1, .state = kStates},
+      {.weights = 1 + kLstmInputCount, .state = kStates + 2, .is_backward = true}, kStates + 4);
 }
 
-constexpr char kStateless[] = "The state starts at zero in every run.";
-constexpr char kBidirectional[] = "The state starts at zero in every run. No auxiliary input.";
+constexpr char kStateless[] = "Without `--state variables`, each run starts from zeros.";
+constexpr char kBidirectional[] =
+    "Without `--state variables`, each run starts from zeros. No auxiliary input.";
 
 constexpr Operator kOperators[] = {
     {Code::BIDIRECTIONAL_SEQUENCE_LSTM, ImportBidirectionalLstm, kBidirectional},

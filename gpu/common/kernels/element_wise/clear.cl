@@ -1,2 +1,1 @@
-// Zeroes a few vectors.
-void Main(int tile, int thread) { args.dst.Write(IVEC4_OF(0), tile); }
+void Main(int tile, int thread) { args.dst.Write(IVEC4_OF(0), tile * THREADS + thread); }

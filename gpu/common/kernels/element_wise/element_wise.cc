@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -134,7 +135,11 @@ std::vector<Candidate> MapCandidates(const TaskContext& context) {
 }
 
 Candidate ClearingCandidate(int64_t vectors) {
-  Candidate candidate = {.name = "clear", .source = sources::kClear, .tiles = vectors};
+  constexpr int kMostThreads = 128;
+  const auto threads = static_cast<int>(std::gcd(vectors, kMostThreads));
+  Candidate candidate = {
+      .name = "clear", .source = sources::kClear, .threads = threads, .tiles = vectors / threads};
+  candidate.args.AddConstant("THREADS", threads);
   candidate.args.AddObject("dst", BufferDescriptor(MemorySpace::kGlobal, Access::kWrite,
                                                    ScalarType::kInt32, kLanes, vectors));
   return candidate;

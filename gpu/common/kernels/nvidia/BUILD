@@ -84,3 +84,26 @@ cc_library(
         "//gpu/common/target:gpu_info",
     ],
 )
+
+cc_library(
+    name = "recurrent",
+    srcs = ["recurrent.cc"],
+    hdrs = ["recurrent.h"],
+    deps = [
+        ":sources",
+        ":tensor_core",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:ops",
+        "//gpu/common/kernels/recurrent",
+        "//gpu/common/kernels/recurrent:sources",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:options",
+        "//gpu/common/task:buffer_descriptor",
+        "//gpu/common/task:candidate",
+        "//gpu/common/task:task_context",
+        "//gpu/common/task:weight_packing",
+        "@abseil-cpp//absl/strings",
+    ],
+)

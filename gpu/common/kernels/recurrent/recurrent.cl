@@ -1,0 +1,1 @@
+void Main(int tile, int thread) { RunRow(tile / DIRECTIONS, tile % DIRECTIONS, thread); }
