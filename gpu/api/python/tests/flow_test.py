@@ -105,7 +105,7 @@ def test_a_loop_that_passes_its_limit_is_an_error(gl: ingot.Device) -> None:
     with pytest.raises(ingot.Error, match=r"model: Loop .* Bound it with max_computed_size=N"):
         session_of(HALVING, gl)
     session = session_of(HALVING, gl, max_computed_size=20)
-    with pytest.raises(ingot.Error, match=r"not ended after 20 turns.*max_computed_size"):
+    with pytest.raises(ingot.Error, match=r"not ended after 20 turns.*--max-computed-size"):
         session.run([np.full(4, np.inf, np.float32), np.array(99)])
     check(session, [np.ones(4, np.float32), 9], np.full(4, 0.5), np.ones((1, 4)), 1)
 
@@ -166,6 +166,28 @@ def test_a_scan_takes_any_length(device: ingot.Device) -> None:
     session, start = session_of(SCAN, device, dims={"t": (0, 50)}), floats(3)
     for x in floats(3, 50), floats(3, 0), floats(3, 1):
         check(session, [start, x], start + x.sum(1), -(start[:, None] + x[:, ::-1].cumsum(1)))
+
+
+def test_a_loop_appends_to_a_sequence(gl: ingot.Device) -> None:
+    text = """g (float[n, 2] x) => (float[?] y, int64 count) {
+      yes = Constant<value = bool {1}>()
+      rows = SplitToSequence<axis = 0, keepdims = 0>(x)
+      n = SequenceLength(rows)
+      top = ReduceMax<axes = [0], keepdims = 0>(x)
+      start = SequenceConstruct(top)
+      all = Loop(n, yes, start) <body = b (int64 i, bool go, float[2] s) => (bool on, float[2] u) {
+        on = Identity(go)
+        row = SequenceAt(rows, i)
+        negated = Neg(row)
+        t = SequenceInsert(s, row)
+        u = SequenceInsert(t, negated)
+      }>
+      y = ConcatFromSequence<axis = 0>(all)
+      count = SequenceLength(all)
+    }"""
+    session = session_of(text, gl, dims={"n": (1, 40)})
+    for x in floats(40, 2), floats(1, 2):
+        check(session, [x], np.r_[x.max(0), np.c_[x, -x].ravel()], 2 * len(x) + 1)
 
 
 def test_a_long_scan_is_not_unrolled(gl: ingot.Device) -> None:
@@ -259,6 +281,19 @@ def test_ranges(device: ingot.Device, dtype: str) -> None:
             session.run([np.array(number, kind) for number in arguments])
 
 
+def test_a_count_bounds_itself(gl: ingot.Device) -> None:
+    text = """g (bool[6] mask) => (int64[?] y) {
+      zero = Constant<value = int64 {0}>()
+      one = Constant<value = int64 {1}>()
+      ones = Cast<to = 7>(mask)
+      count = ReduceSum<keepdims = 0>(ones)
+      y = Range(zero, count, one)
+    }"""
+    session = session_of(text, gl)
+    for count in 6, 0, 2:
+        check(session, [np.arange(6) < count], np.arange(count))
+
+
 def test_a_computed_size_leaves_the_other_axes_fixed(gl: ingot.Device) -> None:
     text = """g (float[1, 3] x, int64[1] rows) => (float[?, 3] y) {
       three = Constant<value = int64[1] {3}>()
@@ -270,5 +305,5 @@ def test_a_computed_size_leaves_the_other_axes_fixed(gl: ingot.Device) -> None:
     model, x = ingot.compile(model_of(text), gl, cache=False, max_computed_size=7), floats(1, 3)
     assert model.outputs[0].shape == (7, 3)
     check(model.session(), [x, [4]], x.repeat(4, 0))
-    with pytest.raises(ingot.Error, match="larger max_computed_size"):
+    with pytest.raises(ingot.Error, match="larger --max-computed-size"):
         model.session().run([x, np.array([2**32 + 1])])

@@ -298,6 +298,7 @@ cc_library(
         "//gpu/common/import:limits",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:graph",
+        "//gpu/common/ir:integer_ranges",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:size",
         "//gpu/common/ir:statement",

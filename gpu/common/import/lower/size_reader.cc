@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpu/common/import/limits.h"
+#include "gpu/common/ir/integer_ranges.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/statement.h"
 
@@ -14,6 +15,9 @@ namespace ingot::lower {
 namespace {
 
 constexpr int kMostDepth = 32;
+constexpr int kNodesInStep = 16;
+// A looser one says little about what a model needs, and would waste memory.
+constexpr int64_t kMostInferredBound = 1 << 14;
 
 bool KeepsIntegers(const Graph& graph, const Node& node) {
   const auto* map = node.As<op::Map>();
@@ -70,7 +74,7 @@ std::optional<SizeElements> SizeReader::Find(ValueId value, Leave leave, int dep
     builder_.Rewind(mark);
     KeepFirst(known);
   }
-  return is_scalar || leave == Leave::kAnything ? std::optional(ReadAll(value)) : std::nullopt;
+  return is_scalar || leave == Leave::kAnything ? ReadAll(value) : std::nullopt;
 }
 
 std::optional<SizeElements> SizeReader::FromInputs(ValueId value, Leave leave, int depth) {
@@ -86,18 +90,21 @@ std::optional<SizeElements> SizeReader::FromInputs(ValueId value, Leave leave, i
   return EvaluateOnSizes(builder_.graph(), node, inputs, folder_.steps());
 }
 
-SizeElements SizeReader::ReadAll(ValueId value) {
+std::optional<SizeElements> SizeReader::ReadAll(ValueId value) {
   const ValueType type = builder_.type(value);
-  const auto least = static_cast<int64_t>(
-      std::max<double>(op::IdentityOf(op::Combine::kMax, type.scalar), bounds_->min));
-  const auto most = static_cast<int64_t>(
-      std::min<double>(op::IdentityOf(op::Combine::kMin, type.scalar), bounds_->max));
+  const bool is_affordable = folder_.steps().Spend(builder_.size() / kNodesInStep).ok();
+  const IntegerRange own =
+      is_affordable ? FindIntegerRanges(builder_.graph())[value] : IntegerRange::Of(type.scalar);
+  if (!bounds_->max && own.max > kMostInferredBound) return std::nullopt;
+  const int64_t least = std::clamp<int64_t>(own.min, bounds_->min, 0);
+  const int64_t most = std::clamp<int64_t>(own.max, 0, bounds_->max.value_or(kMostInferredBound));
   // What is too large must not wrap around into the range.
-  const int64_t slack = bounds_->clamps ? 0 : 1;
+  const IntegerRange kept = bounds_->clamps ? IntegerRange{.min = least, .max = most}
+                                            : IntegerRange::Of(ScalarType::kInt32);
   const ScalarType wide = type.scalar == ScalarType::kInt64 ? type.scalar : ScalarType::kInt32;
   ValueId numbers = builder_.Cast(value, wide);
   for (const auto& [op, limit] :
-       {std::pair(MapOp::kMax, least - slack), std::pair(MapOp::kMin, most + slack)}) {
+       {std::pair(MapOp::kMax, kept.min), std::pair(MapOp::kMin, kept.max)}) {
     numbers = builder_.Map(op, {numbers, builder_.Scalar(wide, static_cast<double>(limit))});
   }
   Statement statement = {.kind = Statement::Kind::kRead,

@@ -23,7 +23,7 @@ class SizeReader {
   // What the symbols are for.
   struct Bounds {
     int64_t min = 0;
-    int64_t max = 0;
+    std::optional<int64_t> max;  // Without it, the arithmetic that gives a value must bound it.
     // Whether a number beyond them means the same as the nearer one. Otherwise it breaks the rule.
     bool clamps = false;
     std::string rule;
@@ -31,7 +31,7 @@ class SizeReader {
 
   SizeReader(Builder* builder, Folder* folder) : builder_(*builder), folder_(*folder) {}
 
-  // Nothing for a value that is large or of floats, or that needs a read where there are no bounds.
+  // Nothing for a value that is large or of floats, or that needs a read that has no bounds.
   std::optional<Sizes> SizesOf(ValueId value, const std::optional<Bounds>& bounds);
 
   // What a branch or a loop has read is not known after it.
@@ -51,7 +51,7 @@ class SizeReader {
   std::optional<SizeElements> Find(ValueId value, Leave leave, int depth);
   std::optional<SizeElements> Known(ValueId value, Leave leave) const;
   std::optional<SizeElements> FromInputs(ValueId value, Leave leave, int depth);
-  SizeElements ReadAll(ValueId value);
+  std::optional<SizeElements> ReadAll(ValueId value);
 
   Builder& builder_;
   Folder& folder_;

@@ -346,13 +346,15 @@ bool Value::IsSizes() const {
   return IsConstant() || (!IsFloat(scalar()) && graph_->folder().Expressions(id_) != nullptr);
 }
 
-Sizes Value::Read(const std::optional<SizeReader::Bounds>& bounds) const {
+Sizes Value::Read(const SizeReader::Bounds& bounds) const {
   if (IsConstant()) return Ints();
   const bool may_read = graph_->flow().allows_statements;
-  if (!graph_->ok() && (IsSizes() || (may_read && bounds))) return {};
-  if (std::optional<Sizes> sizes = graph_->reader().SizesOf(id_, may_read ? bounds : std::nullopt))
+  if (!graph_->ok() && (IsSizes() || (may_read && bounds.max))) return {};
+  if (std::optional<Sizes> sizes =
+          graph_->reader().SizesOf(id_, may_read ? std::optional(bounds) : std::nullopt)) {
     return *std::move(sizes);
-  const bool lacks_bound = may_read && !bounds && !IsFloat(scalar());
+  }
+  const bool lacks_bound = may_read && !bounds.max && !IsFloat(scalar());
   graph_->RequireConstant(*this,
                           lacks_bound ? " Or bound the size with --max-computed-size N." : "");
   return {};
@@ -360,11 +362,11 @@ Sizes Value::Read(const std::optional<SizeReader::Bounds>& bounds) const {
 
 Sizes Value::AsSizes() const {
   const int64_t most = graph_->flow().max_computed_size;
-  if (most == 0) return Read(std::nullopt);
+  if (most == 0) return Read({.rule = "a size that the model computes is negative"});
   return Read(
-      {{.max = most,
-        .rule = absl::StrCat("a size that the model computes must be from 0 to ", most,
-                             ". For larger ones, compile with a larger --max-computed-size")}});
+      {.max = most,
+       .rule = absl::StrCat("a size that the model computes must be from 0 to ", most,
+                            ". For larger ones, compile with a larger --max-computed-size")});
 }
 
 Size Value::AsSize() const {
@@ -377,14 +379,14 @@ Size Value::AsCount(const Size& most) const {
   if (IsConstant()) return Int();
   const int64_t bound = std::clamp<int64_t>(most.max(), 0, kMaxElements - 1);
   const Sizes sizes =
-      Reshape({}).Read({{.max = bound, .rule = absl::StrCat("a count must be from 0 to ", bound)}});
+      Reshape({}).Read({.max = bound, .rule = absl::StrCat("a count must be from 0 to ", bound)});
   return graph_->ok() ? sizes[0] : 0;
 }
 
 Sizes Value::AsPositions(int64_t most) const {
   const int64_t beyond = std::min(most + 1, kMaxElements);
   return Read(
-      {{.min = -beyond, .max = beyond, .clamps = true, .rule = "a position is out of range"}});
+      {.min = -beyond, .max = beyond, .clamps = true, .rule = "a position is out of range"});
 }
 
 Value Value::Apply(op::Any op, absl::Span<const Value> others) const {

@@ -161,7 +161,7 @@ class Value {
   int64_t Int() const;
   double Double() const;
   // As IsConstant, Ints and Int, but integers may also follow from sizes that vary.
-  // What only a run knows, it reads: that takes max_computed_size, and must lie within it.
+  // What only a run knows, it reads. Its own range or max_computed_size must bound that.
   bool IsSizes() const;
   Sizes AsSizes() const;
   Size AsSize() const;
@@ -192,7 +192,7 @@ class Value {
  private:
   Builder& builder() const { return graph_->builder(); }
   Value With(ValueId id) const { return graph_->Adopt(id); }
-  Sizes Read(const std::optional<SizeReader::Bounds>& bounds) const;
+  Sizes Read(const SizeReader::Bounds& bounds) const;
   Tensor Fold() const;
   Tensor FoldScalar() const;
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
+#include <utility>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -53,23 +54,67 @@ Turn Call(Node& node, const GraphProto& body, const Values& arguments, const Val
           .scanned = {end, results.end()}};
 }
 
+// Where only a run knows a loop's turns, what each appends to a carried sequence is scanned.
+class Appends {
+ public:
+  explicit Appends(Node& node) : node_(node), scope_(node.scope()) {}
+
+  // Gives the body sequences whose earlier elements it cannot see.
+  Values Hide(const Size& turn, Values carried) {
+    places_.clear();
+    for (int i = 0; i < carried.size() && !turn.is_fixed(); ++i) {
+      if (!scope_.IsSequence(carried[i])) continue;
+      places_.push_back(i);
+      carried[i] = scope_.MakeSequence({.is_open = true});
+    }
+    return carried;
+  }
+
+  void Scan(const Values& carried, Turn& next) {
+    for (const int i : places_) {
+      const Sequence added = scope_.SequenceOf(std::exchange(next.carried[i], carried[i]));
+      next.scanned.push_back(
+          added.is_open && !added.elements.empty()
+              ? added.Stacked()
+              : node_.Refuse("a carried sequence that the loop's turns do not append to"));
+    }
+  }
+
+  Values Gather(Values results) {
+    for (; !places_.empty() && results.size() > places_.back() + 1; places_.pop_back()) {
+      const Value turns = results.back();
+      results.pop_back();
+      Value& token = results[places_.back()];
+      const Sequence before = scope_.SequenceOf(token);
+      Value stack = turns.Reshape(Join({{ElementCount(turns.sizes(0, 2))}, turns.sizes(2)}));
+      if (before.is_open) node_.Refuse("appending to one sequence in nested loops");
+      if (before.stack || !before.elements.empty()) stack = Concat({before.Stacked(), stack}, 0);
+      token = scope_.MakeSequence({.stack = stack});
+    }
+    return results;
+  }
+
+ private:
+  Node& node_;
+  Scope& scope_;
+  std::vector<int> places_;  // Among the carried values.
+};
+
 Results ImportLoop(Node& node) {
   Lowering& graph = node.graph();
   const GraphProto& body = node.Body("body");
   const Value yes = True(graph);
-  return Loop(node.Optional(0), node.Has(1) ? node[1] : yes, node.Inputs(2),
-              [&](const Size& turn, const Values& carried) {
-                Values arguments = {graph.SizeValue(turn, ScalarType::kInt64), yes};
-                arguments.insert(arguments.end(), carried.begin(), carried.end());
-                Turn next = Call(node, body, arguments, carried, true);
-                // Without a condition to start with, it is a `for` loop.
-                if (!node.Has(1)) next.goes_on = yes;
-                if (!turn.is_fixed() && HasSequence(node, next.carried) &&
-                    !std::ranges::equal(next.carried, carried, {}, &Value::id, &Value::id)) {
-                  node.Refuse("a sequence that changes in a loop whose turns only a run knows");
-                }
-                return next;
-              });
+  Appends appends(node);
+  const auto step = [&](const Size& turn, const Values& carried) {
+    Values arguments = appends.Hide(turn, carried);
+    arguments.insert(arguments.begin(), {graph.SizeValue(turn, ScalarType::kInt64), yes});
+    Turn next = Call(node, body, arguments, carried, true);
+    appends.Scan(carried, next);
+    // Without a condition to start with, it is a `for` loop.
+    if (!node.Has(1)) next.goes_on = yes;
+    return next;
+  };
+  return appends.Gather(Loop(node.Optional(0), node.Has(1) ? node[1] : yes, node.Inputs(2), step));
 }
 
 int64_t Entry(const Shape& list, size_t i) { return i < list.size() ? list[i] : 0; }
@@ -143,7 +188,8 @@ Results ImportScan(Node& node) {
 
 constexpr Operator kOperators[] = {
     {"If", ImportIf, "The branches give equal ranks, unless the condition is constant."},
-    {"Loop", ImportLoop, "Sequences only where the turns are constant."},
+    {"Loop", ImportLoop,
+     "Unless its turns are constant, it only appends to a sequence, and always one shape."},
     {"Scan", ImportScan},
 };
 

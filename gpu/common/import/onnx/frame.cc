@@ -62,7 +62,7 @@ struct Context {
   Lowering graph;
   absl::flat_hash_map<const TensorProto*, Value> constants;
   absl::flat_hash_set<ValueId> four_bit_constants;
-  absl::flat_hash_map<ValueId, std::vector<Value>> sequences;  // By token.
+  absl::flat_hash_map<ValueId, Sequence> sequences;  // By token.
 };
 
 // One run through a graph, a subgraph or a function.
@@ -134,17 +134,17 @@ class Frame final : public Scope {
     return frame.Run();
   }
 
-  Value MakeSequence(std::vector<Value> elements) override {
+  Value MakeSequence(Sequence sequence) override {
     // Every version of a growing sequence is kept.
-    graph_.CountStep(static_cast<int64_t>(elements.size() * sizeof(Value)));
+    graph_.CountStep(static_cast<int64_t>(sequence.elements.size() * sizeof(Value)));
     const Value token = graph_.Integers({});
-    context_.sequences.emplace(token.id(), std::move(elements));
+    context_.sequences.emplace(token.id(), std::move(sequence));
     return token;
   }
 
   bool IsSequence(Value value) const override { return context_.sequences.contains(value.id()); }
 
-  std::vector<Value> ElementsOf(Value token) override {
+  Sequence SequenceOf(Value token) override {
     if (!graph_.Require(context_.sequences.contains(token.id()), "an input is not a sequence"))
       return {};
     return context_.sequences.at(token.id());

@@ -18,6 +18,16 @@
 
 namespace ingot::onnx {
 
+// A list of tensors. Where only a run knows its length, those that come first lie in one.
+struct Sequence {
+  bool is_open = false;               // Unknown ones come first: those of a loop's earlier turns.
+  std::optional<lower::Value> stack;  // Along its axis 0.
+  std::vector<lower::Value> elements;
+
+  // All of them along axis 0. There is at least a stack or an element.
+  lower::Value Stacked() const;
+};
+
 // What an operator can ask of the graph around it.
 class Scope {
  public:
@@ -32,9 +42,9 @@ class Scope {
   virtual std::vector<Value> Call(const GraphProto& body, const std::vector<Value>& arguments) = 0;
 
   // Sequences exist only while importing. A token, which is no tensor, stands for each.
-  virtual Value MakeSequence(std::vector<Value> elements) = 0;
+  virtual Value MakeSequence(Sequence sequence) = 0;
   virtual bool IsSequence(Value value) const = 0;
-  virtual std::vector<Value> ElementsOf(Value token) = 0;
+  virtual Sequence SequenceOf(Value token) = 0;
 };
 
 using Attributes = std::map<absl::string_view, const AttributeProto*>;

@@ -21,7 +21,26 @@ using namespace lower;  // NOLINT(google-build-using-namespace): formulas are wr
 
 namespace {
 
-std::vector<Value> Elements(Node& node) { return node.scope().ElementsOf(node[0]); }
+Sequence Whole(Node& node, Value token) {
+  Sequence sequence = node.scope().SequenceOf(token);
+  if (sequence.is_open) node.Refuse("reading a sequence in the loop that builds it");
+  return sequence;
+}
+
+std::vector<Value> Elements(Node& node, Value token) {
+  Sequence sequence = Whole(node, token);
+  if (!sequence.stack) return std::move(sequence.elements);
+  std::vector<Value> elements;
+  const int64_t count = node.graph().Fixed(sequence.stack->size(0), "the length of the sequence");
+  for (int64_t i = 0; i < count && node.graph().ok(); ++i)
+    elements.push_back(sequence.stack->At(0, i));
+  elements.insert(elements.end(), sequence.elements.begin(), sequence.elements.end());
+  return elements;
+}
+
+Value ListOf(Node& node, std::vector<Value> elements) {
+  return node.scope().MakeSequence({.elements = std::move(elements)});
+}
 
 // The position in input `index`, among `size` elements; it must come out below `end`.
 std::optional<int64_t> Position(Node& node, int index, size_t size, size_t end) {
@@ -34,45 +53,53 @@ std::optional<int64_t> Position(Node& node, int index, size_t size, size_t end) 
 
 Results ImportSequenceConstruct(Node& node) {
   node.Ignore("dtype");
-  return node.scope().MakeSequence(node.Inputs());
+  return ListOf(node, node.Inputs());
 }
 
 Results ImportSequenceLength(Node& node) {
-  return node.graph().Filled({ScalarType::kInt64, {}}, static_cast<double>(Elements(node).size()));
+  const Sequence sequence = Whole(node, node[0]);
+  const Size stacked = sequence.stack ? sequence.stack->size(0) : 0;
+  return node.graph().SizeValue(stacked + std::ssize(sequence.elements), ScalarType::kInt64);
 }
 
 Results ImportSequenceAt(Node& node) {
-  const std::vector<Value> elements = Elements(node);
+  const Sequence sequence = Whole(node, node[0]);
+  if (sequence.stack || (!node[1].IsConstant() && !sequence.elements.empty()))
+    return Take(sequence.Stacked(), node[1].Reshape({}), 0);
+  const std::vector<Value> elements = Elements(node, node[0]);
   const std::optional<int64_t> at = Position(node, 1, elements.size(), elements.size());
   return at ? elements[*at] : node.Failed();
 }
 
 Results ImportSequenceInsert(Node& node) {
-  std::vector<Value> elements = Elements(node);
-  const std::optional<int64_t> at =
-      node.Has(2) ? Position(node, 2, elements.size(), elements.size() + 1) : elements.size();
+  if (!node.Has(2)) {
+    Sequence sequence = node.scope().SequenceOf(node[0]);
+    sequence.elements.push_back(node[1]);
+    return node.scope().MakeSequence(std::move(sequence));
+  }
+  std::vector<Value> elements = Elements(node, node[0]);
+  const std::optional<int64_t> at = Position(node, 2, elements.size(), elements.size() + 1);
   if (at) elements.insert(elements.begin() + *at, node[1]);
-  return node.scope().MakeSequence(std::move(elements));
+  return ListOf(node, std::move(elements));
 }
 
 Results ImportSequenceErase(Node& node) {
-  std::vector<Value> elements = Elements(node);
+  std::vector<Value> elements = Elements(node, node[0]);
   if (elements.empty()) return node.Invalid("the sequence is empty");
   const std::optional<int64_t> at =
       node.Has(1) ? Position(node, 1, elements.size(), elements.size()) : elements.size() - 1;
   if (at) elements.erase(elements.begin() + *at);
-  return node.scope().MakeSequence(std::move(elements));
+  return ListOf(node, std::move(elements));
 }
 
 // An input that is no sequence goes to every call.
 Results ImportSequenceMap(Node& node) {
   Scope& scope = node.scope();
   const GraphProto& body = node.Body("body");
-  const size_t length = Elements(node).size();
+  const size_t length = Elements(node, node[0]).size();
   std::vector<std::vector<Value>> inputs;
   for (const Value input : node.Inputs()) {
-    inputs.push_back(scope.IsSequence(input) ? scope.ElementsOf(input)
-                                             : std::vector(length, input));
+    inputs.push_back(scope.IsSequence(input) ? Elements(node, input) : std::vector(length, input));
     node.Require(inputs.back().size() == length, "the sequences differ in length");
   }
   std::vector<std::vector<Value>> outputs(body.outputs.size());
@@ -83,8 +110,7 @@ Results ImportSequenceMap(Node& node) {
     for (size_t k = 0; k < results.size(); ++k) outputs[k].push_back(results[k]);
   }
   std::vector<Value> sequences;
-  for (std::vector<Value>& output : outputs)
-    sequences.push_back(scope.MakeSequence(std::move(output)));
+  for (std::vector<Value>& output : outputs) sequences.push_back(ListOf(node, std::move(output)));
   return sequences;
 }
 
@@ -94,6 +120,11 @@ Results ImportSplitToSequence(Node& node) {
   const bool squeezes = !node.Flag("keepdims", true) && !node.Has(1);
   Sizes sizes = node.Has(1) ? node[1].AsSizes() : Sizes{1};
   if (!node.Has(1) || node[1].rank() == 0) {
+    if (sizes == Sizes{1} && !node[0].size(axis).is_fixed()) {
+      const Value stack = node[0].MoveAxis(axis, 0);
+      return node.scope().MakeSequence(
+          {.stack = squeezes ? stack : Unsqueeze(stack, {node[0].Axis(axis) + 1})});
+    }
     const int64_t whole = node[0].FixedSize(axis);
     const int64_t chunk = sizes.empty() ? 0 : node.graph().Fixed(sizes[0], "the size of the parts");
     if (chunk <= 0 || whole / chunk > kMaxParts)
@@ -103,14 +134,25 @@ Results ImportSplitToSequence(Node& node) {
   }
   std::vector<Value> parts = Split(node[0], axis, sizes);
   for (Value& part : parts) part = squeezes ? Squeeze(part, {axis}) : part;
-  return node.scope().MakeSequence(std::move(parts));
+  return ListOf(node, std::move(parts));
 }
 
 Results ImportConcatFromSequence(Node& node) {
-  const std::vector<Value> elements = Elements(node);
-  if (elements.empty()) return node.Invalid("the sequence is empty");
-  return node.Flag("new_axis") ? Stack(elements, node.Int("axis"))
-                               : Concat(elements, node.Int("axis"));
+  const Sequence sequence = Whole(node, node[0]);
+  const bool stacks = node.Flag("new_axis");
+  const int64_t axis = node.Int("axis");
+  if (!sequence.stack) {
+    if (sequence.elements.empty()) return node.Invalid("the sequence is empty");
+    return stacks ? Stack(sequence.elements, axis) : Concat(sequence.elements, axis);
+  }
+  if (stacks) return sequence.Stacked().MoveAxis(0, axis);
+  const int along = sequence.stack->Axis(axis < 0 ? axis : axis + 1) - 1;
+  const Value moved = sequence.stack->MoveAxis(0, along);
+  std::vector<Value> parts = {moved.Reshape(Join({moved.sizes(0, along),
+                                                  {ElementCount(moved.sizes(along, along + 2))},
+                                                  moved.sizes(along + 2)}))};
+  parts.insert(parts.end(), sequence.elements.begin(), sequence.elements.end());
+  return Concat(parts, axis);
 }
 
 constexpr Operator kOperators[] = {
@@ -122,6 +164,11 @@ constexpr Operator kOperators[] = {
 };
 
 }  // namespace
+
+Value Sequence::Stacked() const {
+  if (elements.empty()) return *stack;
+  return stack ? Concat({*stack, Stack(elements, 0)}, 0) : Stack(elements, 0);
+}
 
 absl::Span<const Operator> SequenceOperators() { return kOperators; }
 
