@@ -237,6 +237,23 @@ TEST_P(Candidates, Map) {
   EXPECT_TRUE(AnyContains(names, "map_1"));
 }
 
+// Places are hit several times, from both ends, and missed.
+TEST_P(Candidates, ScatterOfManyUpdates) {
+  const ValueId indices = graph.Integers({2, 1301}, -700, 700);
+  EXPECT_TRUE(AnyContains(
+      ExpectAllRight(op::Scatter{1}, {graph.Floats({2, 601}), indices, graph.Floats({2, 1301})}),
+      "spans"));
+}
+
+TEST_P(Candidates, ScatterThatAddsIntegersWhereSizesVary) {
+  const Size length = graph.Varying("length", {5000, 1, 300});
+  const Size count = graph.Varying("count", {700, 90, 0});
+  const std::vector<ValueId> inputs = {graph.Integers({length, 3}, -9, 9),
+                                       graph.Integers({count, 1}, -5100, 5100),
+                                       graph.Integers({count, 3}, -9, 9)};
+  EXPECT_TRUE(AnyContains(ExpectAllRight(op::Scatter{.replaces = false}, inputs), "spans"));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Candidates, testing::ValuesIn(TestDevices()), DeviceTestName);
 
 }  // namespace

@@ -15,9 +15,13 @@ cc_library(
     hdrs = ["scatter.h"],
     deps = [
         ":sources",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:tensor_type",
         "//gpu/common/ir:ops",
         "//gpu/common/kernels/reduction:combine",
         "//gpu/common/kernels/reduction:sources",
+        "//gpu/common/target:occupancy",
+        "//gpu/common/task:buffer_descriptor",
         "//gpu/common/task:candidate",
         "//gpu/common/task:task_context",
         "@abseil-cpp//absl/strings:strings",

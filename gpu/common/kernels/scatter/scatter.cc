@@ -1,38 +1,122 @@
 #include "gpu/common/kernels/scatter/scatter.h"
 
+#include <algorithm>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/reduction/combine.h"
 #include "gpu/common/kernels/reduction/sources.h"
 #include "gpu/common/kernels/scatter/sources.h"
+#include "gpu/common/target/occupancy.h"
+#include "gpu/common/task/buffer_descriptor.h"
 
 namespace ingot {
+namespace {
 
-std::vector<Candidate> ScatterCandidates(const TaskContext& context) {
-  const ValueType& type = context.root().type;
-  const op::Scatter& scatter = *context.root().As<op::Scatter>();
-  const Size length = type.shape[scatter.axis];
-  const Size count = context.input_shape(2)[scatter.axis];
+constexpr int kBurst = 8;
+constexpr int kSiftingThreads = 64;
+constexpr int64_t kShortestSpan = 256;
+constexpr int64_t kLongestSpan = 4096;
+constexpr int64_t kLongestSoftwareSpan = 1 << 16;
+// With fewer updates, or shorter rows, every place may as well look at every update.
+constexpr int64_t kFewestToSift = 64;
 
-  Candidate candidate = ThreadForEach(context, ElementCount(type.shape));
+struct ScatterSize {
+  explicit ScatterSize(const TaskContext& context)
+      : scatter(*context.root().As<op::Scatter>()),
+        length(context.root().type.shape[scatter.axis]),
+        count(context.input_shape(2)[scatter.axis]),
+        addressing{.axes = {OtherAxes(context.root().type.rank(), {scatter.axis}), {scatter.axis}}},
+        rows(addressing.Extent(context.root().type.shape, 0)) {}
+
+  const op::Scatter& scatter;
+  Size length;
+  Size count;
+  Addressing addressing;
+  Size rows;
+};
+
+void AddScatter(const TaskContext& context, const ScatterSize& size, Sizes place_reach,
+                Sizes update_reach, Arguments& args) {
+  AddCombineConstants(args, context.root().type.scalar, size.scatter.combine);
+  args.AddConstant("REPLACES", size.scatter.replaces);
+  args.AddInt("length", size.length);
+  args.AddInt("count", size.count);
+  const Addressing places = {.axes = size.addressing.axes, .reach = std::move(place_reach)};
+  const Addressing updates = {.axes = size.addressing.axes, .reach = std::move(update_reach)};
+  args.AddObject("data", context.Input(0, places));
+  args.AddObject("indices", context.Input(1, updates));
+  args.AddObject("updates", context.Input(2, updates));
+  args.AddObject("dst", context.Destination(places));
+}
+
+Candidate ByPlaces(const TaskContext& context, const ScatterSize& size) {
+  Candidate candidate = ThreadForEach(context, size.rows * size.length);
   candidate.name = "scatter";
   candidate.source = absl::StrCat(sources::kCombine, sources::kScatter);
-  candidate.loop_iterations = count.max();
-  const Addressing addressing = {
-      .axes = {OtherAxes(type.rank(), {scatter.axis}), {scatter.axis}},
-      .reach = {DivideRoundUp(candidate.tiles * candidate.threads, length)}};
+  candidate.loop_iterations = size.count.max();
+  const Sizes reach = {DivideRoundUp(candidate.tiles * candidate.threads, size.length)};
+  AddScatter(context, size, reach, reach, candidate.args);
+  return candidate;
+}
+
+Candidate BySpans(const TaskContext& context, const ScatterSize& size) {
+  const GpuInfo& info = context.info;
+  const int threads = info.is_software ? 1 : std::min(kSiftingThreads, DefaultWorkGroupSize(info));
+  const int64_t slots = int64_t{threads} * kBurst;
+  const int64_t filling =
+      context.Typical(size.rows * size.length) * kSiftingThreads / ThreadsToFill(info);
+  const int64_t wanted =
+      info.is_software ? kLongestSoftwareSpan : std::clamp(filling, kShortestSpan, kLongestSpan);
+  const int64_t span = RoundUp(
+      std::min({wanted, size.length.max(), info.limits.local_memory_bytes / 8}), int64_t{kLanes});
+  const Size spans = DivideRoundUp(size.length, span);
+  const int64_t rounds = DivideRoundUp(size.count.max(), slots);
+  Candidate candidate = {.name = "scatter_spans",
+                         .source = absl::StrCat(sources::kCombine, sources::kScatterSpans),
+                         .threads = threads,
+                         .tiles = size.rows * spans,
+                         .loop_iterations = 2 * (span / threads + 2) +
+                                            rounds * (slots + 2 * threads + kBurst + 3) + 1};
   Arguments& args = candidate.args;
-  AddCombineConstants(args, type.scalar, scatter.combine);
-  args.AddConstant("REPLACES", scatter.replaces);
-  args.AddInt("length", length);
-  args.AddInt("count", count);
-  args.AddObject("data", context.Input(0, addressing));
-  args.AddObject("indices", context.Input(1, addressing));
-  args.AddObject("updates", context.Input(2, addressing));
-  args.AddObject("dst", context.Destination(addressing));
-  return {candidate};
+  args.AddConstant("THREADS", threads);
+  args.AddConstant("BURST", kBurst);
+  args.AddConstant("SPAN", span);
+  args.AddInt("spans", spans);
+  const auto add_local = [&](const char* name, ScalarType scalar, int64_t count) {
+    args.AddObject(name, BufferDescriptor(MemorySpace::kLocal, Access::kWrite, ComputedType(scalar),
+                                          1, count));
+  };
+  add_local("span", context.root().type.scalar, span);
+  add_local("values", context.root().type.scalar, slots);
+  add_local("places", ScalarType::kInt32, slots);
+  add_local("hits", ScalarType::kInt32, threads);
+  AddScatter(context, size, {0, spans * span}, {0, RoundUp(size.count, slots)}, args);
+  return candidate;
+}
+
+}  // namespace
+
+std::vector<Candidate> ScatterCandidates(const TaskContext& context) {
+  const ScatterSize size(context);
+  Candidate by_places = ByPlaces(context, size);
+  if (std::min(size.count.max(), size.length.max()) < kFewestToSift) return {by_places};
+  Candidate by_spans = BySpans(context, size);
+  const int64_t loop_limit = context.info.behaviour.max_loop_iterations;
+  if (loop_limit > 0 && by_spans.loop_iterations > loop_limit) return {by_places};
+  if (std::min(context.Typical(size.count), context.Typical(size.length)) < kFewestToSift)
+    return {by_places, by_spans};
+  // Timing the other could take seconds.
+  constexpr double kMostComparisonsToTime = 1e8;
+  const double comparisons = static_cast<double>(context.Typical(size.rows * size.length)) *
+                             static_cast<double>(context.Typical(size.count));
+  if (comparisons > kMostComparisonsToTime) return {by_spans};
+  return {by_spans, by_places};
 }
 
 }  // namespace ingot
