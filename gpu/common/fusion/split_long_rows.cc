@@ -22,6 +22,7 @@ namespace {
 
 // One work-group takes a shorter row in less time than the further launches would.
 constexpr int64_t kShortestSplitRow = 1 << 15;
+constexpr int64_t kShortestPart = 1 << 10;
 constexpr int64_t kThreadsForRow = 64;
 
 // Attention has its own kernels.
@@ -53,27 +54,18 @@ struct Rows {
   }
 };
 
-// The same rows, with their axes also cut wherever those of `earlier` end. A tensor that was
-// reshaped, as for a group norm, still lies in memory by its earlier axes.
-Rows Refined(const Rows& rows, const Sizes& earlier) {
-  Rows refined;
-  const Sizes strides = RowMajorStrides(rows.shape);
-  for (int axis = 0; axis < rows.shape.size(); ++axis) {
-    const int first = static_cast<int>(refined.shape.size());
-    Size rest = rows.shape[axis];
-    for (const Size& stride : RowMajorStrides(earlier)) {
-      const std::optional<Size> inner = stride.ExactlyOver(strides[axis]);
-      const std::optional<Size> outer = inner ? rest.ExactlyOver(*inner) : std::nullopt;
-      if (!outer || inner == 1 || outer == 1) continue;
-      refined.shape.push_back(*outer);
-      rest = *inner;
-    }
-    refined.shape.push_back(rest);
-    for (int part = first; std::ranges::count(rows.axes, axis) > 0 && part < refined.shape.size();
-         ++part)
-      refined.axes.push_back(part);
+// A tensor that was reshaped, as for a group norm, still lies in memory by its `earlier` axes.
+// Where rows end the shape and the last of those axes are a long part of each, this gives these
+// parts.
+std::optional<Rows> PartsOf(const Rows& rows, const Sizes& earlier) {
+  if (rows.axes[0] + rows.axes.size() != rows.shape.size() || earlier.size() >= kMaxRank)
+    return std::nullopt;
+  Rows parts = {.shape = earlier};
+  for (int axis = static_cast<int>(earlier.size()) - 1;
+       axis >= 0 && rows.length().ExactlyOver(parts.length() * earlier[axis]); --axis) {
+    parts.axes.insert(parts.axes.begin(), axis);
   }
-  return refined.shape.size() < kMaxRank ? refined : rows;
+  return parts.length().max() >= kShortestPart ? std::optional(parts) : std::nullopt;
 }
 
 class Splitter {
@@ -81,9 +73,9 @@ class Splitter {
   Splitter(Builder& builder, const Node& node) : builder_(builder), node_(node) {
     ValueId source = node.inputs[0];
     while (builder.node(source).Is<op::Reshape>()) source = builder.node(source).inputs[0];
-    rows_ = Refined({.shape = builder.shape(node.inputs[0]), .axes = RowAxes(node)},
-                    builder.shape(source));
-    x_ = builder.Reshape(node.inputs[0], rows_.shape);
+    rows_ = {.shape = builder.shape(node.inputs[0]), .axes = RowAxes(node)};
+    parts_ = PartsOf(rows_, builder.shape(source)).value_or(rows_);
+    x_ = builder.Reshape(node.inputs[0], parts_.shape);
   }
 
   ValueId Run() {
@@ -93,32 +85,54 @@ class Splitter {
   }
 
  private:
-  // The first stage leaves about the square root of each row. It takes whole axes where it can,
+  // The first stage leaves about the square root of each part. It takes whole axes where it can,
   // or else the outer part of one, so that neighbouring threads read neighbouring elements.
-  ValueId Reduced(ValueId x, op::Combine how) {
-    const auto root = static_cast<int64_t>(std::sqrt(rows_.length().max()));
-    std::vector<int> axes = rows_.axes;
-    std::ranges::stable_sort(axes, {}, [&](int axis) { return -rows_.shape[axis].max(); });
-    std::vector<int> all = rows_.axes;
+  ValueId FirstStage(ValueId x, op::Combine how) {
+    const auto root = static_cast<int64_t>(std::sqrt(parts_.length().max()));
+    std::vector<int> axes = parts_.axes;
+    std::ranges::stable_sort(axes, {}, [&](int axis) { return -parts_.shape[axis].max(); });
     std::vector<int> first;
-    for (int64_t taken = 1; 4 * taken < root; taken *= rows_.shape[first.back()].max())
+    for (int64_t taken = 1; 4 * taken < root; taken *= parts_.shape[first.back()].max())
       first.push_back(axes[first.size()]);
-    if (const Size& length = rows_.shape[axes[0]]; length.max() > 4 * root) {
-      const auto inner = static_cast<int64_t>(std::bit_floor<uint64_t>(length.max() / root));
-      op::View parts = op::IdentityView(rows_.shape);
-      parts.axes[axes[0]] = {
-          .size = DivideRoundUp(length, inner), .source = axes[0], .step = inner};
-      parts.axes.push_back({.size = inner, .source = axes[0]});
-      parts.fill = op::IdentityOf(how, builder_.type(x).scalar);
-      all.push_back(static_cast<int>(rows_.shape.size()));
-      x = builder_.Add(std::move(parts), {x});
-    }
     std::ranges::sort(first);
-    x = builder_.Add(op::Reduce{.combine = how, .axes = first}, {x});
-    x = builder_.Add(op::Reduce{.combine = how, .axes = all}, {x});
-    Sizes shape = builder_.shape(x);
-    shape.resize(rows_.shape.size());
+    const int longest = axes[0];
+    const Size& length = parts_.shape[longest];
+    if (length.max() <= 4 * root)
+      return builder_.Add(op::Reduce{.combine = how, .axes = first}, {x});
+
+    const auto inner = static_cast<int64_t>(std::bit_floor<uint64_t>(length.max() / root));
+    op::View cut = op::IdentityView(parts_.shape);
+    cut.axes[longest] = {.size = DivideRoundUp(length, inner), .source = longest, .step = inner};
+    cut.axes.insert(cut.axes.begin() + longest + 1, {.size = inner, .source = longest});
+    cut.fill = op::IdentityOf(how, builder_.type(x).scalar);
+    x = builder_.Add(op::Reduce{.combine = how, .axes = first}, {builder_.Add(cut, {x})});
+    Sizes shape = parts_.shape;
+    shape[longest] = inner;
     return builder_.Reshape(x, shape);
+  }
+
+  // Gives a value for each row.
+  ValueId Reduced(ValueId x, op::Combine how) {
+    x = FirstStage(x, how);
+    if (!has_parts()) return builder_.Add(op::Reduce{.combine = how, .axes = rows_.axes}, {x});
+    const Sizes left = builder_.shape(x);
+    const Size rest = Rows{.shape = left, .axes = parts_.axes}.length() * parts_in_row();
+    return builder_.Add(op::Reduce{.combine = how, .axes = {1}},
+                        {builder_.Reshape(x, {row_count(), rest})});
+  }
+
+  // Repeats a value for each row so that it broadcasts to the parts.
+  ValueId Spread(ValueId x) {
+    if (!has_parts()) return x;
+    Sizes shape = parts_.shape;
+    for (const int axis : parts_.axes) shape[axis] = 1;
+    return builder_.Reshape(builder_.Broadcast(x, {row_count(), parts_in_row()}), shape);
+  }
+
+  bool has_parts() const { return parts_.shape != rows_.shape || parts_.axes != rows_.axes; }
+  Size parts_in_row() const { return *rows_.length().ExactlyOver(parts_.length()); }
+  Size row_count() const {
+    return ElementCount(Sizes(rows_.shape.begin(), rows_.shape.begin() + rows_.axes[0]));
   }
 
   // Each of these adds a term to the next Map, and gives its number.
@@ -134,14 +148,14 @@ class Splitter {
   }
   int Literal(double value) { return Apply(MapOp::kLiteral, {}, value); }
   int Shifted(std::optional<ValueId> shift) {
-    return shift ? Apply(MapOp::kSubtract, {Operand(x_), Operand(*shift)}) : Operand(x_);
+    return shift ? Apply(MapOp::kSubtract, {Operand(x_), Operand(Spread(*shift))}) : Operand(x_);
   }
   int Averaged(ValueId sum) {
     const Size length = rows_.length();
     if (length.is_fixed())
       return Apply(MapOp::kDivide, {Operand(sum), Literal(static_cast<double>(length.value()))});
     const ValueId count =
-        builder_.Reshape(builder_.SizeValue(length), Sizes(rows_.shape.size(), 1));
+        builder_.Reshape(builder_.SizeValue(length), Sizes(builder_.shape(sum).size(), 1));
     return Apply(MapOp::kDivide, {Operand(sum), Apply(MapOp::kCast, {Operand(count)})});
   }
   ValueId Map(int /*last_term*/) {
@@ -156,7 +170,7 @@ class Splitter {
         Reduced(Map(Apply(MapOp::kMultiply, {deviation, deviation})), op::Combine::kSum);
     const ValueId scale =
         Map(Apply(MapOp::kRsqrt, {Apply(MapOp::kAdd, {Averaged(squares), Literal(norm.epsilon)})}));
-    return Map(Apply(MapOp::kMultiply, {Shifted(mean), Operand(scale)}));
+    return Map(Apply(MapOp::kMultiply, {Shifted(mean), Operand(Spread(scale))}));
   }
 
   ValueId Softmax(const op::Softmax& softmax) {
@@ -164,13 +178,14 @@ class Splitter {
     const ValueId sum = Reduced(Map(Apply(MapOp::kExp, {Shifted(greatest)})), op::Combine::kSum);
     const int shifted = Shifted(greatest);
     return Map(softmax.logarithm
-                   ? Apply(MapOp::kSubtract, {shifted, Apply(MapOp::kLog, {Operand(sum)})})
-                   : Apply(MapOp::kDivide, {Apply(MapOp::kExp, {shifted}), Operand(sum)}));
+                   ? Apply(MapOp::kSubtract, {shifted, Apply(MapOp::kLog, {Operand(Spread(sum))})})
+                   : Apply(MapOp::kDivide, {Apply(MapOp::kExp, {shifted}), Operand(Spread(sum))}));
   }
 
   Builder& builder_;
   const Node& node_;
   Rows rows_;
+  Rows parts_;
   ValueId x_ = 0;
   Expression terms_;
   std::vector<ValueId> inputs_;

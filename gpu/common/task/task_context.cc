@@ -281,10 +281,13 @@ int TaskContext::ContiguousAxis(ValueId value) const {
   const Node& node = graph[value];
   const Sizes& shape = node.type.shape;
   if (node.inputs.empty()) return LastLongAxis(shape);
-  const ValueId largest =
+  ValueId largest =
       *std::max_element(node.inputs.begin(), node.inputs.end(), [this](ValueId a, ValueId b) {
         return ElementCount(graph[a].type.shape).max() < ElementCount(graph[b].type.shape).max();
       });
+  // A run of Reshapes may come back to an axis that it merged on the way.
+  while (node.Is<op::Reshape>() && graph[largest].Is<op::Reshape>() && !IsStored(largest))
+    largest = graph[largest].inputs[0];
   const int axis = ContiguousAxis(largest);
   if (axis == kNoAxis) return LastLongAxis(shape);
   if (node.Is<op::Reshape>()) return ReshapedAxis(graph[largest].type.shape, axis, shape);
