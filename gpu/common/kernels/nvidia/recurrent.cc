@@ -93,9 +93,7 @@ std::optional<Tiling> Fitted(Tiling tiling, const RecurrentSize& size, const Gpu
 
   constexpr int kOtherRegisters = 36;
   constexpr int kCellRegisters = 12;
-  const int64_t sums =
-      gates * (tiling.on_tensor_cores ? 4 * std::max<int64_t>(tiling.row_tiles(), 2)
-                                      : std::max(tiling.rows, 2));
+  const int64_t sums = gates * (tiling.on_tensor_cores ? 8 : std::max(tiling.rows, 2));
   const int64_t mail = tiling.in_team() ? 4 * tiling.polled() : 0;
   const int64_t registers =
       std::min<int64_t>(kRegisters / RoundUp(tiling.threads(), kSchedulers * kWarp) / 8 * 8,
@@ -221,7 +219,6 @@ void AddTiling(const Tiling& tiling, int gates, Arguments& args) {
   args.AddConstant("WARP_UNITS", tiling.warp_units());
   args.AddConstant("THREAD_UNITS", tiling.thread_units());
   args.AddConstant("ROWS", tiling.rows);
-  args.AddConstant("ROW_TILES", tiling.row_tiles());
   args.AddConstant("PARTS", tiling.parts);
   args.AddConstant("LANES", tiling.lanes);
   args.AddConstant("CHUNK", tiling.chunk());

@@ -1,7 +1,7 @@
 // How the GROUPS work-groups of a team, each with UNITS units, give each other a step's output.
 // It ends up in local memory, in rows of PITCH chunks. `turn` counts these exchanges. Send takes
 // one cell's value, and whole warps call it; once Receive returns, all values can be read.
-int OutputsAt(int turn) { return turn % BUFFERS * ROWS * PITCH; }
+int OutputsAt(int turn) { return MODULO(turn, BUFFERS) * ROWS * PITCH; }
 
 void KeepSlice(vec4 values, int turn, int row, int slice) {
 #if ON_TENSOR_CORES
@@ -31,10 +31,13 @@ uint4 GatherChunk(float value) {
 // A team goes through global memory, in two boxes that take turns. The last bit of every eight
 // bytes says which turn they are of, so a value and its flag are one load, with no fence between.
 global ulong* MailAt(int turn, int tile, int chunk) {
-  int box = tile / GROUPS * 2 + turn % 2;
+  int box = tile / GROUPS * 2 + MODULO(turn, 2);
   return (global ulong*)args.scratch.GetPtr(MAIL_START + box * MAIL_CHUNKS + chunk);
 }
-uint FlagOf(int turn) { return (turn + 1) / 2 % 2; }
+uint FlagOf(uint turn) { return (turn + 1) / 2 % 2; }
+bool IsStale(ulong low, ulong high, int turn) {
+  return (((uint)low ^ FlagOf(turn)) | ((uint)high ^ FlagOf(turn))) % 2 != 0;
+}
 
 void Post(uint4 chunk, int turn, int tile, int row, int unit) {
   __asm__ volatile(
@@ -89,19 +92,22 @@ void Send(float value, bool is_cell, int turn, int tile, int row, int unit) {
 void Receive(int turn, int tile, int thread) {
   _Pragma("unroll 1") for (int first = thread; first < MAIL_CHUNKS; first += POLLED * THREADS) {
     ulong low[POLLED], high[POLLED];
-    uint stale = 1;
-    for (int polls = 0; stale % 2 != 0; ++polls) {
+    UNROLL for (int i = 0; i < POLLED; ++i) low[i] = high[i] = FlagOf(turn) ^ 1;
+    bool waits = true;
+    for (int polls = 0; waits; ++polls) {
       // Minutes of waiting, for work-groups that are known to run. The launch ends with an error.
       if (polls == 1 << 28) __asm__ volatile("trap;");
       UNROLL for (int i = 0; i < POLLED; ++i) {
-        __asm__ volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];"
-                         : "=l"(low[i]), "=l"(high[i])
-                         : "l"(MailAt(turn, tile, min(first + i * THREADS, MAIL_CHUNKS - 1)))
-                         : "memory");
+        __asm__ volatile(
+            "{ .reg .pred p; setp.ne.s32 p, %3, 0; @p ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2]; "
+            "}"
+            : "+l"(low[i]), "+l"(high[i])
+            : "l"(MailAt(turn, tile, min(first + i * THREADS, MAIL_CHUNKS - 1))),
+              "r"((int)(POLLED == 1 ? true : IsStale(low[i], high[i], turn)))
+            : "memory");
       }
-      stale = 0;
-      UNROLL for (int i = 0; i < POLLED; ++i) stale |=
-          ((uint)low[i] ^ FlagOf(turn)) | ((uint)high[i] ^ FlagOf(turn));
+      waits = false;
+      UNROLL for (int i = 0; i < POLLED; ++i) waits |= IsStale(low[i], high[i], turn);
     }
     UNROLL for (int i = 0; i < POLLED; ++i) {
       int chunk = min(first + i * THREADS, MAIL_CHUNKS - 1);

@@ -59,40 +59,34 @@ vec4 GatesAt(vec4* tiles, int element) {
   return VEC4(gates[0], gates[1], gates[2], gates[3]);
 }
 
-// The weights are the left side, and eight rows of the batch the right. With few rows, two sums for
-// each gate halve the chain of products that wait for each other.
+// The weights are the left side, and eight rows of the batch the right. Two sums for each gate
+// halve the chain of products that wait for each other.
 vec4 Multiply(uint4* held, int direction, int first_unit, int first, int thread) {
-  vec4 sums[2 * ROW_TILES * GATES];
-  UNROLL for (int i = 0; i < 2 * ROW_TILES * GATES; ++i) sums[i] = VEC4_OF(0);
-  UNROLL_CHUNKS for (int i = 0; i < CHUNKS; ++i) {
-    UNROLL for (int tile = 0; tile < ROW_TILES; ++tile) {
-      int row = min(8 * tile + thread % 32 / 4, ROWS - 1);
-      uint4 right = as_uint4(args.outputs.Read(first + row * PITCH + ChunkOfThread(thread, i)));
+  vec4 sums[2 * GATES];
+  UNROLL for (int first_row = 0; first_row < ROWS; first_row += 8) {
+    UNROLL for (int i = 0; i < 2 * GATES; ++i) sums[i] = VEC4_OF(0);
+    int start = first + min(first_row + thread % 32 / 4, ROWS - 1) * PITCH;
+    UNROLL_CHUNKS for (int i = 0; i < CHUNKS; ++i) {
+      uint4 right = as_uint4(args.outputs.Read(start + ChunkOfThread(thread, i)));
       UNROLL for (int gate = 0; gate < GATES; ++gate) {
         uint4 upper = Weights(held, direction, first_unit, thread, i, gate, 0);
         uint4 lower = Weights(held, direction, first_unit, thread, i, gate, 1);
-        int at = tile * GATES + gate;
-        int other = ROW_TILES == 1 ? GATES + gate : at;
-        sums[at] = WarpProduct(sums[at], upper.lo, lower.lo, right.lo);
-        sums[other] = WarpProduct(sums[other], upper.hi, lower.hi, right.hi);
+        sums[gate] = WarpProduct(sums[gate], upper.lo, lower.lo, right.lo);
+        sums[GATES + gate] = WarpProduct(sums[GATES + gate], upper.hi, lower.hi, right.hi);
       }
     }
-  }
-  if (ROW_TILES == 1) {
     UNROLL for (int i = 0; i < GATES; ++i) sums[i] += sums[GATES + i];
-  }
-#if IS_DIRECT
-  return thread % 2 == 0 ? GatesAt(sums, 0) : GatesAt(sums, 2);
-#else
-  UNROLL for (int i = 0; i < 4 * ROW_TILES; ++i) {
-    int row = i / 4 * 8 + thread % 4 * 2 + i % 2;
-    if (row < ROWS && i % 2 < ROWS) {
-      args.partial.Write(GatesAt(sums + i / 4 * GATES, i % 4),
-                         PartialSum(PartOf(thread), row, UnitOf(thread) + i / 2 % 2 * 8));
+#if HAS_PARTIAL_SUMS
+    UNROLL for (int i = 0; i < 4; ++i) {
+      int row = first_row + thread % 4 * 2 + i % 2;
+      if (row < ROWS && i % 2 < ROWS) {
+        args.partial.Write(GatesAt(sums, i),
+                           PartialSum(PartOf(thread), row, UnitOf(thread) + i / 2 * 8));
+      }
     }
-  }
-  return VEC4_OF(0);
 #endif
+  }
+  return thread % 2 == 0 ? GatesAt(sums, 0) : GatesAt(sums, 2);
 }
 #else
 vec4 Multiply(uint4* held, int direction, int first_unit, int first, int thread) {

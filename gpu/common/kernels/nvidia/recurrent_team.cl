@@ -114,8 +114,8 @@ void Flush(ivec4 job, int first, int stride, int count, int thread) {
   BARRIER();
 }
 
-void MultiplyCells(vec4* products, uint4* held, ivec4 job, int turn, int thread) {
-  products[0] = Multiply(held, job.y, job.z, OutputsAt(turn), thread);
+void MultiplyCells(vec4* products, uint4* held, ivec4 job, int first, int thread) {
+  products[0] = Multiply(held, job.y, job.z, first, thread);
 #if HAS_PARTIAL_SUMS
   BARRIER();
   UNROLL for (int i = 0; i < CELLS; ++i) {
@@ -163,6 +163,8 @@ int RunJob(ivec4 job, int turn, int tile, int thread) {
     KeepSlice(args.start.Read(0, job.x + row, job.y, slice), turn, row, slice);
   }
 
+  // Known a step ahead, so that the first load after a barrier waits for no arithmetic.
+  int first = OutputsAt(turn);
   for (int taken = 0; taken < args.steps; taken += STAGED) {
     UNROLL for (int i = 0; i < FETCHED; ++i) {
       if (i * THREADS + thread < STAGED * ROWS * GATES * UNITS / 4)
@@ -175,7 +177,8 @@ int RunJob(ivec4 job, int turn, int tile, int thread) {
       vec4 sums[CELLS];
       vec4 products[CELLS];
       UNROLL for (int i = 0; i < CELLS; ++i) sums[i] = StagedSums(slot, CellOf(thread, i));
-      MultiplyCells(products, held, job, turn++, thread);
+      MultiplyCells(products, held, job, first, thread);
+      first = OutputsAt(++turn);
 #if RESETS_STATE
       UNROLL for (int i = 0; i < CELLS; ++i) {
         if (!WarpHasCells(thread, i)) continue;
@@ -183,7 +186,8 @@ int RunJob(ivec4 job, int turn, int tile, int thread) {
         SendCell(Gate(sums[i].y + products[i].y) * states[i].x, job, turn, tile, thread, i);
       }
       Receive(turn, tile, thread);
-      MultiplyCells(products, held, job, turn++, thread);
+      MultiplyCells(products, held, job, first, thread);
+      first = OutputsAt(++turn);
 #endif
       UNROLL for (int i = 0; i < CELLS; ++i) {
         if (!WarpHasCells(thread, i)) continue;
