@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -77,10 +78,12 @@ std::vector<TensorInfo> InfoOf(const Variant& variant, absl::Span<const Port> po
 
 std::vector<TensorInfo> StateOf(const Variant& variant) {
   std::vector<TensorInfo> infos;
+  std::map<absl::string_view, int> numbers;
   for (const Variant* function : FunctionsOf(variant)) {
     for (const State& state : function->states) {
-      auto info = std::ranges::find(infos, state.name, &TensorInfo::name);
-      if (info == infos.end()) {
+      const auto [number, is_new] = numbers.emplace(state.name, infos.size());
+      auto info = infos.begin() + number->second;
+      if (is_new) {
         info = infos.insert(info, {.name = state.name,
                                    .type = state.input.type,
                                    .quantization = state.input.quantization,

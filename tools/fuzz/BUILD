@@ -22,6 +22,7 @@ cc_library(
         "//serialization:plan_file",
         "//serialization:plan_schema",
         "//serialization:run_sizes",
+        "//serialization:signature",
         "//serialization:tuning_file",
         "//tools/cli:npy",
         "//tools/cli:orientation",

@@ -31,6 +31,7 @@
 #include "serialization/plan_file.h"
 #include "serialization/plan_generated.h"
 #include "serialization/run_sizes.h"
+#include "serialization/signature.h"
 #include "serialization/tuning_file.h"
 #include "tools/cli/npy.h"
 #include "tools/cli/orientation.h"
@@ -144,6 +145,7 @@ absl::Status RunPlan(File file) {
       largest.push_back(input.type.shape);
     }
     plan::RunSizes(variant).BindShapes(largest).IgnoreError();
+    plan::StateOf(variant);
   }
   return absl::OkStatus();
 }
@@ -154,8 +156,14 @@ Seeds PlanSeeds() {
     program = {"source", SharedBytes::Own<char>({'n'})};
   plan::Variant sized = plan::SizedExamplePlan({});
   sized.programs = variant.programs;
+  plan::Variant stepped = plan::SteppedExamplePlan({});
+  stepped.programs = variant.programs;
+  stepped.states = {{.name = "state", .input = stepped.inputs[1], .output = stepped.outputs[1]}};
+  stepped.functions = {stepped};
+  stepped.function = "first";
   return {std::string(AsText(plan::Serialize({variant}))),
           std::string(AsText(plan::Serialize({sized}))),
+          std::string(AsText(plan::Serialize({stepped}))),
           std::string(AsText(plan::Serialize({variant, variant})))};
 }
 

@@ -58,38 +58,40 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Create(Device& devic
   const std::shared_ptr<SessionState> made(new SessionState);
   ASSIGN_OR_RETURN(made->queue_, device.NewQueue());
   for (TensorInfo& info : plan::StateOf(variant)) {
+    made->numbers_.emplace(info.name, made->tensors_.size());
     Tensor& tensor = made->tensors_.emplace_back(Tensor{.info = std::move(info)});
+    tensor.room.bytes = tensor.info.type.bytes();
     for (const SizeRange& range : RangesOf(tensor.info)) tensor.start_shape.push_back(range.min);
-    bool is_in_place = false;
-    plan::Memory room = {.bytes = tensor.info.type.bytes()};
-    for (const plan::Variant* function : plan::FunctionsOf(variant)) {
-      for (const plan::State& state : function->states) {
-        if (state.name != tensor.info.name) continue;
-        room.bytes = std::max({room.bytes, function->memories[state.input.memory].bytes,
-                               function->memories[state.output.memory].bytes});
-        tensor.has_64_bits |= state.input.has_64_bits;
-        is_in_place = plan::IsInPlace(state);
-        if (!tensor.growing_axis) tensor.growing_axis = plan::GrowingAxis(state);
-        if (state.start.empty()) continue;
-        tensor.start = state.start;
-        tensor.start_shape = state.input.type.shape;
-      }
-    }
-    room.bytes = RoundUp(room.bytes, kPortAlignment);
-    ASSIGN_OR_RETURN(tensor.present, AllocateFor(device, variant, /*batch=*/1, room));
-    made->bytes_ += room.bytes * (is_in_place ? 1 : 2);
-    if (is_in_place) continue;
-    ASSIGN_OR_RETURN(tensor.next, AllocateFor(device, variant, /*batch=*/1, room));
+  }
+  for (const plan::Variant* function : plan::FunctionsOf(variant)) {
+    for (const plan::State& state : function->states) made->Add(*function, state);
+  }
+  for (Tensor& tensor : made->tensors_) {
+    tensor.room.bytes = RoundUp(tensor.room.bytes, kPortAlignment);
+    made->bytes_ += tensor.room.bytes * (tensor.is_in_place ? 1 : 2);
+    ASSIGN_OR_RETURN(tensor.present, AllocateFor(device, variant, /*batch=*/1, tensor.room));
+    if (tensor.is_in_place) continue;
+    ASSIGN_OR_RETURN(tensor.next, AllocateFor(device, variant, /*batch=*/1, tensor.room));
   }
   made->shapes_.resize(made->tensors_.size());
   made->Reset();
   return made;
 }
 
+void SessionState::Add(const plan::Variant& function, const plan::State& state) {
+  Tensor& tensor = tensors_[numbers_[state.name]];
+  tensor.room.bytes = std::max({tensor.room.bytes, function.memories[state.input.memory].bytes,
+                                function.memories[state.output.memory].bytes});
+  tensor.is_in_place = plan::IsInPlace(state);
+  tensor.has_64_bits |= state.input.has_64_bits;
+  if (!tensor.growing_axis) tensor.growing_axis = plan::GrowingAxis(state);
+  if (state.start.empty()) return;
+  tensor.start = state.start;
+  tensor.start_shape = state.input.type.shape;
+}
+
 absl::StatusOr<int> SessionState::Find(absl::string_view name) const {
-  for (int index = 0; index < tensors_.size(); ++index) {
-    if (tensors_[index].info.name == name) return index;
-  }
+  if (const auto found = numbers_.find(name); found != numbers_.end()) return found->second;
   const std::string names = absl::StrJoin(tensors_, ", ", [](std::string* text, const Tensor& t) {
     absl::StrAppend(text, "\"", t.info.name, "\"");
   });
@@ -133,7 +135,7 @@ absl::Status SessionState::Read(absl::string_view name, OutputView values) {
   RETURN_IF_ERROR(CheckView("state", port, values));
   RETURN_IF_ERROR(CheckIsSound());
   ASSIGN_OR_RETURN(const Memory* memory, Present(index, shapes_[index]));
-  if (tensors_[index].next != nullptr) {
+  if (!tensors_[index].is_in_place) {
     return Watch(
         queue_->Download(*memory, 0, {static_cast<uint8_t*>(values.data()), values.bytes()}));
   }
@@ -157,7 +159,7 @@ absl::Status SessionState::Write(absl::string_view name, const Shape& shape, Inp
   const plan::Port port = PortOf(index, shape);
   RETURN_IF_ERROR(CheckView("state", port, values));
   RETURN_IF_ERROR(CheckIsSound());
-  if (const Tensor& tensor = tensors_[index]; tensor.next != nullptr) {
+  if (const Tensor& tensor = tensors_[index]; !tensor.is_in_place) {
     RETURN_IF_ERROR(UploadPort(port, values, *queue_, *tensor.next));
   } else {
     const auto [outer, length, inner] = Around(port.type, *tensor.growing_axis);
@@ -188,7 +190,7 @@ absl::Status SessionState::Truncate(int64_t length) {
   for (const int index : growing) {
     Shape shape = shapes_[index];
     if (std::exchange(shape[*tensors_[index].growing_axis], length) == length) continue;
-    if (tensors_[index].next == nullptr) {
+    if (tensors_[index].is_in_place) {
       Settle(index, shape);
     } else {
       RETURN_IF_ERROR(Watch(TruncateOnHost(index, shape)));
@@ -213,7 +215,7 @@ absl::Status SessionState::TruncateOnHost(int index, const Shape& shape) {
 
 Memory& SessionState::next(int index) const {
   const Tensor& tensor = tensors_[index];
-  return tensor.next != nullptr ? *tensor.next : *tensor.present;
+  return tensor.is_in_place ? *tensor.present : *tensor.next;
 }
 
 absl::Status SessionState::CheckIsSound() {
@@ -239,7 +241,7 @@ absl::StatusOr<Memory*> SessionState::Present(int index, const Shape& shape) {
 
 void SessionState::Advance(int index, const Shape& shape) {
   Tensor& tensor = tensors_[index];
-  if (tensor.next != nullptr) std::swap(tensor.present, tensor.next);
+  if (!tensor.is_in_place) std::swap(tensor.present, tensor.next);
   tensor.is_at_start = false;
   Settle(index, shape);
 }

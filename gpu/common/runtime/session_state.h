@@ -2,8 +2,11 @@
 #define INGOT_GPU_COMMON_RUNTIME_SESSION_STATE_H_
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -57,11 +60,13 @@ class SessionState {
  private:
   struct Tensor {
     TensorInfo info;
+    plan::Memory room;
+    bool is_in_place = false;
     bool has_64_bits = false;
     SharedBytes start;
     Shape start_shape;
     std::unique_ptr<Memory> present;
-    std::unique_ptr<Memory> next;  // Null for a tensor in place.
+    std::unique_ptr<Memory> next;  // Null if it is in place.
     std::optional<int> growing_axis;
     bool is_at_start = true;  // `present` then holds nothing yet.
     bool is_settled = false;
@@ -69,11 +74,13 @@ class SessionState {
 
   SessionState() = default;
 
+  void Add(const plan::Variant& function, const plan::State& state);
   plan::Port PortOf(int index, const Shape& shape) const;
   absl::Status TruncateOnHost(int index, const Shape& shape);
   void Settle(int index, const Shape& shape);
 
   std::vector<Tensor> tensors_;
+  std::map<std::string, int, std::less<>> numbers_;
   std::vector<Shape> shapes_;
   std::unique_ptr<Queue> queue_;
   std::shared_ptr<const Event> last_run_;  // If nobody waited for it.

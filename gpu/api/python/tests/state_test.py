@@ -81,7 +81,7 @@ def test_zeros_take_the_size_of_the_first_run(gl: ingot.Device) -> None:
     for size in 3, 2:
         assert session.read_state()["total"].shape == (1,)
         session.run(X[:size])
-        with pytest.raises(ValueError, match='state "total" is .*Reset the session'):
+        with pytest.raises(ValueError, match=r'state "total" is .*Reset the session'):
             session.run(X[:1])
         np.testing.assert_array_equal(session.run(X[:size])["y"], -2 * X[:size])
         session.reset()
