@@ -80,7 +80,7 @@ static void TestLayouts(void) {
   CHECK(offsetof(IngotCompileOptions, context) == 128);
   CHECK(offsetof(IngotCompileOptions, should_stop) == 136);
   CHECK(offsetof(IngotCompileOptions, output_count) == 200);
-  CHECK_ENDS(IngotCompileOptions, max_computed_size, 248);
+  CHECK_ENDS(IngotCompileOptions, sample_count, 280);
 }
 
 static void CountDevice(void* count, const char* selector, const IngotDeviceInfo* info) {

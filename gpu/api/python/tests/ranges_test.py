@@ -170,8 +170,8 @@ def test_values_decide_the_shapes_of_outputs(selector: str) -> None:
     model = ingot.load(ingot.compile(branching_model(), selector, cache=False).to_bytes(), selector)
     assert [port.has_computed_shape for port in model.outputs] == [True, True]
     session = model.session()
-    for x in np.float32([[1, 0, 2, 3], [0, 0, 0, 0], [1, 1, 1, 1], [0, 5, 0, 0]]):
-        want = [np.int64(np.nonzero(x)), np.cumsum(x) if x[0] else x.max(keepdims=True)]
+    for x in np.array([[1, 0, 2, 3], [0, 0, 0, 0], [1, 1, 1, 1], [0, 5, 0, 0]], np.float32):
+        want = [np.array(np.nonzero(x)), np.cumsum(x) if x[0] else x.max(keepdims=True)]
         session.upload(x)
         session.execute()
         for outputs in session.download(), session.run(x):

@@ -17,7 +17,7 @@ TOTAL = onnx_model(
     ("Neg", ["sum"], "y"),
 )
 KEEP_TOTAL: Any = {"state": {"sum": "total"}, "dims": {"n": 3}, "cache": False}
-X = np.float32([1, 2, 3])
+X = np.array([1, 2, 3], np.float32)
 
 # As a decoder's cache grows: "mask" has an element for each token so far.
 CACHE = onnx_model(
@@ -41,7 +41,7 @@ KEEP_CACHE: Any = {
 
 
 def step(session: ingot.Session, x: list[int], seen: int) -> list[float]:
-    return list(session.run([np.float32(x), np.ones(seen + len(x), np.float32)])["y"])
+    return list(session.run([np.array(x, np.float32), np.ones(seen + len(x), np.float32)])["y"])
 
 
 @pytest.mark.parametrize("selector", DEVICES)
@@ -166,7 +166,7 @@ def test_appending_copies_nothing_and_holds_the_state_once(gl: ingot.Device) -> 
     for in_place in True, False:
         session = ingot.compile(CACHE, gl, in_place=in_place, **options).session()
         step(session, [1], 0)
-        launches.append(len(session.profile([np.float32([2]), np.ones(2, np.float32)])))
+        launches.append(len(session.profile([np.array([2], np.float32), np.ones(2, np.float32)])))
         sizes.append(session.activation_bytes)
     assert launches[1] - launches[0] == 2
     assert sizes[1] - sizes[0] == 2 * 40000
@@ -182,7 +182,7 @@ def test_the_interpreter_starts_from_the_same_state(gl: ingot.Device) -> None:
     [
         ({"sum": X}, 'no state "sum"'),
         ({"total": X[:2]}, r'state "total" must have shape \(3,\)'),
-        ({"total": np.int32(X)}, 'state "total" must be float32'),
+        ({"total": X.astype(np.int32)}, 'state "total" must be float32'),
         ([X], "expected a dict"),
     ],
 )
