@@ -103,15 +103,11 @@ float Divide(float dividend, float divisor) {
 #define rint roundEven
 #define rsqrt inversesqrt
 
-uint MultiplyHigh(uint a, uint b) {
-  uint high, low;
-  umulExtended(a, b, high, low);
-  return high;
-}
-
 // Division by a size that varies, whose reciprocal and shift the host has worked out.
 int QuotientBy(int a, int reciprocal, int shift) {
-  return int(MultiplyHigh(uint(a) << 1, uint(reciprocal)) >> shift);
+  uint high, low;
+  umulExtended(uint(a) << 1, uint(reciprocal), high, low);
+  return int(high >> shift);
 }
 int ModuloBy(int a, int b, int reciprocal, int shift) {
   return a - QuotientBy(a, reciprocal, shift) * b;

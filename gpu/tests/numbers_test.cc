@@ -62,6 +62,19 @@ TEST_P(Int64, ElementWise) {
   ExpectRight(g);
 }
 
+// A driver simplifies these, and may get that wrong.
+TEST_P(Int64, Literals) {
+  const ValueId x = Large({61});
+  for (const double number : {-1, 1, 2}) {
+    const ValueId literal = g.Scalar(kInt64, number);
+    ValueId total = x;
+    for (const MapOp op : {MapOp::kMultiply, MapOp::kDivide, MapOp::kRemainder})
+      total = g.Map(MapOp::kAdd, {total, g.Map(op, {x, literal})});
+    g.Check(absl::StrCat("with ", number), total);
+  }
+  ExpectRight(g);
+}
+
 TEST_P(Int64, Casts) {
   const ValueId x = Large({301});
   const ValueId floats = g.Cast(x, ScalarType::kFloat32);

@@ -17,7 +17,6 @@ typedef uint2 uvec2;
 #define MODULO(a, b) ((int)((uint)(a) % (uint)(b)))
 #define BOTH(a, b) ((a) & (b))
 
-#define MultiplyHigh mul_hi
 #define PreciseExp exp
 #define PreciseExpm1 expm1
 #define PreciseLog log

@@ -11,6 +11,12 @@ uvec2 Add64(uvec2 x, uvec2 y) {
   return UVEC2(low, x.y + y.y + UINT(low < x.x));
 }
 uvec2 Subtract64(uvec2 x, uvec2 y) { return UVEC2(x.x - y.x, x.y - y.y - UINT(x.x < y.x)); }
+// Mesa's own instruction gives garbage where a factor is a literal 1 or -1.
+uint MultiplyHigh(uint a, uint b) {
+  uint first = (a >> 16u) * (b & 0xffffu) + (((a & 0xffffu) * (b & 0xffffu)) >> 16u);
+  uint second = (a & 0xffffu) * (b >> 16u) + (first & 0xffffu);
+  return (a >> 16u) * (b >> 16u) + (first >> 16u) + (second >> 16u);
+}
 uvec2 Multiply64(uvec2 x, uvec2 y) {
   return UVEC2(x.x * y.x, MultiplyHigh(x.x, y.x) + x.x * y.y + x.y * y.x);
 }
