@@ -59,7 +59,7 @@ def run(
 def compare(seed: int, device: ingot.Device, keep: Path | None) -> str | None:
     """Gives what went wrong, if anything."""
     model = (RandomTflite if seed % 2 else RandomOnnx)(seed)
-    options = model.among(OPTIONS)
+    options = model.among(OPTIONS) | {"max_computed_size": 8}
     size = open_an_axis(model) if seed % 8 == 0 else None
     if size:
         options = options | {"dims": {"n": (model.between(2, size), size + model.between(1, 9))}}

@@ -312,6 +312,8 @@ class RandomModel(ABC):
         """Their products exceed 32 bits and stay within 63."""
         x = self.integers(self.sizes(self.between(1, 3)), -(2**40), 2**40, np.int64, "input")
         y = self.integers(x.shape[-1:], 1, 2 ** self.between(1, 17), np.int64)
+        if self.one_in(3):
+            y = self.constant(np.int64(self.among([-1, 1, 2, -3, 65536])))
         x = self.apply(self.word("Add Sub Mul Mod Max"), x, y)
         if self.one_in(2):
             x = self.reduce(self.word("Max Min"), x, self.axes(x))

@@ -408,10 +408,68 @@ class RandomOnnx(RandomModel):
             self.weights(ways, gates * width, depth, depth=depth),
             self.weights(ways, gates * width, width, depth=width),
             self.among([None, self.weights(ways, 2 * gates * width)]),
-            self.among([None, self.integers([batch], 1, steps, np.int32)]),
+            self.among([None, self.integers([batch], 0, steps, np.int32)]),
             self.among([None, self.fresh([ways, batch, width])]),
         ]
         extra = {"linear_before_reset": self.one_in(2)} if kind == "GRU" else {}
         return self.apply(
             kind, x, *operands, gives=[None] * 2, hidden_size=width, direction=direction, **extra
         )
+
+    def body(self, inputs: list[Value], draw: Callable[[], list[Value]]) -> Body:
+        first = len(self.nodes)
+        outputs = draw()
+        self.nodes, nodes = self.nodes[:first], self.nodes[first:]
+        return Body(nodes, inputs, outputs)
+
+    def layer(self, x: Value) -> Value:
+        """Keeps the shape, and does not magnify errors, so that it can be repeated."""
+        width = x.shape[-1]
+        choices: list[Callable[[], Value]] = [
+            lambda: self.apply(
+                "Tanh", self.apply("MatMul", x, self.weights(width, width, depth=width))
+            ),
+            lambda: self.apply("Softmax", x, axis=self.axis(x)),
+            lambda: self.apply("Add", x, self.like(x)),
+            lambda: self.apply("Identity", x),
+            lambda: self.branch(x),
+        ]
+        return self.among(choices)()
+
+    def flag(self) -> Value:
+        return self.apply("Less", self.reduce("Sum", self.fresh([3]), [0], False), 0.0)
+
+    def branch(self, x: Value) -> Value:
+        bodies = [self.body([], lambda: [self.layer(x)]) for _ in range(2)]
+        return self.apply("If", self.flag(), then_branch=bodies[0], else_branch=bodies[1])
+
+    def draw_branch(self) -> Value:
+        return self.branch(self.pick())
+
+    def draw_loop(self) -> Value:
+        """The number of turns, or the turn that ends it early, may be known only in a run."""
+        x = self.pick()
+        turn, goes_on, carried = self.integers([], 0, 0), self.fresh([], np.bool_), self.like(x)
+        turn.role = goes_on.role = carried.role = "result"
+
+        def draw() -> list[Value]:
+            y = self.layer(carried)
+            scanned = self.apply("Mul", y, self.cast(turn, np.float32))
+            return [self.apply("Less", turn, self.integers([], 0, 5)), y, scanned]
+
+        body = self.body([turn, goes_on, carried], draw)
+        return self.apply("Loop", self.integers([], 1, 4), np.True_, x, gives=[None] * 2, body=body)
+
+    def draw_computed_size(self) -> Value:
+        """Later steps assume fixed shapes, so they get only the operand."""
+        x = self.pick(exact=True)
+        kind, axis = self.word("NonZero Compress Unique"), self.axis(x)
+        if kind == "Compress":
+            found = self.apply(kind, x, self.fresh([x.shape[axis]], np.bool_), axis=axis)
+        elif kind == "Unique":
+            require(x.array.size <= 200)
+            found = self.apply(kind, x, gives=[None] * 4, sorted=self.one_in(2))
+        else:
+            found = self.apply(kind, x)
+        self.reduce(self.word("Sum Max"), found, self.axes(found))
+        return x
