@@ -179,6 +179,12 @@ void CheckRun(const std::string& name, const Case& read, const Variation& variat
     feeds[i].type.shape = shape;
     inputs.push_back(Refilled(read.inputs[i], shape));
   }
+  // State follows the model's own inputs.
+  for (const StatePair& pair : graph.states) {
+    const TensorType type = graph[graph.inputs[inputs.size()].value].type.value();
+    inputs.push_back(pair.start.value_or(
+        Tensor::OfDoubles(type, std::vector<double>(ElementCount(type.shape)))));
+  }
   const std::string run = absl::StrCat(name, ", changed by ", change);
   const absl::StatusOr<Tensors> got = Interpret(graph, inputs);
   const absl::StatusOr<Graph> fixed = read.model->Lower(feeds, {});

@@ -19,6 +19,11 @@ TOTAL = onnx_model(
 KEEP_TOTAL: Any = {"state": {"sum": "total"}, "dims": {"n": 3}, "cache": False}
 X = np.array([1, 2, 3], np.float32)
 
+
+X = np.float32([1, 2, 3])
+SEED = {"seed": 7.0}
+PLACE = 3  # Of the first operator in a model with one input.
+
 # As a decoder's cache grows: "mask" has an element for each token so far.
 CACHE = onnx_model(
     {
@@ -230,3 +235,28 @@ def test_a_signature_is_a_function_whose_names_the_ports_answer_to(gl: ingot.Dev
         session.run({given.alias: PIXELS, given.name: PIXELS})
     with pytest.raises(ValueError, match=f'no function "other"; it has "{name}"'):
         session.run(PIXELS, function="other")
+
+
+def threefry(counter: tuple[int, int], key: tuple[int, int]) -> int:
+    """The first word of Threefry-2x32 with 20 rounds."""
+    keys = [*key, key[0] ^ key[1] ^ 0x1BD11BDA]
+    x, y = counter
+    for turn in range(5):
+        x, y = x + keys[turn % 3], (y + keys[(turn + 1) % 3] + turn) % 2**32
+        for bits in (17, 29, 16, 24) if turn % 2 else (13, 15, 26, 6):
+            x += y
+            y = (x ^ y << bits ^ y >> 32 - bits) % 2**32
+    return (x + keys[2]) % 2**32
+
+
+@pytest.mark.parametrize("selector", DEVICES)
+def test_a_seed_gives_the_same_stream_on_every_device(selector: str) -> None:
+    assert threefry((0, 0), (0, 0)) == 0x6B200159  # Its authors' known answer.
+    drawing = onnx_model({"x": ("float32", ["n"])}, ["y"], ("RandomUniformLike", ["x"], "y", SEED))
+    session = ingot.compile(drawing, selector, dims={"n": (1, 9)}, cache=False).session()
+    key = int(np.float32(SEED["seed"]).view(np.uint32)), PLACE
+    for _ in range(2):
+        for run, count in enumerate((9, 2, 5)):
+            expected = [(threefry((i, run), key) >> 8) / 2**24 for i in range(count)]
+            assert list(session.run(np.zeros(count, np.float32))["y"]) == expected
+        session.reset()

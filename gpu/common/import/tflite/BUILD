@@ -36,6 +36,8 @@ cc_library(
         "loop_form.h",
         "math_operators.cc",
         "movement_operators.cc",
+        "recurrent_loop.cc",
+        "recurrent_loop.h",
         "recurrent_operators.cc",
         "signal_operators.cc",
     ],

@@ -14,6 +14,7 @@
 #include "gpu/common/import/lower/value.h"
 #include "gpu/common/import/tflite/loop_form.h"
 #include "gpu/common/import/tflite/node.h"
+#include "gpu/common/import/tflite/recurrent_loop.h"
 #include "gpu/common/import/tflite/schema_generated.h"
 #include "gpu/common/import/tflite/variables.h"
 #include "gpu/common/ir/size.h"
@@ -95,6 +96,10 @@ class While {
   }
 
   Values Run() {
+    if (variables_.empty()) {
+      if (std::optional<Values> results = AsRecurrentLayer(node_, form_))
+        return *std::move(results);
+    }
     const Value goes_on = GoesOn(node_.Inputs());
     Values start;
     for (const int i : carried_) start.push_back(node_[i]);
