@@ -92,6 +92,17 @@ ingot_model(
     tags = ["no-cache"],
 )
 
+# The sample shows what half precision must keep in float32.
+ingot_model(
+    name = "digits_in_halves",
+    src = "//testdata:digits.tflite",
+    device = "gl",
+    flags = ["--precision=fp16"],
+    keep_fp32 = ["SOFTMAX"],
+    samples = ["//testdata:digits_input.npy"],
+    tags = ["no-cache"],
+)
+
 # With its one input fixed, the whole model folds into its scores.
 ingot_model(
     name = "digits_fixed",

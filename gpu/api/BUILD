@@ -65,6 +65,7 @@ cc_library(
         "runtime.h",
     ],
     visibility = [
+        "//gpu/api/python:__pkg__",
         "//gpu/api/verify:__pkg__",
         "//gpu/tests/reliability:__pkg__",
         "//tools/cli:__pkg__",

@@ -248,6 +248,29 @@ static void TestConversion(const IngotDevice* device) {
   ingot_session_free(session);
 }
 
+static void TestSamplesAndPatterns(const IngotDevice* device, const IngotModel* plain) {
+  IngotConstant input = {.name = ingot_model_input(plain, 0)->name,
+                         .scalar = INGOT_FLOAT32,
+                         .shape = {(const int64_t[]){1, 8, 8, 1}, 4},
+                         .values = {pixels, sizeof(pixels[0])}};
+  const char* pattern = "CONV_2D";
+  const IngotCompileOptions options = {.struct_size = sizeof(options),
+                                       .precision = INGOT_PRECISION_FP16,
+                                       .no_cache = true,
+                                       .keep_fp32 = &pattern,
+                                       .keep_fp32_count = 1,
+                                       .samples = &(IngotSample){&input, 1},
+                                       .sample_count = 1};
+  IngotModel* model;
+  CHECK_OK(ingot_compile(device, kModel, &options, &model));
+  ingot_model_free(model);
+  input.name = "absent";
+  CHECK_FAILS(ingot_compile(device, kModel, &options, &model), INGOT_INVALID_ARGUMENT, "sample 1");
+  pattern = "absent";
+  CHECK_FAILS(ingot_compile(device, kModel, &options, &model), INGOT_INVALID_ARGUMENT,
+              "matches no");
+}
+
 static void TestConstantsAndOutputs(const IngotDevice* device, const IngotModel* plain) {
   const IngotConstant constant = {.name = ingot_model_input(plain, 0)->name,
                                   .scalar = INGOT_FLOAT32,
@@ -412,6 +435,7 @@ int main(void) {
   TestDeviceMemory(device, model);
   TestConversion(device);
   TestConstantsAndOutputs(device, model);
+  TestSamplesAndPatterns(device, model);
   TestSizesThatVary(device);
   TestState(device);
   TestFunctions(model);

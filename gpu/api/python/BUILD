@@ -51,6 +51,7 @@ cc_library(
         "//gpu/api:compile_request",
         "//gpu/api:compiler",
         "//gpu/api:runtime",
+        "//gpu/api:runtime_core",
         "//gpu/api/verify",
         "//gpu/api/verify:batch",
         "//gpu/backends:apis",

@@ -305,7 +305,7 @@ Estimate OfNode(const Graph& graph, const Node& node, const std::vector<Estimate
     return {.least = 0, .most = 1, .stage = activated};
   }
   for (const ValueId input : node.inputs) {
-    if (IsFloat(graph[input].type.scalar)) x = Joined(x, values[input]);
+    if (IsFloat(graph[input].type.scalar) && !node.Is<op::RoiAlign>()) x = Joined(x, values[input]);
   }
   if (OnlyMoves(node) || node.Is<op::Pool>()) return x;
   if (const auto* reduce = node.As<op::Reduce>();

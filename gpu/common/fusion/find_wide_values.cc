@@ -173,6 +173,8 @@ class Finder {
       RaiseInputs(node, Need::kDigits);
     } else if (node.Is<op::RoiAlign>()) {
       Raise(needs_[node.inputs[1]], Need::kDigits);
+    } else if (node.Is<op::Suppress>() || node.Is<op::RoiAlign>()) {
+      Raise(needs_[node.inputs[node.Is<op::Suppress>() ? 0 : 1]], Need::kDigits);  // The boxes.
     } else if (node.Is<op::Norm>()) {
       if (need == Need::kDigits && estimate.stage != Stage::kActivation) {
         RaiseInputs(node, need);

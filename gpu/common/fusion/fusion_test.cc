@@ -93,6 +93,23 @@ TEST_F(Fusion, WhatOneUserNeedsWideAnotherMayRound) {
   EXPECT_TRUE(width.fits_half);
 }
 
+TEST_F(Fusion, RegionsAreWide) {
+  const ValueId regions = g.Reshape(Relu(Linear(g.Floats({1, 32}))), {8, 4});
+  const ValueId image = Conv(g.Floats({1, 3, 9, 9}), 1);
+  const ValueId crops = g.Add(op::RoiAlign{}, {image, regions, g.Integers({8}, 0, 1)});
+  EXPECT_TRUE(WidthOf(regions, crops).is_wide);
+  EXPECT_FALSE(WidthOf(image, crops).is_wide);
+}
+
+TEST_F(Fusion, AQuantizedLayerNeedsNoMoreThanHalves) {
+  const auto quantized = [&](ValueId x) {
+    const ValueId steps = Relu(g.Map(MapOp::kRound, {Times(x, Number(25))}));
+    return Times(g.Map(MapOp::kMin, {steps, Number(255)}), Number(0.04));
+  };
+  const ValueId skip = quantized(Linear(g.Floats({4, 32})));
+  EXPECT_FALSE(WidthOf(skip, quantized(Plus(skip, Linear(skip)))).is_wide);
+}
+
 TEST_F(Fusion, AnOperatorKeepsWhatItIsToldTo) {
   const ValueId before = Relu(Linear(g.Floats({4, 32})));
   g.BeginOrigin({.kind = "Gemm", .kept = Origin::Kept::kAll});

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -200,6 +201,15 @@ def load(
     return Model(_native.load(device._handle, path, content, options), device, content)
 
 
+def _warn_of_overflow(outputs: Mapping[str, np.ndarray]) -> None:
+    if spoilt := [name for name, array in outputs.items() if not np.isfinite(array).all()]:
+        message = (
+            f'output "{spoilt[0]}" has a NaN or an infinity, perhaps because a tensor passed '
+            'the range of fp16. Compile with samples=[inputs], or with precision="fp32".'
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
 class Session:
     """The activations of one inference at a time, and the model's state, from `Model.session`.
 
@@ -214,6 +224,8 @@ class Session:
         self._is_computed = any(port.has_computed_shape for port in model.outputs)
         self._aliases = aliases_of(model.outputs)
         self._functions: dict[str, Session] = {}
+        # Looking at every run's values would cost as much as a small model does.
+        self._checks_values = _native.is_half_precision(model._handle)
         self._last_types: tuple[Types | None, Types, list[tuple[int, ...]] | None] = None, [], None
 
     @property
@@ -260,6 +272,9 @@ class Session:
             outputs = dict(zip(outputs, map(cut_to, outputs.values(), found), strict=True))
         else:
             _native.run(self._handle, shapes, arrays, tuple(outputs.values()))
+        if self._checks_values:
+            self._checks_values = False
+            _warn_of_overflow(outputs)
         return self._with_aliases(outputs) if self._aliases else outputs
 
     def reset(self) -> None:

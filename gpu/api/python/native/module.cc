@@ -16,6 +16,7 @@
 #include "absl/types/span.h"
 #include "gpu/api/compiler.h"
 #include "gpu/api/ingot.h"
+#include "gpu/api/internal/access.h"
 #include "gpu/api/python/native/function.h"
 #include "gpu/api/python/native/object.h"
 #include "gpu/api/runtime.h"
@@ -160,6 +161,10 @@ SharedSession OtherFunction(const SharedSession& handle, const std::string& func
       SessionFunction{.locked = handle->locked, .name = function});
 }
 
+bool IsHalfPrecision(const Model& model) {
+  return ApiAccess::VariantOf(model).allows_precision_loss;
+}
+
 absl::StatusOr<Model> FunctionOf(const Model& model, const std::string& name) {
   return model.Function(name);
 }
@@ -256,6 +261,7 @@ PyMethodDef functions[] = {
     Define<&Model::functions>("functions"),
     Define<FunctionOf>("function_of"),
     Define<&Model::max_batch>("max_batch"),
+    Define<IsHalfPrecision>("is_half_precision"),
     Define<&Model::report>("report"),
     Define<&Model::Save>("save"),
     Define<&Model::AddTo>("add_to"),

@@ -307,3 +307,23 @@ def test_a_computed_size_leaves_the_other_axes_fixed(gl: ingot.Device) -> None:
     check(model.session(), [x, [4]], x.repeat(4, 0))
     with pytest.raises(ingot.Error, match="larger --max-computed-size"):
         model.session().run([x, np.array([2**32 + 1])])
+
+
+def test_verify_follows_loops_and_computed_sizes(gl: ingot.Device) -> None:
+    inputs = [np.array([8, 0, -2, -1], np.float32), np.array(9)]
+    result = ingot.verify(model_of(HALVING), gl, inputs=inputs, max_computed_size=20)
+    assert (result.operators.count, result.outputs.count, result.outputs.error) == (3, 3, 0)
+    selection = model_of("g (float[9, 2] x) => " + SELECTIONS["unique"][0])
+    assert ingot.verify(selection, gl, inputs=floats(9, 2)).outputs.count == 4
+
+
+def test_fp16_keeps_angles_exact_for_a_later_branch(gl: ingot.Device) -> None:
+    text = """g (float[4, 1] x, bool a) => (float[4, 2] y) {
+      rates = Constant<value = float[1, 2] {1.2345, 0.54321}>()
+      angles = MatMul(x, rates)
+      y = If(a) <then_branch = t () => (float[4, 2] s) { s = Sin(angles) },
+                 else_branch = e () => (float[4, 2] c) { c = Cos(angles) }>
+    }"""
+    x = 2000 + floats(4, 1)
+    (y,) = session_of(text, gl, precision="fp16").run([x, np.array(True)]).values()
+    np.testing.assert_allclose(y, np.sin(x * np.float32([1.2345, 0.54321])), atol=1e-3)

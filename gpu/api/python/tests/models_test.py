@@ -210,6 +210,21 @@ def test_verifies(gl: ingot.Device) -> None:
         ingot.verify(DIGITS, gl, tolerance=float("nan"))
 
 
+def test_samples_and_patterns_keep_fp16_in_range(gl: ingot.Device) -> None:
+    half: Any = {"precision": "fp16", "cache": False}
+    nodes = ("MatMul", ["x", "x"], "product"), ("ReduceMean", ["product"], "y")
+    source = onnx_model({"x": ("float32", [8, 8])}, ["y"], *nodes)
+    x = np.full((8, 8), 100, np.float32)
+    with pytest.warns(RuntimeWarning, match=r'"y" has a NaN or an infinity.*samples='):
+        ingot.compile(source, gl, **half).session().run(x)
+    sampled = ingot.compile(source, gl, samples=[{"x": x}], **half)
+    assert sampled.report.notes[0].endswith('in float32: MatMul (node "product")')
+    for model in sampled, ingot.compile(source, gl, keep_fp32=["prod*"], **half):
+        assert model.session().run(x)["y"] == 80_000
+    with pytest.raises(ValueError, match='sample 1: the model has no input "z"'):
+        ingot.compile(source, gl, samples=[{"z": x}], **half)
+
+
 def test_the_example_classifies_a_picture() -> None:
     Image.fromarray((PIXELS[0, :, :, 0] * 255).astype(np.uint8)).resize((64, 64), 0).save("one.png")
     Path("labels").write_text("zero\none\ntwo\n")

@@ -260,3 +260,8 @@ def test_a_seed_gives_the_same_stream_on_every_device(selector: str) -> None:
             expected = [(threefry((i, run), key) >> 8) / 2**24 for i in range(count)]
             assert list(session.run(np.zeros(count, np.float32))["y"]) == expected
         session.reset()
+
+
+def test_verify_runs_with_state() -> None:
+    assert ingot.verify(TOTAL, "gl", **KEEP_TOTAL).outputs.count == 1
+    assert ingot.verify(CACHE, "gl", **KEEP_CACHE).operators.count == 4

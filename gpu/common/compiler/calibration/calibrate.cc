@@ -231,8 +231,9 @@ class Calibrator {
         const ValueId value = node.inputs[i];
         const Node& input = graph_[value];
         if (input.type.scalar != ScalarType::kFloat32) continue;
-        const bool is_operand =
-            i < 2 && DepthOf(graph_, node) > 0 && MayRoundOperand(graph_, widths, user, i);
+        const bool is_factor = node.Is<op::Recurrent>() ? i == op::Recurrent::kWeights
+                                                        : i < 2 && DepthOf(graph_, node) > 0;
+        const bool is_operand = is_factor && MayRoundOperand(graph_, widths, user, i);
         const bool is_stored =
             !widths[value].is_wide && (input.IsGiven() ? input.IsConstant() && node.Is<op::Gather>()
                                                        : input.origin != node.origin);

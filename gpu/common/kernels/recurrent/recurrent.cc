@@ -182,7 +182,8 @@ void AddRecurrentLayer(const TaskContext& context, const Size& rows, int64_t sli
   args.AddFloat("projection_limit", layer.projection_limit);
   args.AddInt("steps", size.steps);
 
-  const bool is_exact = !context.options.allow_precision_loss;
+  const bool is_exact =
+      !context.options.allow_precision_loss || context.widths[context.task.root].is_exact;
   args.AddObject("gate", Activation(layer.gate, is_exact));
   args.AddObject("candidate", Activation(layer.candidate, is_exact));
   args.AddObject("output", Activation(layer.output, is_exact));
