@@ -523,6 +523,12 @@ TEST(RandomTest, AShorterRunDrawsTheStartOfALongerOne) {
   EXPECT_EQ(Interpret(graph, CountingInputs(graph, {4}))->front().ToDoubles(), longer);
 }
 
+TEST(OnnxTest, SuppressionWantsFourNumbersForABox) {
+  EXPECT_TRUE(FailsWith(Refusal(Input("b", {1, 5, 3}) + Input("s", {1, 1, 5}) +
+                                Op("NonMaxSuppression", {"b", "s"}, "y")),
+                        "four numbers"));
+}
+
 TEST(OnnxTest, AFourierTransformsTablesGrowWithItsLength) {
   for (const int64_t length : {1 << 16, 10007}) {
     const Graph graph =

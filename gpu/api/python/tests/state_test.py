@@ -18,9 +18,6 @@ TOTAL = onnx_model(
 )
 KEEP_TOTAL: Any = {"state": {"sum": "total"}, "dims": {"n": 3}, "cache": False}
 X = np.array([1, 2, 3], np.float32)
-
-
-X = np.float32([1, 2, 3])
 SEED = {"seed": 7.0}
 PLACE = 3  # Of the first operator in a model with one input.
 

@@ -49,9 +49,11 @@ Value Suppress(Value boxes, Value scores, const Suppression& how) {
       {scores, most.Reshape({1}), settings});
 }
 
-Value OrderCorners(Value boxes) {
+Value EdgesOf(Value boxes, bool has_centers) {
+  boxes.graph().RequireEqual(boxes.size(-1), 4, "a box must have four numbers");
   const Value first = boxes.Slice(-1, 0, 2);
-  const Value second = boxes.Slice(-1, 2, boxes.size(-1) - 2);
+  const Value second = boxes.Slice(-1, 2, 2);
+  if (has_centers) return Concat({first - second * 0.5, first + second * 0.5}, -1);
   return Concat({Min(first, second), Max(first, second)}, -1);
 }
 

@@ -22,8 +22,8 @@ struct Suppression {
 // and two high ones.
 Value Suppress(Value boxes, Value scores, const Suppression& how);
 
-// Such boxes from those that name any two opposite corners.
-Value OrderCorners(Value boxes);
+// Such boxes from those that name any two opposite corners, or else a center and a size.
+Value EdgesOf(Value boxes, bool has_centers = false);
 
 }  // namespace ingot::lower
 

@@ -281,12 +281,7 @@ Results ImportRoiAlign(Node& node) {
 // Gives a row of image, class and box for each pick.
 Results ImportNonMaxSuppression(Node& node) {
   Lowering& graph = node.graph();
-  const bool has_centers = node.Flag("center_point_box");
-  if (!node[0].RequireRank(3)) return node.Failed();
-  const Value centers = node[0].Slice(2, 0, 2);
-  const Value halves = node[0].Slice(2, 2, node[0].size(2) - 2) * 0.5;
-  const Value boxes =
-      has_centers ? Concat({centers - halves, centers + halves}, 2) : OrderCorners(node[0]);
+  const Value boxes = EdgesOf(node[0], node.Flag("center_point_box"));
   const Value picks = Suppress(boxes, node[1],
                                {.most = node.Has(2) ? node[2] : graph.Integers({0}),
                                 .limit = node.Has(3) ? node[3] : graph.Filled({}, 0),

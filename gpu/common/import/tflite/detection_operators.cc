@@ -61,7 +61,7 @@ Value Decayed(Value boxes, Value decay) {
 template <bool kIsSoft>
 Results NonMaxSuppression(Node& node) {
   const Size count = node[2].AsSize();
-  const Value boxes = OrderCorners(node[0]);
+  const Value boxes = EdgesOf(node[0]);
   Suppression how = {.most = node.graph().SizeValue(count),
                      .limit = node[3],
                      .drops_at_limit = true,
