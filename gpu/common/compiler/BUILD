@@ -220,7 +220,7 @@ cc_library(
     hdrs = ["functions.h"],
     deps = [
         ":compile",
-        ":share_constants",
+        ":constant_pool",
         ":target",
         "//gpu/common/base:status_macros",
         "//gpu/common/import",
@@ -232,19 +232,6 @@ cc_library(
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
-        "@abseil-cpp//absl/types:span",
-    ],
-)
-
-cc_library(
-    name = "share_constants",
-    srcs = ["share_constants.cc"],
-    hdrs = ["share_constants.h"],
-    deps = [
-        "//gpu/common/base:arithmetic",
-        "//gpu/common/base:hash",
-        "//serialization:plan",
-        "@abseil-cpp//absl/types:span",
     ],
 )
 

@@ -13,10 +13,9 @@
 namespace ingot::compiler {
 
 // The variant's programs have source only. Unless something had to be timed, equal arguments give
-// an equal variant.
+// an equal variant. Those made with one pool share their constants, once it has completed them.
 absl::StatusOr<plan::Variant> Compile(const ModelFile& model, const ImportOptions& import_options,
-                                      const Target& target, const Options& options);
-// Variants that are made with one pool share their constants, once it has completed them.
+                                      const Target& target, const Options& options, ConstantPool* pool = nullptr);
 absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options,
                                       ConstantPool* pool = nullptr);
 

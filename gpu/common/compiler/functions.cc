@@ -10,10 +10,9 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/types/span.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/compile.h"
-#include "gpu/common/compiler/share_constants.h"
+#include "gpu/common/compiler/constant_pool.h"
 #include "gpu/common/import/functions.h"
 #include "gpu/common/import/port_names.h"
 #include "serialization/validate.h"
@@ -92,6 +91,7 @@ absl::StatusOr<plan::Variant> CompileFunctions(const ModelFile& model,
   ASSIGN_OR_RETURN(const std::vector<ImportOptions> functions,
                    OptionsOfFunctions(model, import_options));
   ASSIGN_OR_RETURN(const std::vector<Options> own_options, OptionsFor(model, functions, options));
+  ConstantPool constants;
   std::vector<plan::Variant> variants;
   std::vector<std::string> notes;
   for (size_t index = 0; index < functions.size(); ++index) {
@@ -100,7 +100,7 @@ absl::StatusOr<plan::Variant> CompileFunctions(const ModelFile& model,
     Target own = target;
     own.has_other_functions = functions.size() > 1;
     if (index > 0 && target.built != nullptr) own.built = &built;
-    absl::StatusOr<plan::Variant> variant = Compile(model, function, own, own_options[index]);
+    absl::StatusOr<plan::Variant> variant = Compile(model, function, own, own_options[index], &constants);
     if (!variant.ok()) {
       if (index == 0 || absl::IsCancelled(variant.status()))
         return InFirstOf(functions, variant.status());
@@ -115,7 +115,7 @@ absl::StatusOr<plan::Variant> CompileFunctions(const ModelFile& model,
     variant->function = function.function;
     variants.push_back(*std::move(variant));
   }
-  ShareConstants(absl::MakeSpan(variants));
+  for (plan::Variant& variant : variants) constants.Complete(variant);
 
   plan::Variant first = std::move(variants[0]);
   first.functions.assign(std::make_move_iterator(variants.begin() + 1),

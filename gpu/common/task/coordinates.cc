@@ -31,8 +31,10 @@ Index BroughtInside(const Index& index, const Size& size, op::Border border) {
   switch (border) {
     case op::Border::kEdge:
       return Index::Min(size - 1, Index::Min(0, index * -1) * -1);
-    case op::Border::kReflect:
-      return Mirrored(index, Size::Max(2 * size - 2, 1), 2 * size - 2);
+    case op::Border::kReflect: {
+      const Size period = Size::Max(2 * size - 2, 1);
+      return Mirrored(index, period, period);
+    }
     case op::Border::kSymmetric:
       return Mirrored(index, 2 * size, 2 * size - 1);
     default:
