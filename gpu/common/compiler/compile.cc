@@ -112,7 +112,8 @@ absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const Options& op
 }  // namespace
 
 absl::StatusOr<plan::Variant> Compile(const ModelFile& model, const ImportOptions& import_options,
-                                      const Target& target, const Options& options, ConstantPool* pool) {
+                                      const Target& target, const Options& options,
+                                      ConstantPool* pool) {
   ASSIGN_OR_RETURN(Graph graph, Import(model, import_options));
   if (target.on_pass) target.on_pass("import", graph);
   ASSIGN_OR_RETURN(const std::vector<std::string> notes, Calibrate(graph, target, options));

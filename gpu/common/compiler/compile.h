@@ -15,7 +15,8 @@ namespace ingot::compiler {
 // The variant's programs have source only. Unless something had to be timed, equal arguments give
 // an equal variant. Those made with one pool share their constants, once it has completed them.
 absl::StatusOr<plan::Variant> Compile(const ModelFile& model, const ImportOptions& import_options,
-                                      const Target& target, const Options& options, ConstantPool* pool = nullptr);
+                                      const Target& target, const Options& options,
+                                      ConstantPool* pool = nullptr);
 absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const Options& options,
                                       ConstantPool* pool = nullptr);
 

@@ -100,7 +100,8 @@ absl::StatusOr<plan::Variant> CompileFunctions(const ModelFile& model,
     Target own = target;
     own.has_other_functions = functions.size() > 1;
     if (index > 0 && target.built != nullptr) own.built = &built;
-    absl::StatusOr<plan::Variant> variant = Compile(model, function, own, own_options[index], &constants);
+    absl::StatusOr<plan::Variant> variant =
+        Compile(model, function, own, own_options[index], &constants);
     if (!variant.ok()) {
       if (index == 0 || absl::IsCancelled(variant.status()))
         return InFirstOf(functions, variant.status());

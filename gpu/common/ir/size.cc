@@ -238,6 +238,7 @@ Size operator/(const Size& a, const Size& b) {
   }
   if (const std::optional<Size> exact = a.ExactlyOver(b)) return *exact;
   const int64_t low = a.min();
+  if (low >= 0 && IsAtMost(a + 1, b)) return 0;
   const int64_t high = a.max();
   return Size::Of({.operation = Size::Operation::kDivide,
                    .a = a,
@@ -318,11 +319,14 @@ int64_t Size::PlainLowerBound() const {
 // Takes the outermost atom x out of `x * slope + rest`: by its own bounds, and by what it is made
 // of, which may cancel against the rest. That shows 4 * ceil(n / 4) to be at least n.
 int64_t Size::LowerBound(int& budget) const {
-  const auto has_sign_of_first = [this](const Term& term) {
-    return (term.coefficient > 0) == (terms_->front().coefficient > 0);
+  const auto may_cancel = [this](const Term& term) {
+    const auto is_quotient = [](const Term::Factor& atom) {
+      return atom->operation == Operation::kDivide && !atom->b.is_fixed();
+    };
+    return (term.coefficient > 0) != (terms_->front().coefficient > 0) ||
+           (term.factors.size() > 1 && std::ranges::any_of(term.factors, is_quotient));
   };
-  if (--budget < 0 || std::all_of(terms().begin(), terms().end(), has_sign_of_first))
-    return PlainLowerBound();
+  if (--budget < 0 || std::ranges::none_of(terms(), may_cancel)) return PlainLowerBound();
 
   Term::Factor x = terms_->front().factors[0];
   for (const Term& term : *terms_) {
@@ -354,6 +358,10 @@ int64_t Size::LowerBound(int& budget) const {
   if (x->operation == Operation::kDivide && x->b.is_fixed()) {
     const Size scaled = (rises ? x->a - x->b + 1 : x->a) * slope + rest * x->b;
     bound = -FloorDivide(-scaled.LowerBound(budget), x->b.constant_);
+  } else if (x->operation == Operation::kDivide && x->b.min() >= 1) {
+    // As in a remainder, the quotient times its divisor is near the dividend.
+    if (const std::optional<Size> times = slope.ExactlyOver(x->b))
+      bound = ((rises ? x->a - x->b + 1 : x->a) * *times + rest).LowerBound(budget);
   } else if (x->operation == Operation::kMin || x->operation == Operation::kMax) {
     const int64_t with_a = with(x->a);
     const int64_t with_b = with(x->b);

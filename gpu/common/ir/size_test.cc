@@ -56,6 +56,10 @@ TEST_F(SizeTest, RangesDecideWhatTheyCan) {
   EXPECT_TRUE(IsAtMost(n_ / 4 * 4, n_));
   EXPECT_TRUE(IsAtMost(Size::Min(n_, m_), n_));
   EXPECT_TRUE(IsAtMost(n_, n_ * m_));
+  EXPECT_EQ(((n_ - 10) % m_).min(), 0);
+  EXPECT_EQ(((n_ - 10) % m_).max(), 7);
+  EXPECT_EQ((-10 % m_).max(), 7);
+  EXPECT_EQ(n_ % m_ / m_, 0);
   EXPECT_FALSE(IsAtMost(m_, n_));
   EXPECT_FALSE(IsAtMost(n_, m_));
   EXPECT_EQ(Size::Of({.name = "one size", .min = 5, .max = 5}), 5);
