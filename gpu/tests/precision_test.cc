@@ -77,6 +77,16 @@ TEST_P(HalfPrecision, PixelCoordinatesFromATransform) {
   ExpectRightFusedOrNot(weights);
 }
 
+TEST_P(HalfPrecision, AnglesThatAFunctionBounds) {
+  const ValueId turns = Step(MapOp::kTanh, {Product(g.Floats({33, 4}), g.Weights({4, 4}))});
+  ExpectRightFusedOrNot(Step(MapOp::kSin, {Step(MapOp::kMultiply, {turns, Number(300)})}));
+}
+
+TEST_P(HalfPrecision, AGramMatrixBeforeANorm) {
+  const ValueId gram = Product(g.Floats({5, 16}, 0, 255), g.Floats({16, 8}, 0, 255));
+  ExpectRightFusedOrNot(Step(op::Norm{{1}, 1e-5f, false}, {gram}));
+}
+
 TEST_P(HalfPrecision, GuardsBeforeALogarithmADivisionAndARoot) {
   const auto guarded = [&] {
     const ValueId x = Step(MapOp::kMax, {g.Floats({5, 8}), Number(0)});

@@ -21,8 +21,9 @@ using Stage = Estimate::Stage;
 // What a value's users need of it. A need goes backward until a layer or a function ends it.
 enum class Need {
   kNothing,
-  kRange,   // It may be very large or very small, for a user scales it back.
-  kDigits,  // A user magnifies its errors: it is an angle, a coordinate or a logarithm's argument.
+  kRange,        // It may be very large or very small, for a user scales it back.
+  kSmallValues,  // Its least values count as much as its greatest, as for a logarithm.
+  kDigits,       // A user magnifies its errors: it is an angle or a coordinate.
 };
 
 // A factor beyond this, or its reciprocal, suggests that what it scales is out of range.
@@ -43,7 +44,7 @@ Need NeedOf(const Node& map, const Term& term, int argument, Need need,
   const Estimate& other = terms[term.arguments[argument == 0 ? term.arguments.size() - 1 : 0]];
   const Need at_least_range = std::max(need, Need::kRange);
   // A square is wide in any case.
-  if (IsSquare(map, term, terms)) return need == Need::kDigits ? need : Need::kNothing;
+  if (IsSquare(map, term, terms)) return need >= Need::kSmallValues ? need : Need::kNothing;
   switch (term.op) {
     case MapOp::kSin:
     case MapOp::kCos:
@@ -53,16 +54,25 @@ Need NeedOf(const Node& map, const Term& term, int argument, Need need,
     case MapOp::kCeil:
     case MapOp::kRound:
     case MapOp::kRemainder:
+      return Need::kDigits;
+    case MapOp::kExp:
+    case MapOp::kExpm1:
+    case MapOp::kSigmoid:
+    case MapOp::kTanh:
+    case MapOp::kErf:
+    case MapOp::kAtan:
+      return need == Need::kDigits ? need : Need::kNothing;
     case MapOp::kLog:
     case MapOp::kLog1p:
     case MapOp::kAsin:
     case MapOp::kAcos:
     case MapOp::kAtanh:
     case MapOp::kAcosh:
-      return Need::kDigits;
+      return std::max(need, Need::kSmallValues);
     case MapOp::kPower:
       // A low power compresses as a logarithm does.
-      return other.least > 0 && other.most < 0.5 ? Need::kDigits : at_least_range;
+      return other.least > 0 && other.most < 0.5 ? std::max(need, Need::kSmallValues)
+                                                 : at_least_range;
     case MapOp::kSqrt:
     case MapOp::kRsqrt:
       return at_least_range;
@@ -121,7 +131,7 @@ class Finder {
       const Estimate& estimate = estimates_[value];
       Width& width = widths_[value];
       if (node.IsConstant()) {
-        width.is_wide = !estimate.SuitsHalf() || needs_[value] == Need::kDigits;
+        width.is_wide = !estimate.SuitsHalf() || needs_[value] >= Need::kSmallValues;
         width.fits_half =
             estimate.SuitsHalf() || (node.Is<op::Constant>() && !estimate.is_tiny() &&
                                      std::max(-estimate.least, estimate.most) <= kLargestHalf);
@@ -170,17 +180,18 @@ class Finder {
       // As in the attention kernels, where the scores are never stored.
       RaiseInputs(node, Need::kRange);
     } else if (node.Is<op::Suppress>()) {
-      RaiseInputs(node, Need::kDigits);
+      RaiseInputs(node, needs_[value]);
     } else if (node.Is<op::RoiAlign>()) {
       Raise(needs_[node.inputs[1]], Need::kDigits);
     } else if (node.Is<op::Suppress>() || node.Is<op::RoiAlign>()) {
       Raise(needs_[node.inputs[node.Is<op::Suppress>() ? 0 : 1]], Need::kDigits);  // The boxes.
     } else if (node.Is<op::Norm>()) {
-      if (need == Need::kDigits && estimate.stage != Stage::kActivation) {
+      if (estimates_[node.inputs[0]].is_sum_of_products) RaiseInputs(node, Need::kRange);
+      if (need >= Need::kSmallValues && estimate.stage != Stage::kActivation) {
         RaiseInputs(node, need);
       }
     } else if (OnlyMoves(node) || node.Is<op::Scatter>() || node.Is<op::Resample>() ||
-               (need == Need::kDigits &&
+               (need >= Need::kSmallValues &&
                 (node.Is<op::Reduce>() || node.Is<op::Scan>() || node.Is<op::Pool>()))) {
       RaiseInputs(node, need);
     }
@@ -215,9 +226,9 @@ class Finder {
     // nothing, or nothing cancels so that the least of them counts.
     const bool pays = std::max(a.stage, b.stage) < Stage::kActivation || depth <= kShallowDepth ||
                       (a.least >= 0 && b.least >= 0);
-    if (needs_[value] == Need::kDigits && pays) {
+    if (needs_[value] >= Need::kSmallValues && pays) {
       widths_[value].is_exact = true;
-      RaiseInputs(node, Need::kDigits);
+      RaiseInputs(node, needs_[value]);
     }
     // Linear attention sums over all positions, multiplies again, and divides only then.
     if (needs_[value] == Need::kNothing || !estimates_[value].is_sum_of_products) return;
