@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Times Ingot and PyTorch with cuDNN on one NVIDIA GPU, in one run, and prints a Markdown table.
 
-A case is MODEL:PRECISION:BATCH, such as resnet50:fp16:32, where MODEL is one of torchvision's.
+A case is MODEL:PRECISION:BATCH, such as resnet50:fp16:32, where MODEL is one of torchvision's,
+or recurrent: lstm_256x2_200 has two layers of 256 units and takes 200 steps, and bigru_64x1_100
+goes both ways.
 Ingot runs from a reloaded .ingot file, and its output is compared with PyTorch's in float32 on
 the processor. Needs torch, torchvision, onnx and a CUDA GPU.
 """
@@ -10,6 +12,7 @@ import argparse
 import json
 import multiprocessing
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -50,9 +53,25 @@ class Case:
         return self.folder / f"{self.precision}.ingot"
 
 
+class Recurrent(torch.nn.Module):
+    FEATURES = 80
+
+    def __init__(self, name: re.Match[str]) -> None:
+        super().__init__()
+        both, cell, units, layers, steps = name.groups()
+        make = getattr(torch.nn, cell.upper())
+        self.layers = make(self.FEATURES, int(units), int(layers), bidirectional=bool(both))
+        self.steps = int(steps)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.layers(x)[0]
+
+
 def make_network(name: str) -> torch.nn.Module:
     """Random weights, with batch norm calibrated so that every layer shows in the output."""
     torch.manual_seed(0)
+    if recurrent := re.fullmatch(r"(bi)?(lstm|gru|rnn)_(\d+)x(\d+)_(\d+)", name):
+        return Recurrent(recurrent).eval()
     network = torchvision.models.get_model(name)
     norms = [layer for layer in network.modules() if isinstance(layer, torch.nn.BatchNorm2d)]
     for norm in norms:
@@ -71,7 +90,10 @@ def make_network(name: str) -> torch.nn.Module:
 def export(network: torch.nn.Module, case: Case) -> float:
     """Writes the model, an input and its output. Gives the operations of one inference."""
     case.folder.mkdir(exist_ok=True)
-    images = torch.randn(case.batch, 3, 224, 224, generator=torch.Generator().manual_seed(1))
+    shape: tuple[int, ...] = (case.batch, 3, 224, 224)
+    if isinstance(network, Recurrent):
+        shape = (network.steps, case.batch, network.FEATURES)
+    images = torch.randn(shape, generator=torch.Generator().manual_seed(1))
     # With gradients on, attention stays off a fused path that neither exports nor is counted.
     with torch.enable_grad(), warnings.catch_warnings(action="ignore"):
         if not (case.folder / "model.onnx").exists():
@@ -81,6 +103,8 @@ def export(network: torch.nn.Module, case: Case) -> float:
             torch.save(network, case.folder / "network.pt")
             np.save(case.folder / "input.npy", images.numpy())
             np.save(case.folder / "expected.npy", network(images).detach().numpy())
+        if isinstance(network, Recurrent):
+            return 2.0 * sum(p.numel() for p in network.parameters()) * network.steps * case.batch
         with FlopCounterMode(display=False) as counter:
             network(images[:1])
     return float(counter.get_total_flops() * case.batch)
@@ -102,7 +126,9 @@ def time_torch(case: Case, compiled: bool, when_ready: Callable[[], object]) -> 
     torch.backends.cudnn.allow_tf32 = False
     placement = {"dtype": TYPES[case.precision], "memory_format": torch.channels_last}
     network = torch.load(case.folder / "network.pt", weights_only=False).to("cuda", **placement)
-    images = torch.from_numpy(np.load(case.folder / "input.npy")).to("cuda", **placement)
+    images = torch.from_numpy(np.load(case.folder / "input.npy")).to("cuda", placement["dtype"])
+    if images.dim() == 4:
+        images = images.contiguous(memory_format=torch.channels_last)
     run = torch.compile(network, options={"freezing": True}) if compiled else network
     median_ms(lambda: run(images), runs=3)
     graph = torch.cuda.CUDAGraph()

@@ -30,26 +30,51 @@ ValueId Steps(Builder& builder, ValueId value, const Size& first, const Size& co
   return builder.Add(view, {value});
 }
 
+Size StepsInPiece(const Size& steps, int64_t piece, int64_t most) {
+  return Size::Min(Size::Max(steps - piece * most, 0), most);
+}
+
+// Joins a few pieces at a time and gives them their plain size again, as the sum of many sizes that
+// vary would be a long formula.
+ValueId Joined(Builder& builder, const std::vector<ValueId>& pieces, const Size& steps,
+               int64_t most) {
+  constexpr int64_t kJoinedAtOnce = 12;
+  if (pieces.size() <= kJoinedAtOnce)
+    return Steps(builder, builder.Add(op::Concat{0}, pieces), 0, steps);
+  std::vector<ValueId> longer;
+  for (auto first = pieces.begin(); first != pieces.end();) {
+    const auto end = first + std::min<int64_t>(kJoinedAtOnce, pieces.end() - first);
+    const Size length = StepsInPiece(steps, std::ssize(longer), most * kJoinedAtOnce);
+    longer.push_back(Joined(builder, {first, end}, length, most));
+    first = end;
+  }
+  return Joined(builder, longer, steps, most * kJoinedAtOnce);
+}
+
 // A layer in one direction, as a series of layers of at most `most` steps.
 ValueId InPieces(Builder& builder, Layer layer, const std::vector<ValueId>& inputs, int64_t most) {
   const Size steps = builder.shape(inputs[Layer::kSums])[0];
   const int64_t count = DivideRoundUp(steps.max(), most);
   const bool gives_state = std::exchange(layer.gives_state, true);
   std::vector<ValueId> parts(count);
+  // One table for all pieces, as a literal in each would give each a kernel of its own.
+  ValueId lengths = 0;
+  if (layer.has_lengths) {
+    const ValueId firsts = builder.Add(op::Range{.count = count, .step = most}, {});
+    lengths = builder.Map(MapOp::kSubtract,
+                          {inputs[layer.lengths_input()], builder.Reshape(firsts, {count, 1})});
+  }
   std::vector<ValueId> own = inputs;
   for (int64_t turn = 0; turn < count; ++turn) {
     const int64_t piece = layer.direction == Layer::Direction::kBackward ? count - 1 - turn : turn;
-    const Size length = Size::Min(Size::Max(steps - piece * most, 0), most);
+    const Size length = StepsInPiece(steps, piece, most);
     own[Layer::kSums] = Steps(builder, inputs[Layer::kSums], piece * most, length);
-    if (layer.has_lengths) {
-      own[layer.lengths_input()] = builder.Map(
-          MapOp::kSubtract, {inputs[layer.lengths_input()], builder.SizeValue(piece * most)});
-    }
+    if (layer.has_lengths) own[layer.lengths_input()] = Steps(builder, lengths, piece, 1);
     const ValueId result = builder.Add(layer, own);
     parts[piece] = Steps(builder, result, 0, length);
     own[Layer::kStart] = Steps(builder, result, length, layer.states());
   }
-  const ValueId outputs = Steps(builder, builder.Add(op::Concat{0}, parts), 0, steps);
+  const ValueId outputs = Joined(builder, parts, steps, most);
   return gives_state ? builder.Add(op::Concat{0}, {outputs, own[Layer::kStart]}) : outputs;
 }
 

@@ -104,6 +104,16 @@ TEST_F(Passes, ARecurrentLayerLosesAnUnreadStateAndIsCutToFit) {
   EXPECT_EQ(std::ranges::count_if(Rewritten({fit(2)}, all).nodes, &Node::Is<op::Recurrent>), 3);
 }
 
+TEST_F(Passes, ARangeOfStepsIsCutIntoManyPieces) {
+  const Size steps = g.Varying("steps", {50, 0, 25, 7});
+  const op::Recurrent layer =
+      WithUsualActivations({.direction = op::Recurrent::Direction::kBoth, .has_lengths = true});
+  const Graph cut = Rewritten(
+      {[](const Graph& graph) { return FitRecurrences(graph, [](const Node&) { return 2; }); }},
+      g.Add(layer, RecurrentInputs(g, layer, {steps, 2, 3})));
+  EXPECT_EQ(std::ranges::count_if(cut.nodes, &Node::Is<op::Recurrent>), 50);
+}
+
 TEST_F(Passes, AConstantThatKeepsDoublingStopsBeingFolded) {
   ValueId x = g.Weights({4});
   while (g.shape(x)[0] != 1 << 30) x = g.Add(op::Concat{0}, {x, x});
