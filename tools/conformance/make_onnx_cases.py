@@ -8,6 +8,7 @@ Usage: make_onnx_cases.py FOLDER    Needs onnx and onnxruntime.
 
 import sys
 from collections import Counter
+from functools import partial
 from itertools import chain, product
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import helper
+from onnx.reference import ReferenceEvaluator
 
 from cases import bools, floats, integers, new_case, save_tensors
 from onnx_decoder_cases import decoder_operators
@@ -360,7 +362,7 @@ def regions() -> Cases:
         pads=[1, 0, 1, 1],
     )
     yield op("Col2Im", floats(2, 12, 12), [5, 5], [2, 3])
-    settings = {"strides": [2, 3], "dilations": [2, 1], "pads": [1, 0, 2, 1]}
+    settings: Any = {"strides": [2, 3], "dilations": [2, 1], "pads": [1, 0, 2, 1]}
     yield op("Col2Im", floats(2, 12, 12), [7, 8], [2, 3], **settings)
     yield op("Col2Im", floats(1, 8, 24), [3, 4, 5], [2, 2, 2])
     for align in (0, 1):
@@ -372,6 +374,64 @@ def regions() -> Cases:
     yield op("NonMaxSuppression", *given, [2**62], [0.4], center_point_box=1)
     yield op("NonMaxSuppression", *given, [5], None, [9.0])
     yield op("NonMaxSuppression", *given)
+
+
+def newest_sets() -> Cases:
+    """ONNX Runtime has few of these yet, so ONNX's own evaluator gives their results."""
+    x, y = floats(3, 5), floats(3, 5)
+    places, steps = np.array([[0, 2, 0, 1, 1], [0, 0, 2, 1, 1]]), integers(2, 5, low=-9, high=9)
+    amounts = np.array([-1, 0, 3, 8, 40], np.int8)
+    tokens = floats(2, 40, 8), floats(2, 40, 4) / 4, floats(2, 40, 6), floats(2, 2, 2, 3)
+    gates = -abs(floats(2, 40, 4)), abs(floats(2, 40, 1)) / 4
+    heads: Any = {"q_num_heads": 4, "kv_num_heads": 2}
+    newest = partial(op, opset=29)
+    for case in (
+        newest("Expm1", x / 1000),
+        newest("Log1p", abs(x) / 1000),
+        newest("GeGLU", x, y),
+        newest("SwiGLU", x, y, alpha=0.5),
+        newest("CumProd", x, 1, exclusive=1, reverse=1),
+        newest("LogCumSumExp", 100 * x, axis=1),
+        newest("Gemm", floats(2, 3, 4), x, floats(5), transA=1),
+        newest("GroupedMatMul", x, weights(3, 4, 5), places.T[:3].copy(), weights(3, 4), transB=1),
+        newest("BitShift", steps.astype(np.int8), amounts, direction="RIGHT"),
+        newest("ScatterElements", x, places, floats(2, 5), reduction="mean"),
+        newest("ScatterND", steps, np.array([[1], [1]]), -steps, reduction="mean"),
+        newest("SpaceToDepth", floats(1, 3, 4, 6), blocksize=2, mode="CRD"),
+        newest("CausalConvWithState", floats(2, 3, 5), weights(3, 1, 3), dilation=2, count=2),
+        newest("LinearAttention", *tokens, *gates, count=3, **heads),
+    ):
+        inputs = {port.name: x for port, x in zip(case.model.graph.input, case.inputs, strict=True)}
+        case.expected = ReferenceEvaluator(case.model).run(None, inputs)
+        yield case
+
+
+def trees() -> Cases:
+    def tensor(dtype: Any, *values: float) -> Any:
+        return constant(np.array(values, dtype))
+
+    for aggregate in range(4):
+        case = op(
+            "TreeEnsemble",
+            np.array([[0, 1], [2, np.nan], [3, -1], [np.nan, 4], [1, 7]], np.float32),
+            domain="ai.onnx.ml",
+            n_targets=2,
+            aggregate_function=aggregate,
+            tree_roots=[0, 2],
+            nodes_featureids=[0, 1, 1],
+            nodes_modes=tensor(np.uint8, 0, 6, 3),
+            nodes_splits=tensor(np.float32, 1.5, 0, 0),
+            membership_values=tensor(np.float32, 1, 4, np.nan),
+            nodes_missing_value_tracks_true=[1, 0, 0],
+            nodes_truenodeids=[1, 0, 3],
+            nodes_trueleafs=[0, 1, 1],
+            nodes_falsenodeids=[2, 1, 4],
+            nodes_falseleafs=[1, 1, 1],
+            leaf_targetids=[0, 1, 0, 0, 1],
+            leaf_weights=tensor(np.float32, 1, -2, 4, -8, 16),
+        )
+        case.model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 5))
+        yield case
 
 
 def main() -> None:
@@ -391,6 +451,8 @@ def main() -> None:
         decoder_operators,
         spectra,
         regions,
+        newest_sets,
+        trees,
     )
     for case in chain.from_iterable(group() for group in groups):
         seen[case.name] += 1

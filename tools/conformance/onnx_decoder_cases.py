@@ -1,5 +1,6 @@
 """Cases of the operators that language models are exported with."""
 
+import math
 from itertools import product
 from typing import Any
 
@@ -72,7 +73,7 @@ def quantized_tables() -> Cases:
         return constant(integers(*shape, low=0, high=256).astype(np.uint8))
 
     def nibbles(data_type: int, *shape: int) -> Any:
-        stored = octets(np.prod(shape) // 2).raw_data
+        stored = octets(math.prod(shape) // 2).raw_data
         return helper.make_tensor("", data_type, shape, stored, raw=True)
 
     rows = np.array([[5, 0, -2], [1, 1, 3]])

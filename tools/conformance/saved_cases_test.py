@@ -43,8 +43,8 @@ def test_only_keras_cells_become_recurrent_layers(
 ) -> None:
     model = unpacked / case / "model.tflite"
     shape = re.findall(rb"serving_default_\w+:0", model.read_bytes())[0].decode() + "=2x7x5"
-    command = [INGOT, "inspect", model, "--shape", shape, "--device", "cl:mali"]
-    subprocess.run([*command, "--passes", tmp_path], check=True, capture_output=True)
+    command = [INGOT, "inspect", str(model), "--shape", shape, "--device", "cl:mali"]
+    subprocess.run([*command, "--passes", str(tmp_path)], check=True, capture_output=True)
     imported = min(tmp_path.iterdir()).read_text()
     assert bool(re.search(r"= (lstm|gru|rnn)\w*\(", imported)) == ("KerasLayer" in case)
 

@@ -47,8 +47,9 @@ def test_nested_branches_give_different_shapes(device: ingot.Device) -> None:
       doubled = Add(x, x)
       y = If(a) <then_branch = t () => (float[?, ?] flipped) { flipped = Transpose(doubled) },
                  else_branch = e () => (float[?, ?] inner) {
-        inner = If(b) <then_branch = t () => (float[?, ?] two) { two = Concat<axis = 0>(x, doubled) },
-                       else_branch = e () => (float[?, ?] same) { same = Identity(x) }>
+        inner = If(b) <
+          then_branch = t () => (float[?, ?] two) { two = Concat<axis = 0>(x, doubled) },
+          else_branch = e () => (float[?, ?] same) { same = Identity(x) }>
       }>
       z = Neg(y)
     }"""
@@ -132,7 +133,8 @@ def test_nested_loops_swap_and_grow_what_they_carry(device: ingot.Device) -> Non
             => (bool more, float[2] r, float[2] s, float[2, ?] h) {
           more = Identity(go)
           r = Identity(q)
-          s = Loop(i, yes, p) <body = inner (int64 j, bool on, float[2] u) => (bool still, float[2] v) {
+          s = Loop(i, yes, p) <body =
+              inner (int64 j, bool on, float[2] u) => (bool still, float[2] v) {
             still = Identity(on)
             v = Add(u, q)
           }>
@@ -257,7 +259,8 @@ def test_selections(device: ingot.Device, name: str) -> None:
 
 
 def test_computed_slices_and_counts_need_no_bound(device: ingot.Device) -> None:
-    text = """g (float[9] x, int64[1] start, int64[1] end, int64[1] k) => (float[?] y, float[?] best) {
+    text = """g (float[9] x, int64[1] start, int64[1] end, int64[1] k)
+        => (float[?] y, float[?] best) {
       y = Slice(x, start, end)
       best, places = TopK(y, k)
     }"""
@@ -326,4 +329,4 @@ def test_fp16_keeps_angles_exact_for_a_later_branch(gl: ingot.Device) -> None:
     }"""
     x = 2000 + floats(4, 1)
     (y,) = session_of(text, gl, precision="fp16").run([x, np.array(True)]).values()
-    np.testing.assert_allclose(y, np.sin(x * np.float32([1.2345, 0.54321])), atol=1e-3)
+    np.testing.assert_allclose(y, np.sin(x * np.array([1.2345, 0.54321], np.float32)), atol=1e-3)
