@@ -32,6 +32,7 @@ constexpr int kRegisters = 1 << 16;  // Of a compute unit.
 constexpr int kMostThreadRegisters = 255;
 constexpr int kMostCells = 4;
 constexpr int kMostFetched = 8;
+constexpr int kUnrolledSteps = 4;
 constexpr int kMostPolled = 8;
 constexpr int kMailStart = 16;  // In chunks: the counter has cache lines to itself.
 constexpr int kPatience = 1 << 17;
@@ -92,7 +93,7 @@ std::optional<Tiling> Fitted(Tiling tiling, const RecurrentSize& size, const Gpu
   }
 
   constexpr int kOtherRegisters = 36;
-  constexpr int kCellRegisters = 12;
+  constexpr int kCellRegisters = 6;
   const int64_t sums = gates * (tiling.on_tensor_cores ? 8 : std::max(tiling.rows, 2));
   const int64_t mail = tiling.in_team() ? 4 * tiling.polled() : 0;
   const int64_t registers =
@@ -109,6 +110,8 @@ std::optional<Tiling> Fitted(Tiling tiling, const RecurrentSize& size, const Gpu
       std::min(std::min<int64_t>(registers / 4, kMostFetched) * tiling.threads(), vectors) /
       tiling.step_vectors(gates);
   if (tiling.staged < 1) return std::nullopt;
+  if (tiling.is_direct() && tiling.staged > kUnrolledSteps)
+    tiling.staged -= tiling.staged % kUnrolledSteps;
   tiling.staged = std::min(tiling.staged, std::max<int64_t>(size.steps.max(), 1));
   return tiling;
 }
@@ -213,6 +216,8 @@ void AddTiling(const Tiling& tiling, int gates, Arguments& args) {
   args.AddConstant("HAS_PARTIAL_SUMS", !tiling.is_direct());
   args.AddConstant("HOLDS_WEIGHTS", tiling.holds_weights);
   args.AddConstant("UNROLL_CHUNKS", tiling.holds_weights ? "UNROLL" : "UNROLL_4");
+  // Where a step is this short, the loop's own instructions count.
+  args.AddConstant("UNROLLED", tiling.is_direct() ? kUnrolledSteps : 1);
   args.AddConstant("THREADS", tiling.threads());
   args.AddConstant("GROUPS", tiling.groups);
   args.AddConstant("UNITS", tiling.units);

@@ -41,6 +41,15 @@ float Output(float x) { return args.output.Apply(VEC4_OF(x)).x; }
 #endif
 #endif
 
+#if IS_GRU
+// a + Gate(sum + product) * b. It is a step's longest chain, so the sigmoid's factors move off it.
+float AddGated(float a, float sum, float product, float b) {
+  if (HAS_USUAL_ACTIVATIONS > IS_EXACT)
+    return fma(Tanh(fma(product, 0.5f, 0.5f * sum)), 0.5f * b, fma(b, 0.5f, a));
+  return fma(Gate(sum + product), b, a);
+}
+#endif
+
 // The next output and memory. A GRU that resets its state has done so before these products.
 float2 NextState(vec4 sums, vec4 products, vec4 terms, float2 state) {
   vec4 x = sums + products;
@@ -48,9 +57,10 @@ float2 NextState(vec4 sums, vec4 products, vec4 terms, float2 state) {
   return (float2)(Candidate(x.x), 0);
 #endif
 #if IS_GRU
-  if (RESETS_PRODUCT) x.z = fma(Gate(x.y), products.z + terms.x, sums.z);
+  if (RESETS_PRODUCT) x.z = AddGated(sums.z, sums.y, products.y, products.z + terms.x);
   float candidate = Candidate(x.z);
-  return (float2)(fma(Gate(x.x), state.x - candidate, candidate), 0);
+  float update = Gate(x.x);
+  return (float2)(fma(1 - update, candidate, update * state.x), 0);
 #endif
 #if IS_LSTM
   if (HAS_PEEPHOLES) x.xz += terms.xz * state.y;
@@ -173,32 +183,36 @@ int RunJob(ivec4 job, int turn, int tile, int thread) {
     if (taken + STAGED < args.steps) Fetch(fetched, job, taken + STAGED, thread);
     BARRIER();
     int count = min(STAGED, args.steps - taken);
-    _Pragma("unroll 1") for (int slot = 0; slot < count; ++slot) {
-      vec4 sums[CELLS];
-      vec4 products[CELLS];
-      UNROLL for (int i = 0; i < CELLS; ++i) sums[i] = StagedSums(slot, CellOf(thread, i));
-      MultiplyCells(products, held, job, first, thread);
-      first = OutputsAt(++turn);
+    _Pragma("unroll 1") for (int first_slot = 0; first_slot < count; first_slot += UNROLLED) {
+      UNROLL for (int ahead = 0; ahead < UNROLLED; ++ahead) {
+        int slot = first_slot + ahead;
+        if (slot >= count) continue;
+        vec4 sums[CELLS];
+        vec4 products[CELLS];
+        UNROLL for (int i = 0; i < CELLS; ++i) sums[i] = StagedSums(slot, CellOf(thread, i));
+        MultiplyCells(products, held, job, first, thread);
+        first = OutputsAt(++turn);
 #if RESETS_STATE
-      UNROLL for (int i = 0; i < CELLS; ++i) {
-        if (!WarpHasCells(thread, i)) continue;
-        sums[i].x += products[i].x;
-        SendCell(Gate(sums[i].y + products[i].y) * states[i].x, job, turn, tile, thread, i);
-      }
-      Receive(turn, tile, thread);
-      MultiplyCells(products, held, job, first, thread);
-      first = OutputsAt(++turn);
+        UNROLL for (int i = 0; i < CELLS; ++i) {
+          if (!WarpHasCells(thread, i)) continue;
+          sums[i].x += products[i].x;
+          SendCell(Gate(sums[i].y + products[i].y) * states[i].x, job, turn, tile, thread, i);
+        }
+        Receive(turn, tile, thread);
+        MultiplyCells(products, held, job, first, thread);
+        first = OutputsAt(++turn);
 #endif
-      UNROLL for (int i = 0; i < CELLS; ++i) {
-        if (!WarpHasCells(thread, i)) continue;
-        if (RESETS_STATE) products[i].x = 0;
-        float2 next = NextState(sums[i], products[i], terms[i], states[i]);
-        bool goes_on = HAS_LENGTHS ? StepAt(job, taken + slot) < lengths[i] : true;
-        if (goes_on) states[i] = next;
-        SendCell(states[i].x, job, turn, tile, thread, i);
-        if (IsCell(thread, i)) *StagedAt(slot, CellOf(thread, i)) = goes_on ? next.x : 0;
+        UNROLL for (int i = 0; i < CELLS; ++i) {
+          if (!WarpHasCells(thread, i)) continue;
+          if (RESETS_STATE) products[i].x = 0;
+          float2 next = NextState(sums[i], products[i], terms[i], states[i]);
+          bool goes_on = HAS_LENGTHS ? StepAt(job, taken + slot) < lengths[i] : true;
+          if (goes_on) states[i] = next;
+          SendCell(states[i].x, job, turn, tile, thread, i);
+          if (IsCell(thread, i)) *StagedAt(slot, CellOf(thread, i)) = goes_on ? next.x : 0;
+        }
+        Receive(turn, tile, thread);
       }
-      Receive(turn, tile, thread);
     }
     Flush(job, StepAt(job, taken), StepAt(job, 1) - StepAt(job, 0), count, thread);
   }
