@@ -192,6 +192,66 @@ def test_a_loop_appends_to_a_sequence(gl: ingot.Device) -> None:
         check(session, [x], np.r_[x.max(0), np.c_[x, -x].ravel()], 2 * len(x) + 1)
 
 
+def test_sequences_that_swap_are_not_confused(gl: ingot.Device) -> None:
+    text = """g (float[1] x, int64 n) => (float[?] y) {
+      yes = Constant<value = bool {1}>()
+      minus = Neg(x)
+      none = SequenceEmpty()
+      a, b = Loop(n, yes, none, none) <body =
+          b (int64 i, bool go, float[1] p, float[1] q) => (bool on, float[1] r, float[1] s) {
+        on = Identity(go)
+        r = SequenceInsert(q, x)
+        s = SequenceInsert(p, minus)
+      }>
+      y = ConcatFromSequence<axis = 0>(a)
+    }"""
+    with pytest.raises(ingot.Error, match="other than by appending"):
+        session_of(text, gl, max_computed_size=50)
+    check(session_of(text, gl, constants={"n": 40}), [np.ones(1, np.float32)], [-1, 1] * 20)
+
+
+def test_turns_serve_as_sizes_and_counters_take_long_steps(gl: ingot.Device) -> None:
+    text = """g (int64 n) => (int64 offset, int64 cells) {
+      yes = Constant<value = bool {1}>()
+      zero = Constant<value = int64 {0}>()
+      one = Constant<value = int64 {1}>()
+      hop = Constant<value = int64 {48000}>()
+      last = Constant<value = int64[1] {1}>()
+      offset, cells = Loop(n, yes, zero, zero) <body =
+          b (int64 i, bool go, int64 p, int64 q) => (bool on, int64 r, int64 s) {
+        on = Identity(go)
+        r = Add(p, hop)
+        row = Range(zero, i, one)
+        column = Unsqueeze(row, last)
+        square = Add(row, column)
+        total = ReduceSum<keepdims = 0>(square)
+        s = Add(q, total)
+      }>
+    }"""
+    check(session_of(text, gl, max_computed_size=10), [4], 4 * 48000, 0 + 0 + 4 + 18)
+
+
+def test_a_constant_loop_broadcasts_what_it_carries(gl: ingot.Device) -> None:
+    text = """g (float[1] x, float[3] z, int64 n) => (float[3] y) {
+      yes = Constant<value = bool {1}>()
+      y = Loop(n, yes, x) <body = b (int64 i, bool go, float[?] p) => (bool on, float[?] q) {
+        on = Identity(go)
+        q = Add(p, z)
+      }>
+    }"""
+    x, z = floats(1), floats(3)
+    check(session_of(text, gl, constants={"n": 50}), [x, z], x + 50 * z)
+
+
+def test_the_bound_is_on_a_size_and_not_its_operands(gl: ingot.Device) -> None:
+    text = """g (int64[2] pixels) => (float[?, ?] y) {
+      stride = Constant<value = int64 {8}>()
+      shape = Div(pixels, stride)
+      y = ConstantOfShape(shape)
+    }"""
+    check(session_of(text, gl, max_computed_size=10), [[64, 32]], np.zeros((8, 4)))
+
+
 def test_a_long_scan_is_not_unrolled(gl: ingot.Device) -> None:
     def file_size(turns: int) -> int:
         session, x = session_of(SCAN, gl, dims={"t": turns}), floats(3, turns)
@@ -279,6 +339,8 @@ def test_ranges(device: ingot.Device, dtype: str) -> None:
     kind = np.float32 if dtype == "float" else np.int64
     for arguments in (0, 30, 3), (1, 8, 2), (5, -2, -3), (4, 1, 1), (1000, 1021, 7):
         check(session, [kind(number) for number in arguments], np.arange(*arguments))
+    if dtype == "float":  # Three such steps fall just short.
+        check(session, [kind(0), kind(0.3), kind(0.1)], [0, 0.1, 0.2, 0.3])
     for arguments in (0, 31, 3), (0, 1, 0):
         with pytest.raises(ingot.Error, match=r"Range .* from 0 to 10"):
             session.run([np.array(number, kind) for number in arguments])

@@ -48,11 +48,15 @@ Value SizeLike(const Size& size, Value x, Value y) {
 }
 
 // A step of zero gives a count that is out of range.
-Value RangeOfValues(Value start, Value limit, Value step) {
+Value RangeOfValues(Value start, Value limit, Value step, bool counts_in_double) {
   const Value distance = Max(Select(Less(step, 0), start - limit, limit - start), 0);
-  // Only a product tells exactly whether the last step falls short.
-  const Value near = IsFloat(step.scalar()) ? Round(distance / Abs(step)) : distance / Abs(step);
-  const Value count = near + Less(near * Abs(step), distance).Cast(step.scalar());
+  const Value stride = Abs(step);
+  // A device's quotient may be off, but its remainder is exact and its product well rounded.
+  const Value rest = counts_in_double ? Map(MapOp::kRemainder, distance, stride) : stride * 0;
+  const Value quotient = (distance - rest) / stride;
+  const Value near = IsFloat(step.scalar()) ? Round(quotient) : quotient;
+  const Value falls_short = counts_in_double ? Greater(rest, 0) : Less(near * stride, distance);
+  const Value count = near + falls_short.Cast(step.scalar());
   const Size size = Select(Equal(step, 0), -1, count).Cast(ScalarType::kInt64).AsSize();
   return start.graph().Iota(size).Cast(start.scalar()) * step + start;
 }
@@ -122,7 +126,7 @@ Value Range(Value start, Value limit, Value step, bool counts_in_double) {
     return bound.IsConstant() || graph.folder().Expressions(bound.id()) != nullptr;
   };
   if (!step.IsConstant() || !is_known(start) || !is_known(limit))
-    return RangeOfValues(start, limit, step);
+    return RangeOfValues(start, limit, step, counts_in_double);
   if (!start.IsConstant() || !limit.IsConstant()) return RangeOfSizes(start, limit, step);
   // A double does not hold every int64, but it holds their distance.
   const double distance = start.scalar() == ScalarType::kInt64 ? (limit - start).Double()

@@ -21,9 +21,16 @@ namespace {
 
 using Kind = Statement::Kind;
 
-// Up to here a loop is unrolled, as fusion and chains then span its turns.
-constexpr int64_t kMostUnrolledTurns = 32;
-constexpr int kMostUnrolledNodes = 4096;
+// How far a loop is unrolled.
+struct Reach {
+  int64_t turns = 0;
+  int nodes = 0;
+};
+// Fusion and chains then span the turns.
+constexpr Reach kShort = {.turns = 32, .nodes = 4096};
+// Shapes that change from turn to turn are then fixed, and so broadcast and concatenate.
+constexpr Reach kLong = {.turns = 4096, .nodes = 40'000};
+constexpr Reach kWhole = {.turns = INT64_MAX, .nodes = INT32_MAX};
 
 struct Problem {
   Lowering& graph;
@@ -59,9 +66,9 @@ Values WithoutTurns(const Problem& loop) {
   return results;
 }
 
-// Leaves no trace, and gives nothing, if only a run knows where the loop ends, or if it
-// `must_be_short` and is not.
-std::optional<Values> Unrolled(const Problem& loop, bool must_be_short) {
+// Leaves no trace, and gives nothing, if only a run knows where the loop ends, or that is beyond
+// reach.
+std::optional<Values> Unrolled(const Problem& loop, Reach reach) {
   Lowering& graph = loop.graph;
   if (loop.most_turns && !loop.most_turns->IsConstant()) return std::nullopt;
   const int64_t most = loop.most_turns ? loop.most_turns->Int() : INT64_MAX;
@@ -71,9 +78,8 @@ std::optional<Values> Unrolled(const Problem& loop, bool must_be_short) {
   int64_t turn = 0;
   for (; turn < most && !graph.HasFailedSince(start); ++turn) {
     if (last.goes_on.IsConstant() && last.goes_on.Int() == 0) break;
-    const bool is_long = turn == kMostUnrolledTurns ||
-                         graph.builder().size() - start.builder.nodes > kMostUnrolledNodes;
-    if (!last.goes_on.IsConstant() || (must_be_short && is_long)) {
+    if (!last.goes_on.IsConstant() || turn == reach.turns ||
+        graph.builder().size() - start.builder.nodes > reach.nodes) {
       graph.Rewind(start);
       return std::nullopt;
     }
@@ -110,7 +116,10 @@ class LoopWriter {
     for (const Value value : loop.carried) carried_.push_back({.first = value});
   }
 
-  Values Run() && {
+  // After Run: whether a carried or a scanned value may differ in shape from turn to turn.
+  bool changes_shapes() const { return changes_shapes_; }
+
+  Values Run() {
     const int64_t limit = std::max(kTurnLimit, graph_.flow().max_computed_size);
     const Sizes most =
         loop_.most_turns ? loop_.most_turns->Reshape({}).AsPositions(limit) : Sizes{limit + 1};
@@ -151,12 +160,13 @@ class LoopWriter {
         size.Symbols(), [&](const Symbol& symbol) { return symbol.id >= start_.builder.symbols; });
   }
 
-  static bool CanCount(Value value) {
-    if (value.count() != 1 || SizeOf(value.scalar()) < 4 || IsFloat(value.scalar()) ||
-        !value.IsSizes())
-      return false;
-    const Size size = value.AsSize();
+  static bool FitsCounter(const Size& size) {
     return std::max(size.max(), -size.min()) <= kMaxElements / 2;
+  }
+
+  static bool CanCount(Value value) {
+    return value.count() == 1 && SizeOf(value.scalar()) >= 4 && !IsFloat(value.scalar()) &&
+           value.IsSizes() && FitsCounter(value.AsSize());
   }
 
   // The bound on what grows with each turn, where the model does not bound the turns.
@@ -188,6 +198,7 @@ class LoopWriter {
       range.max = std::max(range.max, ComputedBound("the size of a carried value"));
     }
     ++range.widenings;
+    changes_shapes_ = true;
     return false;
   }
 
@@ -201,7 +212,8 @@ class LoopWriter {
       const bool counts = CanCount(now) && CanCount(next);
       const Size step = counts ? next.AsSize() - now.AsSize() : 0;
       if (counts && carried.form == Form::kCounter && step == carried.step) return true;
-      const bool may_count = counts && carried.form == Form::kUnchanged && !ChangesByTurn(step);
+      const bool may_count = counts && carried.form == Form::kUnchanged && !ChangesByTurn(step) &&
+                             FitsCounter(now.AsSize() + step * turn_limit_);
       carried.form = may_count ? Form::kCounter : Form::kVariable;
       carried.step = step;
       return false;
@@ -210,6 +222,21 @@ class LoopWriter {
     for (int axis = 0; axis < now.rank(); ++axis)
       holds &= CheckSize(carried, axis, now.size(axis), next.size(axis));
     return holds;
+  }
+
+  // A tensor that is as long as the turns are many has a computed size like any other.
+  bool CheckRoomForTurn(const Symbol& turn, ValueId first) {
+    if (is_bounded_ || graph_.flow().max_computed_size == 0) return true;
+    const auto grows = [&](const Size& size) {
+      return size.max() >= turn.max && std::ranges::count(size.Symbols(), turn.id, &Symbol::id) > 0;
+    };
+    for (ValueId value = first; value < builder_.size(); ++value) {
+      if (std::ranges::none_of(builder_.node(value).type.shape, grows)) continue;
+      turn_limit_ = graph_.flow().max_computed_size;
+      is_bounded_ = true;
+      return false;
+    }
+    return true;
   }
 
   bool CheckRoomForScans(const Turn& turn) {
@@ -242,6 +269,7 @@ class LoopWriter {
     Sizes shape = scanned.shape();
     for (Size& size : shape) {
       if (!ChangesByTurn(size)) continue;
+      changes_shapes_ = true;
       const Size held = NewSymbol(0, size.max(), "a scanned size is out of range", 0);
       graph_.RequireEqual((held - size) * Size::Min(turn, 1), 0,
                           "a scanned value changes its shape");
@@ -279,8 +307,10 @@ class LoopWriter {
     builder_.AddStatement(
         {.kind = Kind::kWhile, .sizes = {Size::Min(goes_on, most_turns_ - turn)}});
 
+    const ValueId body = builder_.size();
     const Values inputs = Load(turn, variables, shapes);
     const Turn last = loop_.Call(turn, inputs);
+    if (!CheckRoomForTurn(*turn.AsSymbol(), body)) return std::nullopt;
     if (graph_.HasFailedSince(start_)) {
       builder_.AddStatement({.kind = Kind::kEnd});
       Values guesses = inputs;
@@ -331,6 +361,7 @@ class LoopWriter {
   Size most_turns_;
   Size goes_on_;
   bool is_bounded_ = false;  // Whether `turn_limit_` is low enough to have room for every turn.
+  bool changes_shapes_ = false;
   int64_t turn_limit_ = 0;
   Lowering::Mark start_;
   int before_ = 0;  // The statement that gives the loop's symbols their first values.
@@ -347,18 +378,25 @@ Values Loop(std::optional<Value> most_turns, Value goes_on, const Values& carrie
                         .body = body};
   if (!graph.ok()) return {};
   const Lowering::Mark start = graph.mark();
-  if (std::optional<Values> results = Unrolled(loop, graph.flow().allows_statements))
+  if (std::optional<Values> results =
+          Unrolled(loop, graph.flow().allows_statements ? kShort : kWhole))
     return *std::move(results);
   if (!graph.flow().allows_statements) {
     graph.Refuse("with a dynamic batch, a loop whose turns depend on values or sizes");
     return {};
   }
-  Values results = LoopWriter(loop).Run();
-  if (!graph.HasFailedSince(start) || absl::IsResourceExhausted(graph.builder().status()))
-    return results;
+  LoopWriter writer(loop);
+  Values results = writer.Run();
   // A body may need each turn's values as constants.
+  const bool has_failed = graph.HasFailedSince(start);
+  const bool may_unroll = !most_turns || most_turns->IsConstant();
+  if (!may_unroll || !(has_failed || writer.changes_shapes()) ||
+      absl::IsResourceExhausted(graph.builder().status())) {
+    return results;
+  }
   graph.Rewind(start);
-  if (std::optional<Values> unrolled = Unrolled(loop, false)) return *std::move(unrolled);
+  if (std::optional<Values> unrolled = Unrolled(loop, has_failed ? kWhole : kLong))
+    return *std::move(unrolled);
   return LoopWriter(loop).Run();
 }
 

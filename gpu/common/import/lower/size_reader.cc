@@ -70,7 +70,14 @@ std::optional<SizeElements> SizeReader::Find(ValueId value, Leave leave, int dep
     const Builder::Mark mark = builder_.mark();
     const int known = count();
     elements = FromInputs(value, picks ? Leave::kScalars : leave, depth);
-    if (elements || !builder_.status().ok()) return elements;
+    // Bounds are for results, so read operands only if that keeps some element known.
+    const auto is_known = [&](const SizeElement& element) {
+      const std::vector<Symbol> symbols = element.numerator.Symbols();
+      return symbols.empty() || symbols.back().id < mark.symbols;
+    };
+    const bool is_in_vain = calculates && !KeepsIntegers(builder_.graph(), node) && elements &&
+                            std::ranges::none_of(*elements, is_known);
+    if ((elements && !is_in_vain) || !builder_.status().ok()) return elements;
     builder_.Rewind(mark);
     KeepFirst(known);
   }

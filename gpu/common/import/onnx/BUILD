@@ -93,6 +93,7 @@ cc_library(
         "//gpu/common/ir:tensor",
         "//gpu/common/ir:type_check",
         "//gpu/common/ir:value_type",
+        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/control_flow.h"
@@ -57,27 +58,29 @@ Turn Call(Node& node, const GraphProto& body, const Values& arguments, const Val
 // Where only a run knows a loop's turns, what each appends to a carried sequence is scanned.
 class Appends {
  public:
+  using Body = absl::FunctionRef<Turn(const Values& carried)>;
+
   explicit Appends(Node& node) : node_(node), scope_(node.scope()) {}
 
-  // Gives the body sequences whose earlier elements it cannot see.
-  Values Hide(const Size& turn, Values carried) {
+  Turn Call(const Size& turn, const Values& carried, Body body) {
     places_.clear();
-    for (int i = 0; i < carried.size() && !turn.is_fixed(); ++i) {
-      if (!scope_.IsSequence(carried[i])) continue;
-      places_.push_back(i);
-      carried[i] = scope_.MakeSequence({.is_open = true});
-    }
-    return carried;
-  }
-
-  void Scan(const Values& carried, Turn& next) {
+    if (turn.is_fixed() || !node_.graph().ok() || !HasSequence(node_, carried))
+      return body(carried);
+    FindChanged(carried, body);
+    // The body cannot see the earlier elements of those.
+    Values hidden = carried;
+    for (const int i : places_)
+      hidden[i] = scope_.MakeSequence({.unseen = node_.graph().builder().size()});
+    Turn next = body(hidden);
     for (const int i : places_) {
       const Sequence added = scope_.SequenceOf(std::exchange(next.carried[i], carried[i]));
+      const bool appends =
+          added.unseen == scope_.SequenceOf(hidden[i]).unseen && !added.elements.empty();
       next.scanned.push_back(
-          added.is_open && !added.elements.empty()
-              ? added.Stacked()
-              : node_.Refuse("a carried sequence that the loop's turns do not append to"));
+          appends ? added.Stacked()
+                  : node_.Refuse("a carried sequence that a loop changes other than by appending"));
     }
+    return next;
   }
 
   Values Gather(Values results) {
@@ -86,15 +89,27 @@ class Appends {
       results.pop_back();
       Value& token = results[places_.back()];
       const Sequence before = scope_.SequenceOf(token);
-      Value stack = turns.Reshape(Join({{ElementCount(turns.sizes(0, 2))}, turns.sizes(2)}));
-      if (before.is_open) node_.Refuse("appending to one sequence in nested loops");
-      if (before.stack || !before.elements.empty()) stack = Concat({before.Stacked(), stack}, 0);
-      token = scope_.MakeSequence({.stack = stack});
+      const Value stack = turns.Reshape(Join({{ElementCount(turns.sizes(0, 2))}, turns.sizes(2)}));
+      if (before.unseen != 0) node_.Refuse("appending to one sequence in nested loops");
+      token =
+          scope_.MakeSequence(before.stack ? Sequence{.stack = Concat({before.Stacked(), stack}, 0)}
+                                           : Sequence{.leading = before.elements, .stack = stack});
     }
     return results;
   }
 
  private:
+  void FindChanged(const Values& carried, Body body) {
+    const Lowering::Mark start = node_.graph().mark();
+    const Values next = body(carried).carried;
+    const bool has_failed = node_.graph().HasFailedSince(start);
+    node_.graph().Rewind(start);
+    for (int i = 0; i < carried.size(); ++i) {
+      if (scope_.IsSequence(carried[i]) && (has_failed || next[i].id() != carried[i].id()))
+        places_.push_back(i);
+    }
+  }
+
   Node& node_;
   Scope& scope_;
   std::vector<int> places_;  // Among the carried values.
@@ -106,10 +121,11 @@ Results ImportLoop(Node& node) {
   const Value yes = True(graph);
   Appends appends(node);
   const auto step = [&](const Size& turn, const Values& carried) {
-    Values arguments = appends.Hide(turn, carried);
-    arguments.insert(arguments.begin(), {graph.SizeValue(turn, ScalarType::kInt64), yes});
-    Turn next = Call(node, body, arguments, carried, true);
-    appends.Scan(carried, next);
+    Turn next = appends.Call(turn, carried, [&](const Values& seen) {
+      Values arguments = {graph.SizeValue(turn, ScalarType::kInt64), yes};
+      arguments.insert(arguments.end(), seen.begin(), seen.end());
+      return Call(node, body, arguments, seen, true);
+    });
     // Without a condition to start with, it is a `for` loop.
     if (!node.Has(1)) next.goes_on = yes;
     return next;

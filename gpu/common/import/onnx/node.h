@@ -18,9 +18,11 @@
 
 namespace ingot::onnx {
 
-// A list of tensors. Where only a run knows its length, those that come first lie in one.
+// A list of tensors. Where only a run knows its length, some lie in one tensor.
 struct Sequence {
-  bool is_open = false;               // Unknown ones come first: those of a loop's earlier turns.
+  // Not 0 if unknown ones come first: those of a loop's earlier turns. It tells such lists apart.
+  int unseen = 0;
+  std::vector<lower::Value> leading;  // Only before a stack.
   std::optional<lower::Value> stack;  // Along its axis 0.
   std::vector<lower::Value> elements;
 

@@ -23,14 +23,14 @@ namespace {
 
 Sequence Whole(Node& node, Value token) {
   Sequence sequence = node.scope().SequenceOf(token);
-  if (sequence.is_open) node.Refuse("reading a sequence in the loop that builds it");
+  if (sequence.unseen != 0) node.Refuse("reading a sequence in the loop that builds it");
   return sequence;
 }
 
 std::vector<Value> Elements(Node& node, Value token) {
   Sequence sequence = Whole(node, token);
   if (!sequence.stack) return std::move(sequence.elements);
-  std::vector<Value> elements;
+  std::vector<Value> elements = sequence.leading;
   const int64_t count = node.graph().Fixed(sequence.stack->size(0), "the length of the sequence");
   for (int64_t i = 0; i < count && node.graph().ok(); ++i)
     elements.push_back(sequence.stack->At(0, i));
@@ -59,7 +59,8 @@ Results ImportSequenceConstruct(Node& node) {
 Results ImportSequenceLength(Node& node) {
   const Sequence sequence = Whole(node, node[0]);
   const Size stacked = sequence.stack ? sequence.stack->size(0) : 0;
-  return node.graph().SizeValue(stacked + std::ssize(sequence.elements), ScalarType::kInt64);
+  return node.graph().SizeValue(
+      std::ssize(sequence.leading) + stacked + std::ssize(sequence.elements), ScalarType::kInt64);
 }
 
 Results ImportSequenceAt(Node& node) {
@@ -148,9 +149,10 @@ Results ImportConcatFromSequence(Node& node) {
   if (stacks) return sequence.Stacked().MoveAxis(0, axis);
   const int along = sequence.stack->Axis(axis < 0 ? axis : axis + 1) - 1;
   const Value moved = sequence.stack->MoveAxis(0, along);
-  std::vector<Value> parts = {moved.Reshape(Join({moved.sizes(0, along),
-                                                  {ElementCount(moved.sizes(along, along + 2))},
-                                                  moved.sizes(along + 2)}))};
+  std::vector<Value> parts = sequence.leading;
+  parts.push_back(moved.Reshape(Join({moved.sizes(0, along),
+                                      {ElementCount(moved.sizes(along, along + 2))},
+                                      moved.sizes(along + 2)})));
   parts.insert(parts.end(), sequence.elements.begin(), sequence.elements.end());
   return Concat(parts, axis);
 }
@@ -166,8 +168,11 @@ constexpr Operator kOperators[] = {
 }  // namespace
 
 Value Sequence::Stacked() const {
-  if (elements.empty()) return *stack;
-  return stack ? Concat({*stack, Stack(elements, 0)}, 0) : Stack(elements, 0);
+  std::vector<Value> parts;
+  if (!leading.empty()) parts.push_back(Stack(leading, 0));
+  if (stack) parts.push_back(*stack);
+  if (!elements.empty()) parts.push_back(Stack(elements, 0));
+  return Concat(parts, 0);
 }
 
 absl::Span<const Operator> SequenceOperators() { return kOperators; }
