@@ -245,6 +245,26 @@ TEST_P(Functions, StayWithinAHalfsRoundingInHalfPrecision) {
   }
 }
 
+TEST_P(Functions, OfLimitsThatCrossTheLastOneHolds) {
+  TestGraph g;
+  const ValueId any = g.Floats({41}, -4, 4);
+  std::vector<ValueId> results;
+  // Every order of three limits, each from above or from below.
+  std::vector<double> limits = {-1, 0, 2};
+  do {
+    for (int sides = 0; sides < 8; ++sides) {
+      ValueId value = any;
+      for (int i = 0; i < 3; ++i) {
+        value = g.Map((sides >> i & 1) != 0 ? MapOp::kMin : MapOp::kMax,
+                      {value, g.Scalar(ScalarType::kFloat32, limits[i])});
+      }
+      results.push_back(value);
+    }
+  } while (std::ranges::next_permutation(limits).found);
+  g.Check("limited", g.Add(op::Concat{0}, results));
+  ExpectRight(g);
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Int64, testing::ValuesIn(TestDevices()), DeviceTestName);
 INSTANTIATE_TEST_SUITE_P(On, Functions, testing::ValuesIn(TestDevices()), DeviceTestName);
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -160,9 +161,39 @@ bool Truncates(const Term& term) {
          (term.op == MapOp::kCast && !IsFloat(term.type));
 }
 
+// Of a minimum or maximum: which argument is a literal, if one is.
+std::optional<int> LimitOf(const Expression& expression, const Term& term) {
+  if (term.op != MapOp::kMin && term.op != MapOp::kMax) return std::nullopt;
+  for (const int side : {1, 0}) {
+    if (expression[term.arguments[side]].op == MapOp::kLiteral) return side;
+  }
+  return std::nullopt;
+}
+
+// Whether an earlier, opposite limit leaves only this one, as in max(min(x, 0), 2). A GLSL compiler
+// takes that for a clamp, and gives 0.
+bool IsAlwaysAtLimit(const Expression& expression, const Term& term, int side) {
+  const double limit = expression[term.arguments[side]].literal;
+  const Term* inner = &expression[term.arguments[1 - side]];
+  while (const std::optional<int> inner_side = LimitOf(expression, *inner)) {
+    const double earlier = expression[inner->arguments[*inner_side]].literal;
+    if (term.op == MapOp::kMax ? earlier <= limit : earlier >= limit) {
+      if (inner->op != term.op) return true;
+    } else if (inner->op == term.op) {
+      return false;
+    }
+    inner = &expression[inner->arguments[1 - *inner_side]];
+  }
+  return false;
+}
+
 std::string PatternOf(const Expression& expression, const Term& term, bool is_exact) {
   const Term& first = expression[term.arguments[0]];
   if (term.op == MapOp::kCast) return CastPattern(first.type, term.type);
+  if (const std::optional<int> side = LimitOf(expression, term);
+      side && IsAlwaysAtLimit(expression, term, *side)) {
+    return absl::StrCat("$", *side);
+  }
   if (term.op == MapOp::kDivide && IsFloat(term.type) &&
       std::any_of(expression.begin(), expression.end(), Truncates)) {
     return "ExactQuotient($0, $1)";
