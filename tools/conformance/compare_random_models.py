@@ -14,7 +14,7 @@ import numpy as np
 
 import ingot
 from cases import new_case, save_tensors
-from random_model import RandomModel, Value
+from random_model import RandomModel, UnsuitableError, Value
 from random_onnx import RandomOnnx
 from random_tflite import RandomTflite
 
@@ -64,7 +64,11 @@ def compare(seed: int, device: ingot.Device, keep: Path | None) -> str | None:
     if size:
         options = options | {"dims": {"n": (model.between(2, size), size + model.between(1, 9))}}
     file = model.serialize(model.nodes, model.inputs, model.outputs)
-    inputs, expected = [x.array for x in model.inputs], model.evaluate(file, model.inputs)
+    try:
+        expected = model.evaluate(file, model.inputs)
+    except UnsuitableError:
+        # ONNX Runtime infers shapes by ONNX's text, which its own kernels may contradict.
+        return compare(seed + 2**32, device, keep)
     try:
         try:
             outputs = run(file, model, device, options)
@@ -84,7 +88,7 @@ def compare(seed: int, device: ingot.Device, keep: Path | None) -> str | None:
     if faults and keep:
         folder = new_case(keep, str(seed))
         (folder / f"model{model.suffix}").write_bytes(file)
-        save_tensors(folder, inputs, expected)
+        save_tensors(folder, [x.array for x in model.inputs], expected)
     return f"{options} {faults[0]}" if faults else None
 
 

@@ -236,7 +236,7 @@ class RandomOnnx(RandomModel):
         x = self.pick(0, dtype=None)
         require(x.array.dtype != np.bool_)
         limits = np.finfo(np.float32) if x.array.dtype.kind == "f" else np.iinfo(x.array.dtype)
-        ends = [[None, limits.min, -1, 2], [None, limits.max, 0, 6]]
+        ends = [[None, limits.min, max(limits.min, -1), 2], [None, limits.max, 0, 6]]
         bounds = [self.among(end) for end in ends]
         return self.apply("Clip", x, *[b if b is None else x.array.dtype.type(b) for b in bounds])
 
