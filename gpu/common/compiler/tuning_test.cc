@@ -11,6 +11,7 @@
 #include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/target.h"
+#include "gpu/common/ir/builder.h"
 #include "gpu/common/runtime/executable.h"
 #include "gpu/testing/fake_device.h"
 #include "gpu/testing/made_up_gpus.h"
@@ -58,6 +59,25 @@ TEST_F(Tuning, WithoutADeviceNothingIsTunedOrRecorded) {
   EXPECT_FALSE(Compile(100).value().is_tuned);
   EXPECT_FALSE(Compile(4, Effort::kFull, /*chain=*/true).value().is_tuned);
   EXPECT_TRUE(results_.empty());
+}
+
+// A block's chain is tried at each of its samples, with no steps to compute its sizes.
+TEST_F(Tuning, TriesChainsWhoseOutputsHaveComputedShapes) {
+  Builder builder;
+  ValueId x = builder.Input("x", {ScalarType::kFloat32, {64, 16}});
+  const Symbol rows = builder.NewComputedSymbol(0, 64, "too many rows");
+  builder.AddStatement({.kind = Statement::Kind::kRead,
+                        .value = builder.Input("rows", {ScalarType::kInt32, {1}}),
+                        .symbols = {rows.id}});
+  x = builder.Slice(x, 0, 0, Size::Of(rows));
+  for (int layer = 0; layer < 6; ++layer) x = builder.Add(op::Softmax{.axis = 1}, {x});
+  builder.Output("y", x);
+  const Graph graph = std::move(builder).Finish().value();
+  EXPECT_OK(compiler::Compile(graph, target_, {.tuning = Effort::kFast}).status());
+  const auto is_of_chain = [](const auto& result) {
+    return result.second == "chained" || result.second == "separate";
+  };
+  EXPECT_GE(std::ranges::count_if(results_, is_of_chain), 2);
 }
 
 TEST_F(Tuning, WhatTheDriverRefusesIsNotTunedOrRecorded) {

@@ -180,7 +180,7 @@ absl::Status Executor::AdoptNextSizes() {
 absl::Status Executor::RefreshSizes() {
   if (!state_numbers_.empty() && state_version_ != state_->shapes_version()) {
     RETURN_IF_ERROR(Resize(sizes_.input_shapes()));
-  } else if (std::ranges::count(ports_.is_computed, true) > 0) {
+  } else if (!variant().steps.empty() && std::ranges::count(ports_.is_computed, true) > 0) {
     sizes_.StartSteps();
     NoteOutputShapes();
   } else {

@@ -35,8 +35,14 @@ def repeated(part: ModelProto, times: int) -> bytes:
 
 
 def endless(*nodes: NodeProto, **constants: object) -> ModelProto:
-    loop = make_node("Loop", ["", "", "x"], ["y"], body=graph_of([*nodes], "ics", "cs"))
-    return model(loop, **constants)
+    """An axis that changes with the turn makes it unroll."""
+    turning = [
+        make_node("Mod", ["i", "two"], ["odd"]),
+        make_node("Neg", ["odd"], ["axis"]),
+        make_node("CumSum", ["s", "axis"], ["sums"]),
+    ]
+    loop = make_node("Loop", ["", "", "x"], ["y"], body=graph_of([*turning, *nodes], "ics", "cs"))
+    return model(loop, two=2, **constants)
 
 
 def nested(depth: int) -> ModelProto:
