@@ -9,6 +9,8 @@ import json
 import sys
 import time
 from collections.abc import Iterator
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
@@ -40,9 +42,10 @@ class Decoder:
 
     def scores_after(self, tokens: list[int]) -> np.ndarray:
         """Runs only those that it has not seen."""
-        if tokens[:-1][: len(self.seen)] != self.seen:
-            self.session.reset()
-            self.seen = []
+        same = sum(takewhile(bool, map(eq, tokens[:-1], self.seen)))
+        if same < len(self.seen):
+            self.session.truncate_state(same)
+            del self.seen[same:]
         for start in range(len(self.seen), len(tokens), MOST_NEW_TOKENS):
             new = tokens[start : start + MOST_NEW_TOKENS]
             end = start + len(new)

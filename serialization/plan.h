@@ -102,6 +102,7 @@ struct Port {
   std::string alias;  // Empty, or another name that it answers to.
 
   bool has_64_bits = false;  // Of an int64: else kernels use only its low words.
+  bool is_float64 = false;   // Of a float32: the model declares it so.
 };
 
 // A tensor that a session keeps. A run reads it as `input`, and writes what the next reads as

@@ -259,7 +259,9 @@ class Reader {
             .gap = port.gap(),
             .sizes = ReadNumbers(port.sizes()),
             .alias = flatbuffers::GetString(port.alias()),
-            .has_64_bits = port.has_64_bits()};
+            .has_64_bits = port.has_64_bits(),
+            .is_float64 = port.is_float64() &&
+                          port.scalar() == static_cast<schema::Scalar>(ScalarType::kFloat32)};
   }
 
   Step Read(const schema::Step& step) {

@@ -71,7 +71,8 @@ std::vector<TensorInfo> InfoOf(const Variant& variant, absl::Span<const Port> po
                      .texture_height = memory.height,
                      .axes = AxesOf(variant, port),
                      .alias = port.alias,
-                     .has_computed_shape = std::ranges::any_of(port.sizes, is_computed)});
+                     .has_computed_shape = std::ranges::any_of(port.sizes, is_computed),
+                     .is_float64 = port.is_float64});
   }
   return infos;
 }

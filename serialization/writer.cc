@@ -182,7 +182,7 @@ class VariantWriter {
     const auto alias = WriteAny(port.alias);
     return schema::CreatePort(builder_, name, static_cast<schema::Scalar>(port.type.scalar), shape,
                               port.quantization.scale, port.quantization.zero_point, port.memory,
-                              port.gap, sizes, port.has_64_bits, alias);
+                              port.gap, sizes, port.has_64_bits, alias, port.is_float64);
   }
 
   Offset<schema::Step> Write(const Step& step) {

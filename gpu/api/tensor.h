@@ -73,6 +73,7 @@ struct TensorInfo {
   std::string alias;  // Empty, or another name that it answers to: that in a TFLite signature.
   // Whether the values of a run decide its shape, which is then known only after that run.
   bool has_computed_shape = false;
+  bool is_float64 = false;  // Whether the model declares it so. It holds float32 all the same.
 };
 
 // A tensor's values in the caller's memory, which the view does not own.

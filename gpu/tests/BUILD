@@ -162,6 +162,7 @@ cc_library(
         "//gpu/common/ir:tensor",
         "//gpu/common/ir:type_check",
         "//gpu/testing:dice",
+        "//gpu/testing:recurrent_layers",
         "@abseil-cpp//absl/strings",
     ],
 )

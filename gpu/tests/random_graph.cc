@@ -10,6 +10,7 @@
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/type_check.h"
+#include "gpu/testing/recurrent_layers.h"
 #include "gpu/tests/conditioning.h"
 #include "gpu/tests/random_layers.h"
 
@@ -99,7 +100,7 @@ class Generator : public Builder {
          &G::Shuffled,  &G::AnyReshape, &G::AnyReshape, &G::AnyConcat,  &G::AnyConcat,
          &G::AnyConcat, &G::Indexed,    &G::Along,      &G::Along,      &G::AnyConv,
          &G::AnyConv,   &G::AnyMatMul,  &G::AnyPool,    &G::Resampled,  &G::Composite,
-         &G::Layers,    &G::Counted});
+         &G::Layers,    &G::Counted,    &G::Recurrence, &G::Detection});
     const int first = size();
     if (!dice_->OneIn(4)) BeginOrigin({"step"});
     const ValueId x = dice_->OneIn(4) ? dice_->Among(values_) : values_.back();
@@ -354,6 +355,39 @@ class Generator : public Builder {
       default:
         return Add(op::Reduce{AnyCombine(), SomeAxes(x)}, {x});
     }
+  }
+
+  ValueId Recurrence(ValueId x) {
+    using Layer = op::Recurrent;
+    const Layer layer =
+        WithUsualActivations({.cell = static_cast<Layer::Cell>(dice_->Below(3)),
+                              .direction = static_cast<Layer::Direction>(dice_->Below(3)),
+                              .gives_state = dice_->OneIn(2)});
+    const Size rows = AnySize();
+    const int64_t units = dice_->Between(1, 5);
+    const int directions = layer.directions();
+    const ValueId sums =
+        Fitted(Cast(x, kFloat), {AnySize(), rows, directions, layer.gates(), units});
+    // Larger weights would amplify rounding from step to step.
+    const ValueId weights =
+        Map(MapOp::kMultiply,
+            {Operand({kFloat, {directions, units, layer.gates(), units}}), Number(0.1)});
+    return Add(layer,
+               {sums, weights, Operand({kFloat, {layer.states(), rows, directions, units}})});
+  }
+
+  // Boxes and scores are inputs, so that no rounding moves them across a threshold.
+  ValueId Detection(ValueId x) {
+    const Size count = AnySize();
+    if (Rank(x) == 4 && type(x).scalar == kFloat) {
+      const op::RoiAlign align = {dice_->Between(1, 3), 2, dice_->Between(1, 2), dice_->OneIn(3)};
+      return Add(align,
+                 {x, FromInput({kFloat, {count, 4}}), Operand({ScalarType::kInt32, {count}})});
+    }
+    return Add(
+        op::Suppress{.count = dice_->Between(1, 5)},
+        {FromInput({kFloat, {2, count, 4}}), FromInput({kFloat, {2, AnySize(), count}}),
+         Operand({ScalarType::kInt32, {1}}), Constant(Tensor::OfFloats({3}, {0.31f, -0.7f, 0}))});
   }
 
   op::Window AnyWindow(int least_padding = 0) {

@@ -182,19 +182,20 @@ absl::StatusOr<Tensor> DecodeNpy(absl::Span<const uint8_t> file, ScalarType scal
   return tensor;
 }
 
-std::string EncodeNpy(const Tensor& tensor) {
+std::string EncodeNpy(const Tensor& tensor, bool as_float64) {
   const ScalarType scalar = tensor.type().scalar;
+  const SharedBytes data = as_float64 ? SharedBytes::Own(tensor.ToDoubles()) : tensor.bytes();
   std::string header = absl::StrCat(
       "{'descr': '", SizeOf(scalar) == 1 ? "|" : "<", std::string(1, KindOf(scalar)),
-      SizeOf(scalar), "', 'fortran_order': False, 'shape': (", absl::StrJoin(tensor.shape(), ", "),
-      tensor.type().rank() == 1 ? "," : "", "), }");
+      as_float64 ? 8 : SizeOf(scalar), "', 'fortran_order': False, 'shape': (",
+      absl::StrJoin(tensor.shape(), ", "), tensor.type().rank() == 1 ? "," : "", "), }");
   // The data starts at a multiple of 64 bytes, after a line feed.
   constexpr int kPreambleBytes = 10;
   header.resize(RoundUp(kPreambleBytes + header.size() + 1, 64) - kPreambleBytes, ' ');
   header.back() = '\n';
   const std::string version_and_length = {1, 0, static_cast<char>(header.size()),
                                           static_cast<char>(header.size() >> 8)};
-  return absl::StrCat(kMagic, version_and_length, header, AsText(tensor.bytes().span()));
+  return absl::StrCat(kMagic, version_and_length, header, AsText(data.span()));
 }
 
 }  // namespace ingot::cli

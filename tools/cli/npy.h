@@ -18,7 +18,7 @@ bool IsNpy(absl::Span<const uint8_t> file);
 // integer or bool another, if the values fit. Errors do not name the file.
 absl::StatusOr<Tensor> DecodeNpy(absl::Span<const uint8_t> file, ScalarType scalar);
 
-std::string EncodeNpy(const Tensor& tensor);
+std::string EncodeNpy(const Tensor& tensor, bool as_float64 = false);
 
 }  // namespace ingot::cli
 

@@ -62,7 +62,8 @@ std::vector<TensorInfo> AsTheyAre(absl::Span<const TensorInfo> ports,
   for (const TensorInfo& port : ports) {
     infos.push_back({.name = port.name,
                      .type = tensors[infos.size()].type(),
-                     .quantization = port.quantization});
+                     .quantization = port.quantization,
+                     .is_float64 = port.is_float64});
   }
   return infos;
 }
@@ -319,7 +320,7 @@ absl::Status RunCommand(const Arguments& arguments) {
                     TypeText(output.type()));
     if (!arguments.output.empty()) {
       files.push_back({.path = absl::StrCat(arguments.output, "/output_", index, ".npy"),
-                       .content = EncodeNpy(output)});
+                       .content = EncodeNpy(output, started.report.outputs[index].is_float64)});
       absl::StrAppend(&text, ": ", files.back().path);
     }
     absl::StrAppend(&text, "\n", top.empty() && arguments.output.empty() ? Summary(output) : top);

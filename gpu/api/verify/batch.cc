@@ -226,7 +226,8 @@ std::vector<TensorInfo> InfoOf(const Graph& graph, absl::Span<const Port> ports)
     infos.push_back({.name = port.name,
                      .type = type.max(),
                      .quantization = port.quantization,
-                     .alias = port.alias});
+                     .alias = port.alias,
+                     .is_float64 = port.is_float64});
     if (type.shape.is_fixed()) continue;
     for (const Size& size : type.shape) {
       infos.back().axes.push_back(

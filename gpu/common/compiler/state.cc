@@ -15,8 +15,11 @@
 namespace ingot::compiler {
 namespace {
 
-void CopyAliases(const std::vector<Port>& from, std::vector<plan::Port>& to) {
-  for (size_t index = 0; index < from.size(); ++index) to[index].alias = from[index].alias;
+void CopyDeclarations(const std::vector<Port>& from, std::vector<plan::Port>& to) {
+  for (size_t index = 0; index < from.size(); ++index) {
+    to[index].alias = from[index].alias;
+    to[index].is_float64 = from[index].is_float64 && to[index].type.scalar == ScalarType::kFloat32;
+  }
 }
 
 plan::Port Take(const std::string& name, std::vector<plan::Port>& ports) {
@@ -161,8 +164,8 @@ void SeparateState(const Graph& graph, absl::Span<const Appended> appended,
       PutBack(state.axis, port->sizes);
     }
   }
-  CopyAliases(graph.inputs, variant.inputs);
-  CopyAliases(graph.outputs, variant.outputs);
+  CopyDeclarations(graph.inputs, variant.inputs);
+  CopyDeclarations(graph.outputs, variant.outputs);
   for (const StatePair& pair : graph.states) {
     variant.states.push_back({.name = pair.input,
                               .input = Take(pair.input, variant.inputs),

@@ -30,8 +30,8 @@ absl::StatusOr<Graph> WithGrowingAxesOutermost(const Graph& graph,
 void DropCopiesOfState(absl::Span<const Appended> states, TaskGraph& fused);
 void JoinMemoriesOfState(absl::Span<const Appended> states, plan::Variant& variant);
 
-// `variant` was compiled from `graph`, and has its ports. Gives them their aliases, and makes state
-// of those that the graph pairs.
+// `variant` was compiled from `graph`, and has its ports. Gives them what it declares, and makes
+// state of those that the graph pairs.
 void SeparateState(const Graph& graph, absl::Span<const Appended> appended, plan::Variant& variant);
 
 }  // namespace ingot::compiler

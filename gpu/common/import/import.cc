@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -90,6 +91,14 @@ absl::StatusOr<std::unique_ptr<SourceModel>> OpenFunction(const ModelFile& file,
   return source;
 }
 
+void MarkFloat64(const std::vector<DeclaredPort>& declared, std::vector<Port>& ports) {
+  std::set<std::string> names;
+  for (const DeclaredPort& port : declared) {
+    if (port.is_float64) names.insert(port.name);
+  }
+  for (Port& port : ports) port.is_float64 = names.contains(port.name);
+}
+
 bool Keeps(const ImportOptions& options, const DeclaredPort& output) {
   const std::vector<std::string>& kept = options.outputs;
   return kept.empty() || std::find(kept.begin(), kept.end(), output.name) != kept.end();
@@ -131,6 +140,8 @@ absl::StatusOr<Graph> Import(const ModelFile& model, ImportOptions options) {
   if (!feeds) return refusal.status();
   ASSIGN_OR_RETURN(Graph graph, LowerWithFewestSymbols(*source, *feeds, std::move(refusal)));
   if (graph.outputs.empty()) return absl::InvalidArgumentError("the model has no outputs");
+  MarkFloat64(ports.inputs, graph.inputs);
+  MarkFloat64(ports.outputs, graph.outputs);
   RETURN_IF_ERROR(AddStatePairs(pairs, graph));
   if (options.max_batch > 0) {
     if (!graph.states.empty()) {

@@ -40,6 +40,7 @@ struct DeclaredPort {
   bool has_rank = true;
   std::string unsupported_type;  // If this is set, `scalar` means nothing.
   std::string alias;             // Empty, or its name in its function's signature.
+  bool is_float64 = false;       // Then `scalar` is float32.
 };
 
 struct DeclaredPorts {

@@ -318,7 +318,9 @@ ValueId Builder::AddWithEmptyInput(op::Any op, std::vector<ValueId> inputs, cons
   }
   if (std::holds_alternative<op::Scatter>(op)) return inputs[0];
   if (std::holds_alternative<op::Recurrent>(op)) return inputs[op::Recurrent::kStart];
-  if (std::holds_alternative<op::MatMul>(op)) return Filled(type, 0);
+  if (std::holds_alternative<op::MatMul>(op) || std::holds_alternative<op::RoiAlign>(op))
+    return Filled(type, 0);
+  if (std::holds_alternative<op::Suppress>(op)) return Filled(type, -1);
   if (const auto* reduce = std::get_if<op::Reduce>(&op)) {
     return Filled(type, op::IdentityOf(reduce->combine, type.scalar));
   }

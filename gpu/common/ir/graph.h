@@ -44,7 +44,8 @@ struct Port {
   // The value is int32, and its last axis holds the low and the high word of an int64 port.
   bool is_split = false;
   Quantization quantization;
-  std::string alias;  // Another name that it answers to: that in its function's signature.
+  std::string alias;        // Another name that it answers to: that in its function's signature.
+  bool is_float64 = false;  // In the model's file. The value is float32.
 };
 
 // An output that a session keeps, to be an input of its next run.

@@ -38,6 +38,17 @@ def test_a_refusal_lists_every_cause(model: str, words: list[str]) -> None:
     assert "--constant size=VALUE" in message
 
 
+@pytest.mark.parametrize("device", [CPU, GL])
+def test_a_float64_output_is_written_so(device: str) -> None:
+    x, y = (helper.make_tensor_value_info(name, TensorProto.DOUBLE, [6]) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "test", [x], [y])
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)]), "model.onnx")
+    values = VALUES.astype(np.float64)
+    np.testing.assert_array_equal(
+        run("model.onnx", device, "-i", saved(values)), -values, strict=True
+    )
+
+
 def test_inspect_shows_the_ports_of_a_refused_model(model: str) -> None:
     rows = [line.split() for line in fail("inspect", model).splitlines()]
     assert ["input", "size", "int64", "2"] in rows

@@ -131,12 +131,13 @@ def input_arrays(given: Any, ports: Sequence[Port], max_batch: int) -> tuple[lis
 
 
 def as_array(value: Any, port: Port, role: str = "input") -> np.ndarray:
-    """Copies only what is not contiguous and in the host's byte order. Casts no array."""
+    """Copies only what is not contiguous and in the host's byte order. Casts only a float64 port's."""
     if type(value) is not np.ndarray:
         value = _from_other_type(value, port, role)
     if value.dtype == port.dtype and value.flags.c_contiguous:
         return value
-    if not np.can_cast(value.dtype, port.dtype, "equiv"):
+    is_declared = port.is_float64 and np.can_cast(value.dtype, np.float64, "equiv")
+    if not is_declared and not np.can_cast(value.dtype, port.dtype, "equiv"):
         raise InvalidTypeError(
             f'{role} "{port.name}" must be {port.dtype}, not {value.dtype}. '
             f'Convert it with astype("{port.dtype}").'

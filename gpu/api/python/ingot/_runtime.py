@@ -223,6 +223,7 @@ class Session:
         self._follows_state = any(port.axes for port in model.state)
         self._is_computed = any(port.has_computed_shape for port in model.outputs)
         self._aliases = aliases_of(model.outputs)
+        self._float64 = [port.name for port in model.outputs if port.is_float64]
         self._functions: dict[str, Session] = {}
         # Looking at every run's values would cost as much as a small model does.
         self._checks_values = _native.is_half_precision(model._handle)
@@ -275,7 +276,7 @@ class Session:
         if self._checks_values:
             self._checks_values = False
             _warn_of_overflow(outputs)
-        return self._with_aliases(outputs) if self._aliases else outputs
+        return self._as_declared(outputs) if self._aliases or self._float64 else outputs
 
     def reset(self) -> None:
         """Returns all state to its start."""
@@ -321,7 +322,7 @@ class Session:
         """The outputs of the last run."""
         outputs = new_arrays(self._output_types(None))
         _native.download(self._handle, tuple(outputs.values()))
-        return self._with_aliases(outputs) if self._aliases else outputs
+        return self._as_declared(outputs) if self._aliases or self._float64 else outputs
 
     @property
     def output_shapes(self) -> dict[str, tuple[int, ...]]:
@@ -353,8 +354,8 @@ class Session:
         targets = _handles_of(outputs, self._model.outputs, "output")
         return Fence(_native.enqueue(self._handle, sources, targets, batch))
 
-    def _with_aliases(self, arrays: dict[str, np.ndarray]) -> Outputs:
-        outputs = Outputs(arrays)
+    def _as_declared(self, arrays: dict[str, np.ndarray]) -> Outputs:
+        outputs = Outputs(arrays | {name: arrays[name].astype(float) for name in self._float64})
         outputs.aliases = self._aliases
         return outputs
 

@@ -144,6 +144,8 @@ class Port:
     """Empty, or another name that it answers to: that in a TFLite signature."""
     has_computed_shape: bool = field(default=False, repr=False)
     """Whether the values of a run decide its shape."""
+    is_float64: bool = field(default=False, repr=False)
+    """Whether the model declares it so. A run then takes and gives float64, and casts it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -151,6 +151,7 @@ void Fields(TensorInfo& port, auto field) {
   field("texture_height", port.texture_height);
   field("alias", port.alias);
   field("has_computed_shape", port.has_computed_shape);
+  field("is_float64", port.is_float64);
 }
 
 void Fields(GpuLimits& limits, auto field) {

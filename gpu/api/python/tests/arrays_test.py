@@ -127,6 +127,15 @@ def test_gives_an_output_that_is_listed_twice(gl: ingot.Device) -> None:
     assert [each.tolist() for each in outputs.values()] == [[False, True]] * 2
 
 
+def test_a_float64_port_takes_and_gives_float64(gl: ingot.Device) -> None:
+    ingot.compile(onnx_model({"x": ("float64", [2])}, ["y"], ("Neg", ["x"], "y")), gl).save(
+        "a.ingot"
+    )
+    session, x = ingot.load("a.ingot", gl).session(), np.array([0.5, 3])
+    for _ in range(2):
+        np.testing.assert_array_equal(session.run(x)["y"], -x, strict=True)
+
+
 @pytest.mark.parametrize(
     ("inputs", "built_in", "message"),
     [

@@ -25,6 +25,7 @@ _ONNX_TYPES = {
     "int64": 7,
     "bool": 9,
     "float16": 10,
+    "float64": 11,
 }
 
 

@@ -45,6 +45,7 @@ DeclaredPort PortOf(const ValueInfoProto& info) {
   } else {
     port.unsupported_type = TypeName(info.data_type);
   }
+  port.is_float64 = info.data_type == kFloat64;
   if (!info.shape) return port;
   for (const ValueInfoProto::Dim& dim : *info.shape) {
     const std::string symbol(dim.symbol.empty() ? "?" : dim.symbol);
