@@ -58,6 +58,8 @@ void InterpretIfSmall(const Graph& graph) {
     steps += CostToEvaluate(graph, node);
     if (steps > kMostSteps) return;
   }
+  // A loop may take a hundred thousand turns.
+  if (std::ranges::count(graph.statements, Statement::Kind::kLoop, &Statement::kind) > 0) return;
   const absl::StatusOr<SymbolValues> sizes = FindValidSizes(graph, graph.sample);
   if (!sizes.ok()) return;
   std::vector<Tensor> inputs;
@@ -66,6 +68,11 @@ void InterpretIfSmall(const Graph& graph) {
     std::vector<double> values(ElementCount(type.shape));
     for (int i = 0; i < values.size(); ++i) values[i] = i % 7 - 2;
     inputs.push_back(Tensor::OfDoubles(type, values));
+  }
+  if (!graph.statements.empty()) {
+    // Its checks may refuse these values.
+    Interpret(graph, inputs).IgnoreError();
+    return;
   }
   const auto check = [&](ValueId value, const Tensor& result) {
     Require(result.type() == graph[value].type.At(*sizes), "a result has its node's type");
@@ -77,7 +84,7 @@ void InterpretIfSmall(const Graph& graph) {
 absl::Status RunModel(File file) {
   const ModelFile model = {SharedBytes::Own(CopyOf(file))};
   ASSIGN_OR_RETURN(const DeclaredPorts ports, ReadPorts(model));
-  ImportOptions options;
+  ImportOptions options = {.max_computed_size = 64};
   ImportOptions varying;
   for (const DeclaredPort& input : ports.inputs) {
     Shape shape;

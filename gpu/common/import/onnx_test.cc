@@ -397,8 +397,7 @@ TEST(OnnxTest, AConstantTakesAnInputsPlace) {
 
 TEST(OnnxTest, WhatOnlyDroppedOutputsNeedRefusesNothing) {
   const std::string scores =
-      Field(1, Repeated(1, Names{"x", "x", "x"}) + Repeated(2, Names{"mixed", "", "", "qk"}) +
-                   Field(4, "Attention"));
+      Field(1, Field(1, "x") + Repeated(2, Names{"mixed", "qk"}) + Field(4, "Relu"));
   const std::string graph = Input("x", {1, 1, 1, 2}) + List("one", {1}) + scores +
                             Op("Adam", {"x"}, "d") +
                             Op("If", {"one"}, "y",

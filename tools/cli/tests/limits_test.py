@@ -93,7 +93,10 @@ MODELS: dict[str, tuple[Callable[[], ModelProto | bytes], str]] = {
         lambda: repeated(model(make_node("Neg", [], [], a=1, b=1, c=1, d=1, e=1, f=1)), 99_000),
         "500000 nodes",
     ),
-    "endless_loop": (endless, "100000 operators"),
+    "endless_loop": (
+        lambda: endless(*[make_node("Identity", ["s"], ["t"])] * 9),
+        "100000 operators",
+    ),
     "long_names": (
         lambda: endless(make_node("Neg", ["s"], ["t"], "n" * 99_000)),
         "100000 operators",
