@@ -360,6 +360,15 @@ TEST_F(Passes, AMeanMayDivideByASize) {
   EXPECT_TRUE(Keeps(RecognizeComposites, Times(x, by_the_largest)));
 }
 
+TEST_F(Passes, ZeroingASoftmaxsNansMakesItSafe) {
+  const ValueId weights = g.Add(op::Softmax{.axis = 1}, {g.Floats({3, 5})});
+  const auto filled = [&](double number) {
+    return g.Map(MapOp::kSelect, {g.Map(MapOp::kIsNan, {weights}), Number(number), weights});
+  };
+  EXPECT_EQ(After({RecognizeComposites}, filled(0)), "safe_softmax(x, axis=1)");
+  EXPECT_TRUE(Keeps(RecognizeComposites, filled(1)));
+}
+
 TEST_F(Passes, ArithmeticOnSizesJoinsEachMapThatReadsIt) {
   const Size n = g.Varying("n", {1, 5});
   const ValueId x = g.Floats({3, n});

@@ -26,7 +26,8 @@ class Recognizer {
   // Gives the composite that computes `value`, or `value`.
   ValueId Replace(ValueId value) {
     if (builder_.node(value).type.scalar != ScalarType::kFloat32) return value;
-    for (const auto form : {&Recognizer::Softmax, &Recognizer::Norm, &Recognizer::FoldedNorm}) {
+    for (const auto form : {&Recognizer::Softmax, &Recognizer::SafeSoftmax, &Recognizer::Norm,
+                            &Recognizer::FoldedNorm}) {
       if (const std::optional<ValueId> composite = (this->*form)(value)) return *composite;
     }
     return value;
@@ -159,6 +160,19 @@ class Recognizer {
       }
     }
     return std::nullopt;
+  }
+
+  // PyTorch's attention replaces the NaNs of a wholly masked row by zeros.
+  std::optional<ValueId> SafeSoftmax(ValueId value) {
+    const std::vector<ValueId> choice = ArgumentsOf(builder_.node(value), MapOp::kSelect);
+    if (choice.empty() || match_.Operand(choice[0], MapOp::kIsNan) != choice[2])
+      return std::nullopt;
+    const Node& weights = builder_.node(choice[2]);
+    const auto* softmax = weights.As<op::Softmax>();
+    if (softmax == nullptr || softmax->logarithm || match_.Scalar(choice[1]) != 0)
+      return std::nullopt;
+    return builder_.Add(op::Softmax{.axis = softmax->axis, .zeroes_masked_rows = true},
+                        weights.inputs);
   }
 
   Builder& builder_;
