@@ -69,7 +69,8 @@ bool FitsOneKernel(const Graph& graph, const Task& task, absl::FunctionRef<bool(
   int tensors = 1;                                                  // The output.
   if (!task.is_element_wise && root.Is<op::Resample>()) ++tensors;  // Its table.
   std::vector<ValueId> read = nodes.read;
-  const bool has_weights = !task.is_element_wise && (root.Is<op::MatMul>() || root.Is<op::Conv>());
+  const bool has_weights = !task.is_element_wise && (root.Is<op::MatMul>() || root.Is<op::Conv>() ||
+                                                     root.Is<op::Recurrent>());
   if (has_weights && is_stored(root.inputs[1])) {
     // They are packed for the kernel, apart from any other use of them.
     read.erase(std::find(read.begin(), read.end(), root.inputs[1]));

@@ -131,7 +131,7 @@ def input_arrays(given: Any, ports: Sequence[Port], max_batch: int) -> tuple[lis
 
 
 def as_array(value: Any, port: Port, role: str = "input") -> np.ndarray:
-    """Copies only what is not contiguous and in the host's byte order. Casts only a float64 port's."""
+    """Copies only what is not contiguous, in the host's byte order and in the port's dtype."""
     if type(value) is not np.ndarray:
         value = _from_other_type(value, port, role)
     if value.dtype == port.dtype and value.flags.c_contiguous:
