@@ -52,7 +52,7 @@ struct Index::Atom {
   }
 };
 
-// whole * divisor + rest, where the least value of `rest` lies in [0, divisor).
+// whole * divisor + rest, where `rest` is never negative, and mostly starts below the divisor.
 struct Index::Parts {
   Index whole;
   Index rest;
@@ -162,7 +162,10 @@ Index::Parts Index::Split(const Size& divisor) const {
       parts.rest.terms_.push_back(term);
     }
   }
-  parts.whole.constant_ = parts.rest.lower() / divisor;
+  const Size least = parts.rest.lower();
+  // An inexact quotient by a size that varies simplifies nothing, and loosens every bound.
+  if (!divisor.is_fixed() && least.min() >= 0 && !least.ExactlyOver(divisor)) return parts;
+  parts.whole.constant_ = least / divisor;
   parts.rest.constant_ -= parts.whole.constant_ * divisor;
   return parts;
 }
