@@ -27,6 +27,7 @@ flatbuffer_library(
 cc_library(
     name = "plan_file",
     srcs = [
+        "blob_hashes.h",
         "reader.cc",
         "writer.cc",
     ],
@@ -43,6 +44,8 @@ cc_library(
         "//gpu/common/base:file",
         "//gpu/common/base:hash",
         "//gpu/common/base:lookalike",
+        "//gpu/common/base:pages",
+        "//gpu/common/base:parallel",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
         "@abseil-cpp//absl/functional:function_ref",

@@ -10,6 +10,7 @@
 #include "absl/types/span.h"
 #include "gpu/common/base/bytes.h"
 #include "gpu/common/base/file.h"
+#include "gpu/common/base/hash.h"
 #include "serialization/plan.h"
 
 // The .ingot file, as docs/file-format.md describes it. Nothing here needs a device.
@@ -22,9 +23,11 @@ bool IsPlanFile(absl::Span<const uint8_t> bytes);
 // `file`, not copies. Some variants may be foreign. Errors do not name the file.
 absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file);
 
-// The same, but it reads no weights or code. Call CheckBlobs before a variant is run or saved.
+// The same, but it reads no weights or code. Check a variant's `unchecked_blobs` before it is run
+// or saved: with CheckBlobs, or by giving each one's hash and checksum to CheckDigest.
 absl::StatusOr<std::vector<Variant>> ParseLazily(const SharedBytes& file);
-absl::Status CheckBlobs(Variant& variant);
+absl::Status CheckBlobs(absl::Span<const Blob> blobs);
+absl::Status CheckDigest(const Digest& hash, const Digest& checksum);
 
 // For a foreign variant: "needs a newer Ingot, for loops". Otherwise empty.
 std::string LackText(const Variant& variant);
@@ -32,7 +35,7 @@ std::string LackText(const Variant& variant);
 // Equal variants give equal bytes. Equal weights are stored once. It is format 1 where that serves.
 std::vector<uint8_t> Serialize(absl::Span<const Variant> variants);
 // The same, but lets go of each piece of the weights as soon as it is copied.
-std::vector<uint8_t> SerializeAndRelease(Variant variant);
+SharedBytes SerializeAndRelease(Variant variant);
 int64_t SerializedBytes(absl::Span<const Variant> variants);
 
 // The same through a mapped file, and an atomic write that copies no weights. Errors name the file.

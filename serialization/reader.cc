@@ -15,6 +15,7 @@
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/lookalike.h"
 #include "gpu/common/base/status_macros.h"
+#include "serialization/blob_hashes.h"
 #include "serialization/header.h"
 #include "serialization/plan_file.h"
 #include "serialization/plan_generated.h"
@@ -358,17 +359,6 @@ absl::StatusOr<Variant> OpenEnvelope(const schema::Envelope& envelope,
   return Reader(blobs).ReadVariant(*variant);
 }
 
-// `checked` has the starts and sizes of those that need no second look.
-absl::Status CheckBlobs(Variant& variant, std::set<std::pair<const uint8_t*, size_t>>& checked) {
-  for (const auto& [data, checksum] : variant.unchecked_blobs) {
-    if (checked.emplace(data.data(), data.size()).second && HashOf(data.span()) != checksum) {
-      return Damaged("its weights or code fail their checksum");
-    }
-  }
-  variant.unchecked_blobs.clear();
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 bool IsPlanFile(absl::Span<const uint8_t> bytes) {
@@ -404,15 +394,25 @@ absl::StatusOr<std::vector<Variant>> ParseLazily(const SharedBytes& file) {
   return variants;
 }
 
-absl::Status CheckBlobs(Variant& variant) {
-  std::set<std::pair<const uint8_t*, size_t>> checked;
-  return CheckBlobs(variant, checked);
+absl::Status CheckDigest(const Digest& hash, const Digest& checksum) {
+  return hash == checksum ? absl::OkStatus() : Damaged("its weights or code fail their checksum");
+}
+
+absl::Status CheckBlobs(absl::Span<const Blob> blobs) {
+  std::vector<SharedBytes> contents;
+  for (const Blob& blob : blobs) contents.push_back(blob.data);
+  const BlobHashes hashes(contents);
+  for (const Blob& blob : blobs) RETURN_IF_ERROR(CheckDigest(hashes.Of(blob.data), blob.checksum));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<Variant>> Parse(const SharedBytes& file) {
   ASSIGN_OR_RETURN(std::vector<Variant> variants, ParseLazily(file));
-  std::set<std::pair<const uint8_t*, size_t>> checked;
-  for (Variant& variant : variants) RETURN_IF_ERROR(CheckBlobs(variant, checked));
+  std::vector<Blob> blobs;
+  for (Variant& variant : variants) {
+    for (Blob& blob : std::exchange(variant.unchecked_blobs, {})) blobs.push_back(std::move(blob));
+  }
+  RETURN_IF_ERROR(CheckBlobs(blobs));
   return variants;
 }
 

@@ -199,8 +199,8 @@ TEST(PlanFile, ChecksOnlyTheBlobsOfTheVariantThatIsAskedFor) {
     file.back() ^= 1;
     EXPECT_TRUE(FailsWith(ParseBytes(file), "fail their checksum"));
     std::vector<Variant> read = ParseLazily(SharedBytes::Own(file)).value();
-    EXPECT_OK(CheckBlobs(read.at(0)));
-    EXPECT_TRUE(FailsWith(CheckBlobs(read.at(1)), "fail their checksum"));
+    EXPECT_OK(CheckBlobs(read.at(0).unchecked_blobs));
+    EXPECT_TRUE(FailsWith(CheckBlobs(read.at(1).unchecked_blobs), "fail their checksum"));
   }
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <map>
 #include <string>
 #include <utility>
@@ -10,7 +11,10 @@
 #include "flatbuffers/flatbuffers.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/hash.h"
+#include "gpu/common/base/pages.h"
+#include "gpu/common/base/parallel.h"
 #include "gpu/common/base/tensor_type.h"
+#include "serialization/blob_hashes.h"
 #include "serialization/header.h"
 #include "serialization/plan_file.h"
 #include "serialization/plan_generated.h"
@@ -243,10 +247,25 @@ class VariantWriter {
   absl::FunctionRef<int(const SharedBytes&)> add_blob_;
 };
 
+void ListWeights(absl::Span<const Variant> variants, std::vector<SharedBytes>& weights) {
+  for (const Variant& variant : variants) {
+    for (const Memory& memory : variant.memories) {
+      for (const Piece& piece : memory.pieces) weights.push_back(piece.data);
+    }
+    ListWeights(variant.functions, weights);
+  }
+}
+
+std::vector<SharedBytes> WeightsOf(absl::Span<const Variant> variants) {
+  std::vector<SharedBytes> weights;
+  ListWeights(variants, weights);
+  return weights;
+}
+
 // Lays out a file as a list of parts, which point into itself and into the variants.
 class Writer {
  public:
-  explicit Writer(absl::Span<const Variant> variants) {
+  explicit Writer(absl::Span<const Variant> variants) : hashes_(WeightsOf(variants)) {
     const bool needs_features = std::any_of(
         variants.begin(), variants.end(), [](const Variant& v) { return !FeaturesOf(v).empty(); });
     std::vector<Offset<schema::Variant>> bare;
@@ -290,7 +309,7 @@ class Writer {
   }
 
   int AddBlob(const SharedBytes& bytes) {
-    const Digest digest = HashOf(bytes.span());
+    const Digest digest = hashes_.Of(bytes);
     const auto [place, is_new] = blob_indices_.emplace(digest, blobs_.size());
     if (is_new) {
       AppendData(PaddingAfter(data_bytes_));
@@ -323,6 +342,7 @@ class Writer {
     return schema::CreateEnvelope(builder_, features, model, device, key, content, blobs);
   }
 
+  BlobHashes hashes_;
   Header header_;
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<schema::Blob> blobs_;
@@ -341,7 +361,8 @@ std::vector<uint8_t> Serialize(absl::Span<const Variant> variants) {
   return file;
 }
 
-std::vector<uint8_t> SerializeAndRelease(Variant variant) {
+SharedBytes SerializeAndRelease(Variant variant) {
+  constexpr int64_t kGrainBytes = 2 << 20;
   const Writer writer({&variant, 1});
   std::map<std::pair<const uint8_t*, size_t>, SharedBytes> weights;
   const auto take = [&](Variant& function) {
@@ -354,13 +375,16 @@ std::vector<uint8_t> SerializeAndRelease(Variant variant) {
   };
   take(variant);
   for (Variant& function : variant.functions) take(function);
-  std::vector<uint8_t> file;
-  file.reserve(writer.file_bytes());
+  const NewBytes file = AllocateZeros(writer.file_bytes());
+  uint8_t* next = file.data;
   for (const auto part : writer.parts()) {
-    file.insert(file.end(), part.begin(), part.end());
+    ParallelRanges(std::ssize(part), kGrainBytes, [&](int64_t first, int64_t end) {
+      std::memcpy(next + first, part.data() + first, end - first);
+    });
+    next += part.size();
     weights.erase({part.data(), part.size()});
   }
-  return file;
+  return file.shared;
 }
 
 int64_t SerializedBytes(absl::Span<const Variant> variants) {

@@ -23,7 +23,7 @@ absl::StatusOr<plan::Cache> OpenCache(const CacheOptions& options) {
 
 absl::StatusOr<Model> LoadCompiled(const Device& device, const SharedBytes& file,
                                    runtime::Resident built = {}) {
-  ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
+  ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::ParseLazily(file));
   ASSIGN_OR_RETURN(const Model model,
                    ApiAccess::Load(device, file, std::move(variants), {}, std::move(built)));
   return ApiAccess::WithOutcome(model, LoadOutcome::kCompiled, "compiled from the model");
@@ -96,13 +96,13 @@ class Job {
     CacheTuning(tuning);
     RETURN_IF_ERROR(variant.status());
     RETURN_IF_ERROR(ExportTuning(&tuning));
-    return SharedBytes::Own(plan::SerializeAndRelease(*std::move(variant)));
+    return plan::SerializeAndRelease(*std::move(variant));
   }
 
   absl::StatusOr<Model> LoadEntry() const {
     RETURN_IF_ERROR(cache_.status());
     ASSIGN_OR_RETURN(const SharedBytes file, cache_->Find(request_.Key()));
-    ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::Parse(file));
+    ASSIGN_OR_RETURN(std::vector<plan::Variant> variants, plan::ParseLazily(file));
     if (variants.size() != 1 || variants[0].foreign || !request_.Made(variants[0])) {
       return absl::FailedPreconditionError("another version of the compiler made it");
     }

@@ -51,7 +51,7 @@ INSTANTIATE_TEST_SUITE_P(, Footprint, testing::Values("cl", "gl"));
 
 TEST_P(Footprint, TheStrippedAppIsSmall) { EXPECT_LT(MapFile(app_).value().size(), 1500000); }
 
-TEST_P(Footprint, WeightsTakeOnlyTheMappingAndTheDevicesCopy) {
+TEST_P(Footprint, WeightsTakeOnlyTheDevicesCopy) {
   constexpr int kBuffers = 4;
   constexpr int64_t kBytesEach = 64 << 20;
   const double without_weights = PeakMemory(0, 0);
@@ -59,7 +59,7 @@ TEST_P(Footprint, WeightsTakeOnlyTheMappingAndTheDevicesCopy) {
       (PeakMemory(kBuffers, kBytesEach) - without_weights) / (kBuffers * kBytesEach);
   std::printf("The weights take %.3f times their size.\n", copies);
   EXPECT_GT(copies, 0.5);
-  EXPECT_LT(copies, 2.2);
+  EXPECT_LT(copies, 1.3);
 }
 
 }  // namespace

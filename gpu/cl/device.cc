@@ -191,9 +191,10 @@ class Device : public runtime::Device {
   }
 
   absl::StatusOr<std::shared_ptr<void>> AllocatePinned(int64_t bytes) override {
-    return SharesHostMemory(context_) ? runtime::Device::AllocatePinned(bytes)
-                                      : cl::AllocatePinned(context_, bytes);
+    return gains_from_pinning() ? cl::AllocatePinned(context_, bytes)
+                                : runtime::Device::AllocatePinned(bytes);
   }
+  bool gains_from_pinning() const override { return !SharesHostMemory(context_); }
 
   absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const std::string& source) override {
     CountBuild();

@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <thread>
@@ -22,7 +23,7 @@
 namespace ingot {
 
 // Stands in for any GPU, and counts what it is asked to do. It computes nothing: all reads give
-// zeros. For one thread.
+// zeros. It takes one call at a time.
 class FakeDevice final : public runtime::Device {
  public:
   explicit FakeDevice(GpuInfo info) : info_(std::move(info)) {}
@@ -31,12 +32,17 @@ class FakeDevice final : public runtime::Device {
   bool fails_to_finish = false;
   bool later_launches_are_faster = false;    // As Queue::Time reports them.
   std::chrono::microseconds launch_time{0};  // Of the host, in Queue::Dispatch.
+  int threads = 1;
+  bool is_behind_link = false;
+  std::function<void(absl::Span<const uint8_t> bytes, int64_t offset)> on_upload;
 
   std::vector<std::string> built;
   int64_t uploaded_bytes = 0;
   int timed_launches = 0;  // Each counts once, however often it is timed.
 
   const GpuInfo& info() const override { return info_; }
+  int build_threads() const override { return threads; }
+  bool gains_from_pinning() const override { return is_behind_link; }
   absl::StatusOr<std::unique_ptr<runtime::Queue>> NewQueue() override {
     return std::make_unique<Queue>(*this);
   }
@@ -85,7 +91,8 @@ class FakeDevice final : public runtime::Device {
     explicit Queue(FakeDevice& device) : device_(device) {}
 
     absl::Status Upload(absl::Span<const uint8_t> bytes, runtime::Memory& /*memory*/,
-                        int64_t /*offset*/) override {
+                        int64_t offset) override {
+      if (device_.on_upload) device_.on_upload(bytes, offset);
       device_.uploaded_bytes += std::ssize(bytes);
       return absl::OkStatus();
     }

@@ -22,6 +22,7 @@ cc_library(
     hdrs = ["file.h"],
     deps = [
         ":bytes",
+        ":pages",
         ":status_macros",
         "@abseil-cpp//absl/status",
         "@abseil-cpp//absl/status:statusor",
@@ -74,11 +75,22 @@ cc_library(
 )
 
 cc_library(
+    name = "pages",
+    srcs = ["pages.cc"],
+    hdrs = ["pages.h"],
+    deps = [
+        ":bytes",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
     name = "parallel",
     srcs = ["parallel.cc"],
     hdrs = ["parallel.h"],
     linkopts = ["-pthread"],
     deps = [
+        ":arithmetic",
         ":status_macros",
         "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/status",

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,12 +12,14 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "gpu/common/base/pages.h"
 #include "gpu/common/base/status_macros.h"
 
 namespace ingot {
@@ -99,12 +100,9 @@ absl::StatusOr<SharedBytes> MapFile(const std::string& path) {
   }
   const size_t size = status.st_size;
   if (size == 0) return SharedBytes();
-  // One call maps a small file faster than a fault for every few pages.
-  const int populate = size <= (size_t{256} << 20) ? MAP_POPULATE : 0;
-  void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | populate, file.get(), 0);
-  if (address == MAP_FAILED) return FileError(path, "map it");
-  std::shared_ptr<void> mapping(address, [size](void* start) { munmap(start, size); });
-  return SharedBytes(std::move(mapping), {static_cast<const uint8_t*>(address), size});
+  std::optional<SharedBytes> bytes = MapPages(file.get(), size);
+  if (!bytes) return FileError(path, "map it");
+  return *std::move(bytes);
 }
 
 absl::Status WriteFileAtomically(const std::string& path, Parts parts, FileAccess access) {

@@ -19,4 +19,20 @@ Digest HashOf(absl::Span<const uint8_t> bytes) {
 
 Digest HashOf(absl::string_view text) { return HashOf(AsBytes(text)); }
 
+struct Hasher::State {
+  XXH3_state_t hash;
+};
+
+Hasher::Hasher() : state_(std::make_unique<State>()) { XXH3_128bits_reset(&state_->hash); }
+Hasher::~Hasher() = default;
+
+void Hasher::Add(absl::Span<const uint8_t> bytes) {
+  XXH3_128bits_update(&state_->hash, bytes.data(), bytes.size());
+}
+
+Digest Hasher::digest() const {
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state_->hash);
+  return {.low = hash.low64, .high = hash.high64};
+}
+
 }  // namespace ingot

@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -21,6 +22,20 @@ struct Digest {
 
 Digest HashOf(absl::Span<const uint8_t> bytes);
 Digest HashOf(absl::string_view text);
+
+// HashOf, for bytes that come in parts.
+class Hasher {
+ public:
+  Hasher();
+  ~Hasher();
+
+  void Add(absl::Span<const uint8_t> bytes);
+  Digest digest() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace ingot
 

@@ -8,6 +8,7 @@
 #include <exception>
 #include <vector>
 
+#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/status_macros.h"
 
 namespace ingot {
@@ -63,6 +64,15 @@ absl::Status ParallelFor(int count, int threads, absl::FunctionRef<absl::Status(
   }
   for (const absl::Status& result : job.results) RETURN_IF_ERROR(result);
   return absl::OkStatus();
+}
+
+void ParallelRanges(int64_t count, int64_t grain,
+                    absl::FunctionRef<void(int64_t first, int64_t end)> work) {
+  const auto ranges = static_cast<int>(DivideRoundUp(count, grain));
+  ParallelFor(ranges, ranges > 1 ? ProcessorCount() : 1, [&](int range) {
+    work(range * grain, std::min((range + 1) * grain, count));
+    return absl::OkStatus();
+  }).IgnoreError();
 }
 
 }  // namespace ingot

@@ -2,14 +2,33 @@
 
 #include <algorithm>
 #include <set>
+#include <string>
 #include <utility>
+#include <vector>
 
+#include "absl/types/span.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/hash.h"
+#include "gpu/common/base/pages.h"
+#include "gpu/common/base/parallel.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/packing.h"
 
 namespace ingot::compiler {
+namespace {
+
+constexpr int64_t kLargeBytes = 1 << 20;
+
+// The hashes of its parts, which threads can share. No file holds it.
+std::string KeyOf(absl::Span<const uint8_t> bytes) {
+  std::vector<Digest> parts(DivideRoundUp(std::ssize(bytes), kLargeBytes));
+  ParallelRanges(std::ssize(bytes), kLargeBytes, [&](int64_t first, int64_t end) {
+    parts[first / kLargeBytes] = HashOf(bytes.subspan(first, end - first));
+  });
+  return HashOf(SharedBytes::Own(std::move(parts)).span()).Hex();
+}
+
+}  // namespace
 
 absl::StatusOr<SharedBytes> ConstantPool::Get(const Graph& graph, const Contents& contents) {
   const auto [first, end] = by_value_.equal_range(contents.tensor);
@@ -17,7 +36,9 @@ absl::StatusOr<SharedBytes> ConstantPool::Get(const Graph& graph, const Contents
     if (known->second.first == contents.layout) return known->second.second;
   }
   ASSIGN_OR_RETURN(const SharedBytes packed, Pack(graph, contents));
-  const SharedBytes& held = by_hash_.emplace(HashOf(packed.span()).Hex(), packed).first->second;
+  const SharedBytes& held = by_hash_.emplace(KeyOf(packed.span()), packed).first->second;
+  // The model's file and the packed weights are then never both held whole.
+  if (packed.size() >= kLargeBytes) ReleaseAllMappedPages();
   by_value_.emplace(contents.tensor, std::pair(contents.layout, held));
   return held;
 }

@@ -1,11 +1,8 @@
 #include "gpu/common/compiler/packing.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
+#include <array>
 #include <cstdint>
-#include <cstring>
-#include <memory>
 #include <utility>
 #include <vector>
 
@@ -13,6 +10,8 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/pages.h"
+#include "gpu/common/base/parallel.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/scalar.h"
 #include "gpu/common/ir/tensor.h"
@@ -23,20 +22,11 @@
 namespace ingot::compiler {
 namespace {
 
-// The heap would keep what is freed. These pages go back to the system as soon as their weights are
-// in the file, so that the two are not held at once.
-template <typename T>
-SharedBytes InOwnPages(std::vector<T> values) {
-  constexpr size_t kLeastBytes = 64 << 10;
-  const size_t size = values.size() * sizeof(T);
-  void* pages = size < kLeastBytes ? MAP_FAILED
-                                   : mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) return SharedBytes::Own(std::move(values));
-  std::memcpy(pages, values.data(), size);
-  return {std::shared_ptr<void>(pages, [size](void* start) { munmap(start, size); }),
-          {static_cast<const uint8_t*>(pages), size}};
-}
+// A tile is read along its rows and written along either side, in whole lines of the cache.
+constexpr int64_t kTileRows = 64;
+constexpr int64_t kTileColumns = 128;
+// That a thread takes at a time. Fewer would not repay starting it.
+constexpr int64_t kGrainElements = 1 << 18;
 
 // An element's offset is the sum of one entry for each axis.
 std::vector<Shape> OffsetTables(const TensorLayout& layout) {
@@ -47,36 +37,91 @@ std::vector<Shape> OffsetTables(const TensorLayout& layout) {
     next_block[axis] = lanes;
     const int64_t stride = layout.Offset(next_block).min();
     Shape& table = tables.emplace_back();
-    for (int64_t i = 0; i < layout.shape[axis].value(); ++i)
-      table.push_back(i / lanes * stride + i % lanes);
+    const int64_t length = layout.shape[axis].value();
+    for (int64_t i = 0; i < length; ++i) table.push_back(i / lanes * stride + i % lanes);
   }
   if (tables.empty()) tables.push_back({0});
   return tables;
 }
 
-template <typename To, typename From>
-void Scatter(const std::vector<Shape>& tables, int axis, const From*& next, To* destination) {
-  if (axis + 1 == tables.size()) {
-    for (const int64_t offset : tables[axis]) destination[offset] = ConvertScalar<To>(*next++);
-    return;
+// A tensor as a matrix, whose columns are its last axis, and where its elements go in a layout.
+class Arrangement {
+ public:
+  explicit Arrangement(const TensorLayout& layout) : outer_(OffsetTables(layout)) {
+    columns_ = std::move(outer_.back());
+    outer_.pop_back();
+    for (const Shape& table : outer_) rows_ *= std::ssize(table);
   }
-  for (const int64_t offset : tables[axis]) Scatter(tables, axis + 1, next, destination + offset);
-}
+
+  template <typename To, typename From>
+  void Copy(const From* from, To* to) const {
+    const int64_t width = std::ssize(columns_);
+    if (rows_ == 0 || width == 0) return;
+    const int64_t across = DivideRoundUp(width, kTileColumns);
+    const int64_t tile = std::min(rows_, kTileRows) * std::min(width, kTileColumns);
+    ParallelRanges(DivideRoundUp(rows_, kTileRows) * across, kGrainElements / tile,
+                   [&](int64_t first, int64_t end) {
+                     for (int64_t i = first; i < end; ++i) {
+                       CopyTile(i / across * kTileRows, i % across * kTileColumns, from, to);
+                     }
+                   });
+  }
+
+ private:
+  int64_t OffsetOfRow(int64_t row) const {
+    int64_t offset = 0;
+    for (auto table = outer_.rbegin(); table != outer_.rend(); ++table) {
+      offset += (*table)[row % std::ssize(*table)];
+      row /= std::ssize(*table);
+    }
+    return offset;
+  }
+
+  template <typename To, typename From>
+  void CopyTile(int64_t top, int64_t left, const From* from, To* to) const {
+    const int64_t height = std::min(kTileRows, rows_ - top);
+    const int64_t width = std::min(kTileColumns, std::ssize(columns_) - left);
+    std::array<std::array<To, kTileColumns>, kTileRows> tile;
+    std::array<int64_t, kTileRows> rows;
+    for (int64_t y = 0; y < height; ++y) {
+      rows[y] = OffsetOfRow(top + y);
+      const From* row = from + (top + y) * std::ssize(columns_) + left;
+      for (int64_t x = 0; x < width; ++x) tile[y][x] = ConvertScalar<To>(row[x]);
+    }
+    const int64_t* columns = &columns_[left];
+    if (width > 1 && columns[1] == columns[0] + 1) {
+      for (int64_t y = 0; y < height; ++y) {
+        To* row = to + rows[y];
+        for (int64_t x = 0; x < width; ++x) row[columns[x]] = tile[y][x];
+      }
+      return;
+    }
+    for (int64_t x = 0; x < width; ++x) {
+      To* column = to + columns[x];
+      for (int64_t y = 0; y < height; ++y) column[rows[y]] = tile[y][x];
+    }
+  }
+
+  std::vector<Shape> outer_;
+  Shape columns_;
+  int64_t rows_ = 1;
+};
 
 template <typename To>
-std::vector<To> Arranged(const Tensor& tensor, const TensorLayout& layout) {
-  std::vector<To> packed(RoundUp(layout.size().value(), kLanes));
+SharedBytes Arranged(const Tensor& tensor, const TensorLayout& layout) {
+  const NewBytes packed = AllocateZeros(RoundUp(layout.size().value(), kLanes) * sizeof(To));
   VisitScalar(tensor.type().scalar, [&](auto scalar) {
-    const auto* next = tensor.values<decltype(scalar)>().data();
-    Scatter(OffsetTables(layout), 0, next, packed.data());
+    Arrangement(layout).Copy(tensor.values<decltype(scalar)>().data(),
+                             reinterpret_cast<To*>(packed.data));
   });
-  return packed;
+  return packed.shared;
 }
 
 void WriteTable(const Tensor& entries, const QuantizedFormat::Table& table, uint8_t* buffer) {
   // Floats are little-endian, so a bfloat16 is the end of one.
   const uint8_t* end = entries.bytes().data();
-  for (int64_t i = 0; table.entry_bytes > 0 && i < entries.size(); ++i) {
+  const int64_t count = table.entry_bytes > 0 ? entries.size() : 0;
+  for (int64_t i = 0; i < count; ++i) {
     end += sizeof(float);
     std::copy(end - table.entry_bytes, end, buffer + table.offset + i * table.entry_bytes);
   }
@@ -84,16 +129,23 @@ void WriteTable(const Tensor& entries, const QuantizedFormat::Table& table, uint
 
 SharedBytes PackQuantized(const op::Quantized& weights, const TensorLayout& layout) {
   const QuantizedFormat format(weights, layout);
-  const std::vector<uint8_t> codes = Arranged<uint8_t>(weights.codes.Loaded(), layout);
-  std::vector<uint8_t> buffer(format.bytes);
+  const Tensor codes = weights.codes.Loaded();
+  const NewBytes buffer = AllocateZeros(format.bytes);
   if (weights.bits == 8) {
-    std::copy(codes.begin(), codes.end(), buffer.begin());
+    Arrangement(layout).Copy(codes.values<uint8_t>().data(), buffer.data);
   } else {
-    for (size_t i = 0; i < codes.size(); i += 2) buffer[i / 2] = codes[i] | codes[i + 1] << 4;
+    const int64_t pairs = DivideRoundUp(layout.size().value(), 2);
+    const NewBytes wide = AllocateZeros(2 * pairs);
+    Arrangement(layout).Copy(codes.values<uint8_t>().data(), wide.data);
+    ParallelRanges(pairs, kGrainElements, [&](int64_t first, int64_t end) {
+      const uint8_t* from = wide.data;
+      uint8_t* to = buffer.data;
+      for (int64_t i = first; i < end; ++i) to[i] = from[2 * i] | from[2 * i + 1] << 4;
+    });
   }
-  WriteTable(weights.zeros, format.zeros, buffer.data());
-  WriteTable(weights.scales, format.scales, buffer.data());
-  return InOwnPages(std::move(buffer));
+  WriteTable(weights.zeros, format.zeros, buffer.data);
+  WriteTable(weights.scales, format.scales, buffer.data);
+  return buffer.shared;
 }
 
 }  // namespace
@@ -113,8 +165,8 @@ absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents) {
       layout.bytes() == tensor.bytes().size()) {
     return tensor.bytes();
   }
-  if (layout.scalar == ScalarType::kFloat32) return InOwnPages(Arranged<float>(tensor, layout));
-  if (layout.scalar == ScalarType::kFloat16) return InOwnPages(Arranged<Half>(tensor, layout));
+  if (layout.scalar == ScalarType::kFloat32) return Arranged<float>(tensor, layout);
+  if (layout.scalar == ScalarType::kFloat16) return Arranged<Half>(tensor, layout);
   if (node.type.scalar == ScalarType::kInt64) {
     for (const int64_t value : tensor.values<int64_t>()) {
       if (value == static_cast<int32_t>(value)) continue;
@@ -122,7 +174,7 @@ absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents) {
           absl::StrCat("the constant ", value, " does not fit the device's 32-bit integers"));
     }
   }
-  return InOwnPages(Arranged<int32_t>(tensor, layout));
+  return Arranged<int32_t>(tensor, layout);
 }
 
 plan::Memory MemoryFor(const Contents& contents) {

@@ -31,7 +31,7 @@ cc_library(
         ":patterns",
         ":rewrite",
         "//gpu/common/base:arithmetic",
-        "//gpu/common/base:bytes",
+        "//gpu/common/base:pages",
         "//gpu/common/base:parallel",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <cstdint>
 #include <map>
@@ -10,13 +11,11 @@
 #include <utility>
 #include <vector>
 
-#include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "gpu/common/base/arithmetic.h"
-#include "gpu/common/base/bytes.h"
+#include "gpu/common/base/pages.h"
 #include "gpu/common/base/parallel.h"
 #include "gpu/common/base/status_macros.h"
-#include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/scalar.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/passes/rewrite.h"
@@ -28,7 +27,8 @@ namespace {
 constexpr int64_t kLeastElements = 1024;
 constexpr int64_t kLeastChannelElements = 8;
 constexpr int64_t kInt4Block = 32;
-constexpr int64_t kBlocksForThread = 1024;
+constexpr int64_t kGrainElements = 1 << 16;  // That a thread takes at a time.
+constexpr int64_t kBlocksAbreast = 64;       // Neighbours in memory, which are read together.
 constexpr double kShareKeptInEightBits = 0.07;
 
 // How an operator uses its weights.
@@ -108,57 +108,85 @@ float QuantizeBlock(absl::Span<const float> weights, int bits, uint8_t* codes) {
   return scale;
 }
 
-Tensor Transposed(const Tensor& tensor, const std::vector<int>& order) {
-  if (std::is_sorted(order.begin(), order.end())) return tensor;
-  return ViewLater(op::TransposingView(tensor.shape(), order), tensor);
+// The weights as outer x depth x inner, with blocks of `length` along the depth.
+struct Blocks {
+  // A block spans whole neighbouring axes, or a part of one.
+  Blocks(const Shape& shape, const Shape& block) : length(ElementCount(block)) {
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      (block[axis] > 1 ? depth : depth > 1 ? inner : outer) *= shape[axis];
+    }
+    along = DivideRoundUp(depth, length);
+    across = DivideRoundUp(inner, kBlocksAbreast);
+  }
+
+  int64_t length;
+  int64_t outer = 1;
+  int64_t depth = 1;
+  int64_t inner = 1;
+  int64_t along = 1;   // Blocks in the depth.
+  int64_t across = 1;  // Tiles, of blocks abreast, in the inner axis.
+};
+
+// Fails for a weight that is not finite.
+bool QuantizeTiles(const Blocks& blocks, int bits, int64_t first, int64_t end, const float* weights,
+                   uint8_t* codes, float* scales) {
+  const int64_t inner = blocks.inner;
+  std::vector<float> gathered(blocks.length * std::min(inner, kBlocksAbreast));
+  std::vector<uint8_t> coded(gathered.size());
+  for (int64_t tile = first; tile < end; ++tile) {
+    const int64_t row = tile / blocks.across;  // Of the scales.
+    const int64_t left = tile % blocks.across * kBlocksAbreast;
+    const int64_t top = row % blocks.along * blocks.length;
+    const int64_t start = (row / blocks.along * blocks.depth + top) * inner + left;
+    const int64_t width = std::min(kBlocksAbreast, inner - left);
+    const int64_t length = std::min(blocks.length, blocks.depth - top);
+    bool is_finite = true;
+    for (int64_t y = 0; y < length; ++y) {
+      for (int64_t x = 0; x < width; ++x) {
+        const float weight = weights[start + y * inner + x];
+        is_finite &= std::isfinite(weight);
+        gathered[x * length + y] = weight;
+      }
+    }
+    if (!is_finite) return false;
+    uint8_t* const block_codes = coded.data();
+    for (int64_t x = 0; x < width; ++x) {
+      scales[row * inner + left + x] = QuantizeBlock(
+          absl::MakeSpan(gathered).subspan(x * length, length), bits, block_codes + x * length);
+    }
+    for (int64_t y = 0; y < length; ++y) {
+      for (int64_t x = 0; x < width; ++x)
+        codes[start + y * inner + x] = block_codes[x * length + y];
+    }
+  }
+  return true;
 }
 
-// A block spans whole axes, or a part of one.
 std::optional<op::Quantized> Quantize(const Tensor& weights, const Shape& block, int bits) {
-  std::vector<int> order(block.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_partition(order.begin(), order.end(), [&](int axis) { return block[axis] == 1; });
-  std::vector<int> back(order.size());
-  Shape counts;
-  int64_t row = 1;
-  for (int i = 0; i < order.size(); ++i) {
-    back[order[i]] = i;
-    counts.push_back(DivideRoundUp(weights.shape()[order[i]], block[order[i]]));
-    if (block[order[i]] > 1) row *= weights.shape()[order[i]];
-  }
-  const Tensor rows = Transposed(weights, order).Loaded();
-  const absl::Span<const float> values = rows.values<float>();
-  if (!std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); })) {
-    return std::nullopt;
-  }
-
-  const int64_t length = ElementCount(block);
-  const int64_t blocks_in_row = DivideRoundUp(row, length);
-  const int64_t blocks = ElementCount(counts);
-  std::vector<uint8_t> codes(values.size());
-  std::vector<float> scales(blocks);
-  const auto parts = static_cast<int>(DivideRoundUp(blocks, kBlocksForThread));
-  ParallelFor(parts, ProcessorCount(), [&](int part) {
-    const int64_t first = part * kBlocksForThread;
-    for (int64_t i = first; i < std::min(first + kBlocksForThread, blocks); ++i) {
-      const int64_t in_row = i % blocks_in_row * length;
-      const int64_t start = i / blocks_in_row * row + in_row;
-      scales[i] =
-          QuantizeBlock(values.subspan(start, std::min(length, row - in_row)), bits, &codes[start]);
-    }
-    return absl::OkStatus();
-  }).IgnoreError();
-
-  const Tensor zeros =
-      Tensor::OfFloats(counts, std::vector<float>(blocks, static_cast<float>(1 << (bits - 1))));
+  const Blocks blocks(weights.shape(), block);
+  const Shape counts = op::BlockCounts(weights.shape(), block);
+  const Tensor loaded = weights.Loaded();
+  const NewBytes codes = AllocateZeros(weights.size());
+  std::vector<float> scales(ElementCount(counts));
+  std::atomic<bool> is_finite = true;
+  ParallelRanges(
+      blocks.outer * blocks.along * blocks.across,
+      DivideRoundUp(kGrainElements, blocks.length * std::min(blocks.inner, kBlocksAbreast)),
+      [&](int64_t first, int64_t end) {
+        if (!QuantizeTiles(blocks, bits, first, end, loaded.values<float>().data(), codes.data,
+                           scales.data())) {
+          is_finite = false;
+        }
+      });
+  if (weights.size() > kGrainElements) ReleaseAllMappedPages();
+  if (!is_finite) return std::nullopt;
+  std::vector<float> zeros(scales.size(), static_cast<float>(1 << (bits - 1)));
   return op::Quantized{
       .bits = bits,
-      .codes = Transposed({{.scalar = ScalarType::kUint8, .shape = rows.shape()},
-                           SharedBytes::Own(std::move(codes))},
-                          back),
+      .codes = {{.scalar = ScalarType::kUint8, .shape = weights.shape()}, codes.shared},
       .block = block,
-      .zeros = Transposed(zeros, back).Loaded(),
-      .scales = Transposed(Tensor::OfFloats(counts, std::move(scales)), back).Loaded()};
+      .zeros = Tensor::OfFloats(counts, std::move(zeros)),
+      .scales = Tensor::OfFloats(counts, std::move(scales))};
 }
 
 std::optional<op::Quantized> Compressed(const Tensor& weights, const Use& use, int bits) {

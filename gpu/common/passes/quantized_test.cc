@@ -126,6 +126,24 @@ TEST(CompressWeights, TheErrorIsThatOfRoundingInEachColumn) {
   }
 }
 
+TEST(CompressWeights, AColumnIsTheSameAmongManyOthers) {
+  constexpr int64_t kDepth = 1100, kColumns = 133;
+  TestGraph g;
+  const Tensor all = Evaluate(g.node(g.Weights({kDepth, kColumns})), {});
+  const auto column_of = [](const Tensor& matrix, int64_t column) {
+    std::vector<float> values(kDepth);
+    for (int i = 0; i < kDepth; ++i) values[i] = matrix.values<float>()[i * kColumns + column];
+    return Tensor::OfFloats({kDepth, 1}, values);
+  };
+  for (const int bits : {4, 8}) {
+    const Tensor together = Evaluate(Compressed(all, bits), {});
+    for (const int64_t column : {0, 63, 64, 132}) {
+      EXPECT_EQ(column_of(together, column).ToDoubles(),
+                Evaluate(Compressed(column_of(all, column), bits), {}).ToDoubles());
+    }
+  }
+}
+
 TEST(CompressWeights, ZerosStayZerosAndInfinitiesStayFloats) {
   std::vector<float> values(2048);
   EXPECT_EQ(Evaluate(Compressed(Tensor::OfFloats({64, 32}, values), 4), {}).ToDoubles(),

@@ -43,15 +43,34 @@ cc_library(
     hdrs = ["executable.h"],
     deps = [
         ":device",
+        ":upload_weights",
         "//gpu/common/base:arithmetic",
+        "//gpu/common/base:hash",
         "//gpu/common/base:parallel",
         "//gpu/common/base:status_macros",
         "//serialization:plan",
+        "//serialization:plan_file",
         "//serialization:signature",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
         "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "upload_weights",
+    srcs = ["upload_weights.cc"],
+    hdrs = ["upload_weights.h"],
+    deps = [
+        ":device",
+        "//gpu/common/base:hash",
+        "//gpu/common/base:pages",
+        "//gpu/common/base:parallel",
+        "//gpu/common/base:status_macros",
+        "//serialization:plan_file",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/types:span",
     ],
 )
 
@@ -154,10 +173,15 @@ cc_test(
         ":executor",
         ":session_state",
         "//gpu/common/base:bytes",
+        "//gpu/common/base:file",
         "//gpu/common/base:testing",
         "//gpu/common/target:gpu_info",
         "//gpu/testing:fake_device",
+        "//serialization:example_plan",
         "//serialization:plan",
+        "//serialization:plan_file",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/types:span",
         "@googletest//:gtest_main",
     ],
 )

@@ -158,6 +158,8 @@ class Device : public DriverObject {
   virtual absl::StatusOr<Region> Import(const AppObject& object);
   // By default, ordinary pages.
   virtual absl::StatusOr<std::shared_ptr<void>> AllocatePinned(int64_t bytes);
+  // Whether those move so much faster than others that a copy on the host pays.
+  virtual bool gains_from_pinning() const { return false; }
 
   virtual absl::StatusOr<std::unique_ptr<Program>> Build(const std::string& source) = 0;
   virtual absl::StatusOr<std::unique_ptr<Program>> Load(absl::Span<const uint8_t> native) = 0;
@@ -181,8 +183,9 @@ class Device : public DriverObject {
   // How many threads it pays to call Build from. With 1, stay on the app's own thread.
   virtual int build_threads() const { return 1; }
 
-  // Runs `work`, which uses at most build_threads() threads, and waits for it. Where entering
-  // the driver has a cost, as making a context current does, its calls pay that once.
+  // Runs `work`, and waits for it. If build_threads() is 1, it calls the driver from no other
+  // thread. Where entering the driver has a cost, as making a context current does, its calls pay
+  // that once.
   virtual absl::Status Enter(absl::FunctionRef<absl::Status()> work) { return work(); }
 
   int programs_built() const { return programs_built_; }

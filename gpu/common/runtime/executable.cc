@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,8 +11,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/hash.h"
 #include "gpu/common/base/parallel.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/runtime/upload_weights.h"
+#include "serialization/plan_file.h"
 #include "serialization/signature.h"
 
 namespace ingot::runtime {
@@ -43,6 +47,48 @@ int ThreadsToLoad(const Device& device, const std::vector<plan::Program>& progra
   return is_native && device.info().behaviour.most_builds_at_once > 0 ? 1 : device.build_threads();
 }
 
+using Checksums = std::map<std::pair<const uint8_t*, size_t>, Digest>;
+
+// Checks the variant's blobs, but for the weights that are to be uploaded. Gives their checksums.
+absl::StatusOr<Checksums> CheckAllButWeights(plan::Variant& variant, const Resident& resident) {
+  const auto place = [](const SharedBytes& bytes) { return std::pair(bytes.data(), bytes.size()); };
+  std::set<Checksums::key_type> weights;
+  for (size_t index = 0; index < variant.memories.size(); ++index) {
+    if (resident.weights[index] != nullptr) continue;
+    for (const plan::Piece& piece : variant.memories[index].pieces)
+      weights.insert(place(piece.data));
+  }
+  for (const plan::Program& program : variant.programs) weights.erase(place(program.native));
+  Checksums later;
+  std::vector<plan::Blob> now;
+  for (const plan::Blob& blob : std::exchange(variant.unchecked_blobs, {})) {
+    if (!weights.contains(place(blob.data)) ||
+        !later.emplace(place(blob.data), blob.checksum).second)
+      now.push_back(blob);
+  }
+  RETURN_IF_ERROR(plan::CheckBlobs(now));
+  return later;
+}
+
+absl::Status LoadWeights(Device& device, const plan::Variant& variant, const Checksums& checksums,
+                         std::vector<std::shared_ptr<Memory>>& weights) {
+  std::vector<WeightUpload> uploads;
+  for (size_t index = 0; index < weights.size(); ++index) {
+    const plan::Memory& memory = variant.memories[index];
+    if (!memory.is_shared() || weights[index] != nullptr) continue;
+    ASSIGN_OR_RETURN(weights[index], AllocateFor(device, variant, /*batch=*/1, memory));
+    for (const plan::Piece& piece : memory.pieces) {
+      uploads.push_back({.bytes = piece.data.span(),
+                         .memory = weights[index].get(),
+                         .offset = piece.offset,
+                         .is_texture = memory.kind == plan::MemoryKind::kTexture});
+      const auto checksum = checksums.find({piece.data.data(), piece.data.size()});
+      if (checksum != checksums.end()) uploads.back().checksum = checksum->second;
+    }
+  }
+  return UploadWeights(device, std::move(uploads));
+}
+
 }  // namespace
 
 Executable::Executable(Device& device, plan::Variant variant, Resident resident)
@@ -57,6 +103,8 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Load(Device& devic
   RETURN_IF_ERROR(CheckMemory(device.info(), variant, /*batch=*/1));
   const std::shared_ptr<Executable> loaded(
       new Executable(device, std::move(variant), std::move(resident)));
+  ASSIGN_OR_RETURN(const Checksums checksums,
+                   CheckAllButWeights(loaded->variant_, loaded->resident_));
   const auto load_programs = [&] {
     return ParallelFor(static_cast<int>(loaded->resident_.programs.size()),
                        ThreadsToLoad(device, loaded->variant_.programs),
@@ -64,7 +112,9 @@ absl::StatusOr<std::shared_ptr<const Executable>> Executable::Load(Device& devic
   };
   RETURN_IF_ERROR(device.Enter([&] {
     return ParallelFor(2, device.build_threads(), [&](int step) {
-      return step == 0 ? load_programs() : loaded->UploadWeights();
+      return step == 0
+                 ? load_programs()
+                 : LoadWeights(device, loaded->variant_, checksums, loaded->resident_.weights);
     });
   }));
   RETURN_IF_ERROR(loaded->LoadFunctions());
@@ -114,19 +164,6 @@ absl::Status Executable::LoadProgram(int index) {
   }
   ASSIGN_OR_RETURN(resident_.programs[index], device_.Build(program.source));
   return absl::OkStatus();
-}
-
-absl::Status Executable::UploadWeights() {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Queue> queue, device_.NewQueue());
-  for (size_t index = 0; index < resident_.weights.size(); ++index) {
-    const plan::Memory& memory = variant_.memories[index];
-    if (!memory.is_shared() || resident_.weights[index] != nullptr) continue;
-    ASSIGN_OR_RETURN(resident_.weights[index], AllocateFor(device_, variant_, /*batch=*/1, memory));
-    for (const plan::Piece& piece : memory.pieces) {
-      RETURN_IF_ERROR(queue->Upload(piece.data.span(), *resident_.weights[index], piece.offset));
-    }
-  }
-  return queue->Wait();
 }
 
 int64_t Executable::weight_bytes() const { return plan::WeightBytes(variant_); }

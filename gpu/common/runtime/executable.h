@@ -27,7 +27,8 @@ class Executable {
  public:
   // Builds a program from its source where it has no native code, or the driver rejects that. The
   // variant is valid, as plan::Validate has it, and the device meets its needs. What is `resident`
-  // already is shared instead.
+  // already is shared instead. It checks the unchecked blobs: code before the driver sees it, and
+  // weights on their way.
   static absl::StatusOr<std::shared_ptr<const Executable>> Load(Device& device,
                                                                 plan::Variant variant,
                                                                 Resident resident = {});
@@ -50,7 +51,6 @@ class Executable {
   Executable(Device& device, plan::Variant variant, Resident resident);
 
   absl::Status LoadProgram(int index);
-  absl::Status UploadWeights();
   absl::Status LoadFunctions();
 
   Device& device_;

@@ -1,18 +1,24 @@
 #include "gpu/common/runtime/executable.h"
 
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
+#include "absl/types/span.h"
 #include "gpu/common/base/bytes.h"
+#include "gpu/common/base/file.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/common/runtime/executor.h"
 #include "gpu/common/runtime/session_state.h"
 #include "gpu/common/target/gpu_info.h"
 #include "gpu/testing/fake_device.h"
 #include "gtest/gtest.h"
+#include "serialization/example_plan.h"
 #include "serialization/plan.h"
+#include "serialization/plan_file.h"
 
 namespace ingot::runtime {
 namespace {
@@ -59,6 +65,69 @@ TEST_F(Residents, NullAndMissingOnesAreMade) {
   EXPECT_EQ(device_.built, std::vector<std::string>{"first"});
   EXPECT_EQ(device_.uploaded_bytes, 64);
   EXPECT_EQ(loaded->shared_memory(1), nullptr);
+}
+
+// Large enough for threads, staging and parts, and for the file's pages to be released.
+class LargeFile : public testing::TestWithParam<bool> {
+ protected:
+  LargeFile() : weights_(2 * kPiece) {
+    for (size_t i = 0; i < weights_.size(); i += 61) weights_[i] = i % 251 + 1;
+    const SharedBytes bytes(nullptr, weights_);
+    plan::Variant variant = plan::ExamplePlan(device_.info());
+    variant.programs.clear();
+    variant.dispatches.clear();
+    variant.memories.push_back({.bytes = kStart + 2 * kPiece,
+                                .pieces = {{kStart, bytes.Part(0, kPiece)},
+                                           {kStart + kPiece, bytes.Part(kPiece, kPiece)}}});
+    file_ = plan::Serialize({variant});
+    device_.threads = 2;
+    device_.is_behind_link = GetParam();
+  }
+
+  absl::Status Load(const SharedBytes& file) {
+    return Executable::Load(device_, plan::ParseLazily(file).value().at(0)).status();
+  }
+
+  static constexpr int64_t kStart = 1 << 20;  // Beyond the example's own weights.
+  static constexpr int64_t kPiece = (33 << 20) + 256;
+
+  FakeDevice device_{Recognize({})};
+  std::vector<uint8_t> weights_;
+  std::vector<uint8_t> file_;
+};
+
+INSTANTIATE_TEST_SUITE_P(Staged, LargeFile, testing::Bool());
+
+TEST_P(LargeFile, ArrivesWholeAndCanBeReadAgain) {
+  std::vector<uint8_t> arrived;
+  device_.on_upload = [&](absl::Span<const uint8_t> bytes, int64_t offset) {
+    if (offset >= kStart) std::memcpy(&arrived[offset - kStart], bytes.data(), bytes.size());
+  };
+  const std::string path = NewTestFolder() + "/large.ingot";
+  ASSERT_OK(WriteFileAtomically(path, AsText(file_)));
+  for (const SharedBytes& file : {MapFile(path).value(), SharedBytes(nullptr, file_)}) {
+    arrived = std::vector<uint8_t>(weights_.size());
+    EXPECT_OK(Load(file));
+    EXPECT_TRUE(arrived == weights_);
+    EXPECT_OK(plan::Parse(file).status());
+  }
+}
+
+TEST_P(LargeFile, IsRefusedWhereverItsWeightsAreDamaged) {
+  for (const int64_t from_end : {int64_t{1}, kPiece / 2, kPiece + 1, 2 * kPiece}) {
+    file_.end()[-from_end] ^= 1;
+    EXPECT_TRUE(FailsWith(Load({nullptr, file_}), "fail their checksum")) << from_end;
+    file_.end()[-from_end] ^= 1;
+  }
+}
+
+TEST_F(Residents, DamagedCodeIsRefusedBeforeAnythingReachesTheDriver) {
+  plan::Variant variant = variant_;
+  variant.programs[0].native = variant.memories[0].pieces[0].data;
+  variant.unchecked_blobs = {{.data = variant.programs[0].native}};
+  EXPECT_TRUE(FailsWith(Executable::Load(device_, variant), "fail their checksum"));
+  EXPECT_TRUE(device_.built.empty());
+  EXPECT_EQ(device_.uploaded_bytes, 0);
 }
 
 TEST(SessionState, NeedsAResetAfterADriversFailure) {

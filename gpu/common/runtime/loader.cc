@@ -180,7 +180,6 @@ absl::StatusOr<LoadedVariant> LoadBestVariant(Device& device, std::vector<plan::
   const GpuInfo& gpu = device.info();
   ASSIGN_OR_RETURN(const int index, Choose(variants, gpu, preferences));
   plan::Variant& variant = variants[index];
-  RETURN_IF_ERROR(plan::CheckBlobs(variant));
   LoadedVariant loaded = {.fit = FitOf(variant, gpu), .reason = Describe(variants, index)};
   if (loaded.fit == Fit::kSameDevice) {
     absl::StrAppend(&loaded.reason, " was rebuilt from source, as it was made with the driver \"",
