@@ -38,7 +38,8 @@ class FakeDevice final : public runtime::Device {
 
   std::vector<std::string> built;
   int64_t uploaded_bytes = 0;
-  int timed_launches = 0;  // Each counts once, however often it is timed.
+  int started_uploads = 0;  // That nothing has waited for.
+  int timed_launches = 0;   // Each counts once, however often it is timed.
 
   const GpuInfo& info() const override { return info_; }
   int build_threads() const override { return threads; }
@@ -96,8 +97,13 @@ class FakeDevice final : public runtime::Device {
       device_.uploaded_bytes += std::ssize(bytes);
       return absl::OkStatus();
     }
+    absl::Status StartUpload(absl::Span<const uint8_t> bytes, runtime::Memory& memory) override {
+      ++device_.started_uploads;
+      return Upload(bytes, memory, 0);
+    }
     absl::Status Download(const runtime::Memory& /*memory*/, int64_t /*offset*/,
                           absl::Span<uint8_t> bytes) override {
+      if (!bytes.empty()) device_.started_uploads = 0;
       std::fill(bytes.begin(), bytes.end(), 0);
       return absl::OkStatus();
     }
@@ -108,6 +114,7 @@ class FakeDevice final : public runtime::Device {
       return absl::OkStatus();
     }
     absl::Status Wait() override {
+      device_.started_uploads = 0;
       return device_.fails_to_finish ? absl::InternalError("the device is lost") : absl::OkStatus();
     }
     absl::StatusOr<std::unique_ptr<runtime::Event>> Mark() override {

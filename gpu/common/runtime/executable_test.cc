@@ -130,6 +130,28 @@ TEST_F(Residents, DamagedCodeIsRefusedBeforeAnythingReachesTheDriver) {
   EXPECT_EQ(device_.uploaded_bytes, 0);
 }
 
+TEST(Executor, ARunWaitsOnlyOnceButNeverLeavesItsInputsInUse) {
+  for (const int64_t outputs : {0, 4}) {
+    FakeDevice device(Recognize({}));
+    const TensorType type = {ScalarType::kFloat32, {4}};
+    const plan::Variant variant = {
+        .memories = {{.bytes = 16}, {.bytes = 16}, {.bytes = 16}},
+        .inputs = {{.type = type}, {.type = type, .memory = 1}},
+        .outputs = {{.type = {ScalarType::kFloat32, {outputs}}, .memory = 2}}};
+    const auto executor = Executor::Create(Executable::Load(device, variant).value()).value();
+    int together = 0;
+    device.on_upload = [&](auto /*bytes*/, auto /*offset*/) { together = device.started_uploads; };
+    std::vector<float> x(4), y(outputs);
+    EXPECT_OK(executor->Run({x, x}, {y}));
+    EXPECT_EQ(together, 2);
+    EXPECT_EQ(device.started_uploads, 0);
+    EXPECT_TRUE(FailsWith(executor->Run({x, x}, {}), "has 1 output"));
+    EXPECT_EQ(device.started_uploads, 0);
+    EXPECT_OK(executor->Upload({x, x}));
+    EXPECT_EQ(device.started_uploads, 0);
+  }
+}
+
 TEST(SessionState, NeedsAResetAfterADriversFailure) {
   FakeDevice device(Recognize({}));
   const TensorType type = {ScalarType::kFloat32, {4}};

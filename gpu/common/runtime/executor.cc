@@ -40,6 +40,7 @@ Executor::Executor(std::shared_ptr<const Executable> executable,
       slots_[bindings[i].memory].push_back({.launch = launch, .binding = i});
     parameters_.reserve(variant().dispatches[launch].parameters.size());
   }
+  state_shapes_.reserve(variant().states.size());
   launches_.reserve(variant().dispatches.size());
   launched_.reserve(variant().dispatches.size());
   for (const TensorInfo& output : plan::InfoOf(variant(), variant().outputs)) {
@@ -156,10 +157,9 @@ absl::Status Executor::SetSymbols(absl::Span<const int64_t> values) {
 }
 
 absl::Status Executor::Resize(absl::Span<const Shape> input_shapes) {
-  std::vector<const Shape*> state_shapes;
-  state_shapes.reserve(state_numbers_.size());
-  for (const int number : state_numbers_) state_shapes.push_back(state_->settled_shape(number));
-  RETURN_IF_ERROR(next_sizes_.BindShapes(input_shapes, state_shapes));
+  state_shapes_.clear();
+  for (const int number : state_numbers_) state_shapes_.push_back(state_->settled_shape(number));
+  RETURN_IF_ERROR(next_sizes_.BindShapes(input_shapes, state_shapes_));
   RETURN_IF_ERROR(AdoptNextSizes());
   state_version_ = state_->shapes_version();
   return absl::OkStatus();
@@ -226,27 +226,43 @@ absl::Status Executor::ResizeLaunches(const plan::RunSizes& sizes) {
 absl::Status Executor::Run(absl::Span<const InputView> inputs,
                            absl::Span<const OutputView> outputs) {
   return executable_->device().Enter([&] {
-    RETURN_IF_ERROR(Upload(inputs));
-    if (variant().steps.empty()) RETURN_IF_ERROR(CheckOutputs(ports_, outputs, batch_));
-    RETURN_IF_ERROR(Enqueue([this] { return Dispatch(); }));
-    absl::Status downloaded = Download(outputs);
-    if (downloaded.ok()) {
+    RETURN_IF_ERROR(PrepareFor(inputs));
+    absl::Status status = SendInputs(inputs, /*may_defer=*/true);
+    if (status.ok() && variant().steps.empty()) status = CheckOutputs(ports_, outputs, batch_);
+    if (status.ok()) status = Enqueue([this] { return Dispatch(); });
+    if (status.ok()) status = Download(outputs);
+    // Otherwise a download has waited, so the driver is done with the app's inputs.
+    const auto is_empty = [](const plan::Port& port) { return port.type.bytes() == 0; };
+    if (!status.ok() || std::ranges::all_of(ports_.outputs, is_empty)) {
+      status.Update(state_->Watch(queue().Wait()));
+    }
+    if (status.ok()) {
       AdvanceState();
     } else if (!state_numbers_.empty()) {
-      stage_ = Stage::kInputs;
+      stage_ = std::min(stage_, Stage::kInputs);
     }
-    return downloaded;
+    return status;
   });
 }
 
 absl::Status Executor::Upload(absl::Span<const InputView> inputs) {
+  RETURN_IF_ERROR(PrepareFor(inputs));
+  return SendInputs(inputs, /*may_defer=*/false);
+}
+
+absl::Status Executor::PrepareFor(absl::Span<const InputView> inputs) {
   stage_ = Stage::kNothing;
   RETURN_IF_ERROR(RefreshSizes());
   ASSIGN_OR_RETURN(const int batch, BatchOfInputs(ports_, variant().max_batch, inputs));
-  RETURN_IF_ERROR(SetBatch(batch));
+  return SetBatch(batch);
+}
+
+absl::Status Executor::SendInputs(absl::Span<const InputView> inputs, bool may_defer) {
   for (size_t index = 0; index < inputs.size(); ++index) {
     const plan::Port& port = ports_.inputs[index];
-    RETURN_IF_ERROR(UploadPort(port, inputs[index], queue(), memory(port.memory)));
+    const bool is_buffer = variant().memories[port.memory].kind == plan::MemoryKind::kBuffer;
+    RETURN_IF_ERROR(
+        UploadPort(port, inputs[index], queue(), memory(port.memory), may_defer && is_buffer));
   }
   stage_ = Stage::kInputs;
   return absl::OkStatus();

@@ -121,6 +121,8 @@ class Executor {
   absl::Status BindState();
   void AdvanceState();
 
+  absl::Status PrepareFor(absl::Span<const InputView> inputs);
+  absl::Status SendInputs(absl::Span<const InputView> inputs, bool may_defer);
   absl::Status Enqueue(Send send);
   absl::Status SendAll(Send send);
   absl::Status Dispatch() { return queue().Dispatch(launches_); }
@@ -138,13 +140,14 @@ class Executor {
   std::vector<int32_t> parameters_;    // Of the launch that is being resized.
   Ports ports_;
   std::shared_ptr<SessionState> state_;
-  std::vector<int> state_numbers_;        // For each of the variant's states: the session's.
-  int64_t state_version_ = -1;            // Of the state's shapes in `sizes_`.
-  std::vector<std::vector<Slot>> slots_;  // For each memory: where it is bound.
-  std::vector<PortUse> uses_;             // Of the latest Start, and valid only during it.
-  bool has_own_ports_ = true;             // Whether the launches are bound to them.
-  std::vector<uint8_t> staging_;          // For outputs with gaps.
-  int batch_ = 0;                         // 0 after a failure to allocate.
+  std::vector<int> state_numbers_;          // For each of the variant's states: the session's.
+  std::vector<const Shape*> state_shapes_;  // Of the sizes that are being tried.
+  int64_t state_version_ = -1;              // Of the state's shapes in `sizes_`.
+  std::vector<std::vector<Slot>> slots_;    // For each memory: where it is bound.
+  std::vector<PortUse> uses_;               // Of the latest Start, and valid only during it.
+  bool has_own_ports_ = true;               // Whether the launches are bound to them.
+  std::vector<uint8_t> staging_;            // For outputs with gaps.
+  int batch_ = 0;                           // 0 after a failure to allocate.
   Stage stage_ = Stage::kNothing;
 };
 

@@ -15,6 +15,9 @@
 namespace ingot::runtime {
 namespace {
 
+// Waiting for an upload up to this size takes longer than its bytes do.
+constexpr size_t kMostDeferredBytes = 64 << 10;
+
 bool StandsFor(ScalarType given, ScalarType wanted) {
   return given == wanted || (given == ScalarType::kUint16 && wanted == ScalarType::kFloat16) ||
          (given == ScalarType::kUint8 && wanted == ScalarType::kBool);
@@ -153,10 +156,14 @@ absl::Status CheckView(absl::string_view role, const plan::Port& port, OutputVie
   return CheckViews<OutputView>(role, {&port, 1}, {values}, /*batch=*/1);
 }
 
-absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory) {
+absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory,
+                        bool may_defer) {
   const absl::Span<const uint8_t> bytes(static_cast<const uint8_t*>(values.data()), values.bytes());
   if (port.type.scalar == ScalarType::kInt64 && !port.has_64_bits) {
     RETURN_IF_ERROR(CheckFitInt32(port, bytes));
+  }
+  if (may_defer && !bytes.empty() && bytes.size() <= kMostDeferredBytes) {
+    return queue.StartUpload(bytes, memory);
   }
   return queue.Upload(bytes, memory, 0);
 }

@@ -36,7 +36,9 @@ absl::Status CheckView(absl::string_view role, const plan::Port& port, InputView
 absl::Status CheckView(absl::string_view role, const plan::Port& port, OutputView values);
 
 // The view has been checked. `staging` is scratch space that the caller keeps between runs.
-absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory);
+// `may_defer` is for a buffer, and a caller that keeps the view until it has waited for the queue.
+absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory,
+                        bool may_defer = false);
 absl::Status DownloadPort(const plan::Port& port, const Memory& memory, Queue& queue,
                           OutputView values, std::vector<uint8_t>& staging);
 
