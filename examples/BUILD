@@ -163,6 +163,17 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "generate",
+    srcs = ["generate.cc"],
+    deps = [
+        "//gpu/api:runtime",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/status:statusor",
+        "@abseil-cpp//absl/types:span",
+    ],
+)
+
 pytest_test(
     name = "examples_test",
     srcs = ["examples_test.py"],
@@ -174,6 +185,7 @@ pytest_test(
         ":digits_fixed",
         ":digits_textures",
         ":embedded",
+        ":generate",
         ":load_and_run",
         ":opencl_buffer",
         ":opengl_texture",

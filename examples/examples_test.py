@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from onnx import helper, numpy_helper
 from PIL import Image
@@ -97,3 +98,43 @@ def test_a_box_is_drawn_around_a_face(tmp_path: Path) -> None:
     assert detect("white") == "A face from (80, 56) to (160, 96), 60% sure\n"
     assert Image.open(drawn).getpixel((80, 70)) == (0, 255, 0)
     assert Image.open(drawn).getpixel((90, 70)) == (255, 255, 255)
+
+
+def test_tokens_are_generated_until_the_cache_is_full(tmp_path: Path) -> None:
+    random = np.random.default_rng(0)
+    words, places, head = (
+        random.standard_normal(shape, np.float32) for shape in ((150, 8), (16, 8), (8, 150))
+    )
+    graph = onnx.parser.parse_graph("""
+        decoder (int64[1, new] input_ids, int64[1, all] attention_mask, int64[1, new] position_ids,
+                 float[1, old, 8] past) => (float[1, new, 150] logits, float[1, all, 8] present) {
+          word = Gather(words, input_ids)
+          place = Gather(places, position_ids)
+          x = Mul(word, place)
+          present = Concat<axis = 1>(past, x)
+          mask = Cast<to = 1>(attention_mask)
+          sum = MatMul(mask, present)
+          mixed = Mul(x, sum)
+          logits = MatMul(mixed, head)
+        }""")
+    for name, weights in {"words": words, "places": places, "head": head}.items():
+        graph.initializer.append(numpy_helper.from_array(weights, name))
+    model, plan = tmp_path / "decoder.onnx", tmp_path / "decoder.ingot"
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)]), str(model))
+    options = ["--dim=new=1..3", "--dim=old=0..11", "--dim=all=1..14", "--state=present=past"]
+    subprocess.check_call(["tools/cli/ingot", "compile", model, "-o", plan, "--no-cache", *options])
+
+    def generate(*numbers: object) -> subprocess.CompletedProcess[str]:
+        command = ["examples/generate", str(plan), *map(str, numbers)]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    prompt = [3, 141, 59, 26, 5]
+    tokens = list(prompt)
+    for _ in range(8):
+        x = words[tokens] * places[: len(tokens)]
+        tokens.append(int((x[-1] * x.sum(0) @ head).argmax()))
+    generated, speed = generate(8, *prompt).stdout.splitlines()
+    assert [*prompt, *map(int, generated.split())] == tokens
+    assert re.fullmatch(r"[\d.]+ tokens/s", speed)
+    assert "the state is full" in generate(9, *prompt).stderr
+    assert generate(8, "five").returncode == 2
