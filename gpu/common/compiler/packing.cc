@@ -22,7 +22,7 @@
 namespace ingot::compiler {
 namespace {
 
-// A tile is read along its rows and written along either side, in whole lines of the cache.
+// A tile is read, and written in any layout, in whole lines of the cache.
 constexpr int64_t kTileRows = 64;
 constexpr int64_t kTileColumns = 128;
 // That a thread takes at a time. Fewer would not repay starting it.
@@ -42,6 +42,34 @@ std::vector<Shape> OffsetTables(const TensorLayout& layout) {
   }
   if (tables.empty()) tables.push_back({0});
   return tables;
+}
+
+// The rows or the columns of a tile.
+struct Side {
+  int64_t Distance(int64_t steps) const {
+    return steps < count ? offsets[steps] - offsets[0] : INT64_MAX;
+  }
+
+  const int64_t* offsets = nullptr;  // In the layout.
+  int64_t count = 0;
+  int64_t pitch = 0;  // In the tile.
+};
+
+// Writes in the layout's own order. Neighbours along `near` lie closer than those along `far`, but
+// its next block of lanes may not.
+template <typename T>
+void Scatter(const T* tile, const Side near, const Side far, T* to) {
+  int64_t run = 1;
+  while (near.Distance(run) < far.Distance(1)) ++run;
+  for (int64_t first = 0; first < near.count; first += run) {
+    const int64_t end = std::min(first + run, near.count);
+    for (int64_t j = 0; j < far.count; ++j) {
+      T* const line = to + far.offsets[j];
+      for (int64_t i = first; i < end; ++i) {
+        line[near.offsets[i]] = tile[i * near.pitch + j * far.pitch];
+      }
+    }
+  }
 }
 
 // A tensor as a matrix, whose columns are its last axis, and where its elements go in a layout.
@@ -81,25 +109,18 @@ class Arrangement {
   void CopyTile(int64_t top, int64_t left, const From* from, To* to) const {
     const int64_t height = std::min(kTileRows, rows_ - top);
     const int64_t width = std::min(kTileColumns, std::ssize(columns_) - left);
-    std::array<std::array<To, kTileColumns>, kTileRows> tile;
-    std::array<int64_t, kTileRows> rows;
+    constexpr int64_t kPitch = kTileColumns + 16;  // A column then spreads over the cache's sets.
+    std::array<To, kTileRows * kPitch> tile;
+    std::array<int64_t, kTileRows> offsets;
     for (int64_t y = 0; y < height; ++y) {
-      rows[y] = OffsetOfRow(top + y);
+      offsets[y] = OffsetOfRow(top + y);
       const From* row = from + (top + y) * std::ssize(columns_) + left;
-      for (int64_t x = 0; x < width; ++x) tile[y][x] = ConvertScalar<To>(row[x]);
+      for (int64_t x = 0; x < width; ++x) tile[y * kPitch + x] = ConvertScalar<To>(row[x]);
     }
-    const int64_t* columns = &columns_[left];
-    if (width > 1 && columns[1] == columns[0] + 1) {
-      for (int64_t y = 0; y < height; ++y) {
-        To* row = to + rows[y];
-        for (int64_t x = 0; x < width; ++x) row[columns[x]] = tile[y][x];
-      }
-      return;
-    }
-    for (int64_t x = 0; x < width; ++x) {
-      To* column = to + columns[x];
-      for (int64_t y = 0; y < height; ++y) column[rows[y]] = tile[y][x];
-    }
+    const Side rows = {.offsets = offsets.data(), .count = height, .pitch = kPitch};
+    const Side columns = {.offsets = &columns_[left], .count = width, .pitch = 1};
+    if (columns.Distance(1) < rows.Distance(1)) return Scatter(tile.data(), columns, rows, to);
+    Scatter(tile.data(), rows, columns, to);
   }
 
   std::vector<Shape> outer_;

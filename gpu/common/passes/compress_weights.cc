@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cmath>
 #include <cstdint>
@@ -63,39 +62,50 @@ std::optional<Use> UseOf(const Graph& graph, const Node& node) {
   return use;
 }
 
+// Compilers leave the comparisons below scalar, as those could trap.
+constexpr int kWidth = 4;
+using Floats [[gnu::vector_size(kWidth * sizeof(float))]] = float;
+
 // Adding 1.5 * 2^23 leaves a float no digits for a fraction.
-float StepsOf(float value, float inverse_scale, float lowest, float highest) {
+template <typename Number>
+Number StepsOf(float value, Number inverse_scale, Number lowest, Number highest) {
   constexpr float kRounder = 12582912;
-  return std::min(std::max(value * inverse_scale, lowest), highest) + kRounder - kRounder;
+  const Number exact = value * inverse_scale;
+  const Number raised = exact < lowest ? lowest : exact;
+  return (highest < raised ? highest : raised) + kRounder - kRounder;
 }
 
 // Sixteen levels are few, so it pays to search: the extreme weight goes near the level -8, which
 // has no opposite, and the scale is then fitted to the levels that the weights have got.
 float Int4Scale(absl::Span<const float> weights, float extreme) {
-  constexpr std::array<float, 8> kLevels = {-7, -7.3f, -7.6f, -7.9f, -8.2f, -8.5f, -8.8f, -9.2f};
-  std::array<float, kLevels.size()> products = {};
-  std::array<float, kLevels.size()> squares = {};
-  for (const float weight : weights) {
-    const float share = weight / extreme;
-    for (int i = 0; i < kLevels.size(); ++i) {
-      const float steps = StepsOf(share, kLevels[i], -8, 7);
-      products[i] += steps * share;
-      squares[i] += steps * steps;
+  float best_product = 0;
+  float best_square = 1;
+  for (const Floats levels :
+       {Floats{-7, -7.3f, -7.6f, -7.9f}, Floats{-8.2f, -8.5f, -8.8f, -9.2f}}) {
+    Floats products = {};
+    Floats squares = {};
+    for (const float weight : weights) {
+      const float share = weight / extreme;
+      const Floats steps = StepsOf(share, levels, Floats{} - 8, Floats{} + 7);
+      products += steps * share;
+      squares += steps * steps;
+    }
+    for (int i = 0; i < kWidth; ++i) {
+      if (products[i] * products[i] * best_square <= best_product * best_product * squares[i])
+        continue;
+      best_product = products[i];
+      best_square = squares[i];
     }
   }
-  int best = 0;
-  for (int i = 1; i < kLevels.size(); ++i) {
-    if (products[i] * products[i] * squares[best] > products[best] * products[best] * squares[i]) {
-      best = i;
-    }
-  }
-  return extreme * (products[best] / squares[best]);
+  return extreme * (best_product / best_square);
 }
 
 // Gives the scale, which is a bfloat16 so that it takes two bytes on the device.
 float QuantizeBlock(absl::Span<const float> weights, int bits, uint8_t* codes) {
-  const float extreme = *std::max_element(
-      weights.begin(), weights.end(), [](float a, float b) { return std::abs(a) < std::abs(b); });
+  float largest = 0;
+  for (const float weight : weights) largest = std::max(largest, std::abs(weight));
+  const float extreme =
+      *std::ranges::find(weights, largest, [](float weight) { return std::abs(weight); });
   const auto zero = static_cast<float>(1 << (bits - 1));
   float scale = 0;
   if (std::isnormal(extreme / 256)) {
