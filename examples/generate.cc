@@ -8,14 +8,12 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
-#include <memory>
 #include <numeric>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "gpu/api/interop.h"
 #include "gpu/api/runtime.h"
 
 namespace {
@@ -26,26 +24,24 @@ using Tokens = std::vector<int64_t>;
 // a tenth of a small model's step.
 int64_t Likeliest(absl::Span<const float> scores) {
   constexpr size_t kBlock = 64;
-  size_t best = 0;
+  const float* best = scores.data();
   for (size_t start = 0; start < scores.size(); start += kBlock) {
-    const size_t end = std::min(start + kBlock, scores.size());
-    int better = end - start < kBlock ? 1 : 0;
-    if (better == 0) {
-      for (size_t i = 0; i < kBlock; ++i) better += scores[start + i] > scores[best] ? 1 : 0;
+    const absl::Span<const float> block = scores.subspan(start, kBlock);
+    if (block.size() == kBlock) {
+      int better = 0;
+      for (size_t i = 0; i < kBlock; ++i) better += static_cast<int>(block[i] > *best);
+      if (better == 0) continue;
     }
-    for (size_t i = start; better > 0 && i < end; ++i) best = scores[i] > scores[best] ? i : best;
+    const float* own = std::max_element(block.begin(), block.end());
+    if (*own > *best) best = own;
   }
-  return static_cast<int64_t>(best);
+  return best - scores.data();
 }
 
 class Decoder {
  public:
-  Decoder(const ingot::Model& model, ingot::Session& session, float* logits)
-      : ports_(model.inputs()),
-        session_(session),
-        logits_(logits),
-        values_(ports_.size()),
-        shapes_(ports_.size()) {
+  Decoder(const ingot::Model& model, ingot::Session& session)
+      : ports_(model.inputs()), session_(session), values_(ports_.size()), shapes_(ports_.size()) {
     for (const ingot::TensorInfo& port : ports_) {
       if (port.name == "input_ids" && port.type.rank() == 2) most_tokens_ = port.type.shape[1];
     }
@@ -56,14 +52,10 @@ class Decoder {
     for (size_t start = 0; start < tokens.size(); start += most_tokens_) {
       if (absl::Status ran = Run(tokens.subspan(start, most_tokens_)); !ran.ok()) return ran;
     }
-    return Likeliest(logits().last(session_.output_shapes()[0].back()));
+    return Likeliest(absl::MakeSpan(logits_).last(session_.output_shapes()[0].back()));
   }
 
  private:
-  absl::Span<float> logits() const {
-    return {logits_, static_cast<size_t>(ingot::ElementCount(session_.output_shapes()[0]))};
-  }
-
   absl::Status Run(absl::Span<const int64_t> tokens) {
     for (size_t i = 0; i < ports_.size(); ++i) {
       if (ports_[i].name == "input_ids") {
@@ -79,13 +71,14 @@ class Decoder {
       shapes_[i] = {1, std::ssize(values_[i])};
     }
     if (absl::Status sized = session_.SetInputShapes(shapes_); !sized.ok()) return sized;
+    logits_.resize(ingot::ElementCount(session_.output_shapes()[0]));
     seen_ += std::ssize(tokens);
-    return session_.Run(std::vector<ingot::InputView>(values_.begin(), values_.end()), {logits()});
+    return session_.Run(std::vector<ingot::InputView>(values_.begin(), values_.end()), {logits_});
   }
 
   absl::Span<const ingot::TensorInfo> ports_;
   ingot::Session& session_;
-  float* logits_;               // With room for the largest run.
+  std::vector<float> logits_;
   std::vector<Tokens> values_;  // This and the next, for each input.
   std::vector<ingot::Shape> shapes_;
   int64_t most_tokens_ = 1;  // In one run.
@@ -104,12 +97,8 @@ absl::Status Generate(const char* path, int64_t count, absl::Span<const int64_t>
   }
   absl::StatusOr<ingot::Session> session = model->NewSession();
   if (!session.ok()) return session.status();
-  // The device writes pinned memory itself, which saves a copy for each token.
-  const absl::StatusOr<std::shared_ptr<void>> logits =
-      ingot::AllocatePinnedMemory(*device, model->outputs()[0].type.bytes());
-  if (!logits.ok()) return logits.status();
 
-  Decoder decoder(*model, *session, static_cast<float*>(logits->get()));
+  Decoder decoder(*model, *session);
   absl::StatusOr<int64_t> token = decoder.After(prompt);
   const auto start = std::chrono::steady_clock::now();
   for (int64_t made = 1; token.ok(); ++made) {

@@ -152,6 +152,21 @@ TEST(Executor, ARunWaitsOnlyOnceButNeverLeavesItsInputsInUse) {
   }
 }
 
+TEST(Executor, AnOutputThatPassesThroughPinnedMemoryKeepsItsGaps) {
+  constexpr int64_t kRows = 1000, kWidth = 16;
+  for (const int64_t gap : {0, 3}) {
+    FakeDevice device(Recognize({}));
+    device.is_behind_link = true;
+    const plan::Variant variant = {
+        .memories = {{.bytes = 4 * kRows * kWidth}},
+        .outputs = {{.type = {ScalarType::kFloat32, {kRows, kWidth}}, .gap = gap}}};
+    const auto executor = Executor::Create(Executable::Load(device, variant).value()).value();
+    std::vector<float> y(kRows * kWidth, 1);
+    EXPECT_OK(executor->Run({}, {y}));
+    for (int i = 0; i < y.size(); ++i) ASSERT_EQ(y[i], i % kWidth < kWidth - gap ? 0 : 1) << i;
+  }
+}
+
 TEST(SessionState, NeedsAResetAfterADriversFailure) {
   FakeDevice device(Recognize({}));
   const TensorType type = {ScalarType::kFloat32, {4}};

@@ -91,6 +91,7 @@ absl::Status Executor::SetBatch(int batch) {
   owned_launches_.clear();
   RETURN_IF_ERROR(Allocate(batch));
   RETURN_IF_ERROR(BindLaunches(batch));
+  staging_.Pin(executable_->device(), variant().outputs, batch);
   has_own_ports_ = true;
   RETURN_IF_ERROR(next_sizes_.BindFirstRun(batch));
   RETURN_IF_ERROR(AdoptNextSizes());

@@ -146,8 +146,8 @@ class Executor {
   std::vector<std::vector<Slot>> slots_;    // For each memory: where it is bound.
   std::vector<PortUse> uses_;               // Of the latest Start, and valid only during it.
   bool has_own_ports_ = true;               // Whether the launches are bound to them.
-  std::vector<uint8_t> staging_;            // For outputs with gaps.
-  int batch_ = 0;                           // 0 after a failure to allocate.
+  Staging staging_;
+  int batch_ = 0;  // 0 after a failure to allocate.
   Stage stage_ = Stage::kNothing;
 };
 

@@ -17,6 +17,10 @@ namespace {
 
 // Waiting for an upload up to this size takes longer than its bytes do.
 constexpr size_t kMostDeferredBytes = 64 << 10;
+// A smaller output does not repay pinning. A larger one would not stay in the processor's cache,
+// and the driver overlaps its own copy with the transfer.
+constexpr int64_t kLeastPinnedBytes = 32 << 10;
+constexpr int64_t kMostPinnedBytes = 1 << 20;
 
 bool StandsFor(ScalarType given, ScalarType wanted) {
   return given == wanted || (given == ScalarType::kUint16 && wanted == ScalarType::kFloat16) ||
@@ -168,15 +172,30 @@ absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, 
   return queue.Upload(bytes, memory, 0);
 }
 
+void Staging::Pin(Device& device, absl::Span<const plan::Port> outputs, int batch) {
+  int64_t bytes = 0;
+  for (const plan::Port& port : outputs) {
+    const int64_t most = port.type.bytes() * batch;
+    if (most <= kMostPinnedBytes || !port.sizes.empty()) bytes = std::max(bytes, most);
+  }
+  bytes = std::min(bytes, kMostPinnedBytes);
+  if (bytes < kLeastPinnedBytes || bytes <= pinned_bytes || !device.gains_from_pinning()) return;
+  pinned = device.AllocatePinned(bytes).value_or(nullptr);
+  pinned_bytes = pinned != nullptr ? bytes : 0;
+}
+
 absl::Status DownloadPort(const plan::Port& port, const Memory& memory, Queue& queue,
-                          OutputView values, std::vector<uint8_t>& staging) {
+                          OutputView values, Staging& staging) {
   auto* const host = static_cast<uint8_t*>(values.data());
-  if (port.gap == 0) return queue.Download(memory, 0, {host, values.bytes()});
-  staging.resize(values.bytes());
-  RETURN_IF_ERROR(queue.Download(memory, 0, absl::MakeSpan(staging)));
-  const int64_t stride = port.type.shape.back() * SizeOf(port.type.scalar);
-  for (size_t row = 0; row < staging.size(); row += stride) {
-    std::memcpy(host + row, &staging[row], stride - GapBytes(port));
+  const auto bytes = static_cast<int64_t>(values.bytes());
+  const bool is_pinned = bytes <= staging.pinned_bytes;
+  if (port.gap == 0 && !is_pinned) return queue.Download(memory, 0, {host, values.bytes()});
+  if (!is_pinned) staging.heap.resize(bytes);
+  uint8_t* staged = is_pinned ? static_cast<uint8_t*>(staging.pinned.get()) : staging.heap.data();
+  RETURN_IF_ERROR(queue.Download(memory, 0, {staged, values.bytes()}));
+  const int64_t stride = port.gap == 0 ? bytes : port.type.shape.back() * SizeOf(port.type.scalar);
+  for (int64_t row = 0; row < bytes; row += stride) {
+    std::memcpy(host + row, staged + row, stride - GapBytes(port));
   }
   return absl::OkStatus();
 }

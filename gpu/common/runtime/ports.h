@@ -2,6 +2,7 @@
 #define INGOT_GPU_COMMON_RUNTIME_PORTS_H_
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -35,12 +36,22 @@ absl::Status CheckOutputs(const Ports& ports, absl::Span<const OutputView> outpu
 absl::Status CheckView(absl::string_view role, const plan::Port& port, InputView values);
 absl::Status CheckView(absl::string_view role, const plan::Port& port, OutputView values);
 
-// The view has been checked. `staging` is scratch space that the caller keeps between runs.
+// Host memory that a session's outputs pass through.
+struct Staging {
+  // Pins as much as pays for these outputs, or nothing where the device refuses.
+  void Pin(Device& device, absl::Span<const plan::Port> outputs, int batch);
+
+  std::shared_ptr<void> pinned;
+  int64_t pinned_bytes = 0;
+  std::vector<uint8_t> heap;  // For other outputs with gaps.
+};
+
+// The view has been checked.
 // `may_defer` is for a buffer, and a caller that keeps the view until it has waited for the queue.
 absl::Status UploadPort(const plan::Port& port, InputView values, Queue& queue, Memory& memory,
                         bool may_defer = false);
 absl::Status DownloadPort(const plan::Port& port, const Memory& memory, Queue& queue,
-                          OutputView values, std::vector<uint8_t>& staging);
+                          OutputView values, Staging& staging);
 
 struct PortUse {
   const plan::Port* port = nullptr;
