@@ -163,6 +163,7 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "remove_no_ops", .run = RemoveNoOps},
       {.name = "recognize_composites", .run = RecognizeComposites},
       {.name = "hoist_scales", .run = HoistScales},
+      {.name = "hoist_slices", .run = HoistSlices},
       {.name = "merge_padding", .run = MergePadding},
       {.name = "merge_siblings", .run = MergeSiblings, .is_on = options.fuse},
       // The next two must find the joined weights as constants.
@@ -182,11 +183,13 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "lower_int64", .run = LowerInt64},
       {.name = "split_constants",
        .run = [&](const Graph& g) { return SplitConstants(g, info.limits.buffer_bytes); }},
+      // Maps fuse first, while each has one user. A pass that copies nodes must follow the merging.
       {.name = "fuse_element_wise",
        .run =
            [&](const Graph& g) {
              return FuseElementWise(g, MostTensorsInTask(info) - 1, options.fuse);
            }},
+      {.name = "merge_equal_nodes", .run = MergeEqualNodes, .is_on = options.fuse},
       {.name = "split_int64", .run = SplitInt64},
       {.name = "separate_outputs", .run = SeparateOutputs},
   };

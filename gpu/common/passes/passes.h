@@ -38,6 +38,10 @@ absl::StatusOr<Graph> RecognizeComposites(const Graph& graph);
 // Moves a constant factor from the operands of a MatMul to its result, where it is free.
 absl::StatusOr<Graph> HoistScales(const Graph& graph);
 
+// Where only the last place along an axis is used, as of a decoder's logits, computes only that,
+// back through Maps, norms, Reshapes and products with weights.
+absl::StatusOr<Graph> HoistSlices(const Graph& graph);
+
 // Makes zero padding part of the convolution that reads it.
 absl::StatusOr<Graph> MergePadding(const Graph& graph);
 
@@ -70,6 +74,10 @@ absl::StatusOr<Graph> LowerInt64(const Graph& graph);
 // Joins Maps into larger ones of at most `max_inputs` inputs, and makes scalar constants literals.
 // Without `across_operators`, it joins only Maps that came from one operator of the model.
 absl::StatusOr<Graph> FuseElementWise(const Graph& graph, int max_inputs, bool across_operators);
+
+// Computes once what the graph computes several times, as each layer of a decoder does its
+// positions.
+absl::StatusOr<Graph> MergeEqualNodes(const Graph& graph);
 
 // Stores each int64 that needs more than 32 bits, ports included, as two int32 along a new last
 // axis, and marks the terms that compute on such. Only SeparateOutputs may follow.

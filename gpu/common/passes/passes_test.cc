@@ -69,6 +69,38 @@ TEST_F(Passes, ConstantsFoldButBroadcastsStayViews) {
             "add(x, view(constant(1x400), [400, 400:1]))");
 }
 
+TEST_F(Passes, EqualNodesAreComputedOnce) {
+  const ValueId x = g.Floats({4, 5});
+  const auto term = [&](int start, double factor) {
+    return g.Map(MapOp::kExp, {Times(g.Slice(x, 0, start, 2), Number(factor))});
+  };
+  const auto maps_in_sum = [&](ValueId a, ValueId b) {
+    return std::ranges::count_if(Rewritten({MergeEqualNodes}, Plus(a, b)).nodes,
+                                 &Node::Is<op::Map>);
+  };
+  EXPECT_EQ(maps_in_sum(term(1, 2), term(1, 2)), 3);
+  EXPECT_EQ(maps_in_sum(term(1, 2), term(2, 2)), 5);
+  EXPECT_EQ(maps_in_sum(term(1, 2), term(1, -2)), 5);
+}
+
+TEST_F(Passes, OnlyTheLastRowIsComputedWhereNoOtherIsUsed) {
+  const Size rows = g.Varying("rows", {5, 1, 3});
+  const ValueId x = g.Floats({rows, 2, 3});
+  const ValueId flat = g.Reshape(Plus(x, g.Weights({3})), {rows, 6});
+  const ValueId normal = g.Add(op::Norm{.axes = {1}, .epsilon = 0.1f}, {flat});
+  const ValueId logits = g.Add(op::MatMul{}, {normal, g.Weights({6, 7})});
+  const ValueId last = g.Slice(logits, 0, rows - 1, 1);
+  const auto varying = [&](ValueId result) {
+    return std::ranges::count_if(Rewritten({HoistSlices}, result).nodes,
+                                 [](const Node& node) { return !node.type.shape.is_fixed(); });
+  };
+  EXPECT_EQ(varying(last), 1);
+  // The input, the sum and its Reshape.
+  EXPECT_EQ(varying(Plus(last, g.Add(op::Reduce{.axes = {0, 1}}, {flat}))), 3);
+  EXPECT_TRUE(Keeps(HoistSlices, g.Slice(logits, 1, 6, 1)));
+  EXPECT_TRUE(Keeps(HoistSlices, g.Slice(g.Add(op::Softmax{0}, {logits}), 0, rows - 1, 1)));
+}
+
 TEST_F(Passes, ALongConcatenationBecomesATree) {
   const ValueId x = g.Floats({1100});
   std::vector<ValueId> parts;
