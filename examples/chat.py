@@ -35,7 +35,9 @@ class Decoder:
             dims["total_sequence_length"] = (1, context + MOST_NEW_TOKENS)
             dims["kv_cache_dim"] = json.loads(settings.read_text())["model"]["decoder"]["head_size"]
         state = {"present.*": "past_key_values.*"}
-        model = ingot.compile(folder / "model.onnx", dims=dims, state=state, **options)
+        model = ingot.compile(
+            folder / "model.onnx", dims=dims, state=state, keep_last=["logits"], **options
+        )
         self.session = model.session()
         self.takes_positions = any(port.name == "position_ids" for port in model.inputs)
         self.seen: list[int] = []

@@ -105,6 +105,10 @@ struct CompileOptions {
   // Typical inputs, each with a value for every input by name. With them, kFp16 and `weights` leave
   // alone whatever would spoil the outputs, and the model's report has a note of it.
   std::vector<std::map<std::string, ConstantInput>> samples;
+
+  // Outputs of which only the last place is computed, along their last axis that follows the
+  // inputs' sizes: a decoder's logits for its last token. That axis stays, with size 1.
+  std::vector<std::string> keep_last;
 };
 
 // Always compiles; it uses only the cache's tuning results. Model::Save writes the .ingot file.

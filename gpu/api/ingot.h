@@ -431,6 +431,8 @@ typedef struct IngotCompileOptions {
   size_t keep_fp32_count;
   const IngotSample* samples;
   size_t sample_count;
+  const char* const* keep_last;
+  size_t keep_last_count;
 } IngotCompileOptions;
 
 // The first always compiles. The second loads from the automatic cache where it can.

@@ -76,6 +76,7 @@ def ingot_model(
         max_computed_size = None,
         samples = [],
         keep_fp32 = [],
+        keep_last = [],
         **kwargs):
     """Compiles a model into NAME.ingot, on a device of the machine that runs the action.
 
@@ -97,12 +98,14 @@ def ingot_model(
       max_computed_size: The bound on a size that depends on values, where its operator gives none.
       samples: Labels of typical inputs, as for `ingot --sample`: one for each input, in order.
       keep_fp32: Patterns for the operators that stay in float32.
+      keep_last: Outputs of which only the last place along their varying axis is computed.
       **kwargs: Common attributes, such as exec_compatible_with and visibility.
     """
 
     # The automatic cache would be an undeclared input, and timing an unrepeatable one.
     own_flags = ["--no-cache", "--tune=" + ("fast" if tuning else "off")]
     own_flags += ["--keep-output=" + output for output in outputs]
+    own_flags += ["--keep-last=" + output for output in keep_last]
     own_flags += ["--dim=%s=%s" % (key, _size_text(size)) for key, size in dims.items()]
     for key, shape in shapes.items():
         own_flags.append("--shape=%s=%s" % (key, "x".join([_size_text(size) for size in shape])))

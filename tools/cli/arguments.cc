@@ -157,6 +157,12 @@ void AddCompilerOptions(CLI::App& app, Arguments& arguments) {
                       options.outputs.push_back(word);
                       return true;
                     }),
+           AddValue(app, "--keep-last", "NAME",
+                    "Compute only the last place along this output's varying axis",
+                    [&options](const std::string& word) {
+                      options.keep_last.push_back(word);
+                      return true;
+                    }),
            AddValue(app, "--state", "OUTPUT=INPUT|variables",
                     "A session keeps the output as its next input; * is any text",
                     [&options](const std::string& word) { return TakeState(word, options); }),

@@ -292,6 +292,9 @@ static void TestConstantsAndOutputs(const IngotDevice* device, const IngotModel*
   CHECK(AreExpected(scores));
   ingot_session_free(session);
   ingot_model_free(model);
+  const IngotCompileOptions last = {
+      .struct_size = sizeof(last), .no_cache = true, .keep_last = &kept, .keep_last_count = 1};
+  CHECK_FAILS(ingot_compile(device, kModel, &last, &model), INGOT_INVALID_ARGUMENT, "no axis");
   kept = "absent";
   CHECK_FAILS(ingot_compile(device, kModel, &options, &model), INGOT_INVALID_ARGUMENT, "absent");
 }

@@ -111,6 +111,11 @@ absl::Status ReadPorts(const IngotCompileOptions& known, CompileOptions& options
     INGOT_REQUIRE(output);
     options.outputs.emplace_back(output);
   }
+  ASSIGN_OR_RETURN(const auto last, SpanOf(known.keep_last, known.keep_last_count, "keep_last"));
+  for (const char* output : last) {
+    INGOT_REQUIRE(output);
+    options.keep_last.emplace_back(output);
+  }
   ASSIGN_OR_RETURN(const auto state, SpanOf(known.state, known.state_count, "state"));
   for (const IngotStatePair& pair : state) {
     INGOT_REQUIRE(pair.output);

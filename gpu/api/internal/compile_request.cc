@@ -136,6 +136,9 @@ void AppendPorts(const CompileOptions& options, std::string& text) {
   if (!options.function.empty()) {
     absl::StrAppendFormat(&text, " function %d:%s", options.function.size(), options.function);
   }
+  for (const std::string& name : std::set(options.keep_last.begin(), options.keep_last.end())) {
+    absl::StrAppendFormat(&text, " last %d:%s", name.size(), name);
+  }
 }
 
 // Other formats or ports make another model, so that the variants of a file all take the same data.
@@ -286,7 +289,8 @@ absl::StatusOr<ImportOptions> ImportOptionsOf(const CompileOptions& options) {
                           .function = options.function,
                           .state = options.state,
                           .keeps_variables = options.keep_variables,
-                          .max_computed_size = options.max_computed_size};
+                          .max_computed_size = options.max_computed_size,
+                          .keep_last = options.keep_last};
   if (options.max_computed_size < 0 || options.max_computed_size > INT32_MAX) {
     return absl::InvalidArgumentError(absl::StrCat("the bound on computed sizes must be 0 to ",
                                                    INT32_MAX, ", not ", options.max_computed_size));

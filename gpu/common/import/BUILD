@@ -95,6 +95,21 @@ cc_library(
 )
 
 cc_library(
+    name = "keep_last",
+    srcs = ["keep_last.cc"],
+    hdrs = ["keep_last.h"],
+    deps = [
+        ":port_names",
+        ":source_model",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "@abseil-cpp//absl/status",
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
     name = "import",
     srcs = ["import.cc"],
     hdrs = ["import.h"],
@@ -106,6 +121,7 @@ cc_library(
         ":batch",
         ":equal_sizes",
         ":feeds",
+        ":keep_last",
         ":port_names",
         ":refusal",
         ":source_model",

@@ -67,7 +67,8 @@ absl::StatusOr<std::vector<ImportOptions>> OptionsOfFunctions(const ModelFile& m
     narrow(own.constants, HasInput);
     narrow(own.dims, HasDimension);
     narrow(own.state, HasState);
-    std::erase_if(own.outputs, [&](const std::string& name) { return drops(HasOutput, name); });
+    for (std::vector<std::string>* outputs : {&own.outputs, &own.keep_last})
+      std::erase_if(*outputs, [&](const std::string& name) { return drops(HasOutput, name); });
   }
   return all;
 }

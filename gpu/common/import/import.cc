@@ -20,6 +20,7 @@
 #include "gpu/common/import/batch.h"
 #include "gpu/common/import/equal_sizes.h"
 #include "gpu/common/import/feeds.h"
+#include "gpu/common/import/keep_last.h"
 #include "gpu/common/import/onnx/importer.h"
 #include "gpu/common/import/port_names.h"
 #include "gpu/common/import/refusal.h"
@@ -85,8 +86,10 @@ absl::StatusOr<std::unique_ptr<SourceModel>> OpenFunction(const ModelFile& file,
   RETURN_IF_ERROR(UseInputNames(ports, options.input_shapes));
   RETURN_IF_ERROR(UseInputNames(ports, options.input_ranges));
   RETURN_IF_ERROR(UseInputNames(ports, options.constants));
-  for (std::string& name : options.outputs) {
-    ASSIGN_OR_RETURN(name, PortName(name, ports.outputs, "output"));
+  for (std::vector<std::string>* names : {&options.outputs, &options.keep_last}) {
+    for (std::string& name : *names) {
+      ASSIGN_OR_RETURN(name, PortName(name, ports.outputs, "output"));
+    }
   }
   return source;
 }
@@ -150,6 +153,9 @@ absl::StatusOr<Graph> Import(const ModelFile& model, ImportOptions options) {
           "\". Give the batch a range or a size instead, with --dim or --shape."));
     }
     RETURN_IF_ERROR(CheckDynamicBatch(*source, ports.inputs, *feeds, graph, options.max_batch));
+  }
+  for (const std::string& name : std::set(options.keep_last.begin(), options.keep_last.end())) {
+    RETURN_IF_ERROR(KeepLast(name, ports, graph));
   }
   return graph;
 }

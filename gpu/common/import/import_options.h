@@ -43,6 +43,9 @@ struct ImportOptions {
 
   // The bound on a size that depends on values, where its operator gives none. 0 refuses such.
   int64_t max_computed_size = 0;
+
+  // Outputs that keep only the last place along their last axis that follows the inputs' sizes.
+  std::vector<std::string> keep_last;
 };
 
 }  // namespace ingot

@@ -91,6 +91,7 @@ def test_the_cache_tells_constants_and_outputs_apart(model: str) -> None:
     [
         ("--constant=rate=1", 1, 'no input "rate"; it has "x", "size", "gain"'),
         ("--keep-output=y", 1, 'no output "y"; it has "odd", "grid", "scaled"'),
+        ("--keep-last=y", 1, 'no output "y"; it has "odd", "grid", "scaled"'),
         ("--constant=size=2.5,3", 1, "is int64, which cannot hold 2.5"),
         ("--constant=size=1,2,3", 1, "has the shape 2, which the 3 values"),
         ("--constant=size=absent.npy", 1, "absent.npy"),

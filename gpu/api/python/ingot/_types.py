@@ -52,6 +52,7 @@ class CompileOptions(TypedDict, total=False):
     dynamic_batch: One plan serves every batch up to this.
     constants: By name, the values of inputs that become constants.
     outputs: The names of the outputs to keep. The others, and their work, are dropped.
+    keep_last: Outputs of which only the last place along their varying axis is computed.
     state: From an output's name to an input's, with `*` for the same text on both sides: a session
         keeps that output as its next run's input. "variables" keeps the state of TFLite's fused
         recurrent layers, and so does `keep_variables`, which goes with pairs too.
@@ -75,6 +76,7 @@ class CompileOptions(TypedDict, total=False):
     samples: Sequence[Mapping[str, ArrayLike]] | None
     constants: Mapping[str, ArrayLike] | None
     outputs: Sequence[str] | None
+    keep_last: Sequence[str] | None
     state: Mapping[str, str] | Literal["variables"] | None
     keep_variables: bool | None
     function: str | None

@@ -99,6 +99,7 @@ void Fields(CompileOptions& options, auto field) {
   field("dynamic_batch", options.max_batch);
   field("constants", options.constants);
   field("outputs", options.outputs);
+  field("keep_last", options.keep_last);
   field("state", options.state);
   field("keep_variables", options.keep_variables);
   field("function", options.function);
