@@ -111,7 +111,8 @@ struct State {
   std::string name;  // Functions share the state that has one name.
   Port input;
   Port output;
-  SharedBytes start;  // Of the input's largest shape. Empty for zeros, at the least size.
+  SharedBytes start;        // Of the input's largest shape. Empty for zeros, at the least size.
+  bool is_float32 = false;  // Of float16 ports in one memory: the model declares them so.
 };
 
 // Weights or code in a file, with the checksum that the file gives for them.

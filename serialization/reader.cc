@@ -280,7 +280,8 @@ class Reader {
     return {.name = state.name()->str(),
             .input = Read(*state.input()),
             .output = Read(*state.output()),
-            .start = state.start_blob() == -1 ? SharedBytes() : BlobAt(state.start_blob())};
+            .start = state.start_blob() == -1 ? SharedBytes() : BlobAt(state.start_blob()),
+            .is_float32 = state.is_float32()};
   }
 
   static GpuLimits Read(const schema::Needs& needs) {

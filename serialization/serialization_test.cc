@@ -269,6 +269,7 @@ TEST(PlanFile, NamesWhatIsWrongWithStepsStateAndFunctions) {
       {"does not grow", [](Variant& v) { v.states[0].output = v.states[0].input; }},
       {"start of another size",
        [](Variant& v) { v.states[0].start = v.states[0].start.Part(0, 4); }},
+      {"stands for float32", [](Variant& v) { v.states[0].is_float32 = true; }},
       {"two types", [](Variant& v) { v.states[0].output.type.scalar = ScalarType::kInt32; }},
       {"have one name", [](Variant& v) { v.states.push_back(v.states[0]); }},
       {"the name of another", [](Variant& v) { v.function = "second"; }},

@@ -89,6 +89,7 @@ std::vector<TensorInfo> StateOf(const Variant& variant) {
                                    .type = state.input.type,
                                    .quantization = state.input.quantization,
                                    .axes = AxesOf(*function, state.input)});
+        if (state.is_float32) info->type.scalar = ScalarType::kFloat32;
         for (size_t axis = info->axes.size(); axis < info->type.shape.size(); ++axis) {
           const int64_t size = info->type.shape[axis];
           info->axes.push_back({.range = {.min = size, .max = size}});

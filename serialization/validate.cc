@@ -187,6 +187,8 @@ const char* FaultOf(const State& state, const Variant& variant) {
   }
   if (IsInPlace(state) && !(GrowingAxis(state) && state.start.empty()))
     return "is read and written in one memory, but does not grow from zeros";
+  if (state.is_float32 && !(IsInPlace(state) && state.input.type.scalar == ScalarType::kFloat16))
+    return "stands for float32, but is not float16 in one memory";
   if (!state.start.empty() && state.start.size() != state.input.type.bytes()) {
     return "has a start of another size";
   }
@@ -286,12 +288,14 @@ absl::Status CheckFunctions(const Variant& variant) {
   }
   std::map<std::string, TensorType> types;
   std::map<std::string, std::optional<int>> outer_axes;
+  std::map<std::string, bool> widened;
   for (const Variant* function : FunctionsOf(variant)) {
     names.clear();
     for (const State& state : function->states) {
       TensorType& type = types.emplace(state.name, state.input.type).first->second;
       const std::optional<int> outer = IsInPlace(state) ? GrowingAxis(state) : std::nullopt;
       if (!names.insert(state.name).second ||
+          widened.emplace(state.name, state.is_float32).first->second != state.is_float32 ||
           outer_axes.emplace(state.name, outer).first->second != outer ||
           type.scalar != state.input.type.scalar || type.rank() != state.input.type.rank()) {
         return absl::InvalidArgumentError("two states that differ have one name");

@@ -202,7 +202,7 @@ class VariantWriter {
     const auto input = Write(state.input);
     const auto output = Write(state.output);
     return schema::CreateState(builder_, name, input, output,
-                               state.start.empty() ? -1 : add_blob_(state.start));
+                               state.start.empty() ? -1 : add_blob_(state.start), state.is_float32);
   }
 
   Offset<schema::Needs> WriteNeeds(const Variant& variant) {

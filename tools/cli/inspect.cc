@@ -134,7 +134,9 @@ std::string FunctionText(const plan::Variant& function) {
   AddPorts("input", InfoOf(function, function.inputs), ports);
   AddPorts("output", InfoOf(function, function.outputs), ports);
   for (const plan::State& state : function.states) {
-    AddPorts("state", InfoOf(function, {&state.input, 1}), ports);
+    std::vector<TensorInfo> info = InfoOf(function, {&state.input, 1});
+    if (state.is_float32) info[0].type.scalar = ScalarType::kFloat32;
+    AddPorts("state", info, ports);
   }
   Rows steps;
   for (const plan::Step& step : function.steps) {

@@ -142,6 +142,9 @@ class Assembler {
       places_[value] = placement.places[tensor];
       places_[value].memory += first_memory;
     }
+    for (const Task& task : fused_.tasks) {
+      if (task.overwrites != kNoValue) places_.emplace(task.output(), places_[task.overwrites]);
+    }
   }
 
   absl::StatusOr<Place> PlaceConstant(const Resource& resource) {

@@ -18,10 +18,14 @@ absl::Status CheckState(const Graph& graph, const Options& options);
 
 // State that a run only appends to can lie in one memory, if its growing axis is outermost: what it
 // held is then the start of what it will hold. These four steps bring that about.
+//
+// Its output is a Concat that starts with its input. Or one operator pads the input and scatters
+// into that: an importer does so only with indices that differ and that cover the padding.
 struct Appended {
   int input = 0;  // Places among the ports.
   int output = 0;
   int axis = 0;
+  bool is_half = false;  // In memory. The graph computes with float32 in any case.
 };
 
 std::vector<Appended> FindAppended(const Graph& graph, const Options& options);

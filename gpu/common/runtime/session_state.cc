@@ -1,6 +1,10 @@
 #include "gpu/common/runtime/session_state.h"
 
+#include <fp16.h>
+
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <utility>
@@ -51,6 +55,34 @@ void Transpose(const void* from, int64_t rows, int64_t columns, int64_t bytes, v
   }
 }
 
+std::vector<uint8_t> Widened(const std::vector<uint8_t>& halves) {
+  std::vector<uint8_t> floats(2 * halves.size());
+  for (size_t at = 0; at < halves.size(); at += sizeof(uint16_t)) {
+    uint16_t half;
+    std::memcpy(&half, &halves[at], sizeof half);
+    const float value = fp16_ieee_to_fp32_value(half);
+    std::memcpy(&floats[2 * at], &value, sizeof value);
+  }
+  return floats;
+}
+
+absl::StatusOr<std::vector<uint8_t>> Narrowed(absl::string_view name,
+                                              const std::vector<uint8_t>& floats) {
+  std::vector<uint8_t> halves(floats.size() / 2);
+  for (size_t at = 0; at < floats.size(); at += sizeof(float)) {
+    float value;
+    std::memcpy(&value, &floats[at], sizeof value);
+    const uint16_t half = fp16_ieee_from_fp32_value(value);
+    if (std::isfinite(value) && std::isinf(fp16_ieee_to_fp32_value(half))) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("state \"", name, "\" is stored in float16, which cannot hold ", value,
+                       ". Compile with --keep-fp32 PATTERN or --precision fp32"));
+    }
+    std::memcpy(&halves[at / 2], &half, sizeof half);
+  }
+  return halves;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Create(Device& device,
@@ -60,14 +92,14 @@ absl::StatusOr<std::shared_ptr<SessionState>> SessionState::Create(Device& devic
   for (TensorInfo& info : plan::StateOf(variant)) {
     made->numbers_.emplace(info.name, made->tensors_.size());
     Tensor& tensor = made->tensors_.emplace_back(Tensor{.info = std::move(info)});
-    tensor.room.bytes = tensor.info.type.bytes();
     for (const SizeRange& range : RangesOf(tensor.info)) tensor.start_shape.push_back(range.min);
   }
   for (const plan::Variant* function : plan::FunctionsOf(variant)) {
     for (const plan::State& state : function->states) made->Add(*function, state);
   }
   for (Tensor& tensor : made->tensors_) {
-    tensor.room.bytes = RoundUp(tensor.room.bytes, kPortAlignment);
+    const int64_t largest = ElementCount(tensor.info.type.shape) * SizeOf(tensor.stored);
+    tensor.room.bytes = RoundUp(std::max(tensor.room.bytes, largest), kPortAlignment);
     made->bytes_ += tensor.room.bytes * (tensor.is_in_place ? 1 : 2);
     ASSIGN_OR_RETURN(tensor.present, AllocateFor(device, variant, /*batch=*/1, tensor.room));
     if (tensor.is_in_place) continue;
@@ -82,6 +114,7 @@ void SessionState::Add(const plan::Variant& function, const plan::State& state) 
   Tensor& tensor = tensors_[numbers_[state.name]];
   tensor.room.bytes = std::max({tensor.room.bytes, function.memories[state.input.memory].bytes,
                                 function.memories[state.output.memory].bytes});
+  tensor.stored = state.input.type.scalar;
   tensor.is_in_place = plan::IsInPlace(state);
   tensor.has_64_bits |= state.input.has_64_bits;
   if (!tensor.growing_axis) tensor.growing_axis = plan::GrowingAxis(state);
@@ -139,8 +172,9 @@ absl::Status SessionState::Read(absl::string_view name, OutputView values) {
     return Watch(
         queue_->Download(*memory, 0, {static_cast<uint8_t*>(values.data()), values.bytes()}));
   }
-  std::vector<uint8_t> stored(values.bytes());
+  std::vector<uint8_t> stored(ElementCount(port.type.shape) * SizeOf(tensors_[index].stored));
   RETURN_IF_ERROR(Watch(queue_->Download(*memory, 0, absl::MakeSpan(stored))));
+  if (tensors_[index].stored != port.type.scalar) stored = Widened(stored);
   const auto [outer, length, inner] = Around(port.type, *tensors_[index].growing_axis);
   Transpose(stored.data(), length, outer, inner, values.data());
   return absl::OkStatus();
@@ -165,6 +199,9 @@ absl::Status SessionState::Write(absl::string_view name, const Shape& shape, Inp
     const auto [outer, length, inner] = Around(port.type, *tensor.growing_axis);
     std::vector<uint8_t> stored(values.bytes());
     Transpose(values.data(), outer, length, inner, stored.data());
+    if (tensor.stored != port.type.scalar) {
+      ASSIGN_OR_RETURN(stored, Narrowed(name, stored));
+    }
     RETURN_IF_ERROR(Watch(queue_->Upload(stored, *tensor.present, 0)));
   }
   Advance(index, shape);
@@ -230,7 +267,7 @@ absl::Status SessionState::CheckIsSound() {
 absl::StatusOr<Memory*> SessionState::Present(int index, const Shape& shape) {
   Tensor& tensor = tensors_[index];
   if (tensor.is_at_start) {
-    const int64_t bytes = ElementCount(shape) * SizeOf(tensor.info.type.scalar);
+    const int64_t bytes = ElementCount(shape) * SizeOf(tensor.stored);
     RETURN_IF_ERROR(Watch(tensor.start.empty()
                               ? UploadZeros(bytes, *queue_, *tensor.present)
                               : queue_->Upload(tensor.start.span(), *tensor.present, 0)));

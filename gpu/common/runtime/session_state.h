@@ -60,6 +60,7 @@ class SessionState {
  private:
   struct Tensor {
     TensorInfo info;
+    ScalarType stored = ScalarType::kFloat32;  // May be float16 where `info` has float32.
     plan::Memory room;
     bool is_in_place = false;
     bool has_64_bits = false;

@@ -16,7 +16,8 @@ Lifetimes FindLifetimes(const TaskGraph& fused) {
     const Task& task = fused.tasks[i];
     const ValueId output = task.output();
     if (task.overwrites != kNoValue) {
-      of_value[output] = of_value[task.overwrites];
+      // State lies in a memory of its own.
+      if (of_value.contains(task.overwrites)) of_value[output] = of_value[task.overwrites];
     } else if (!ports.contains(output) && of_value.emplace(output, tensors.size()).second) {
       tensors.push_back({.needs = Footprint::Of(*fused.layouts[output]), .first = i, .last = i});
     }

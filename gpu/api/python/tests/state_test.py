@@ -174,6 +174,41 @@ def test_appending_copies_nothing_and_holds_the_state_once(gl: ingot.Device) -> 
     assert sizes[1] - sizes[0] == 2 * 40000
 
 
+@pytest.mark.parametrize("selector", DEVICES)
+@pytest.mark.parametrize(
+    ("dtype", "precision", "factor", "stored"),
+    [
+        ("float32", "fp32", 1.0, np.float32),
+        ("float32", "fp16", 1.0, np.float16),
+        ("float32", "fp16", 1e6, np.float32),
+        ("float16", "fp32", 1.0, np.float16),
+    ],
+)
+def test_a_cache_is_stored_in_halves_where_they_hold_it(
+    selector: str, dtype: str, precision: Any, factor: float, stored: Any
+) -> None:
+    source = onnx_model(
+        {"x": (dtype, ["new", 3]), "past": (dtype, ["past", 3])},
+        ["y", "keys"],
+        ("Constant", [], "factor", {"value_float": factor}),
+        ("CastLike", ["factor", "x"], "gain"),
+        ("Mul", ["x", "gain"], "scaled"),
+        ("Concat", ["past", "scaled"], "keys", {"axis": 0}),
+        ("Transpose", ["x"], "columns"),
+        ("MatMul", ["keys", "columns"], "y"),
+    )
+    dims: Any = {"new": 1, "past": (0, 9)}
+    model = ingot.compile(source, selector, dims=dims, state={"keys": "past"}, precision=precision)
+    session = model.session()
+    # Halves round these, but are not near a tie.
+    rows = (np.arange(1, 10).reshape(3, 3) + 1e-4).astype(dtype)
+    for row in rows:
+        y = session.run(row[None])["y"]
+    want = (rows * np.array(factor, dtype)).astype(stored).astype(dtype)
+    np.testing.assert_array_equal(session.read_state()["past"], want, strict=True)
+    np.testing.assert_allclose(y[:, 0], want @ rows[-1], rtol=1e-3)
+
+
 def test_the_interpreter_starts_from_the_same_state(gl: ingot.Device) -> None:
     assert ingot.verify(CACHE, gl, **KEEP_CACHE).outputs.count == 1
     assert ingot.verify(TOTAL, gl, inputs=X, **KEEP_TOTAL).outputs.count == 1

@@ -34,12 +34,23 @@ Operand UsualScale(Value x) {
 
 Value SoftCap(Value scores, double cap) { return cap > 0 ? Tanh(scores / cap) * cap : scores; }
 
+// Only views lead to the arithmetic, so that it becomes one Map, which a read can compute.
 Value Rotate(Value x, Value cosine, Value sine, const Size& pairs, bool interleaved) {
-  const Value a = x.Slice(3, 0, pairs, interleaved ? 2 : 1);
-  const Value b = x.Slice(3, interleaved ? 1 : pairs, pairs, interleaved ? 2 : 1);
-  const Value turned = Stack({cosine * a - sine * b, sine * a + cosine * b}, interleaved ? 4 : 3);
-  const Value rest = x.Slice(3, 2 * pairs, x.size(3) - 2 * pairs);
-  return Concat({turned.Reshape(WithSize(x.shape(), 3, 2 * pairs)), rest}, 3);
+  const int sides = interleaved ? 4 : 3;
+  const Sizes split = interleaved ? Sizes{pairs, 2} : Sizes{2, pairs};
+  const Size rest = x.size(3) - 2 * pairs;
+  // From a value for each side of each pair to one for each element.
+  const auto spread = [&](Value paired, double fill) {
+    const Sizes outer = paired.sizes(0, 3);
+    return paired.Broadcast(Join({outer, split}))
+        .Reshape(Join({outer, {2 * pairs}}))
+        .Pad({0, 0, 0, 0}, {0, 0, 0, rest}, op::Border::kFill, fill);
+  };
+  const auto of_pairs = [&](Value table) { return Unsqueeze(table.WithRank(4), {sides}); };
+  const Value paired = x.Slice(3, 0, 2 * pairs).Reshape(Join({x.sizes(0, 3), split}));
+  const Value signs = spread(x.graph().Floats({-1, 1}).Along(sides, 5), 0);
+  return x * spread(of_pairs(cosine), 1) +
+         spread(Reverse(paired, sides), 0) * signs * spread(of_pairs(sine), 0);
 }
 
 }  // namespace ingot::lower

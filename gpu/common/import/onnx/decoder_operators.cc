@@ -24,13 +24,9 @@ using namespace lower;  // NOLINT(google-build-using-namespace): formulas are wr
 
 namespace {
 
-// `positions` is [batch or 1, position], and the tables have a row for each.
-Value RotateAt(Value x, Value positions, Value cosines, Value sines, const Size& pairs,
-               bool interleaved) {
-  const auto rows = [&](Value table) {
-    return Unsqueeze(Take(table.Slice(1, 0, pairs), positions, 0), {1});
-  };
-  return Rotate(x, rows(cosines), rows(sines), pairs, interleaved);
+// `positions` is [batch or 1, position], and the table has a row for each.
+Value RowsAt(Value table, Value positions, const Size& pairs) {
+  return Unsqueeze(Take(table.Slice(1, 0, pairs), positions, 0), {1});
 }
 
 // A position for each token, or one number from which they count.
@@ -47,8 +43,9 @@ Results ImportRotaryEmbedding(Node& node) {
   int64_t heads = node.Int("num_heads", 0);
   if (heads == 0 && pairs > 0) heads = node[0].FixedSize(-1) / (2 * pairs);
   const Value x = SplitHeads(node[0], heads);
-  return MergeHeadsLike(RotateAt(x, PositionsOf(node[1], x.size(2)), node[2], node[3], pairs,
-                                 node.Flag("interleaved")),
+  const Value positions = PositionsOf(node[1], x.size(2));
+  return MergeHeadsLike(Rotate(x, RowsAt(node[2], positions, pairs),
+                               RowsAt(node[3], positions, pairs), pairs, node.Flag("interleaved")),
                         node[0]);
 }
 
@@ -93,77 +90,130 @@ std::vector<Value> ReadHeads(Node& node) {
   return parts;
 }
 
-// The cache is as long as the longest row needs, or else a buffer of a fixed size that has room.
-Size CacheLength(Node& node, const Size& past, const Size& fresh, const Size& total) {
-  if (past.is_fixed() || total.is_fixed()) return Size::Max(past, total);
-  node.graph().RequireEqual(total, past + fresh, "the total length is not the past's and the new");
-  return past + fresh;
+// Adds positions of zeros at the end.
+Value Lengthened(Value x, const Size& length) {
+  return x.Pad({0, 0, 0, 0}, {0, 0, length - x.size(2), 0});
 }
 
-// Each row's new positions follow the `filled` ones of its past. The rest is zeros.
-Value Cache(const std::optional<Value>& past, Value fresh, Value filled, const Size& length) {
+// Gives a buffer in which each row's new positions follow the `filled` ones of its past. The rest
+// is zeros.
+Value FillBuffer(const std::optional<Value>& past, Value fresh, Value filled, const Size& length) {
   if (!past) return fresh;
   const Value from = fresh.graph().Iota(length).Along(2, 4) - filled;
-  const Value old = past->Pad({0, 0, 0, 0}, {0, 0, length - past->size(2), 0});
-  return Select(Less(from, 0), old,
+  return Select(Less(from, 0), Lengthened(*past, length),
                 Select(Less(from, fresh.size(2)), fresh.Apply(op::Gather{2}, {from}), 0));
 }
 
-// A sink takes a share of each query's attention, and gives nothing.
-Value Weigh(Node& node, Value scores) {
-  const op::Softmax softmax = {.axis = 3, .zeroes_masked_rows = true};
+// The same for a cache that grows, in the form that a session's state takes in place. `updates` has
+// the new positions and then as many zeros, for what they leave of the cache's new end.
+Value GrowCache(Value past, Value updates, Value filled, const Size& count) {
+  const Size length = past.size(2) + count;
+  const Value update =
+      past.graph().Iota(2 * count).Along(2, 4).Broadcast(WithSize(filled.shape(), 2, 2 * count));
+  const Value at_end = update + (length - 2 * count);
+  const Value places = Select(Less(update, count), filled + update,
+                              Select(Less(at_end - count, filled), length, at_end));
+  return Lengthened(past, length).Apply(op::Scatter{.axis = 2}, {places, updates});
+}
+
+// The position of a key that no query sees.
+constexpr double kNowhere = INT32_MAX;
+
+// `keys` has each key's position along the last axis, and `queries` each query's along the third.
+Value Mask(Node& node, Value scores, Value keys, Value queries) {
+  // With the scores' shape, the comparisons are fused with them instead of stored.
+  const Value all = keys.Broadcast(scores.shape());
+  Value is_seen = node.Flag("causal", true) ? LessEqual(all, queries) : Less(all, kNowhere);
+  if (const int64_t window = node.Int("local_window_size", -1); window >= 0)
+    is_seen = is_seen & Less(queries - all, static_cast<double>(std::min(window, kMaxElements)));
+  return Select(is_seen, scores, kMasked);
+}
+
+// A sink takes a share of each query's attention, and gives nothing: it is one more key, whose
+// value is zeros.
+std::optional<Value> Sinks(Node& node) {
   const bool is_smooth = node.Int("smooth_softmax", 0) == 1;
-  if (!is_smooth && !node.Has(kSinks)) return scores.Apply(softmax);
-  const Value sinks = node.Has(kSinks) ? node[kSinks].Along(1, 4) : node.graph().Filled({}, 0);
-  return Concat({scores, sinks.Broadcast(WithSize(scores.shape(), 3, 1))}, 3)
-      .Apply(softmax)
-      .Slice(3, 0, scores.size(3));
+  if (node.Has(kSinks)) return node[kSinks].Along(1, 4);
+  return is_smooth ? std::optional(node.graph().Filled({}, 0)) : std::nullopt;
+}
+
+// `positions` has that of each key, and `places` that of each query.
+Value Attend(Node& node, Value queries, Value keys, Value values, Value positions, Value places) {
+  const std::optional<Value> sinks = Sinks(node);
+  const Size length = keys.size(2);
+  const Size with_sink = length + (sinks ? 1 : 0);
+  const auto for_heads = [&](Value x) {
+    return RepeatHeads(Lengthened(x, with_sink), queries.size(1));
+  };
+  positions = positions.Pad({0, 0, 0, 0}, {0, 0, 0, with_sink - length});
+  const float stated = node.Float("scale", 0);
+  Value scores = MatMul(queries, for_heads(keys).MoveAxis(3, 2)) *
+                 (stated != 0 ? Operand(stated) : UsualScale(keys));
+  scores = SoftCap(scores, node.Float("softcap", 0));
+  if (node.Has(kBias)) scores = scores + node[kBias].Apply(op::Gather{3}, {positions});
+  scores = Mask(node, scores, positions, places);
+  if (sinks) {
+    const Value key = node.graph().Iota(with_sink).Broadcast(scores.shape());
+    scores = Select(Less(key, length), scores, *sinks);
+  }
+  return MatMul(scores.Apply(op::Softmax{.axis = 3, .zeroes_masked_rows = true}),
+                for_heads(values));
 }
 
 Results ImportGroupQueryAttention(Node& node) {
   Lowering& graph = node.graph();
   if (node.Has(kKeyScale) || node.Has(kValueScale)) return node.Refuse("a quantized cache");
   if (node.Has(kQueryLengths)) return node.Refuse("the input query_seqlens");
-  std::vector<Value> parts = ReadHeads(node);
+  if (node.Int("qk_output", 0) != 0) return node.Refuse("qk_output");
+  node.Require(node.Has(kPastKey) == node.Has(kPastValue),
+               "past keys and past values must come together");
+  const std::vector<Value> parts = ReadHeads(node);
   if (!graph.ok()) return node.Failed();
   const Size count = parts[kQuery].size(2);
   const Size past = node.Has(kPastKey) ? node[kPastKey].size(2) : 0;
   const Size total = node[kTotalLength].AsCount(past + count);
   graph.RequireEqual(parts[kKey].size(2), count, "there are not as many new keys as queries");
   graph.RequireAtMost(count, total, "the total length is less than the new");
-  const Size length = CacheLength(node, past, count, total);
+  // The cache is as long as the longest row needs, or else a buffer of a fixed size that has room.
+  const bool grows = !past.is_fixed() && !total.is_fixed();
+  if (grows)
+    graph.RequireEqual(total, past + count, "the total length is not the past's and the new");
+  const Size length = grows ? past + count : Size::Max(past, total);
 
   // The rows of a first prompt all start at zero, and shorter ones end in padding.
   const Value ends = node[kLastPositions].Cast(ScalarType::kInt32).Along(0, 4) + 1;
-  const Value filled = Max(ends - count, 0);
+  const Value filled = Min(Max(ends - count, 0), past);
   const Value places = filled + graph.Iota(count).Along(2, 4);
   const bool interleaved = node.Flag("rotary_interleaved");
-  if (node.Flag("do_rotary")) {
+  const bool rotates = node.Flag("do_rotary");
+  const auto turned = [&](Value x) {
+    if (!rotates) return x;
     const Value positions = node.Has(kPositions) ? PositionsOf(node[kPositions], count)
                                                  : places.Reshape({places.size(0), count});
-    for (const int role : {kQuery, kKey}) {
-      parts[role] = RotateAt(parts[role], positions, node[kCosines], node[kSines],
-                             node[kCosines].size(1), interleaved);
-    }
+    const Size pairs = node[kCosines].size(1);
+    const auto rows = [&](int table) {
+      return Lengthened(RowsAt(node[table], positions, pairs), x.size(2));
+    };
+    return Rotate(x, rows(kCosines), rows(kSines), pairs, interleaved);
+  };
+  const Value queries = turned(parts[kQuery]);
+  const Value index = graph.Iota(length).Broadcast(WithSize(ends.shape(), 3, length));
+  if (!grows) {
+    const Value keys = FillBuffer(node.Optional(kPastKey), turned(parts[kKey]), filled, length);
+    const Value values = FillBuffer(node.Optional(kPastValue), parts[kValue], filled, length);
+    const Value positions = Select(Less(index, ends), index, kNowhere);
+    return {MergeHeads(Attend(node, queries, keys, values, positions, places)), keys, values};
   }
-  const Value keys = Cache(node.Optional(kPastKey), parts[kKey], filled, length);
-  const Value values = Cache(node.Optional(kPastValue), parts[kValue], filled, length);
-
-  const Size heads = parts[kQuery].size(1);
-  const float stated = node.Float("scale", 0);
-  Value scores = MatMul(parts[kQuery], RepeatHeads(keys, heads).MoveAxis(3, 2)) *
-                 (stated != 0 ? Operand(stated) : UsualScale(keys));
-  scores = SoftCap(scores, node.Float("softcap", 0));
-  if (node.Has(kBias))
-    scores = scores + node[kBias].Pad({0, 0, 0, 0}, {0, 0, 0, length - node[kBias].size(3)});
-  const Value seen = graph.Iota(length);
-  Value is_seen = Less(seen, ends);
-  if (node.Flag("causal", true)) is_seen = is_seen & LessEqual(seen, places);
-  if (const int64_t window = node.Int("local_window_size", -1); window >= 0)
-    is_seen = is_seen & Less(places - seen, static_cast<double>(std::min(window, kMaxElements)));
-  const Value weights = Weigh(node, Select(is_seen, scores, kMasked));
-  if (node.Int("qk_output", 0) != 0) return node.Refuse("qk_output");
-  return {MergeHeads(MatMul(weights, RepeatHeads(values, heads))), keys, values};
+  // Attention takes the new keys at the end, wherever they belong, so it need not wait for the
+  // cache. Each of the two turns them as it reads them.
+  const Value is_old = Less(index, past);
+  const Value own = Select(is_old, index, index - past + filled);
+  const Value positions = Select(Less(own, Select(is_old, filled, ends)), own, kNowhere);
+  const Value mixed = Attend(node, queries, Concat({node[kPastKey], turned(parts[kKey])}, 2),
+                             Concat({node[kPastValue], parts[kValue]}, 2), positions, places);
+  return {MergeHeads(mixed),
+          GrowCache(node[kPastKey], turned(Lengthened(parts[kKey], 2 * count)), filled, count),
+          GrowCache(node[kPastValue], Lengthened(parts[kValue], 2 * count), filled, count)};
 }
 
 Results ImportCausalConvWithState(Node& node) {

@@ -100,10 +100,31 @@ Candidate BySpans(const TaskContext& context, const ScatterSize& size) {
   return candidate;
 }
 
+// For state that grows, whose indices are the same along the last axis.
+Candidate InPlace(const TaskContext& context, const ScatterSize& size) {
+  const ValueType& type = context.root().type;
+  const Addressing addressing = {.axes = {size.addressing.axes[1], size.addressing.axes[0]},
+                                 .lane_axis = type.rank() - 1};
+  const Size slices = addressing.Extent(type.shape, 1);
+  Candidate candidate = ThreadForEach(context, size.count * slices);
+  candidate.name = "scatter_in_place";
+  candidate.source = sources::kScatterInPlace;
+  Arguments& args = candidate.args;
+  args.AddInt("slices", slices);
+  args.AddInt("length", size.length);
+  args.AddInt("count", size.count);
+  args.AddObject("indices", context.Input(1, addressing));
+  args.AddObject("updates", context.Input(2, addressing));
+  args.AddObject("dst", context.Destination(addressing));
+  return candidate;
+}
+
 }  // namespace
 
 std::vector<Candidate> ScatterCandidates(const TaskContext& context) {
   const ScatterSize size(context);
+  if (context.task.overwrites != kNoValue && context.task.epilogue.empty())
+    return {InPlace(context, size)};
   Candidate by_places = ByPlaces(context, size);
   if (std::min(size.count.max(), size.length.max()) < kFewestToSift) return {by_places};
   Candidate by_spans = BySpans(context, size);
