@@ -1,4 +1,4 @@
-"""An app that links the runtime, with both backends, stays small."""
+"""An app that links the runtime, with all backends, stays small."""
 
 import subprocess
 from pathlib import Path

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <cstdio>
+#include <map>
 #include <numeric>
 #include <string>
 #include <utility>
@@ -27,23 +29,33 @@ KERNEL shift(__read_only image2d_t scaled, __read_only image2d_t shifts, BUFFER(
                        read_imagef(shifts, exact, (int2)(i, 0)) + (float)amount;
 })";
 
-constexpr char kScaleShader[] = R"(#version 310 es
+// OpenGL ES counts the bindings of each kind, and Vulkan all together.
+constexpr char kShaderStart[] = R"(#version 310 es
+#ifdef VULKAN
+#define AT(of_kind, of_all) binding = of_all
+#define PARAMETERS(count) layout(push_constant) uniform P { ivec4 parameters[count]; }
+#else
+#define AT(of_kind, of_all) binding = of_kind
+#define PARAMETERS(count) layout(location = 0) uniform ivec4 parameters[count]
+#endif)";
+
+constexpr char kScaleShader[] = R"(
 layout(local_size_x = 2) in;
 layout(std430, binding = 0) readonly buffer X { vec4 x[]; };
 layout(std430, binding = 1) readonly buffer Scales { vec4 scales[]; };
-layout(std140, binding = 0) uniform Bias { vec4 bias; };
-layout(rgba32f, binding = 0) writeonly uniform highp image2D scaled;
+layout(std140, AT(0, 2)) uniform Bias { vec4 bias; };
+layout(rgba32f, AT(0, 3)) writeonly uniform highp image2D scaled;
 void main() {
   ivec2 at = ivec2(gl_GlobalInvocationID.xz);
   imageStore(scaled, at, x[at.y * 2 + at.x] * scales[at.x] + bias);
 })";
 
-constexpr char kShiftShader[] = R"(#version 310 es
+constexpr char kShiftShader[] = R"(
 layout(local_size_x = 2) in;
 layout(rgba32f, binding = 0) readonly uniform highp image2D scaled;
-layout(binding = 0) uniform highp sampler2D shifts;
-layout(std430, binding = 0) writeonly buffer Y { vec4 y[]; };
-layout(location = 0) uniform ivec4 parameters[1];
+layout(AT(0, 1)) uniform highp sampler2D shifts;
+layout(std430, AT(0, 2)) writeonly buffer Y { vec4 y[]; };
+PARAMETERS(1);
 void main() {
   ivec2 at = ivec2(gl_GlobalInvocationID.xz);
   y[at.y * 2 + at.x] =
@@ -69,12 +81,12 @@ KERNEL tail(BUFFER(x), BUFFER(bias), BUFFER(y), int count) {
   if (i < count) AT(y)[i] = AT(bias)[i + 2];
 })";
 
-constexpr char kSizedShaderStart[] = R"(#version 310 es
+constexpr char kSizedShaderStart[] = R"(
 layout(local_size_x = 4) in;
 layout(std430, binding = 0) readonly buffer X { float x[]; };
 layout(std430, binding = 1) readonly buffer Bias { float bias[]; };
 layout(std430, binding = 2) writeonly buffer Y { float y[]; };
-layout(location = 0) uniform ivec4 parameters[2];
+PARAMETERS(2);
 void main() {
   int i = int(gl_GlobalInvocationID.x);
   ivec4 p = parameters[0];
@@ -98,6 +110,29 @@ std::vector<float> Counting(int count, float first) {
   return values;
 }
 
+// By Khronos's program, so that tests of the runtime link no compiler. Empty if that fails.
+SharedBytes SpirvOf(const std::string& source) {
+  static auto& known = *new std::map<std::string, SharedBytes>;
+  if (known.contains(source)) return known[source];
+  const std::string command =
+      "glslangValidator --quiet --target-env vulkan1.1 --stdin -S comp -o /dev/fd/3 3>&1 "
+      ">/dev/null "
+      "<<'END'\n" +
+      source + "\nEND";
+  std::vector<uint8_t> spirv;
+  if (FILE* const output = popen(command.c_str(), "r")) {
+    for (int byte = 0; (byte = std::fgetc(output)) != EOF;) spirv.push_back(byte);
+    pclose(output);
+  }
+  return known[source] = SharedBytes::Own(std::move(spirv));
+}
+
+Program Shader(const DeviceInfo& gpu, const std::string& text) {
+  Program program = {.source = kShaderStart + text};
+  if (gpu.api == GpuApi::kVulkan) program.portable = SpirvOf(program.source);
+  return program;
+}
+
 }  // namespace
 
 Variant ExamplePlan(const DeviceInfo& gpu) {
@@ -118,7 +153,7 @@ Variant ExamplePlan(const DeviceInfo& gpu) {
       .is_tuned = true,
       .max_batch = kExampleMaxBatch,
       .programs = is_cl ? std::vector<Program>{{kOpenClProgram}}
-                        : std::vector<Program>{{kScaleShader}, {kShiftShader}},
+                        : std::vector{Shader(gpu, kScaleShader), Shader(gpu, kShiftShader)},
       .memories = {{.bytes = kRowBytes},
                    {.bytes = 256 + kRowBytes,
                     .pieces = {{256, SharedBytes::Own(Counting(kExampleRow, 2))}}},
@@ -177,7 +212,7 @@ Variant SizedExamplePlan(const DeviceInfo& gpu) {
     plan.programs = {{kSizedOpenClProgram}};
   } else {
     for (const char* end : kSizedShaderEnds)
-      plan.programs.push_back({std::string(kSizedShaderStart) + end});
+      plan.programs.push_back(Shader(gpu, std::string(kSizedShaderStart) + end));
   }
 
   const auto add = [&](Expression::Kind kind, int64_t a, int64_t b = 0) {

@@ -18,8 +18,9 @@ inline constexpr char kSizesFeature[] = "sizes";
 inline constexpr char kStepsFeature[] = "steps";
 inline constexpr char kStateFeature[] = "state";
 inline constexpr char kFunctionsFeature[] = "functions";
+inline constexpr char kVulkanFeature[] = "vulkan";
 inline constexpr std::array kFeatures = {kSizesFeature, kStepsFeature, kStateFeature,
-                                         kFunctionsFeature};
+                                         kFunctionsFeature, kVulkanFeature};
 
 inline constexpr int64_t kBlobAlignment = 64;
 

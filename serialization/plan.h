@@ -20,7 +20,8 @@ namespace ingot::plan {
 
 struct Program {
   std::string source;
-  SharedBytes native;  // Empty until a device has exported it.
+  SharedBytes native;    // Empty until a device has exported it.
+  SharedBytes portable;  // The source in binary form, where drivers take no text.
 };
 
 enum class MemoryKind { kBuffer, kTexture };

@@ -31,6 +31,7 @@ constexpr bool Agree(Stored stored, Enum value) {
 }
 static_assert(Agree(schema::Api::OpenCl, GpuApi::kOpenCl));
 static_assert(Agree(schema::Api::OpenGl, GpuApi::kOpenGl));
+static_assert(Agree(schema::Api::Vulkan, GpuApi::kVulkan));
 static_assert(Agree(schema::Scalar::Float32, ScalarType::kFloat32));
 static_assert(Agree(schema::Scalar::Float16, ScalarType::kFloat16));
 static_assert(Agree(schema::Scalar::Int8, ScalarType::kInt8));
@@ -180,8 +181,10 @@ class Reader {
 
   Program Read(const schema::Program& program) {
     const int native = program.native_blob();
+    const int portable = program.portable_blob();
     return {.source = program.source()->str(),
-            .native = native == -1 ? SharedBytes() : BlobAt(native)};
+            .native = native == -1 ? SharedBytes() : BlobAt(native),
+            .portable = portable == -1 ? SharedBytes() : BlobAt(portable)};
   }
 
   Piece Read(const schema::Piece& piece) {

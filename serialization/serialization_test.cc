@@ -41,10 +41,11 @@ Variant Sized(const std::string& device = "one") {
   return variant;
 }
 
-// It has steps, state, and a second function that shares the state.
+// It is for Vulkan, and has steps, state, and a second function that shares the state.
 Variant Flowing() {
   Variant variant = SteppedExamplePlan({.name = "one"});
-  variant.programs[0].source = "source";
+  variant.api = GpuApi::kVulkan;
+  variant.programs[0] = {.source = "source", .portable = SharedBytes::Own(Bytes{8, 9})};
   variant.dispatches[0] = variant.dispatches[1] = variant.dispatches[2];
   variant.states = {{.name = "bias",
                      .input = variant.inputs[1],
@@ -154,6 +155,9 @@ TEST(PlanFile, SizesKeepWithinTheirMemoriesWhenDamagePassesTheChecksum) {
 
 TEST(PlanFile, IsOfFormat2OnlyForAVariantThatNeedsAFeature) {
   EXPECT_EQ(VersionOf(Serialize({Example()})), 1);
+  Variant for_vulkan = Example();
+  for_vulkan.api = GpuApi::kVulkan;
+  EXPECT_EQ(VersionOf(Serialize({for_vulkan})), 2);
   const Bytes file = Serialize({Example(), Sized()});
   EXPECT_EQ(VersionOf(file), 2);
   const std::vector<Variant> read = ParseBytes(file).value();
@@ -242,6 +246,7 @@ TEST(PlanFile, HoldsStepsStateAndFunctions) {
   EXPECT_EQ(read.notes, Flowing().notes);
   const Variant& second = read.functions.at(0);
   EXPECT_EQ(second.function, "second");
+  EXPECT_EQ(second.programs.at(0).portable.span(), (Bytes{8, 9}));
   EXPECT_EQ(second.inputs.at(0).alias, "other");
   EXPECT_EQ(second.symbols.at(3).rule, "the loop does not end");
   EXPECT_EQ(second.steps.at(3).unless, Flowing().steps[3].unless);

@@ -39,6 +39,7 @@ std::vector<std::string> FeaturesOf(const Variant& variant) {
   });
   add(kStateFeature, [](const Variant& v) { return !v.states.empty(); });
   add(kFunctionsFeature, [](const Variant& v) { return !v.functions.empty(); });
+  add(kVulkanFeature, [](const Variant& v) { return v.api == GpuApi::kVulkan; });
   return features;
 }
 
@@ -147,7 +148,8 @@ class VariantWriter {
 
   Offset<schema::Program> Write(const Program& program) {
     const int native = program.native.empty() ? -1 : add_blob_(program.native);
-    return schema::CreateProgram(builder_, Write(program.source), native);
+    const int portable = program.portable.empty() ? -1 : add_blob_(program.portable);
+    return schema::CreateProgram(builder_, Write(program.source), native, portable);
   }
 
   Offset<schema::Piece> Write(const Piece& piece) {

@@ -9,13 +9,14 @@ packages=(
   bazel-rules-cc bazel-skylib ca-certificates curl g++ pkg-config
   flatbuffers-compiler libabsl-dev libflatbuffers-dev libfp16-dev libprotozero-dev libxxhash-dev
   libcli11-dev libstb-dev nlohmann-json3-dev
-  libegl-dev libgles-dev ocl-icd-opencl-dev pocl-opencl-icd
+  glslang-dev libegl-dev libgles-dev libvulkan-dev ocl-icd-opencl-dev pocl-opencl-icd
 )
 python_packages=(libpython3-dev python3-venv)
 test_packages=(
   clang clang-tidy cmake git glslang-tools graphviz libclang-rt-dev libegl-mesa0 libgl1-mesa-dri
-  libgmock-dev libgtest-dev libonnx-testdata locales make mesa-opencl-icd oclgrind python3-numpy
-  python3-onnx python3-pil python3-pytest xz-utils "${python_packages[@]}"
+  libgmock-dev libgtest-dev libonnx-testdata locales make mesa-opencl-icd mesa-vulkan-drivers oclgrind
+  python3-numpy python3-onnx python3-pil python3-pytest vulkan-validationlayers xz-utils
+  "${python_packages[@]}"
 )
 lint_packages=(clang-format clang-tidy git shellcheck "${python_packages[@]}")
 lint_python_packages=(mypy==2.5.0 ruff==0.17.8)

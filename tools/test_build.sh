@@ -57,7 +57,8 @@ for_arm64() {
   flags+=(--test_env=COMPILER_PATH=/usr/aarch64-linux-gnu/bin
     "--test_env=LIBRARY_PATH=$gcc_libraries:/usr/aarch64-linux-gnu/lib")
 
-  tools/test.sh "${flags[@]}" --test_timeout=1800 \
+  # No Vulkan driver is unpacked.
+  tools/test.sh "${flags[@]}" --test_timeout=1800 '--test_arg=--gtest_filter=-*Vulkan*' \
     //gpu/api:runtime_test //serialization:serialization_test
 
   say "Running a file from this machine's compiler on the arm64 runtime"

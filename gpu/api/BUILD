@@ -23,7 +23,7 @@ cc_library(
     visibility = ["//:__subpackages__"],
 )
 
-# Loads and runs .ingot files, and links no compiler. runtime_cl and runtime_gl have one backend.
+# Loads and runs .ingot files, and links no compiler. Those with a suffix have one backend.
 [
     cc_library(
         name = "runtime" + backend,
@@ -50,6 +50,7 @@ cc_library(
         "",
         "_cl",
         "_gl",
+        "_vk",
     ]
 ]
 
@@ -160,6 +161,7 @@ cc_library(
         "//gpu/common/target:gpu_info",
         "//gpu/common/target:options",
         "//gpu/glsl:dialect",
+        "//gpu/vk/dialect",
         "//serialization:plan",
         "//serialization:plan_file",
         "//serialization:tuning_file",
@@ -181,6 +183,7 @@ source_hash(
         "//gpu/common/compiler:compile",
         "//gpu/common/import",
         "//gpu/glsl:dialect",
+        "//gpu/vk/dialect",
     ],
 )
 
@@ -206,6 +209,7 @@ cc_test(
     data = [
         ":smallest_app_cl",
         ":smallest_app_gl",
+        ":smallest_app_vk",
     ],
     tags = ["no_sanitizer"],
     deps = [
@@ -239,6 +243,7 @@ cc_test(
         "//gpu/gl:discovery",
         "//gpu/gl:driver",
         "//gpu/gl:objects",
+        "//gpu/vk/testing:validation",
         "//serialization:example_plan",
         "//serialization:plan_file",
         "@googletest//:gtest_main",
@@ -259,6 +264,7 @@ cc_test(
     for backend in [
         "_cl",
         "_gl",
+        "_vk",
     ]
 ]
 
@@ -309,6 +315,7 @@ cc_test(
         "interop_cl_test.cc",
         "interop_gl_test.cc",
         "interop_test.cc",
+        "interop_vk_test.cc",
         "testing/interop_support.h",
         "testing/tiny_onnx.h",
     ],
@@ -323,6 +330,9 @@ cc_test(
         "//gpu/common/base:shared_library",
         "//gpu/common/base:testing",
         "//gpu/gl:driver",
+        "//gpu/vk:discovery",
+        "//gpu/vk:driver",
+        "//gpu/vk/testing:validation",
         "@abseil-cpp//absl/strings:strings",
         "@googletest//:gtest_main",
     ],

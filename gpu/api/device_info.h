@@ -8,7 +8,7 @@
 // These structs and enums will grow, as runtime.h says.
 namespace ingot {
 
-enum class GpuApi { kOpenCl, kOpenGl };
+enum class GpuApi { kOpenCl, kOpenGl, kVulkan };
 
 // The kinds of memory that an app can bind: see interop.h.
 enum class MemoryRoute {
@@ -20,6 +20,7 @@ enum class MemoryRoute {
   kOpaqueFd,
   kDmaBuf,
   kHardwareBuffer,
+  kVulkanBuffer,
 };
 
 // What a driver reports. The defaults are the least that OpenGL ES 3.1 guarantees.
@@ -41,7 +42,7 @@ struct GpuLimits {
 struct DeviceInfo {
   GpuApi api = GpuApi::kOpenCl;
   std::string name;
-  std::string platform;  // The OpenCL platform's name, or the OpenGL vendor.
+  std::string platform;  // The OpenCL platform, the OpenGL vendor, or the Vulkan driver.
   std::string driver;    // Every version string that bears on native code.
   bool is_software = false;
   int compute_units = 1;

@@ -47,7 +47,7 @@ class Footprint : public testing::TestWithParam<std::string> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, Footprint, testing::Values("cl", "gl"));
+INSTANTIATE_TEST_SUITE_P(, Footprint, testing::Values("cl", "gl", "vk"));
 
 TEST_P(Footprint, TheStrippedAppIsSmall) { EXPECT_LT(MapFile(app_).value().size(), 1500000); }
 

@@ -52,7 +52,7 @@ void ingot_error_free(IngotError* error);
 
 typedef struct IngotDevice IngotDevice;
 
-enum { INGOT_API_OPENCL = 1, INGOT_API_OPENGL = 2 };
+enum { INGOT_API_OPENCL = 1, INGOT_API_OPENGL = 2, INGOT_API_VULKAN = 3 };
 
 typedef struct IngotDeviceInfo {
   size_t struct_size;
@@ -72,7 +72,7 @@ IngotError* ingot_list_devices(void (*on_device)(void* context, const char* sele
                                void (*on_problem)(void* context, const char* problem),
                                void* context);
 
-// `selector` is NULL for the best device, or as "cl", "gl:1", "cl:nvidia" or "gl:current".
+// `selector` is NULL for the best device, or as "vk", "gl:1", "cl:nvidia" or "gl:current".
 IngotError* ingot_open_device(const char* selector, IngotDevice** device);
 const IngotDeviceInfo* ingot_device_info(const IngotDevice* device);
 int32_t ingot_device_programs_compiled(const IngotDevice* device);
@@ -285,6 +285,9 @@ void ingot_fence_free(IngotFence* fence);
 struct _cl_command_queue;
 struct _cl_mem;
 struct AHardwareBuffer;
+struct VkPhysicalDevice_T;
+struct VkDevice_T;
+struct VkQueue_T;
 
 enum {
   INGOT_ROUTE_HOST = 1,
@@ -295,12 +298,17 @@ enum {
   INGOT_ROUTE_OPAQUE_FD = 6,
   INGOT_ROUTE_DMA_BUF = 7,
   INGOT_ROUTE_HARDWARE_BUFFER = 8,
+  INGOT_ROUTE_VULKAN_BUFFER = 9,
 };
 
 typedef struct IngotPinnedMemory IngotPinnedMemory;
 
 bool ingot_can_bind(const IngotDevice* device, int32_t route);
 IngotError* ingot_open_device_on_queue(struct _cl_command_queue* queue, IngotDevice** device);
+IngotError* ingot_open_device_on_vulkan_queue(struct VkPhysicalDevice_T* physical_device,
+                                              struct VkDevice_T* app_device,
+                                              struct VkQueue_T* queue, uint32_t family,
+                                              bool has_float16, IngotDevice** device);
 
 IngotError* ingot_allocate_pinned_memory(const IngotDevice* device, int64_t bytes,
                                          IngotPinnedMemory** memory);
@@ -318,6 +326,8 @@ IngotError* ingot_wrap_opengl_buffer(const IngotDevice* device, uint32_t buffer,
                                      IngotMemory** memory);
 IngotError* ingot_wrap_opengl_texture(const IngotDevice* device, uint32_t texture,
                                       IngotMemory** memory);
+IngotError* ingot_wrap_vulkan_buffer(const IngotDevice* device, uint64_t buffer, int64_t bytes,
+                                     int64_t offset, IngotMemory** memory);
 IngotError* ingot_import_opaque_fd(const IngotDevice* device, int fd, int64_t bytes, int64_t offset,
                                    IngotMemory** memory);
 IngotError* ingot_import_dma_buf(const IngotDevice* device, int fd, int64_t bytes, int64_t offset,

@@ -60,6 +60,14 @@ absl::StatusOr<DeviceMemory> WrapOpenGlTexture(const Device& device, uint32_t te
   return Import(device, {.route = MemoryRoute::kOpenGlTexture, .number = texture});
 }
 
+absl::StatusOr<DeviceMemory> WrapVulkanBuffer(const Device& device, uint64_t buffer, int64_t bytes,
+                                              int64_t offset) {
+  return Import(device, {.route = MemoryRoute::kVulkanBuffer,
+                         .pointer = buffer != 0 ? &buffer : nullptr,
+                         .bytes = bytes,
+                         .offset = offset});
+}
+
 absl::StatusOr<DeviceMemory> ImportOpaqueFd(const Device& device, int fd, int64_t bytes,
                                             int64_t offset) {
   return Import(device, {.route = MemoryRoute::kOpaqueFd,

@@ -12,6 +12,10 @@
 struct _cl_command_queue;  // NOLINT(bugprone-reserved-identifier)
 struct _cl_mem;            // NOLINT(bugprone-reserved-identifier)
 struct AHardwareBuffer;
+// What VkPhysicalDevice, VkDevice and VkQueue point to.
+struct VkPhysicalDevice_T;
+struct VkDevice_T;
+struct VkQueue_T;
 
 // Makes an app's own objects the inputs and outputs of Session::Enqueue, without copies.
 // docs/interop.md has examples. Every function is thread-safe, and its result keeps the device
@@ -55,6 +59,27 @@ absl::StatusOr<DeviceMemory> WrapSharedVirtualMemory(const Device& device, void*
 absl::StatusOr<DeviceMemory> WrapOpenGlBuffer(const Device& device, uint32_t buffer,
                                               int64_t offset = 0);
 absl::StatusOr<DeviceMemory> WrapOpenGlTexture(const Device& device, uint32_t texture);
+
+// An app's own objects, from an instance of version 1.1 or later.
+struct VulkanQueue {
+  VkPhysicalDevice_T* physical_device = nullptr;
+  VkDevice_T* device = nullptr;
+  VkQueue_T* queue = nullptr;
+  uint32_t family = 0;       // The queue's, which can compute.
+  bool has_float16 = false;  // Whether the device was made with shaderFloat16.
+};
+
+// They must outlive the result, and all that is made from it. Ingot's work goes to that queue
+// between barriers, so the app's submissions before and after a run need no more, and may wait for
+// or signal its semaphores. The app must not use the queue while another thread is in a call to
+// Ingot.
+absl::StatusOr<Device> OpenDeviceOnVulkanQueue(const VulkanQueue& queue);
+
+// The first `bytes` of a VkBuffer of that device, which must outlive the result and the runs that
+// use it. It has VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, and the transfer bits for Read and Write. The
+// offset is also a multiple of minStorageBufferOffsetAlignment.
+absl::StatusOr<DeviceMemory> WrapVulkanBuffer(const Device& device, uint64_t buffer, int64_t bytes,
+                                              int64_t offset = 0);
 
 // Memory of another API or process, as a buffer. The app still closes its file
 // descriptor, and keeps a hardware buffer as long as the result. The other side must have finished

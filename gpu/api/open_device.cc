@@ -1,5 +1,6 @@
 // Apart from runtime.cc, because it alone depends on which backends are linked.
 
+#include <string>
 #include <utility>
 
 #include "gpu/api/internal/access.h"
@@ -10,6 +11,21 @@
 #include "gpu/common/runtime/backend.h"
 
 namespace ingot {
+namespace {
+
+template <GpuApi kApi>
+absl::StatusOr<Device> OpenOnQueue(const runtime::AppQueue& app) {
+  constexpr const char* kSelector = RowOf(kApi).words.selector;
+  for (const runtime::Backend& backend : LinkedBackends()) {
+    if (backend.name != kSelector) continue;
+    ASSIGN_OR_RETURN(auto device, backend.open_on_queue(app));
+    return ApiAccess::Wrap(std::move(device));
+  }
+  return absl::UnimplementedError(std::string("this program is linked without Ingot's ") +
+                                  NameOf(kApi) + " backend");
+}
+
+}  // namespace
 
 DeviceList ListDevices() {
   const runtime::Discovery discovery = runtime::FindDevices(LinkedBackends());
@@ -26,12 +42,15 @@ absl::StatusOr<Device> OpenDevice(absl::string_view selector) {
 }
 
 absl::StatusOr<Device> OpenDeviceOnQueue(_cl_command_queue* queue) {
-  for (const runtime::Backend& backend : LinkedBackends()) {
-    if (backend.open_on_queue == nullptr) continue;
-    ASSIGN_OR_RETURN(auto device, backend.open_on_queue(queue));
-    return ApiAccess::Wrap(std::move(device));
-  }
-  return absl::UnimplementedError("this program is linked without Ingot's OpenCL backend");
+  return OpenOnQueue<GpuApi::kOpenCl>({.queue = queue});
+}
+
+absl::StatusOr<Device> OpenDeviceOnVulkanQueue(const VulkanQueue& queue) {
+  return OpenOnQueue<GpuApi::kVulkan>({.queue = queue.queue,
+                                       .physical_device = queue.physical_device,
+                                       .device = queue.device,
+                                       .family = queue.family,
+                                       .has_float16 = queue.has_float16});
 }
 
 }  // namespace ingot

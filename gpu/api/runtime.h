@@ -55,8 +55,8 @@ struct DeviceList {
 DeviceList ListDevices();
 
 // `selector` is one of:
-//   ""            a real GPU before a software one, and OpenCL before OpenGL
-//   "cl", "gl"    the same, within one API
+//   ""            a real GPU before a software one, then OpenCL before OpenGL before Vulkan
+//   "cl"          the same, within one API: also "gl" and "vk"
 //   "cl:1"        by number, as ListDevices gives it
 //   "cl:nvidia"   by part of the platform's or device's name or version, in any letter case
 //   "gl:current"  the OpenGL ES context that is current on this thread. It must outlive the device,

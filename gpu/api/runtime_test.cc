@@ -79,6 +79,7 @@ class OnEachDevice : public testing::TestWithParam<const char*> {
 };
 
 INSTANTIATE_TEST_SUITE_P(, OnEachDevice, testing::Values("cl:pocl", "cl:rusticl", "gl:llvmpipe"));
+INSTANTIATE_TEST_SUITE_P(Vulkan, OnEachDevice, testing::Values("vk:llvmpipe"));
 
 TEST_P(OnEachDevice, AReloadCompilesNothing) {
   std::vector<uint8_t> bytes = plan::Serialize({NativeExample(device_)});
@@ -202,7 +203,10 @@ TEST_P(OnEachDevice, AnotherDriverNeverGetsTheNativeCode) {
 TEST_P(OnEachDevice, ABuildErrorCarriesTheLog) {
   plan::Variant variant = ExamplePlan(device_.info());
   variant.programs[0].source += "\nvoid f() { undeclared_name = 1; }";
-  EXPECT_TRUE(FailsWith(LoadVariants(device_, {variant}), "undeclared_name"));
+  variant.programs[0].portable = {};
+  // Vulkan's drivers never see the text.
+  EXPECT_TRUE(FailsWith(LoadVariants(device_, {variant}),
+                        variant.api == GpuApi::kVulkan ? "SPIR-V" : "undeclared_name"));
 }
 
 TEST(Loader, AFileFromPoclRunsOnRusticlAndThenServesBoth) {
@@ -228,18 +232,20 @@ TEST(Loader, AFileFromPoclRunsOnRusticlAndThenServesBoth) {
 }
 
 // rusticl rejects nothing: it aborts on code that is not its own.
-TEST(Loader, RebuildsWhatTheDriverRejects) {
-  for (const char* selector : {"cl:pocl", "gl:llvmpipe"}) {
-    const Device device = OpenDevice(selector).value();
-    plan::Variant variant = ExamplePlan(device.info());
-    for (plan::Program& program : variant.programs) {
-      program.native = SharedBytes::Own(std::vector<uint8_t>(64));
-    }
-    const Model model = LoadVariants(device, {variant}).value();
-    EXPECT_EQ(model.report().outcome, LoadOutcome::kRebuilt);
-    EXPECT_TRUE(Mentions(model.report().reason, "rejects its native code"));
-    EXPECT_TRUE(RunsRight(model));
+class OnWaryDevice : public OnEachDevice {};
+
+INSTANTIATE_TEST_SUITE_P(, OnWaryDevice, testing::Values("cl:pocl", "gl:llvmpipe"));
+INSTANTIATE_TEST_SUITE_P(Vulkan, OnWaryDevice, testing::Values("vk:llvmpipe"));
+
+TEST_P(OnWaryDevice, RebuildsWhatTheDriverRejects) {
+  plan::Variant variant = ExamplePlan(device_.info());
+  for (plan::Program& program : variant.programs) {
+    program.native = SharedBytes::Own(std::vector<uint8_t>(64));
   }
+  const Model model = LoadVariants(device_, {variant}).value();
+  EXPECT_EQ(model.report().outcome, LoadOutcome::kRebuilt);
+  EXPECT_TRUE(Mentions(model.report().reason, "rejects its native code"));
+  EXPECT_TRUE(RunsRight(model));
 }
 
 TEST(Loader, ARefusalSaysWhatIsMissing) {
@@ -301,8 +307,15 @@ TEST(Devices, EachListedOneOpensByItsSelector) {
   EXPECT_EQ(OpenDevice("cl:PoCL").value().info().platform, "Portable Computing Language");
 }
 
+// Programs from before Vulkan must still find the variants that their files have.
+TEST(Devices, VulkanComesAfterItsEquals) {
+  const DeviceList list = ListDevices();
+  EXPECT_EQ(list.devices.back().info.api, GpuApi::kVulkan);
+  EXPECT_EQ(OpenDevice("vk").value().info().api, GpuApi::kVulkan);
+}
+
 TEST(Devices, AWrongSelectorListsTheChoices) {
-  EXPECT_TRUE(FailsWith(OpenDevice("vulkan"), "cl or gl"));
+  EXPECT_TRUE(FailsWith(OpenDevice("vulkan"), "cl or gl or vk"));
   EXPECT_TRUE(FailsWith(OpenDevice("cl:99"), "Choose one of: cl:0"));
   EXPECT_TRUE(FailsWith(OpenDevice("gl:abacus"), "llvmpipe"));
   EXPECT_TRUE(FailsWith(OpenDevice("gl:current"), "no EGL context is current"));

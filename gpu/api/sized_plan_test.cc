@@ -54,6 +54,7 @@ class SizedPlan : public testing::TestWithParam<const char*> {
 };
 
 INSTANTIATE_TEST_SUITE_P(, SizedPlan, testing::Values("cl:pocl", "cl:rusticl", "gl:llvmpipe"));
+INSTANTIATE_TEST_SUITE_P(Vulkan, SizedPlan, testing::Values("vk:llvmpipe"));
 
 TEST_P(SizedPlan, OneSavedPlanServesEverySize) {
   const std::vector<uint8_t> saved = model_.SaveToMemory().value();

@@ -12,30 +12,27 @@ cc_library(
         "//gpu/cl:device",
         "//gpu/common/runtime:backend",
         "//gpu/gl:device",
+        "//gpu/vk:device",
     ],
 )
 
-cc_library(
-    name = "backends_cl",
-    srcs = ["backends_cl.cc"],
-    hdrs = ["backends.h"],
-    deps = [
-        ":apis",
-        "//gpu/cl:device",
-        "//gpu/common/runtime:backend",
-    ],
-)
-
-cc_library(
-    name = "backends_gl",
-    srcs = ["backends_gl.cc"],
-    hdrs = ["backends.h"],
-    deps = [
-        ":apis",
-        "//gpu/common/runtime:backend",
-        "//gpu/gl:device",
-    ],
-)
+[
+    cc_library(
+        name = "backends_" + api,
+        srcs = ["backends_{}.cc".format(api)],
+        hdrs = ["backends.h"],
+        deps = [
+            ":apis",
+            "//gpu/common/runtime:backend",
+            "//gpu/{}:device".format(api),
+        ],
+    )
+    for api in [
+        "cl",
+        "gl",
+        "vk",
+    ]
+]
 
 cc_library(
     name = "apis",
@@ -55,6 +52,7 @@ cc_library(
         "//gpu/cl/dialect",
         "//gpu/common/task:dialect",
         "//gpu/glsl:dialect",
+        "//gpu/vk/dialect",
     ],
 )
 

@@ -22,6 +22,11 @@ namespace glsl {
 const Dialect& GetDialect();
 }
 
+namespace vk {
+runtime::Backend GetBackend();
+const Dialect& GetDialect();
+}  // namespace vk
+
 struct ApiWords {
   const char* selector;  // As in "cl:0".
   const char* source_extension;
@@ -44,6 +49,10 @@ inline constexpr ApiRow kApis[] = {
      .words = {.selector = "gl", .source_extension = ".comp"},
      .backend = gl::GetBackend,
      .dialect = glsl::GetDialect},
+    {.api = GpuApi::kVulkan,
+     .words = {.selector = "vk", .source_extension = ".vk.comp"},
+     .backend = vk::GetBackend,
+     .dialect = vk::GetDialect},
 };
 
 constexpr const ApiRow& RowOf(GpuApi api) { return kApis[static_cast<int>(api)]; }

@@ -7,6 +7,7 @@
 
 #include "gpu/cl/device.h"
 #include "gpu/gl/device.h"
+#include "gpu/vk/device.h"
 
 namespace ingot {
 

@@ -41,7 +41,7 @@ TEST(Apis, EveryApiHasItsRowWithWordsAndADialectOfItsOwn) {
 TEST(Apis, BackendsComeInTheTablesOrderUnderTheNamesThatUsersType) {
   std::vector<std::string> names;
   for (const runtime::Backend& backend : LinkedBackends()) names.emplace_back(backend.name);
-  EXPECT_EQ(names, (std::vector<std::string>{"cl", "gl"}));
+  EXPECT_EQ(names, (std::vector<std::string>{"cl", "gl", "vk"}));
 }
 
 TEST(Apis, EachDialectSpeaksItsApisLanguage) {
@@ -55,6 +55,7 @@ TEST(Apis, EachDialectSpeaksItsApisLanguage) {
   };
   EXPECT_TRUE(Mentions(source(GpuApi::kOpenCl), "reqd_work_group_size"));
   EXPECT_TRUE(Mentions(source(GpuApi::kOpenGl), "#version 310 es"));
+  EXPECT_TRUE(Mentions(source(GpuApi::kVulkan), "#version 450"));
 }
 
 TEST(OpenClDialect, HalfArithmeticIsOfferedWhereTheDeviceHasIt) {

@@ -196,14 +196,13 @@ class Device : public runtime::Device {
   }
   bool gains_from_pinning() const override { return !SharesHostMemory(context_); }
 
-  absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const std::string& source) override {
+  absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const plan::Program& program) override {
     CountBuild();
-    return Program::FromSource(context_, source);
+    return Program::FromSource(context_, program.source);
   }
 
-  absl::StatusOr<std::unique_ptr<runtime::Program>> Load(
-      absl::Span<const uint8_t> native) override {
-    return Program::FromBinary(context_, MakePoclBinarySafeToLoad({nullptr, native}).span());
+  absl::StatusOr<std::unique_ptr<runtime::Program>> Load(const plan::Program& program) override {
+    return Program::FromBinary(context_, MakePoclBinarySafeToLoad(program.native).span());
   }
 
   absl::StatusOr<SharedBytes> Export(const runtime::Program& program) override {
@@ -237,9 +236,9 @@ absl::StatusOr<std::unique_ptr<runtime::Device>> Open(const PhysicalDevice& devi
       Context{.handle = std::move(context), .device = device.id, .info = device.info});
 }
 
-absl::StatusOr<std::unique_ptr<runtime::Device>> OpenOnQueue(void* app_queue) {
+absl::StatusOr<std::unique_ptr<runtime::Device>> OpenOnQueue(const runtime::AppQueue& app) {
   RETURN_IF_ERROR(LoadDriver());
-  auto* const queue = static_cast<cl_command_queue>(app_queue);
+  auto* const queue = static_cast<cl_command_queue>(app.queue);
   if (queue == nullptr) return absl::InvalidArgumentError("the queue is null");
   if ((Query<cl_command_queue_properties>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) &
        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {

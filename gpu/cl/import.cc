@@ -206,6 +206,8 @@ absl::Status CheckRoute(const Context& context, MemoryRoute route) {
                    absl::StrCat(kKhrDmaBuf, " or ", kArmDmaBufExtension));
     case MemoryRoute::kHardwareBuffer:
       return needs(HasArm(context, kArmHardwareBufferExtension), kArmHardwareBufferExtension);
+    case MemoryRoute::kVulkanBuffer:
+      return needs(false, "Vulkan: open the device with OpenDeviceOnVulkanQueue");
     default:
       return needs(false, "OpenGL: open the device \"gl:current\"");
   }

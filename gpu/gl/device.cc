@@ -197,14 +197,14 @@ class Device : public runtime::Device {
     return gl::Import(*context_, info_, object);
   }
 
-  absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const std::string& source) override {
+  absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const plan::Program& program) override {
     CountBuild();
-    return context_->ResultOf([&] { return Program::FromSource(*context_, source); });
+    return context_->ResultOf([&] { return Program::FromSource(*context_, program.source); });
   }
 
-  absl::StatusOr<std::unique_ptr<runtime::Program>> Load(
-      absl::Span<const uint8_t> native) override {
-    return context_->ResultOf([&] { return Program::FromBinary(*context_, native); });
+  absl::StatusOr<std::unique_ptr<runtime::Program>> Load(const plan::Program& program) override {
+    return context_->ResultOf(
+        [&] { return Program::FromBinary(*context_, program.native.span()); });
   }
 
   absl::StatusOr<SharedBytes> Export(const runtime::Program& program) override {

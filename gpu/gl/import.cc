@@ -211,6 +211,9 @@ absl::Status CheckRoute(const Context& context, const DeviceInfo& gpu, MemoryRou
     case MemoryRoute::kDmaBuf:
       return runtime::RouteNeeds(gpu, false,
                                  "OpenCL. In OpenGL, wrap a texture over the dma-buf's EGLImage");
+    case MemoryRoute::kVulkanBuffer:
+      return runtime::RouteNeeds(gpu, false,
+                                 "Vulkan: open the device with OpenDeviceOnVulkanQueue");
     default:
       return runtime::RouteNeeds(gpu, false, "OpenCL: open the device with OpenDeviceOnQueue");
   }

@@ -1,7 +1,7 @@
 #include "gpu/glsl/dialect.h"
 
+#include <algorithm>
 #include <cstdint>
-#include <map>
 #include <string>
 
 #include "absl/strings/match.h"
@@ -76,97 +76,108 @@ std::string Declare(const Resource& resource, int binding) {
                           resource.name);
 }
 
-class GlslDialect : public Dialect {
+class EsDialect : public GlslDialect {
  public:
-  int kernels_per_program() const override { return 1; }
+  std::string Prelude() const override { return "#version 310 es\n"; }
 
-  std::string Prelude() const override { return sources::kPrelude; }
-
-  std::string Define(const Kernel& kernel, absl::string_view /*entry*/) const override {
-    std::string text = absl::StrCat("layout(local_size_x = ", kernel.threads, ") in;\n");
-    for (const auto& [name, value] : kernel.constants) {
-      absl::StrAppend(&text, "#define ", name, " ", value, "\n");
-    }
-    if (absl::StrContains(kernel.code, "Precise")) text += sources::kMath;
-    std::map<Resource::Kind, int> bindings;
-    for (const Resource& resource : kernel.resources) {
-      text += Declare(resource, bindings[resource.kind]++);
-    }
-    if (!kernel.parameters.empty()) {
-      absl::StrAppend(&text, "layout(location = 0) uniform ivec4 parameters[",
-                      DivideRoundUp(static_cast<int64_t>(kernel.parameters.size()), 4), "];\n");
-    }
-    absl::SubstituteAndAppend(
-        &text,
-        "$0void main() {\n  int tile = int($1);\n  $2Main(tile, int(gl_LocalInvocationID.x));\n}\n",
-        kernel.code,
-        kernel.groups[1] == 1 ? "gl_WorkGroupID.x"
-                              : "gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x",
-        kernel.groups[1] == 1 ? "" : absl::StrCat("if (tile < ", kernel.tiles_text, ") "));
-    return text;
+ private:
+  // The driver's own compiler decides, so one program suits devices with and without them.
+  std::string Features(const Kernel& /*kernel*/) const override {
+    return "#ifdef GL_KHR_shader_subgroup_arithmetic\n#define HAS_SUBGROUPS\n#endif\n";
   }
 
-  std::string Parameter(int index) const override {
-    return absl::Substitute("parameters[$0].$1", index / 4, "xyzw"[index % 4]);
+  int BindingOf(const Kernel& kernel, int resource) const override {
+    const auto first = kernel.resources.begin();
+    return static_cast<int>(
+        std::ranges::count(first, first + resource, first[resource].kind, &Resource::kind));
   }
 
-  std::string Load(const Resource& buffer, absl::string_view element) const override {
-    const std::string stored = ElementOf(buffer, element);
-    if (!HoldsFields(buffer)) return buffer.scalar == ScalarType::kInt64 ? stored + ".x" : stored;
-    if (buffer.width == kLanes) {
-      return buffer.is_half() ? absl::StrCat("UnpackHalves(", stored, ")")
-                              : Extended(buffer, absl::StrCat("UnpackFields(", stored, ")"));
-    }
-    const std::string field = absl::StrCat("bitfieldExtract(", FieldOf(buffer, element), ")");
-    return buffer.is_half() ? absl::StrCat("unpackHalf2x16(", field, ").x")
-                            : Extended(buffer, absl::StrCat("int(", field, ")"));
+  std::string DeclareParameters(const Kernel& /*kernel*/, int vectors) const override {
+    return absl::StrCat("layout(location = 0) uniform ivec4 parameters[", vectors, "];\n");
   }
-
-  std::string LoadScalar(const Resource& buffer, absl::string_view scalar) const override {
-    if (buffer.width == 1) return Load(buffer, scalar);
-    return absl::StrCat("LaneAt(", Load(buffer, absl::StrCat("(", scalar, ") >> 2")), ", ", scalar,
-                        ")");
-  }
-
-  std::string Store(const Resource& buffer, absl::string_view element,
-                    absl::string_view value) const override {
-    if (HoldsFields(buffer) && buffer.width == 1) {
-      return absl::Substitute(buffer.is_half() ? "STORE_FIELD($0, packHalf2x16(vec2($1)))"
-                                               : "STORE_FIELD($0, uint($1))",
-                              FieldOf(buffer, element), value);
-    }
-    const char* stored = "$0";
-    if (HoldsFields(buffer)) stored = BitsOf(buffer) == 8 ? "PackBytes($0)" : "PackShorts($0)";
-    if (buffer.is_half()) stored = "PackHalves($0)";
-    if (buffer.scalar == ScalarType::kInt64) stored = "ivec2($0, $0 >> 31)";
-    return absl::StrCat(ElementOf(buffer, element), " = ", absl::Substitute(stored, value));
-  }
-
-  std::string LoadTexel(const Resource& texture, absl::string_view x,
-                        absl::string_view y) const override {
-    // The maximum changes nothing, but NVIDIA's assembler misreads a bare coordinate `5 - i`.
-    const std::string texel = absl::Substitute(texture.kind == Resource::Kind::kImage
-                                                   ? "imageLoad($0, ivec2($1, $2))"
-                                                   : "texelFetch($0, max(ivec2($1, $2), 0), 0)",
-                                               texture.name, x, y);
-    return IsNormalized(texture) ? absl::StrCat("ivec4(", texel, " * 255.0 + 0.5)") : texel;
-  }
-
-  std::string StoreTexel(const Resource& texture, absl::string_view x, absl::string_view y,
-                         absl::string_view value) const override {
-    return absl::Substitute(
-        "imageStore($0, ivec2($1, $2), $3)", texture.name, x, y,
-        IsNormalized(texture) ? absl::StrCat("vec4(", value, ") / 255.0") : value);
-  }
-
-  bool branches_around_loads() const override { return true; }
-  bool has_pointers() const override { return false; }
 };
 
 }  // namespace
 
+std::string GlslDialect::Define(const Kernel& kernel, absl::string_view /*entry*/) const {
+  std::string text = absl::StrCat(Features(kernel), sources::kPrelude,
+                                  "layout(local_size_x = ", kernel.threads, ") in;\n");
+  for (const auto& [name, value] : kernel.constants) {
+    absl::StrAppend(&text, "#define ", name, " ", value, "\n");
+  }
+  if (absl::StrContains(kernel.code, "Precise")) text += sources::kMath;
+  for (int index = 0; index < kernel.resources.size(); ++index) {
+    text += Declare(kernel.resources[index], BindingOf(kernel, index));
+  }
+  if (!kernel.parameters.empty()) {
+    text += DeclareParameters(kernel,
+                              static_cast<int>(DivideRoundUp(std::ssize(kernel.parameters), 4)));
+  }
+  absl::SubstituteAndAppend(
+      &text,
+      "$0void main() {\n  int tile = int($1);\n  $2Main(tile, int(gl_LocalInvocationID.x));\n}\n",
+      kernel.code,
+      kernel.groups[1] == 1 ? "gl_WorkGroupID.x"
+                            : "gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x",
+      kernel.groups[1] == 1 ? "" : absl::StrCat("if (tile < ", kernel.tiles_text, ") "));
+  return text;
+}
+
+std::string GlslDialect::Parameter(int index) const {
+  return absl::Substitute("parameters[$0].$1", index / 4, "xyzw"[index % 4]);
+}
+
+std::string GlslDialect::Load(const Resource& buffer, absl::string_view element) const {
+  const std::string stored = ElementOf(buffer, element);
+  if (!HoldsFields(buffer)) return buffer.scalar == ScalarType::kInt64 ? stored + ".x" : stored;
+  if (buffer.width == kLanes) {
+    return buffer.is_half() ? absl::StrCat("UnpackHalves(", stored, ")")
+                            : Extended(buffer, absl::StrCat("UnpackFields(", stored, ")"));
+  }
+  const std::string field = absl::StrCat("bitfieldExtract(", FieldOf(buffer, element), ")");
+  return buffer.is_half() ? absl::StrCat("unpackHalf2x16(", field, ").x")
+                          : Extended(buffer, absl::StrCat("int(", field, ")"));
+}
+
+std::string GlslDialect::LoadScalar(const Resource& buffer, absl::string_view scalar) const {
+  if (buffer.width == 1) return Load(buffer, scalar);
+  return absl::StrCat("LaneAt(", Load(buffer, absl::StrCat("(", scalar, ") >> 2")), ", ", scalar,
+                      ")");
+}
+
+std::string GlslDialect::Store(const Resource& buffer, absl::string_view element,
+                               absl::string_view value) const {
+  if (HoldsFields(buffer) && buffer.width == 1) {
+    return absl::Substitute(
+        buffer.is_half() ? "STORE_FIELD($0, packHalf2x16(vec2($1)))" : "STORE_FIELD($0, uint($1))",
+        FieldOf(buffer, element), value);
+  }
+  const char* stored = "$0";
+  if (HoldsFields(buffer)) stored = BitsOf(buffer) == 8 ? "PackBytes($0)" : "PackShorts($0)";
+  if (buffer.is_half()) stored = "PackHalves($0)";
+  if (buffer.scalar == ScalarType::kInt64) stored = "ivec2($0, $0 >> 31)";
+  return absl::StrCat(ElementOf(buffer, element), " = ", absl::Substitute(stored, value));
+}
+
+std::string GlslDialect::LoadTexel(const Resource& texture, absl::string_view x,
+                                   absl::string_view y) const {
+  // The maximum changes nothing, but NVIDIA's assembler misreads a bare coordinate `5 - i`.
+  const std::string texel = absl::Substitute(texture.kind == Resource::Kind::kImage
+                                                 ? "imageLoad($0, ivec2($1, $2))"
+                                                 : "texelFetch($0, max(ivec2($1, $2), 0), 0)",
+                                             texture.name, x, y);
+  return IsNormalized(texture) ? absl::StrCat("ivec4(", texel, " * 255.0 + 0.5)") : texel;
+}
+
+std::string GlslDialect::StoreTexel(const Resource& texture, absl::string_view x,
+                                    absl::string_view y, absl::string_view value) const {
+  return absl::Substitute(
+      "imageStore($0, ivec2($1, $2), $3)", texture.name, x, y,
+      IsNormalized(texture) ? absl::StrCat("vec4(", value, ") / 255.0") : value);
+}
+
 const Dialect& GetDialect() {
-  static const auto* const dialect = new GlslDialect;
+  static const auto* const dialect = new EsDialect;
   return *dialect;
 }
 

@@ -1,6 +1,5 @@
-#version 310 es
-// The kernel language in GLSL ES.
-#if defined(GL_KHR_shader_subgroup_arithmetic)
+// The kernel language in GLSL. The lines above say what the device has.
+#ifdef HAS_SUBGROUPS
 #extension GL_KHR_shader_subgroup_basic : enable
 #extension GL_KHR_shader_subgroup_arithmetic : enable
 #define SUBGROUP int(gl_SubgroupID)
@@ -17,6 +16,28 @@
 #define SUBGROUP_MIN(x) (x)
 #define SUBGROUP_MAX(x) (x)
 #endif
+#ifdef HAS_HALVES
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#define HALF4 f16vec4
+#define TO_HALF4(x) f16vec4(x)
+#define FROM_HALF4(x) vec4(x)
+#else
+#define HALF4 mediump vec4
+#define TO_HALF4(x) (x)
+#define FROM_HALF4(x) (x)
+#endif
+#ifdef HAS_UNROLLING
+#extension GL_EXT_control_flow_attributes : require
+#define UNROLL [[unroll]]
+#else
+#define UNROLL
+#endif
+// Keeps a compiler from fusing or regrouping the operations that lead to a variable.
+#ifdef VULKAN
+#define AS_WRITTEN precise
+#else
+#define AS_WRITTEN
+#endif
 precision highp float;
 precision highp int;
 
@@ -25,9 +46,6 @@ precision highp int;
 #define UVEC2(x, y) uvec2(x, y)
 #define VEC4_OF(x) vec4(x)
 #define IVEC4_OF(x) ivec4(x)
-#define HALF4 mediump vec4
-#define TO_HALF4(x) (x)
-#define FROM_HALF4(x) (x)
 #define FLOAT(x) float(x)
 #define INT(x) int(x)
 #define UINT(x) uint(x)
@@ -39,7 +57,6 @@ precision highp int;
 
 #define BATCH int(gl_WorkGroupID.z)
 #define BARRIER() memoryBarrierShared(); barrier()
-#define UNROLL
 #define UNROLL_4
 #define FUNCTION
 #define INOUT_ARRAY(type, name, size) inout type name[size]
@@ -90,7 +107,7 @@ float Divide(float dividend, float divisor) {
   float residual = min(a - q.x * d.x, 3.4e38);
   residual = min(residual - q.x * d.y, 3.3e38);
   residual = min(residual - q.y * d.x, 3.2e38);
-  float mended = quotient + (residual - q.y * d.y) / b;
+  AS_WRITTEN float mended = quotient + (residual - q.y * d.y) / b;
   // The residual is wrong if a part of it overflowed, or was flushed to zero.
   bool is_tame = max(abs(quotient), abs(b)) < 1e38 && min(min(abs(a), abs(b)), abs(quotient)) > 1e-30;
   return is_tame ? mended : quotient;

@@ -51,13 +51,13 @@ class FakeDevice final : public runtime::Device {
       const plan::Memory& /*memory*/) override {
     return std::make_unique<runtime::Memory>();
   }
-  absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const std::string& source) override {
+  absl::StatusOr<std::unique_ptr<runtime::Program>> Build(const plan::Program& program) override {
     if (refuses_programs) return absl::InternalError("the program is refused");
-    built.push_back(source);
+    built.push_back(program.source);
     return std::make_unique<runtime::Program>();
   }
   absl::StatusOr<std::unique_ptr<runtime::Program>> Load(
-      absl::Span<const uint8_t> /*native*/) override {
+      const plan::Program& /*program*/) override {
     return absl::UnimplementedError("there is no native code");
   }
   absl::StatusOr<SharedBytes> Export(const runtime::Program& /*program*/) override {

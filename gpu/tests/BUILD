@@ -1,5 +1,8 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
+# To keep CI short. These suites try layouts and sizes in the GLSL that OpenGL runs too.
+WITHOUT_VULKAN = {"INGOT_TEST_WITHOUT_VULKAN": "1"}
+
 cc_test(
     name = "candidates_test",
     size = "large",
@@ -39,6 +42,7 @@ cc_test(
     name = "formats_test",
     size = "large",
     srcs = ["formats_test.cc"],
+    env = WITHOUT_VULKAN,
     deps = [
         ":harness",
         "//gpu/api:tensor_format",
@@ -86,6 +90,7 @@ cc_library(
         "//gpu/common/target:options",
         "//gpu/common/task:candidate",
         "//gpu/testing:test_graph",
+        "//gpu/vk/testing:validation",
         "//serialization:plan",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
@@ -171,6 +176,7 @@ cc_test(
     name = "random_graphs_test",
     size = "large",
     srcs = ["random_graphs_test.cc"],
+    env = WITHOUT_VULKAN,
     deps = [
         ":harness",
         ":random_graph",
@@ -215,6 +221,7 @@ cc_test(
         "constants_test.cc",
         "weights_test.cc",
     ],
+    env = WITHOUT_VULKAN,
     deps = [
         ":harness",
         "//gpu/common/base:bytes",
@@ -237,6 +244,7 @@ cc_test(
     name = "varying_sizes_test",
     size = "large",
     srcs = ["varying_sizes_test.cc"],
+    env = WITHOUT_VULKAN,
     deps = [
         ":harness",
         "//gpu/common/ir:ops",

@@ -87,7 +87,7 @@ TEST_P(Candidates, DeepProductWithResidualInHalfPrecision) {
       },
       {.allow_precision_loss = true});
   EXPECT_EQ(AnyContains(names, "hopper"), device().info().Can(Ability::kAsyncMatrixUnits));
-  EXPECT_TRUE(AnyContains(names, "_half") || device().info().api != GpuApi::kOpenGl);
+  EXPECT_TRUE(AnyContains(names, "_half") || device().info().api == GpuApi::kOpenCl);
 }
 
 TEST_P(Candidates, LargeConvolutionInHalfPrecision) {

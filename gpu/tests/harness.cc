@@ -100,7 +100,10 @@ GpuInfo AsIfGpu(GpuInfo info) {
 
 std::vector<std::string> TestDevices() {
   const char* chosen = std::getenv("INGOT_TEST_DEVICES");
-  return absl::StrSplit(chosen != nullptr ? chosen : "cl:pocl,cl:rusticl,gl:llvmpipe", ',');
+  if (chosen != nullptr) return absl::StrSplit(chosen, ',');
+  std::vector<std::string> devices = {"cl:pocl", "cl:rusticl", "gl:llvmpipe"};
+  if (std::getenv("INGOT_TEST_WITHOUT_VULKAN") == nullptr) devices.emplace_back("vk:llvmpipe");
+  return devices;
 }
 
 std::string DeviceTestName(const testing::TestParamInfo<std::string>& info) {

@@ -14,15 +14,23 @@ def _rules_python_impl(ctx):
 # Bazel's built-in tools load this repository even when nothing uses Python.
 _rules_python = repository_rule(implementation = _rules_python_impl)
 
-def _header_only_libraries():
+def _private_libraries():
     maybe(system_library, name = "xxhash", defines = ["XXH_INLINE_ALL"], targets = {"": ["xxhash"]})
-    for name in ["cli11", "fp16", "gles_headers", "opencl_headers", "protozero", "stb"]:
+    for name in ["cli11", "fp16", "gles_headers", "opencl_headers", "protozero", "stb", "vulkan_headers"]:
         maybe(system_library, name = name, targets = {"": [name]})
     maybe(system_library, name = "nlohmann_json", targets = {"": ["json"]})
+    maybe(
+        system_library,
+        name = "glslang",
+        headers = "glslang",
+        library_prefix = "SPIRV",
+        modules = ["spirv"],
+        targets = {"": ["glslang"]},
+    )
     maybe(python_headers, name = "python_headers")
 
 # MODULE.bazel takes these from the system too. No type of theirs crosses Ingot's interface.
-header_only_libraries = module_extension(implementation = lambda _: _header_only_libraries())
+private_libraries = module_extension(implementation = lambda _: _private_libraries())
 
 def ingot_repositories():
     """Defines each dependency that the calling workspace has not defined itself."""
@@ -72,4 +80,4 @@ def ingot_repositories():
         programs = ["flatc"],
         targets = {"": ["runtime_cc"]},
     )
-    _header_only_libraries()
+    _private_libraries()

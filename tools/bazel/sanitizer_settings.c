@@ -8,6 +8,8 @@ const char* __lsan_default_suppressions(void) {
          "leak:libRusticlOpenCL\n"
          "leak:swrast\n"
          "leak:libEGL_mesa\n"
+         "leak:libvulkan_lvp\n"
+         "leak:libVkLayer\n"
          "leak:libLLVM\n"
          "leak:libclang-cpp\n"
          "leak:argz_add_sep\n";  // In glibc's newlocale, where LOCPATH is set.
@@ -26,6 +28,8 @@ const char* __tsan_default_suppressions(void) {
          "race:libRusticlOpenCL\n"
          "race:libpocl\n"
          "race:swrast\n"
+         "race:libvulkan_lvp\n"
+         "race:libVkLayer\n"
          "race:libLLVM\n"
          "race:_dl_deallocate_tls\n";  // glibc frees what a driver's detached thread has left.
 }

@@ -171,6 +171,9 @@ int main(int argc, char** argv) {
     case ingot::GpuApi::kOpenGl:
       ingot::TimeOpenGl(argv[1], mebibytes << 20);
       break;
+    case ingot::GpuApi::kVulkan:
+      std::puts("Vulkan's own copies are not timed.");
+      break;
   }
   ingot::TimeBinding(*device);
   if (!device->info().is_software) ingot::TimeFrames(*device);

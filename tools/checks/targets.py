@@ -24,16 +24,29 @@ LAYERS = [
     (
         "common code knows no backend",
         r"//(gpu/common|serialization)\b",
-        r"//gpu/(cl|gl|glsl|backends)\b|@(opencl|gles)_headers//",
+        r"//gpu/(cl|gl|vk|glsl|backends)\b|@((opencl|gles|vulkan)_headers|glslang)//",
     ),
-    ("the backends do not know each other", r"//gpu/cl\b", r"//gpu/(gl|glsl)\b|@gles_headers//"),
-    ("the backends do not know each other", r"//gpu/gl\b", r"//gpu/cl\b|@opencl_headers//"),
-    ("GLSL serves any API", r"//gpu/glsl\b", r"//gpu/(cl|gl)\b|@(opencl|gles)_headers//"),
-    ("the backends know no operator", r"//gpu/(cl|gl|glsl)\b", OPERATORS),
+    (
+        "the backends do not know each other",
+        r"//gpu/cl\b",
+        r"//gpu/(gl|vk|glsl)\b|@(gles|vulkan)_headers//",
+    ),
+    (
+        "the backends do not know each other",
+        r"//gpu/gl\b",
+        r"//gpu/(cl|vk)\b|@(opencl|vulkan)_headers//",
+    ),
+    (
+        "the backends do not know each other",
+        r"//gpu/vk\b",
+        r"//gpu/(cl|gl)\b|@(opencl|gles)_headers//",
+    ),
+    ("GLSL serves any API", r"//gpu/glsl\b", r"//gpu/(cl|gl|vk)\b|@(opencl|gles|vulkan)_headers//"),
+    ("the backends know no operator", r"//gpu/(cl|gl|vk|glsl)\b", OPERATORS),
     (
         "the runtime links no compiler",
-        r"//gpu/api:(c_)?runtime(_cl|_gl)?$",
-        OPERATORS + r"|//gpu/glsl\b|//gpu/.*\bdialects?\b",
+        r"//gpu/api:(c_)?runtime(_cl|_gl|_vk)?$",
+        OPERATORS + r"|//gpu/glsl\b|//gpu/.*\bdialects?\b|@glslang//",
     ),
 ]
 
@@ -49,6 +62,8 @@ LIBRARIES = {
     r"(fp16|protozero|stb|xxhash)(/.*|\.h)": r"@\1//:\1",
     r"CL/.*": "@opencl_headers//:opencl_headers",
     r"(EGL|GL|GLES\d*|KHR)/.*": "@gles_headers//:gles_headers",
+    r"vulkan/.*": "@vulkan_headers//:vulkan_headers",
+    r"glslang/.*": "@glslang//:glslang",
     r"Python\.h": "@python_headers//:python_headers",
     r"CLI/.*": "@cli11//:cli11",
     r"nlohmann/.*": "@nlohmann_json//:json",

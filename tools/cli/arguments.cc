@@ -211,12 +211,13 @@ void AddOptionsOfCompileAlone(CLI::App& app, CompileOptions& options) {
 }
 
 void AddModelOptions(CLI::App& app, Arguments& arguments) {
-  AddValue(app, "--device", "cl|gl|cpu[:N|:TEXT]",
+  AddValue(app, "--device", "cl|gl|vk|cpu[:N|:TEXT]",
            "See `ingot devices`; cpu is the interpreter [the best]",
            [&arguments](const std::string& word) {
              arguments.device = absl::AsciiStrToLower(word);
              const std::string api = arguments.device.substr(0, word.find(':'));
-             return (api == "cl" || api == "gl" || api == "cpu") && !word.ends_with(':');
+             return (api == "cl" || api == "gl" || api == "vk" || api == "cpu") &&
+                    !word.ends_with(':');
            });
   const Choices<Precision> precisions = {{"fp32", Precision::kFp32}, {"fp16", Precision::kFp16}};
   AddChoice(app, "--precision", "fp16 allows precision loss [fp32]", precisions,

@@ -58,7 +58,7 @@ class KernelList {
 };
 
 const char* CacheWord(LoadOutcome outcome);  // "hit", "rebuilt", "miss" or "off".
-const char* ApiWord(GpuApi api);             // "cl" or "gl".
+const char* ApiWord(GpuApi api);             // As "cl".
 
 // What a session needs for a batch of one, once it has run every function.
 int64_t ActivationBytes(const plan::Variant& variant);

@@ -346,7 +346,7 @@ absl::Status RunCommand(const Arguments& arguments) {
 absl::Status BenchCommand(const Arguments& arguments) {
   const bool profiles = arguments.profile || !arguments.trace.empty();
   if (profiles && arguments.uses_interpreter()) {
-    return WrongCall("cpu has no dispatches to profile. Use --device cl or gl.");
+    return WrongCall("cpu has no dispatches to profile. Use --device cl, gl or vk.");
   }
   if (!arguments.trace.empty()) RETURN_IF_ERROR(CheckWritable(arguments.trace));
   ASSIGN_OR_RETURN(Started started, Start(arguments));

@@ -237,7 +237,7 @@ absl::StatusOr<Graph> ImportGraph(const Subject& subject) {
 absl::StatusOr<Device> OpenChosenDevice(const Arguments& arguments) {
   if (arguments.uses_interpreter()) {
     return WrongCall(
-        "cpu is the reference interpreter, which has no kernels. Use --device cl or gl.");
+        "cpu is the reference interpreter, which has no kernels. Use --device cl, gl or vk.");
   }
   Progress::SetActivity("Opening the device");
   return OpenDevice(arguments.device);

@@ -59,7 +59,7 @@ library_headers(
             "-pthread",
         ],
         linkshared = True,
-        deps = ["@abseil-cpp//:shared"],
+        deps = ["@abseil-cpp//:shared"] + ([] if "runtime" in name else ["@glslang"]),
     )
     for name, objects in {
         "libingot.so.1": ":c_compiler_objects",

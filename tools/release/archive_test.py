@@ -23,9 +23,10 @@ def top(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return only
 
 
-def test_the_command_runs_a_model(top: Path) -> None:
+@pytest.mark.parametrize("device", ["--device=gl", "--device=vk"])
+def test_the_command_runs_a_model(device: str, top: Path) -> None:
     assert output_of(top / "bin/ingot", "--version").split() == top.name.split("-")
-    model = ["testdata/digits.tflite", "-i", "testdata/digits_input.npy", "--device=gl"]
+    model = ["testdata/digits.tflite", "-i", "testdata/digits_input.npy", device]
     assert "max 0.8369" in output_of(top / "bin/ingot", "run", *model, "--no-cache")
 
 
@@ -55,6 +56,6 @@ def test_the_headers_include_only_each_other_and_abseil(top: Path) -> None:
     assert include / "gpu/api/runtime.h" in headers
     for header in headers:
         text = header.read_text()
-        assert not re.search(r"#include <(CL|EGL|GLES|flatbuffers)", text)
+        assert not re.search(r"#include <(CL|EGL|GLES|flatbuffers|glslang|vulkan)", text)
         for name in re.findall(r'#include "(.*)"', text):
             assert (include / name).exists() or (include / "abseil" / name).exists(), name

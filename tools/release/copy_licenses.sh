@@ -4,6 +4,7 @@
 set -euo pipefail
 
 mkdir -p "$1"
-for package in libabsl libcli11 libflatbuffers libfp16 libprotozero libstb libxxhash nlohmann-json3; do
-  cp "/usr/share/doc/$package-dev/copyright" "$1/$package"
+for package in {glslang,nlohmann-json3}-dev spirv-tools \
+  lib{absl,cli11,flatbuffers,fp16,protozero,stb,vulkan,xxhash}-dev; do
+  cp "/usr/share/doc/$package/copyright" "$1/${package%-dev}"
 done

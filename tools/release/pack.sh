@@ -23,6 +23,16 @@ for file in "${@:2}"; do
   esac
 done
 
+# The static library takes glslang in, so that an app need not have it.
+folder=$(pkg-config --variable=libdir spirv)
+{
+  echo "open libingot_cpp.a"
+  for word in $(pkg-config --static --libs-only-l spirv); do
+    [[ $word == -lpthread || ! -f $folder/lib${word#-l}.a ]] || echo "addlib $folder/lib${word#-l}.a"
+  done
+  echo save
+} | (cd "$top/lib" && ar -M)
+
 # The C++ API has Abseil's types, so its headers go with the libraries that Ingot was built with.
 mkdir "$top/include/ingot/abseil"
 cp -R "$(pkg-config --variable=includedir absl_base)/absl" "$top/include/ingot/abseil"

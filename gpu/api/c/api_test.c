@@ -84,7 +84,9 @@ static void TestLayouts(void) {
 }
 
 static void CountDevice(void* count, const char* selector, const IngotDeviceInfo* info) {
-  CHECK(strncmp(selector, info->api == INGOT_API_OPENCL ? "cl:" : "gl:", 3) == 0);
+  const char* const start =
+      info->api == INGOT_API_OPENCL ? "cl:" : (info->api == INGOT_API_VULKAN ? "vk:" : "gl:");
+  CHECK(strncmp(selector, start, 3) == 0);
   ++*(int*)count;
 }
 

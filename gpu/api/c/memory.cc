@@ -32,9 +32,9 @@ namespace ingot::c {
 namespace {
 
 constexpr MemoryRoute kRoutes[] = {
-    MemoryRoute::kHost,         MemoryRoute::kOpenClMemory,  MemoryRoute::kSharedVirtualMemory,
-    MemoryRoute::kOpenGlBuffer, MemoryRoute::kOpenGlTexture, MemoryRoute::kOpaqueFd,
-    MemoryRoute::kDmaBuf,       MemoryRoute::kHardwareBuffer};
+    MemoryRoute::kHost,         MemoryRoute::kOpenClMemory,   MemoryRoute::kSharedVirtualMemory,
+    MemoryRoute::kOpenGlBuffer, MemoryRoute::kOpenGlTexture,  MemoryRoute::kOpaqueFd,
+    MemoryRoute::kDmaBuf,       MemoryRoute::kHardwareBuffer, MemoryRoute::kVulkanBuffer};
 
 // Calls a function of the C++ API whose first parameter is the device.
 template <typename Handle, typename Function, typename... Arguments>
@@ -136,6 +136,19 @@ IngotError* ingot_open_device_on_queue(_cl_command_queue* queue, IngotDevice** d
   return Make(device, [&] { return ingot::OpenDeviceOnQueue(queue); });
 }
 
+IngotError* ingot_open_device_on_vulkan_queue(VkPhysicalDevice_T* physical_device,
+                                              VkDevice_T* app_device, VkQueue_T* queue,
+                                              uint32_t family, bool has_float16,
+                                              IngotDevice** device) {
+  return Make(device, [&] {
+    return ingot::OpenDeviceOnVulkanQueue({.physical_device = physical_device,
+                                           .device = app_device,
+                                           .queue = queue,
+                                           .family = family,
+                                           .has_float16 = has_float16});
+  });
+}
+
 IngotError* ingot_allocate_pinned_memory(const IngotDevice* device, int64_t bytes,
                                          IngotPinnedMemory** memory) {
   return MakeOn(device, memory, ingot::AllocatePinnedMemory, bytes);
@@ -170,6 +183,11 @@ IngotError* ingot_wrap_opengl_buffer(const IngotDevice* device, uint32_t buffer,
 IngotError* ingot_wrap_opengl_texture(const IngotDevice* device, uint32_t texture,
                                       IngotMemory** memory) {
   return MakeOn(device, memory, ingot::WrapOpenGlTexture, texture);
+}
+
+IngotError* ingot_wrap_vulkan_buffer(const IngotDevice* device, uint64_t buffer, int64_t bytes,
+                                     int64_t offset, IngotMemory** memory) {
+  return MakeOn(device, memory, ingot::WrapVulkanBuffer, buffer, bytes, offset);
 }
 
 IngotError* ingot_import_opaque_fd(const IngotDevice* device, int fd, int64_t bytes, int64_t offset,

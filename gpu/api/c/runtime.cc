@@ -27,7 +27,7 @@ struct IngotError {
 namespace ingot::c {
 namespace {
 
-constexpr GpuApi kApis[] = {GpuApi::kOpenCl, GpuApi::kOpenGl};
+constexpr GpuApi kApis[] = {GpuApi::kOpenCl, GpuApi::kOpenGl, GpuApi::kVulkan};
 constexpr LoadOutcome kOutcomes[] = {LoadOutcome::kNative, LoadOutcome::kRebuilt,
                                      LoadOutcome::kRebuiltForOtherDevice,
                                      LoadOutcome::kCompiledAndCached, LoadOutcome::kCompiled};

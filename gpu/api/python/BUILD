@@ -28,7 +28,10 @@ cc_binary(
         "-pthread",
     ],
     linkshared = True,
-    deps = ["@abseil-cpp//:shared"],
+    deps = [
+        "@abseil-cpp//:shared",
+        "@glslang",
+    ],
 )
 
 library_objects(

@@ -20,7 +20,8 @@ namespace ingot {
 // Those in INGOT_TEST_DEVICES, or else the software devices, whose selectors contain `text`.
 inline std::vector<std::string> DevicesWith(const char* text) {
   const char* chosen = std::getenv("INGOT_TEST_DEVICES");
-  return absl::StrSplit(chosen != nullptr ? chosen : "cl:pocl,cl:rusticl,gl:llvmpipe", ',',
+  return absl::StrSplit(chosen != nullptr ? chosen : "cl:pocl,cl:rusticl,gl:llvmpipe,vk:llvmpipe",
+                        ',',
                         [&](absl::string_view device) { return absl::StrContains(device, text); });
 }
 

@@ -117,9 +117,12 @@ cc_library(
     deps = [
         ":size_table",
         "//gpu/common/base:hash",
+        "//gpu/common/base:parallel",
+        "//gpu/common/base:status_macros",
         "//gpu/common/task:dialect",
         "//gpu/common/task:kernel",
         "//serialization:plan",
+        "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",
     ],
 )

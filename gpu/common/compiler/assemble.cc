@@ -77,7 +77,7 @@ class Assembler {
     RETURN_IF_ERROR(ClearScratchFirst());
     const std::set<std::string> extensions = info.ExtensionsFor(needs);
     variant_.needed_extensions = {extensions.begin(), extensions.end()};
-    variant_.programs = programs_.programs();
+    ASSIGN_OR_RETURN(variant_.programs, programs_.Finish());
     for (const auto& [buffer, memory] : weights_) variant_.memories[memory] = pool_.buffer(buffer);
     for (const plan::Memory& memory : variant_.memories) NoteSize(memory);
     return std::move(variant_);

@@ -7,6 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/hash.h"
+#include "gpu/common/base/parallel.h"
+#include "gpu/common/base/status_macros.h"
 
 namespace ingot::compiler {
 
@@ -49,6 +51,21 @@ plan::Dispatch ProgramSet::Add(const Chain& chain, plan::Dispatch dispatch) {
   dispatch.group_size = chain.threads;
   programs_.push_back({.source = dialect_.Prelude() + dialect_.DefineChain(chain, dispatch.entry)});
   return dispatch;
+}
+
+absl::StatusOr<plan::Program> ProgramSet::Finish(int program) const {
+  plan::Program finished = programs_[program];
+  ASSIGN_OR_RETURN(finished.portable, dialect_.Translate(finished.source));
+  return finished;
+}
+
+absl::StatusOr<std::vector<plan::Program>> ProgramSet::Finish() const {
+  std::vector<plan::Program> finished(programs_.size());
+  RETURN_IF_ERROR(ParallelFor(static_cast<int>(finished.size()), ProcessorCount(), [&](int i) {
+    ASSIGN_OR_RETURN(finished[i], Finish(i));
+    return absl::OkStatus();
+  }));
+  return finished;
 }
 
 }  // namespace ingot::compiler

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "gpu/common/compiler/size_table.h"
 #include "gpu/common/task/dialect.h"
 #include "gpu/common/task/kernel.h"
@@ -23,7 +24,11 @@ class ProgramSet {
   plan::Dispatch Add(const Kernel& kernel, plan::Dispatch dispatch = {});
   plan::Dispatch Add(const Chain& chain, plan::Dispatch dispatch);
 
+  // Their text alone.
   const std::vector<plan::Program>& programs() const { return programs_; }
+  // With the binary form too, where the dialect has one.
+  absl::StatusOr<plan::Program> Finish(int program) const;
+  absl::StatusOr<std::vector<plan::Program>> Finish() const;
 
  private:
   void SetParameters(const std::vector<Size>& parameters, plan::Dispatch& dispatch);

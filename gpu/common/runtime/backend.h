@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_RUNTIME_BACKEND_H_
 #define INGOT_GPU_COMMON_RUNTIME_BACKEND_H_
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -20,6 +21,15 @@ struct FoundDevice {
   std::string selector;  // As "cl:0". Backends leave it empty.
 };
 
+// As gpu/api/interop.h describes it. An OpenCL queue knows the rest itself.
+struct AppQueue {
+  void* queue = nullptr;
+  void* physical_device = nullptr;
+  void* device = nullptr;
+  uint32_t family = 0;
+  bool has_float16 = false;
+};
+
 struct Backend {
   absl::string_view name;  // In selectors. The table of APIs gives it.
 
@@ -29,7 +39,7 @@ struct Backend {
   // Adopts the context that is current on this thread. Null where the API has no such thing.
   absl::StatusOr<std::unique_ptr<Device>> (*open_current)();
   // Adopts an app's queue, and its context. Null where the API has no such thing.
-  absl::StatusOr<std::unique_ptr<Device>> (*open_on_queue)(void* queue);
+  absl::StatusOr<std::unique_ptr<Device>> (*open_on_queue)(const AppQueue& app);
 };
 
 struct Discovery {

@@ -64,7 +64,7 @@ class Event : public DriverObject {
 // One of an app's objects, as gpu/api/interop.h describes them.
 struct AppObject {
   MemoryRoute route = MemoryRoute::kHost;
-  void* pointer = nullptr;
+  void* pointer = nullptr;       // For Vulkan, to the handle as a uint64_t.
   int64_t number = 0;            // An OpenGL name, or a file descriptor.
   std::optional<int64_t> bytes;  // Where the driver cannot be asked.
   int64_t offset = 0;
@@ -161,8 +161,9 @@ class Device : public DriverObject {
   // Whether those move so much faster than others that a copy on the host pays.
   virtual bool gains_from_pinning() const { return false; }
 
-  virtual absl::StatusOr<std::unique_ptr<Program>> Build(const std::string& source) = 0;
-  virtual absl::StatusOr<std::unique_ptr<Program>> Load(absl::Span<const uint8_t> native) = 0;
+  // Load uses the native code, and fails where the driver rejects it. Build does not.
+  virtual absl::StatusOr<std::unique_ptr<Program>> Build(const plan::Program& program) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Program>> Load(const plan::Program& program) = 0;
   // Empty where the driver has no native format.
   virtual absl::StatusOr<SharedBytes> Export(const Program& program) = 0;
 

@@ -58,7 +58,10 @@ absl::StatusOr<Checksums> CheckAllButWeights(plan::Variant& variant, const Resid
     for (const plan::Piece& piece : variant.memories[index].pieces)
       weights.insert(place(piece.data));
   }
-  for (const plan::Program& program : variant.programs) weights.erase(place(program.native));
+  for (const plan::Program& program : variant.programs) {
+    weights.erase(place(program.native));
+    weights.erase(place(program.portable));
+  }
   Checksums later;
   std::vector<plan::Blob> now;
   for (const plan::Blob& blob : std::exchange(variant.unchecked_blobs, {})) {
@@ -156,13 +159,13 @@ absl::Status Executable::LoadProgram(int index) {
   if (resident_.programs[index] != nullptr) return absl::OkStatus();
   plan::Program& program = variant_.programs[index];
   if (!program.native.empty()) {
-    if (auto loaded = device_.Load(program.native.span()); loaded.ok()) {
+    if (auto loaded = device_.Load(program); loaded.ok()) {
       resident_.programs[index] = *std::move(loaded);
       return absl::OkStatus();
     }
     program.native = {};
   }
-  ASSIGN_OR_RETURN(resident_.programs[index], device_.Build(program.source));
+  ASSIGN_OR_RETURN(resident_.programs[index], device_.Build(program));
   return absl::OkStatus();
 }
 

@@ -9,6 +9,10 @@ inline constexpr char kInlinePtx[] = "nvidia_ptx_sm_80";
 // Likewise where it also takes Hopper's own instructions.
 inline constexpr char kHopperPtx[] = "nvidia_ptx_sm_90a";
 
+// Vulkan's features, which are no extensions. Each stands there only if it is turned on.
+inline constexpr char kVulkanHalves[] = "shaderFloat16";
+inline constexpr char kVulkanSubgroupArithmetic[] = "subgroupArithmetic";
+
 inline constexpr char kIntelSubgroups[] = "cl_intel_subgroups";
 inline constexpr char kIntelRequiredSubgroupSize[] = "cl_intel_required_subgroup_size";
 inline constexpr int kIntelSubgroupSize = 16;

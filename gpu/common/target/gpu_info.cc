@@ -54,8 +54,8 @@ GpuBehaviour BehaviourOf(GpuVendor vendor, GpuApi api) {
     case GpuVendor::kAmd:
       return {.usual_compute_units = 96, .largest_block = 16, .largest_half_block = 16};
     case GpuVendor::kNvidia:
-      // Its compiler and its assembler each take one program at a time.
-      return {.most_builds_at_once = 3,
+      // Its OpenCL compiler and its assembler each take one program at a time.
+      return {.most_builds_at_once = api == GpuApi::kVulkan ? 0 : 3,
               .usual_compute_units = 96,
               .largest_useful_group = 1024,
               .largest_block = 16,
@@ -63,8 +63,10 @@ GpuBehaviour BehaviourOf(GpuVendor vendor, GpuApi api) {
     case GpuVendor::kOclgrind:
       return {.most_builds_at_once = 1};  // A second crashes it.
     case GpuVendor::kLlvmpipe:
-      // Its events all report 1 ns, and it ends a longer loop in silence.
-      return {.is_last_resort = true, .profiling_events_work = false, .max_loop_iterations = 65535};
+      // Its events all report 1 ns but in Vulkan, and it ends a longer loop in silence.
+      return {.is_last_resort = true,
+              .profiling_events_work = api == GpuApi::kVulkan,
+              .max_loop_iterations = 65535};
     case GpuVendor::kPocl:
       return {.compiles_at_first_launch = true};
     default:
@@ -77,6 +79,8 @@ void CorrectReport(GpuInfo& info) {
     info.extensions.insert(kInlinePtx);
     if (info.compute_capability == 90) info.extensions.insert(kHopperPtx);
   }
+  // So that another software driver's files are still the ones found.
+  info.behaviour.is_last_resort |= info.api == GpuApi::kVulkan && info.is_software;
   if (info.vendor != GpuVendor::kLlvmpipe) return;
   info.is_software = true;
   if (info.api != GpuApi::kOpenCl) return;
@@ -99,6 +103,12 @@ Abilities AbilitiesOf(const DeviceInfo& info) {
     case GpuApi::kOpenGl:
       offered[Ability::kHalfArithmetic] = {};
       if (has("GL_KHR_shader_subgroup")) offered[Ability::kSubgroupReductions] = {};
+      break;
+    case GpuApi::kVulkan:
+      offered[Ability::kUnrolling] = {};
+      if (has(kVulkanHalves)) offered[Ability::kHalfArithmetic] = {kVulkanHalves};
+      if (has(kVulkanSubgroupArithmetic))
+        offered[Ability::kSubgroupReductions] = {kVulkanSubgroupArithmetic};
       break;
   }
   if (has(kIntelSubgroups) && has(kIntelRequiredSubgroupSize)) {
@@ -145,6 +155,8 @@ const char* NameOf(GpuApi api) {
       return "OpenCL";
     case GpuApi::kOpenGl:
       return "OpenGL ES";
+    case GpuApi::kVulkan:
+      return "Vulkan";
   }
   return nullptr;
 }

@@ -21,10 +21,12 @@ AbilitySet Offered(const GpuInfo& gpu) {
   return offered;
 }
 
-// Files of format 1 hold these. With another text, no device would load them.
+// Files hold these. With another text, no device would load them.
 TEST(Extensions, KeepTheirNames) {
   EXPECT_STREQ(kInlinePtx, "nvidia_ptx_sm_80");
   EXPECT_STREQ(kHopperPtx, "nvidia_ptx_sm_90a");
+  EXPECT_STREQ(kVulkanHalves, "shaderFloat16");
+  EXPECT_STREQ(kVulkanSubgroupArithmetic, "subgroupArithmetic");
   EXPECT_STREQ(kIntelSubgroups, "cl_intel_subgroups");
   EXPECT_STREQ(kIntelRequiredSubgroupSize, "cl_intel_required_subgroup_size");
 }
@@ -36,6 +38,14 @@ TEST(Abilities, FollowTheApiAndItsExtensions) {
             (AbilitySet{kUnrolling, kHalfArithmetic, kSubgroupReductions}));
   EXPECT_EQ(Offered(Recognize({.api = GpuApi::kOpenGl, .extensions = {"GL_KHR_shader_subgroup"}})),
             (AbilitySet{kHalfArithmetic, kSubgroupReductions}));
+}
+
+TEST(Abilities, InVulkanAPlanNamesTheFeaturesThatItUses) {
+  EXPECT_EQ(Offered(Recognize({.api = GpuApi::kVulkan})), AbilitySet{kUnrolling});
+  const GpuInfo gpu =
+      Recognize({.api = GpuApi::kVulkan, .extensions = {kVulkanHalves, kVulkanSubgroupArithmetic}});
+  EXPECT_EQ(gpu.ExtensionsFor({kHalfArithmetic}), Names{kVulkanHalves});
+  EXPECT_EQ(gpu.ExtensionsFor({kSubgroupReductions}), Names{kVulkanSubgroupArithmetic});
 }
 
 TEST(Abilities, FixedSubgroupsNeedBothOfIntelsExtensions) {

@@ -96,6 +96,8 @@ cc_library(
     hdrs = ["dialect.h"],
     deps = [
         ":kernel",
+        "//gpu/common/base:bytes",
+        "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:string_view",
     ],
 )

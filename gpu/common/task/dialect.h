@@ -3,7 +3,9 @@
 
 #include <string>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "gpu/common/base/bytes.h"
 #include "gpu/common/task/kernel.h"
 
 namespace ingot {
@@ -21,6 +23,11 @@ class Dialect {
   // Only for a target with Ability::kGroupsWait. A dialect that serves none leaves this as it is.
   virtual std::string DefineChain(const Chain& /*chain*/, absl::string_view /*entry*/) const {
     return "#error This API cannot chain kernels.";
+  }
+
+  // A program's binary form, for an API whose drivers take no text; else empty. Thread-safe.
+  virtual absl::StatusOr<SharedBytes> Translate(const std::string& /*program*/) const {
+    return SharedBytes();
   }
 
   virtual std::string Parameter(int index) const = 0;

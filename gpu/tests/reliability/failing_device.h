@@ -170,13 +170,13 @@ class Device final : public runtime::Device {
     region.memory = std::make_unique<Counted<runtime::Memory>>(ledger_, std::move(region.memory));
     return region;
   }
-  absl::StatusOr<std::unique_ptr<Program>> Build(const std::string& source) override {
+  absl::StatusOr<std::unique_ptr<Program>> Build(const plan::Program& program) override {
     RETURN_IF_ERROR(ledger_.Call());
-    return Wrap<Counted<Program>>(ledger_, real_.Build(source));
+    return Wrap<Counted<Program>>(ledger_, real_.Build(program));
   }
-  absl::StatusOr<std::unique_ptr<Program>> Load(absl::Span<const uint8_t> native) override {
+  absl::StatusOr<std::unique_ptr<Program>> Load(const plan::Program& program) override {
     RETURN_IF_ERROR(ledger_.Call());
-    return Wrap<Counted<Program>>(ledger_, real_.Load(native));
+    return Wrap<Counted<Program>>(ledger_, real_.Load(program));
   }
   absl::StatusOr<SharedBytes> Export(const Program& program) override {
     RETURN_IF_ERROR(ledger_.Call());

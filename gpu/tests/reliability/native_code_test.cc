@@ -28,11 +28,11 @@ class AssemblingDevice : public Device {
   absl::StatusOr<std::unique_ptr<Memory>> Allocate(const plan::Memory& memory) override {
     return real_->Allocate(memory);
   }
-  absl::StatusOr<std::unique_ptr<Program>> Build(const std::string& source) override {
-    return real_->Build(source);
+  absl::StatusOr<std::unique_ptr<Program>> Build(const plan::Program& program) override {
+    return real_->Build(program);
   }
-  absl::StatusOr<std::unique_ptr<Program>> Load(absl::Span<const uint8_t> native) override {
-    return real_->Load(native);
+  absl::StatusOr<std::unique_ptr<Program>> Load(const plan::Program& program) override {
+    return real_->Load(program);
   }
   absl::StatusOr<SharedBytes> Export(const Program& program) override {
     return real_->Export(program);
@@ -61,7 +61,7 @@ class AssemblingDevice : public Device {
   SharedBytes ProgramWith(const std::string& text, const std::string& replacement) {
     std::string source = variant_.programs[program_].source;
     source.replace(source.find(text), text.size(), replacement);
-    return Export(*Build(source).value()).value();
+    return Export(*Build({.source = source}).value()).value();
   }
 
  private:

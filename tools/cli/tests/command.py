@@ -18,6 +18,8 @@ MANUAL = Path("docs/command.md").read_text()
 # These hide a kind of driver.
 NO_OPENCL = {"OCL_ICD_VENDORS": "/nonexistent", "OCL_ICD_FILENAMES": ""}
 NO_OPENGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent"}
+NO_VULKAN = {"VK_DRIVER_FILES": "/nonexistent"}
+NO_DEVICE = NO_OPENCL | NO_OPENGL | NO_VULKAN
 
 
 def call(*words: object, env: dict[str, str] | None = None, **options: Any) -> Any:

@@ -12,6 +12,7 @@ from command import (
     DIGITS,
     EXPECTED,
     MANUAL,
+    NO_DEVICE,
     NO_OPENCL,
     NO_OPENGL,
     SAMPLE,
@@ -27,7 +28,7 @@ from command import (
 GL = "--device=gl"
 
 
-@pytest.mark.parametrize("device", ["--device=cl:PoCL", "--device=cl:rusticl", GL])
+@pytest.mark.parametrize("device", ["--device=cl:PoCL", "--device=cl:rusticl", GL, "--device=vk"])
 def test_a_second_process_needs_only_the_file(device: str) -> None:
     shutil.copy(DIGITS, "model")
     first = report("run", "model", "-i", SAMPLE, "-o", "first", device, "--no-cache")
@@ -45,14 +46,14 @@ def test_a_second_process_needs_only_the_file(device: str) -> None:
 
 def test_each_listed_device_can_be_chosen() -> None:
     devices = report("devices")["devices"]
-    assert {device["api"] for device in devices} == {"cl", "gl"}
+    assert {device["api"] for device in devices} == {"cl", "gl", "vk"}
     for device in devices:
         text = succeed("inspect", DIGITS, "--kernels=kernels", "--device", device["selector"])
         assert device["name"] in text
 
 
 def test_a_machine_with_only_opengl() -> None:
-    assert {device["api"] for device in report("devices", env=NO_OPENCL)["devices"]} == {"gl"}
+    assert {device["api"] for device in report("devices", env=NO_OPENCL)["devices"]} == {"gl", "vk"}
     np.testing.assert_allclose(run(DIGITS, "-i", SAMPLE, env=NO_OPENCL), EXPECTED, rtol=1e-4)
 
 
@@ -162,9 +163,11 @@ def test_verify_names_the_operator_that_overflows_fp16() -> None:
     assert re.search(r'CONV_2D "digits/conv/[^"]*" is the first to exceed', done.stderr)
 
 
-@pytest.mark.parametrize(("device", "suffix"), [("cl", ".cl"), ("gl:mali", ".comp")])
+@pytest.mark.parametrize(
+    ("device", "suffix"), [("cl", ".cl"), ("gl:mali", ".comp"), ("vk:adreno", ".vk.comp")]
+)
 def test_kernels_need_no_device(device: str, suffix: str) -> None:
-    succeed("inspect", DIGITS, "--kernels=out", "--device", device, env=NO_OPENCL | NO_OPENGL)
+    succeed("inspect", DIGITS, "--kernels=out", "--device", device, env=NO_DEVICE)
     kernels = json.loads(Path("out/kernels.json").read_text())["kernels"]
     assert kernels
     for kernel in kernels:

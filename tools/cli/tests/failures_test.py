@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from command import DIGITS, INGOT, NO_OPENCL, NO_OPENGL, SAMPLE, fail, model_of, saved, succeed
+from command import DIGITS, INGOT, NO_DEVICE, SAMPLE, fail, model_of, saved, succeed
 
 GL = "--device=gl"
 CALLS: list[list[object]] = [
@@ -96,8 +96,9 @@ def test_names_cannot_command_the_terminal() -> None:
 
 @pytest.mark.parametrize("words", [["devices"], *([*words, DIGITS] for words in CALLS[:-1])])
 def test_no_device(words: list[object]) -> None:
-    message = fail(*words, env=NO_OPENCL | NO_OPENGL)
+    message = fail(*words, env=NO_DEVICE)
     assert "OpenCL" in message
+    assert "Vulkan: no driver" in message
     assert "install" in message.lower()
 
 

@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper, save
 
-from command import DIGITS, NO_OPENCL, NO_OPENGL, fail, model_of, report, succeed
-
-NO_DEVICE = NO_OPENCL | NO_OPENGL
+from command import DIGITS, NO_DEVICE, fail, model_of, report, succeed
 
 
 def padded_convolution(x: str = "x", y: str = "y") -> str:

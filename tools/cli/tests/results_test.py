@@ -10,7 +10,19 @@ import pytest
 from onnx import TensorProto, helper, save
 from PIL import Image, ImageOps
 
-from command import DIGITS, MANUAL, NO_OPENGL, SAMPLE, fail, model_of, report, run, saved, succeed
+from command import (
+    DIGITS,
+    MANUAL,
+    NO_OPENGL,
+    NO_VULKAN,
+    SAMPLE,
+    fail,
+    model_of,
+    report,
+    run,
+    saved,
+    succeed,
+)
 
 CPU = "--device=cpu"
 GL = "--device=gl"
@@ -134,8 +146,8 @@ def test_devices_names_a_driver_that_does_not_load() -> None:
     written(b'{"ICD": {"library_path": "libslate.so"}}', "slate.json")
     env = {"OCL_ICD_VENDORS": str(Path.cwd()), "OCL_ICD_FILENAMES": ""}
     assert re.search(r"abacus.icd names .*libabacus.so", succeed("devices", env=env))
-    message = fail("devices", env=env | dict.fromkeys(NO_OPENGL, "slate.json"))
-    assert re.search(r"slate.json names .*libslate.so", message)
+    message = fail("devices", env=env | dict.fromkeys(NO_OPENGL | NO_VULKAN, "slate.json"))
+    assert re.search(r"OpenGL ES: slate.json names .*libslate.so", message)
     assert "RUSTICL_ENABLE" in succeed("devices", env={"RUSTICL_ENABLE": ""})
     assert "rusticl is installed" not in succeed("devices")
 

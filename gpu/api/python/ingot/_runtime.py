@@ -49,7 +49,7 @@ def devices() -> list[DeviceInfo]:
 class Device:
     """One driver context, which all models on it share. Thread-safe.
 
-    `selector` is "" for the best device, "cl" or "gl" for the best of one API, "cl:1" by number,
+    `selector` is "" for the best device, "cl", "gl" or "vk" for one API's, "cl:1" by number,
     or "cl:nvidia" by a part of its name.
     """
 

@@ -31,7 +31,7 @@ def test_compiles_saves_loads_and_runs(selector: str) -> None:
 
 def test_opens_each_listed_device() -> None:
     listed = ingot.devices()
-    assert {"cl", "gl"} <= {info.api for info in listed}
+    assert {"cl", "gl", "vk"} <= {info.api for info in listed}
     assert [ingot.Device(info.selector).info for info in listed] == listed
     assert ingot.Device().info.name == listed[0].name
     with pytest.raises(LookupError, match="no such card"):

@@ -307,7 +307,8 @@ absl::StatusOr<std::vector<std::vector<double>>> RunTrials(const std::vector<Tri
       ParallelFor(static_cast<int>(programs.size()), device.build_threads(), [&](int i) {
         RETURN_IF_ERROR(CheckNotStopped(target));
         if (i < needed_programs || absl::Now() < deadline) {
-          auto program = device.Build(sources.programs()[i].source);
+          const absl::StatusOr<plan::Program> code = sources.Finish(i);
+          auto program = code.ok() ? device.Build(*code) : code.status();
           if (program.ok()) programs[i] = *std::move(program);
         }
         return report_step();

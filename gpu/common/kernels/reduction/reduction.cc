@@ -190,6 +190,7 @@ Candidate MakeCandidate(const TaskContext& context, const RowKernel& kernel, Add
       .loop_iterations = LoopIterations(kernel, length.max(), split.threads),
       .flops = kernel.passes * ElementCount(context.input_shape(0))};
   if (by_shuffles) candidate.needs = {Ability::kSubgroupShuffles};
+  if (in_subgroups) candidate.needs = {Ability::kSubgroupReductions};
 
   const ScalarType scalar = context.root().type.scalar;
   Arguments& args = candidate.args;
