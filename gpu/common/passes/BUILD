@@ -47,6 +47,7 @@ cc_library(
         "//gpu/common/ir:ops",
         "//gpu/common/ir:scalar",
         "//gpu/common/ir:tensor",
+        "//gpu/common/ir:type_check",
         "//gpu/common/target:gpu_info",
         "//gpu/common/target:occupancy",
         "@abseil-cpp//absl/functional:function_ref",

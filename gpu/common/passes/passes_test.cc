@@ -69,6 +69,19 @@ TEST_F(Passes, ConstantsFoldButBroadcastsStayViews) {
             "add(x, view(constant(1x400), [400, 400:1]))");
 }
 
+TEST_F(Passes, TheHalvesThatARotationSwapsAreAView) {
+  const ValueId x = g.Floats({3, 8});
+  const auto turned = [&](ValueId a, ValueId b) {
+    return g.Add(op::Concat{1}, {g.Map(MapOp::kNegate, {b}), a});
+  };
+  const ValueId low = g.Slice(x, 1, 0, 4);
+  EXPECT_EQ(After({RecognizeComposites}, turned(low, g.Slice(x, 1, 4, 4))),
+            "multiply(reshape(view(x, [3:0, 2:1*-4, 4:1], start=[0, 4]), [3, 8]), constant(1x8))");
+  EXPECT_TRUE(Keeps(RecognizeComposites, turned(low, g.Slice(x, 1, 4, 3))));
+  EXPECT_TRUE(Keeps(RecognizeComposites, turned(low, g.Slice(x, 1, 1, 4, 2))));
+  EXPECT_TRUE(Keeps(RecognizeComposites, turned(low, g.Slice(g.Floats({3, 8}), 1, 4, 4))));
+}
+
 TEST_F(Passes, EqualNodesAreComputedOnce) {
   const ValueId x = g.Floats({4, 5});
   const auto term = [&](int start, double factor) {

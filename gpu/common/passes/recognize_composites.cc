@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -5,12 +6,15 @@
 #include <vector>
 
 #include "gpu/common/ir/matching.h"
+#include "gpu/common/ir/type_check.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/passes/patterns.h"
 #include "gpu/common/passes/rewrite.h"
 
 namespace ingot {
 namespace {
+
+constexpr int64_t kWidestHead = 1024;
 
 // A reduction of `of`, or something made from one.
 struct Statistic {
@@ -27,7 +31,7 @@ class Recognizer {
   ValueId Replace(ValueId value) {
     if (builder_.node(value).type.scalar != ScalarType::kFloat32) return value;
     for (const auto form : {&Recognizer::Softmax, &Recognizer::SafeSoftmax, &Recognizer::Norm,
-                            &Recognizer::FoldedNorm}) {
+                            &Recognizer::FoldedNorm, &Recognizer::QuarterTurn}) {
       if (const std::optional<ValueId> composite = (this->*form)(value)) return *composite;
     }
     return value;
@@ -173,6 +177,50 @@ class Recognizer {
       return std::nullopt;
     return builder_.Add(op::Softmax{.axis = softmax->axis, .zeroes_masked_rows = true},
                         weights.inputs);
+  }
+
+  // Rotary embeddings write concat(-b, a) for two halves of one tensor. As a view times signs, that
+  // is stored nowhere.
+  std::optional<ValueId> QuarterTurn(ValueId value) {
+    const Node node = builder_.node(value);
+    const auto* concat = node.As<op::Concat>();
+    if (concat == nullptr || node.inputs.size() != 2) return std::nullopt;
+    const auto negated = match_.Operand(node.inputs[0], MapOp::kNegate);
+    const Size& length = node.type.shape[concat->axis];
+    if (!negated || !length.is_fixed() || length.value() > kWidestHead) return std::nullopt;
+    const auto both =
+        BothViews(builder_.node(*negated), builder_.node(node.inputs[1]), concat->axis);
+    if (!both) return std::nullopt;
+    const ValueId swapped = builder_.Add(*both, {builder_.node(*negated).inputs[0]});
+    Shape shape(node.type.rank(), 1);
+    shape[concat->axis] = length.value();
+    std::vector<float> signs(length.value(), 1);
+    std::fill_n(signs.begin(), signs.size() / 2, -1);
+    return builder_.Map(MapOp::kMultiply, {builder_.Reshape(swapped, node.type.shape),
+                                           builder_.Constant(Tensor::OfFloats(shape, signs))});
+  }
+
+  // One view with the two side by side along a new axis, if they differ only in where they start.
+  std::optional<op::View> BothViews(const Node& first, const Node& second, int axis) const {
+    const auto* a = first.As<op::View>();
+    const auto* b = second.As<op::View>();
+    if (a == nullptr || b == nullptr || first.inputs != second.inputs) return std::nullopt;
+    const auto is_same = [](const op::View::Axis& x, const op::View::Axis& y) {
+      return x.size == y.size && x.source == y.source && x.step == y.step;
+    };
+    const Sizes input = builder_.shape(first.inputs[0]);
+    const int source = a->axes[axis].source;
+    if (source == op::View::kNoSource || first.type.rank() == kMaxRank ||
+        !std::ranges::equal(a->axes, b->axes, is_same) || !op::StaysInside(*a, input) ||
+        !op::StaysInside(*b, input)) {
+      return std::nullopt;
+    }
+    Sizes start = a->start;
+    const Size step = b->start[source] - std::exchange(start[source], b->start[source]);
+    if (start != b->start || !step.is_fixed() || step == 0) return std::nullopt;
+    op::View both = *a;
+    both.axes.insert(both.axes.begin() + axis, {.size = 2, .source = source, .step = step.value()});
+    return both;
   }
 
   Builder& builder_;
