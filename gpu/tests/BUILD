@@ -176,7 +176,6 @@ cc_test(
     name = "random_graphs_test",
     size = "large",
     srcs = ["random_graphs_test.cc"],
-    env = WITHOUT_VULKAN,
     deps = [
         ":harness",
         ":random_graph",
