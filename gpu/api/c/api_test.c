@@ -415,7 +415,9 @@ static void TestNulls(const IngotDevice* device) {
 }
 
 int main(void) {
-  snprintf(folder, sizeof(folder), "%s/cache", getenv("TEST_TMPDIR"));
+  const char* scratch = getenv("TEST_TMPDIR");
+  if (scratch == NULL) return fputs("TEST_TMPDIR must name a folder.\n", stderr), 1;
+  snprintf(folder, sizeof(folder), "%s/cache", scratch);
   ReadArray("testdata/digits_input.npy", pixels[0], sizeof(pixels[0]));
   ReadArray("testdata/digits_input.npy", pixels[1], sizeof(pixels[1]));
   ReadArray("testdata/digits_expected.npy", expected, sizeof(expected));
