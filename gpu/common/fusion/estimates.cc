@@ -8,6 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "gpu/common/base/arithmetic.h"
+#include "gpu/common/base/pages.h"
+#include "gpu/common/base/parallel.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
@@ -59,19 +62,38 @@ Estimate OfConstant(const Tensor& tensor) {
   if (tensor.type().scalar != ScalarType::kFloat32 || tensor.size() == 0) {
     return {.stage = Stage::kConstant};
   }
-  Estimate result = {.least = kInfinity, .most = -kInfinity, .stage = Stage::kConstant};
-  double sum = 0;
-  double squares = 0;
+  struct Part {
+    float least = std::numeric_limits<float>::infinity();
+    float most = -least;
+    float largest = 0;  // This and the sums leave out what is not finite.
+    double sum = 0;
+    double squares = 0;
+  };
+  constexpr int64_t kPartElements = 1 << 18;
+  std::vector<Part> parts(DivideRoundUp(tensor.size(), kPartElements));
   const Tensor loaded = tensor.Loaded();
-  for (const double value : loaded.values<float>()) {
-    result.least = std::min(result.least, value);
-    result.most = std::max(result.most, value);
-    if (!std::isfinite(value)) continue;
-    result.may_be_large |= std::abs(value) > kLargestNarrowNumber;
-    sum += value;
-    squares += value * value;
+  ParallelRanges(tensor.size(), kPartElements, [&](int64_t first, int64_t end) {
+    Part part;
+    for (const float value : loaded.values<float>().subspan(first, end - first)) {
+      part.least = std::min(part.least, value);
+      part.most = std::max(part.most, value);
+      if (!std::isfinite(value)) continue;
+      part.largest = std::max(part.largest, std::abs(value));
+      part.sum += value;
+      part.squares += double{value} * value;
+    }
+    parts[first / kPartElements] = part;
+  });
+  if (parts.size() > 1) ReleaseAllMappedPages();
+  Estimate result = {.least = kInfinity, .most = -kInfinity, .stage = Stage::kConstant};
+  double squares = 0;
+  for (const Part& part : parts) {
+    result.least = std::min<double>(result.least, part.least);
+    result.most = std::max<double>(result.most, part.most);
+    result.may_be_large |= part.largest > kLargestNarrowNumber;
+    result.mean += part.sum / static_cast<double>(tensor.size());
+    squares += part.squares;
   }
-  result.mean = sum / static_cast<double>(tensor.size());
   result.scale = std::sqrt(squares / static_cast<double>(tensor.size()));
   return result;
 }

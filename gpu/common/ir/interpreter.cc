@@ -186,15 +186,16 @@ absl::StatusOr<Tensor> EvaluateInRun(const Node& symbolic, const SymbolValues& s
   return outputs[0];
 }
 
-Tensor EvaluateLater(const Node& node, const Tensor& input) {
-  return input.Derived(node.type.value(),
-                       [node](const Tensor& x) { return Evaluate(node, {x}).bytes(); });
+Tensor EvaluateLater(const Node& node, std::vector<Tensor> inputs) {
+  const auto make = [node](absl::Span<const Tensor> all) { return Evaluate(node, all).bytes(); };
+  if (inputs.size() > 1) return Tensor::Derived(std::move(inputs), node.type.value(), make);
+  return inputs[0].Derived(node.type.value(), [make](const Tensor& x) { return make({x}); });
 }
 
 Tensor ViewLater(const op::View& view, const Tensor& input) {
   Node node = {.op = view, .type = ValueType(input.type().scalar, {})};
   for (const op::View::Axis& axis : view.axes) node.type.shape.push_back(axis.size);
-  return EvaluateLater(node, input);
+  return EvaluateLater(node, {input});
 }
 
 absl::StatusOr<std::vector<Tensor>> Interpret(const Graph& graph, absl::Span<const Tensor> inputs,

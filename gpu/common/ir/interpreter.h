@@ -20,8 +20,8 @@ Tensor Evaluate(const Node& node, absl::Span<const Tensor> inputs);
 absl::StatusOr<Tensor> EvaluateInRun(const Node& symbolic, const SymbolValues& sizes,
                                      absl::Span<const Tensor> inputs);
 
-// Evaluate for a node with one input, as a tensor that may be deferred.
-Tensor EvaluateLater(const Node& node, const Tensor& input);
+// Evaluate, as a tensor that may be deferred.
+Tensor EvaluateLater(const Node& node, std::vector<Tensor> inputs);
 Tensor ViewLater(const op::View& view, const Tensor& input);
 
 // Sees a node's result each time that it is computed, and may put another of its type in its place.

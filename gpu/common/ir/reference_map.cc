@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "gpu/common/base/bytes.h"
+#include "gpu/common/base/pages.h"
+#include "gpu/common/base/parallel.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
@@ -166,10 +168,13 @@ int64_t Apply(MapOp op, int64_t x, int64_t y) {
 Tensor Run(const op::Map& map, Inputs inputs, const TensorType& type) {
   const int64_t count = ElementCount(type.shape);
   if (WidensHalves(map.expression) && inputs.size() == 1) {
-    std::vector<float> floats(count);
-    const auto halves = inputs[0].values<Half>();
-    std::transform(halves.begin(), halves.end(), floats.begin(), ConvertScalar<float, Half>);
-    return Tensor::OfFloats(type.shape, std::move(floats));
+    const NewBytes floats = AllocateZeros(type.bytes());
+    const Half* halves = inputs[0].values<Half>().data();
+    ParallelRanges(count, 256 * kBlockSize, [&](int64_t first, int64_t end) {
+      std::transform(halves + first, halves + end, reinterpret_cast<float*>(floats.data) + first,
+                     [](Half half) { return ConvertScalar<float>(half); });
+    });
+    return {type, floats.shared};
   }
   std::vector<Tensor> operands;
   for (const Tensor& input : inputs) {

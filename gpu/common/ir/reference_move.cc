@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "gpu/common/base/bytes.h"
+#include "gpu/common/base/pages.h"
+#include "gpu/common/base/parallel.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/reference.h"
@@ -14,15 +16,18 @@ namespace {
 
 constexpr int64_t kFilled = -1;
 constexpr int64_t kTile = 16;
+constexpr int64_t kGrainElements = 1 << 19;  // That a thread takes at a time.
 
-// Moving elements needs only their size: calls `function` with an integer as wide as `type`.
+// Moving elements needs only their size: `function` fills integers as wide as `type`.
 template <typename Function>
 Tensor MoveWords(const TensorType& type, Function function) {
   const int size = SizeOf(type.scalar);
-  return {type, size == 1   ? SharedBytes::Own(function(uint8_t{}))
-                : size == 2 ? SharedBytes::Own(function(uint16_t{}))
-                : size == 4 ? SharedBytes::Own(function(uint32_t{}))
-                            : SharedBytes::Own(function(uint64_t{}))};
+  const NewBytes result = AllocateZeros(type.bytes());
+  size == 1   ? function(result.data)
+  : size == 2 ? function(reinterpret_cast<uint16_t*>(result.data))
+  : size == 4 ? function(reinterpret_cast<uint32_t*>(result.data))
+              : function(reinterpret_cast<uint64_t*>(result.data));
+  return {type, result.shared};
 }
 
 int64_t Modulo(int64_t value, int64_t period) { return (value % period + period) % period; }
@@ -63,15 +68,18 @@ class ViewReader {
     if (axes_.empty()) axes_.emplace_back();
   }
 
-  std::vector<Word> Read(int64_t count) {
-    std::vector<Word> result(count);
-    output_ = result.data();
-    if (op::StaysInside(view_, shape_)) {
-      CopyStrided(0, input_ + OffsetOf(position_, shape_));
-    } else {
-      CopyWithBorder(0);
-    }
-    return result;
+  void Read(int64_t count, Word* result) {
+    output_ = result;
+    if (count == 0) return;
+    if (!op::StaysInside(view_, shape_)) return CopyWithBorder(0);
+    const int64_t inner = count / axes_[0].size;
+    const int64_t grain = std::max(kGrainElements / inner, 4 * kTile);
+    ParallelRanges(axes_[0].size, grain, [&](int64_t first, int64_t end) {
+      ViewReader part = *this;
+      part.axes_[0].size = end - first;
+      part.output_ += first * inner;
+      part.CopyStrided(0, input_ + OffsetOf(position_, shape_) + first * StrideOf(axes_[0]));
+    });
   }
 
  private:
@@ -154,8 +162,8 @@ Tensor Viewed(const Tensor& tensor, const op::View& view) {
 }  // namespace
 
 Tensor Run(const op::View& view, Inputs inputs, const TensorType& type) {
-  return MoveWords(type, [&]<typename Word>(Word) {
-    return ViewReader<Word>(view, inputs[0]).Read(ElementCount(type.shape));
+  return MoveWords(type, [&]<typename Word>(Word* result) {
+    ViewReader<Word>(view, inputs[0]).Read(ElementCount(type.shape), result);
   });
 }
 
@@ -171,26 +179,28 @@ Tensor Broadcast(const Tensor& tensor, const Shape& shape) {
 
 Tensor Run(const op::Concat& concat, Inputs inputs, const TensorType& type) {
   const int64_t rows = ElementCount(Shape{type.shape.begin(), type.shape.begin() + concat.axis});
-  std::vector<uint8_t> result;
-  result.reserve(type.bytes());
-  for (int64_t row = 0; row < rows; ++row) {
-    for (const Tensor& input : inputs) {
-      const size_t size = input.bytes().size() / rows;
-      const uint8_t* from = input.bytes().data() + row * size;
-      result.insert(result.end(), from, from + size);
+  const NewBytes result = AllocateZeros(type.bytes());
+  if (type.bytes() == 0) return {type, result.shared};
+  const int64_t row_bytes = type.bytes() / rows;
+  ParallelRanges(rows, 4 * kGrainElements / row_bytes + 1, [&](int64_t first, int64_t end) {
+    uint8_t* to = result.data + first * row_bytes;
+    for (int64_t row = first; row < end; ++row) {
+      for (const Tensor& input : inputs) {
+        const size_t size = input.bytes().size() / rows;
+        to = std::copy_n(input.bytes().data() + row * size, size, to);
+      }
     }
-  }
-  return {type, SharedBytes::Own(std::move(result))};
+  });
+  return {type, result.shared};
 }
 
 Tensor Run(const op::Gather& gather, Inputs inputs, const TensorType& type) {
   const Tensor& data = inputs[0];
   const std::vector<int64_t> indices = inputs[1].ToInts();
   const int64_t size = data.shape()[gather.axis];
-  return MoveWords(type, [&]<typename Word>(Word) {
-    std::vector<Word> result(ElementCount(type.shape));
+  return MoveWords(type, [&]<typename Word>(Word* result) {
     Shape position(type.rank());
-    for (Word& word : result) {
+    for (Word& word : absl::MakeSpan(result, ElementCount(type.shape))) {
       int64_t index = indices[OffsetOf(position, inputs[1].shape())];
       index = std::clamp<int64_t>(index < 0 ? index + size : index, 0, size - 1);
       std::swap(position[gather.axis], index);
@@ -198,7 +208,6 @@ Tensor Run(const op::Gather& gather, Inputs inputs, const TensorType& type) {
       std::swap(position[gather.axis], index);
       Advance(position, type.shape);
     }
-    return result;
   });
 }
 

@@ -8,7 +8,6 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
-#include "gpu/common/ir/builder.h"
 
 namespace ingot {
 namespace {
@@ -128,33 +127,31 @@ Sizes SizesIn(const Node& node) {
   return sizes;
 }
 
-Node WithFixedSizes(Node node, const SymbolValues& values) {
-  node.type = node.type.At(values);
+Node WithSizes(Node node, SizeRule rule) {
+  for (Size& size : node.type.shape) size = rule(size);
   if (auto* input = std::get_if<op::Input>(&node.op)) input->type = node.type;
   if (auto* reshape = std::get_if<op::Reshape>(&node.op)) reshape->shape = node.type.shape;
   if (auto* range = std::get_if<op::Range>(&node.op)) {
-    range->start = range->start.At(values);
-    range->count = range->count.At(values);
+    range->start = rule(range->start);
+    range->count = rule(range->count);
   }
-  if (auto* top = std::get_if<op::TopK>(&node.op)) top->count = top->count.At(values);
+  if (auto* top = std::get_if<op::TopK>(&node.op)) top->count = rule(top->count);
   if (auto* view = std::get_if<op::View>(&node.op)) {
-    view->start = view->start.At(values);
-    for (op::View::Axis& axis : view->axes) axis.size = axis.size.At(values);
+    for (Size& start : view->start) start = rule(start);
+    for (op::View::Axis& axis : view->axes) axis.size = rule(axis.size);
   }
   return node;
 }
 
-absl::StatusOr<Graph> WithFixedSizes(const Graph& graph, const SymbolValues& values) {
-  if (absl::Status valid = CheckConditions(graph, values); !valid.ok()) return valid;
-  Builder builder = Builder::Like({.origins = graph.origins});
+absl::StatusOr<Graph> WithSizes(const Graph& graph, Builder builder, SizeRule rule) {
   std::vector<ValueId> renamed(graph.size());
   for (const Port& port : graph.inputs) {
     renamed[port.value] =
-        builder.Input(port.name, graph[port.value].type.At(values), port.quantization);
+        builder.Input(port.name, WithSizes(graph[port.value], rule).type, port.quantization);
   }
   for (ValueId value = 0; value < graph.size(); ++value) {
     if (graph[value].Is<op::Input>()) continue;
-    Node node = WithFixedSizes(graph[value], values);
+    Node node = WithSizes(graph[value], rule);
     for (ValueId& input : node.inputs) input = renamed[input];
     builder.ResumeOrigin(node.origin);
     renamed[value] = builder.Add(std::move(node.op), std::move(node.inputs));
@@ -162,6 +159,16 @@ absl::StatusOr<Graph> WithFixedSizes(const Graph& graph, const SymbolValues& val
   for (const Port& port : graph.outputs)
     builder.Output(port.name, renamed[port.value], port.quantization);
   return std::move(builder).Finish();
+}
+
+Node WithFixedSizes(Node node, const SymbolValues& values) {
+  return WithSizes(std::move(node), [&](const Size& size) { return Size(size.At(values)); });
+}
+
+absl::StatusOr<Graph> WithFixedSizes(const Graph& graph, const SymbolValues& values) {
+  if (absl::Status valid = CheckConditions(graph, values); !valid.ok()) return valid;
+  return WithSizes(graph, Builder::Like({.origins = graph.origins}),
+                   [&](const Size& size) { return Size(size.At(values)); });
 }
 
 }  // namespace ingot

@@ -4,8 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/size.h"
 
@@ -21,6 +23,11 @@ absl::StatusOr<SymbolValues> FindValidSizes(const Graph& graph, const SymbolValu
 
 // All the sizes that the node's own work depends on.
 Sizes SizesIn(const Node& node);
+
+// These replace every size by what the rule makes of it. The graph has no statements.
+using SizeRule = absl::FunctionRef<Size(const Size&)>;
+Node WithSizes(Node node, SizeRule rule);
+absl::StatusOr<Graph> WithSizes(const Graph& graph, Builder builder, SizeRule rule);
 
 // The node as it is in one run. Its inputs or its result may be empty.
 Node WithFixedSizes(Node node, const SymbolValues& values);

@@ -19,7 +19,7 @@ namespace {
 constexpr int64_t kLeastDeferredBytes = 64 << 10;
 constexpr int64_t kSmallPart = 8;
 // Loading recurses through the tensors that one is derived from.
-constexpr int kMostDeferredSteps = 16;
+constexpr int kMostDeferredSteps = 24;
 
 template <typename To, typename From>
 std::vector<To> ConvertAll(absl::Span<const From> values) {
@@ -63,15 +63,25 @@ Tensor Tensor::Reshaped(Shape shape) const {
 Tensor Tensor::Derived(TensorType type, std::function<SharedBytes(const Tensor&)> make) const {
   // Where one small part is cut out, many are: loading the whole for each would take too long.
   if (type.bytes() * kSmallPart < type_.bytes()) return {std::move(type), make(*this)};
-  const int steps = recipe_ ? recipe_->steps + 1 : 1;
+  return Derived({*this}, std::move(type),
+                 [make = std::move(make)](absl::Span<const Tensor> one) { return make(one[0]); });
+}
+
+Tensor Tensor::Derived(std::vector<Tensor> sources, TensorType type,
+                       std::function<SharedBytes(absl::Span<const Tensor>)> make) {
+  int steps = 1;
+  for (const Tensor& source : sources) steps += source.recipe_ ? source.recipe_->steps : 0;
+  const auto load_and_make = [sources = std::move(sources), make = std::move(make)] {
+    std::vector<Tensor> loaded = sources;
+    for (Tensor& source : loaded) source = source.Loaded();
+    return make(loaded);
+  };
   if (type.bytes() < kLeastDeferredBytes || steps > kMostDeferredSteps) {
-    return {std::move(type), make(Loaded())};
+    return {std::move(type), load_and_make()};
   }
   Tensor derived(std::move(type), {});
   derived.recipe_ = std::make_shared<Recipe>();
-  derived.recipe_->make = [source = *this, make = std::move(make)] {
-    return make(source.Loaded());
-  };
+  derived.recipe_->make = load_and_make;
   derived.recipe_->steps = steps;
   return derived;
 }

@@ -49,6 +49,8 @@ class Tensor {
   // The tensor that `make` makes of this one. If it is large, it is deferred: made only when its
   // values are needed, so that a model's weights are not held a second time in another order.
   Tensor Derived(TensorType type, std::function<SharedBytes(const Tensor&)> make) const;
+  static Tensor Derived(std::vector<Tensor> sources, TensorType type,
+                        std::function<SharedBytes(absl::Span<const Tensor>)> make);
   bool is_deferred() const { return recipe_ != nullptr; }
   // Equal for a tensor's copies and reshapes, and for no other with as many elements.
   const void* identity() const {

@@ -113,11 +113,14 @@ class ConstantFolder {
     if (auto quantized = FoldQuantized(node, inputs)) return builder.Add(*std::move(quantized), {});
 
     if (!Spend(elements, elements_left_)) return Keep(builder, node);
-    if (sole_input != nullptr && OnlyCopies(node)) {
-      return AddConstant(builder, EvaluateLater(node, sole_input->tensor));
+    std::vector<Tensor> values;
+    const auto is_plain = [](const Node* input) { return input->Is<op::Constant>(); };
+    if (node.Is<op::Concat>() ? std::ranges::all_of(inputs, is_plain)
+                              : sole_input != nullptr && OnlyCopies(node)) {
+      for (const Node* input : inputs) values.push_back(input->As<op::Constant>()->tensor);
+      return AddConstant(builder, EvaluateLater(node, std::move(values)));
     }
     if (!Spend(expanded_elements, steps_left_)) return Keep(builder, node);
-    std::vector<Tensor> values;
     values.reserve(inputs.size());
     for (const Node* input : inputs) values.push_back(Evaluate(*input, {}));
     return AddConstant(builder, Evaluate(node, values));

@@ -213,14 +213,15 @@ Folded FoldConcat(const Node& node, absl::Span<const Node* const> inputs) {
   for (const Node* input : inputs) {
     const Folded part = Refined(*input->As<Quantized>(), result.block);
     if (!part) return std::nullopt;
-    codes.push_back(part->codes.Loaded());
+    codes.push_back(part->codes);
     zeros.push_back(part->zeros);
     scales.push_back(part->scales);
   }
   const Node table = {
       .op = node.op,
       .type = {ScalarType::kFloat32, op::BlockCounts(node.type.shape.value(), result.block)}};
-  result.codes = Evaluate({.op = node.op, .type = {ScalarType::kUint8, node.type.shape}}, codes);
+  result.codes =
+      EvaluateLater({.op = node.op, .type = {ScalarType::kUint8, node.type.shape}}, codes);
   result.zeros = Evaluate(table, zeros);
   result.scales = Evaluate(table, scales);
   return result;

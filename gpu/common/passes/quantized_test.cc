@@ -172,5 +172,24 @@ TEST(FoldConstants, HoldsNoCopyOfRearrangedWeights) {
   EXPECT_TRUE(node.As<op::Constant>()->tensor.is_deferred());
 }
 
+// They are large enough for several threads.
+TEST(FoldConstants, HoldsNoCopyOfJoinedWeights) {
+  constexpr int64_t kRows = 1100, kFirst = 300, kSecond = 701;
+  TestGraph g;
+  const ValueId first = g.Weights({kRows, kFirst});
+  const ValueId second = g.Weights({kSecond, kRows});
+  const Tensor left = Evaluate(g.node(first), {});
+  const Tensor right = Evaluate(g.node(second), {});
+  const Node node =
+      ExpectFoldsExactly(g, g.Add(op::Concat{1}, {first, g.Transpose(second, {1, 0})}));
+  const Tensor& joined = node.As<op::Constant>()->tensor;
+  EXPECT_TRUE(joined.is_deferred());
+  for (int64_t i = 0; i < joined.size(); i += 97) {
+    const int64_t y = i / (kFirst + kSecond), x = i % (kFirst + kSecond);
+    ASSERT_EQ(joined.DoubleAt(i), x < kFirst ? left.DoubleAt(y * kFirst + x)
+                                             : right.DoubleAt((x - kFirst) * kRows + y));
+  }
+}
+
 }  // namespace
 }  // namespace ingot

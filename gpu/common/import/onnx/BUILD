@@ -68,6 +68,8 @@ cc_library(
         ":tensors",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:bytes",
+        "//gpu/common/base:pages",
+        "//gpu/common/base:parallel",
         "//gpu/common/base:tensor_type",
         "//gpu/common/import:limits",
         "//gpu/common/import/lower:computed_sizes",

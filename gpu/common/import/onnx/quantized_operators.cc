@@ -8,6 +8,8 @@
 #include "absl/types/span.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/bytes.h"
+#include "gpu/common/base/pages.h"
+#include "gpu/common/base/parallel.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/import/lower/formulas.h"
 #include "gpu/common/import/lower/movement.h"
@@ -176,12 +178,15 @@ Value UnpackBits(Value packed, int64_t rows, int64_t bits, int64_t count) {
     const TensorType type = {.scalar = ScalarType::kUint8,
                              .shape = {rows, bytes.FixedSize(1) * (8 / bits)}};
     const Tensor values = stored->tensor.Derived(type, [bits](const Tensor& source) {
-      std::vector<uint8_t> result;
-      result.reserve(source.size() * (8 / bits));
-      for (const uint8_t byte : source.values<uint8_t>()) {
-        for (int64_t at = 0; at < 8; at += bits) result.push_back(byte >> at & ((1 << bits) - 1));
-      }
-      return SharedBytes::Own(std::move(result));
+      const NewBytes result = AllocateZeros(source.size() * (8 / bits));
+      ParallelRanges(source.size(), 1 << 20, [&](int64_t first, int64_t end) {
+        const int64_t width = bits;  // Locals, which the bytes written cannot alias.
+        uint8_t* to = result.data + first * (8 / width);
+        for (const uint8_t byte : source.values<uint8_t>().subspan(first, end - first)) {
+          for (int64_t at = 0; at < 8; at += width) *to++ = byte >> at & ((1 << width) - 1);
+        }
+      });
+      return result.shared;
     });
     return packed.graph().Constant(values).Slice(1, 0, count).Float();
   }
