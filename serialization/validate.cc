@@ -256,7 +256,8 @@ absl::Status CheckSymbolsAndSamples(const Variant& variant) {
   for (const Port& input : variant.inputs) note_axes(input);
   for (const State& state : variant.states) note_axes(state.input);
   for (size_t symbol = 0; symbol < has_axis.size(); ++symbol) {
-    if (has_axis[symbol] || variant.symbols[symbol].is_computed()) continue;
+    const Symbol& its = variant.symbols[symbol];
+    if (has_axis[symbol] || its.is_computed() || its.min == its.max) continue;
     return absl::InvalidArgumentError("a symbol is the size of no input's axis");
   }
   if (variant.max_batch > 0 && !(variant.steps.empty() && variant.states.empty())) {

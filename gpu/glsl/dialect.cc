@@ -49,7 +49,8 @@ bool IsNormalized(const Resource& texture) { return texture.scalar == ScalarType
 std::string Qualifiers(const Resource& resource) {
   const std::string aliasing = IsAliased(resource.access) ? "" : "restrict ";
   if (!Writes(resource.access)) return aliasing + "readonly";
-  const bool writes_atomically = HoldsFields(resource) && resource.width == 1;
+  const bool writes_atomically =
+      (HoldsFields(resource) && resource.width == 1) || resource.contents.scratch_bytes > 0;
   return aliasing + (writes_atomically ? "" : "writeonly");
 }
 

@@ -58,6 +58,10 @@ precision highp int;
 #define BATCH int(gl_WorkGroupID.z)
 #define BARRIER() memoryBarrierShared(); barrier()
 #define UNROLL_4
+#define AWAIT_INPUTS()
+#define KEEP_LOOP
+#define ATOMIC_ADD atomicAdd
+#define ATOMIC_EXCHANGE atomicExchange
 #define FUNCTION
 #define INOUT_ARRAY(type, name, size) inout type name[size]
 #define CONTEXT

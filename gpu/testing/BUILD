@@ -118,3 +118,14 @@ cc_library(
         "//gpu/common/ir:size",
     ],
 )
+
+cc_library(
+    name = "decoder",
+    testonly = True,
+    hdrs = ["decoder.h"],
+    deps = [
+        ":test_graph",
+        "//gpu/common/ir:ops",
+        "@abseil-cpp//absl/strings",
+    ],
+)

@@ -218,12 +218,15 @@ cc_test(
     size = "large",
     srcs = [
         "constants_test.cc",
+        "decoding_test.cc",
         "weights_test.cc",
     ],
     env = WITHOUT_VULKAN,
     deps = [
         ":harness",
         "//gpu/common/base:bytes",
+        "//gpu/common/compiler:assemble",
+        "//gpu/common/compiler:chaining",
         "//gpu/common/compiler:compile",
         "//gpu/common/fusion:task_graph",
         "//gpu/common/ir:interpreter",
@@ -231,6 +234,7 @@ cc_test(
         "//gpu/common/ir:tensor",
         "//gpu/common/passes",
         "//gpu/testing:best_guesses",
+        "//gpu/testing:decoder",
         "//gpu/testing:quantized_weights",
         "//serialization:plan",
         "@abseil-cpp//absl/strings",

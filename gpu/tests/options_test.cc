@@ -146,7 +146,7 @@ TEST_P(CompilerOptions, ChainsAreRightBesideOtherWork) {
   const auto fused = compiler::LowerAndFuse(test.Finished(), info, {.inline_parameters = true});
   const std::vector<Candidate> chosen = BestGuesses(*fused);
   const auto variant = compiler::Assemble(*fused, chosen, DialectOf(info.api));
-  const auto chained = compiler::Chained(*variant, chosen, info, DialectOf(info.api));
+  const auto chained = compiler::Chained(*variant, chosen, *fused, DialectOf(info.api));
   ASSERT_EQ(chained->has_value(), info.Can(Ability::kGroupsWait));
   if (!chained->has_value()) GTEST_SKIP() << "Its work-groups cannot wait for each other.";
   const auto run_often = [&] {

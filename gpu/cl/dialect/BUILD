@@ -17,6 +17,7 @@ cc_library(
         ":sources",
         "//gpu/cl/nvidia:hopper",
         "//gpu/cl/nvidia:sources",
+        "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
         "//gpu/common/target:extensions",
         "//gpu/common/task:dialect",

@@ -41,6 +41,10 @@ typedef uint2 uvec2;
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
 #define UNROLL_4 _Pragma("unroll 4")
+#define AWAIT_INPUTS()
+#define KEEP_LOOP _Pragma("unroll 1")
+#define ATOMIC_ADD(word, value) atomic_add(&word, value)
+#define ATOMIC_EXCHANGE(word, value) atomic_xchg(&word, value)
 #define FUNCTION static inline __attribute__((always_inline))
 #define INOUT_ARRAY(type, name, size) type* name
 #define POINTER global const void*

@@ -53,6 +53,7 @@ cc_test(
         "//gpu/common/kernels:families",
         "//gpu/common/task:candidate",
         "//gpu/testing:best_guesses",
+        "//gpu/testing:decoder",
         "//gpu/testing:made_up_gpus",
         "//gpu/testing:networks",
         "//gpu/testing:outside_tools",

@@ -1,37 +1,18 @@
-// Runs LINKS kernels in one launch of GROUPS work-groups.
+// Runs CHAIN_STAGES stages of kernels in one launch of GROUPS work-groups.
 //
-// Each link's tiles are dealt into GROUPS shares, and each share is a ticket. A work-group takes
-// the next ticket, waits until all tickets of earlier links are finished, and runs its share. It
+// Each stage's tiles are dealt into GROUPS shares, and each share is a ticket. A work-group takes
+// the next ticket, waits until all tickets of earlier stages are finished, and runs its share. It
 // only ever waits for work-groups that hold a ticket and so are running: nothing depends on how
-// many of them the GPU runs at once.
+// many of them the GPU runs at once. A kernel that says AWAIT_INPUTS() runs up to there without
+// waiting, and so has its weights by the time that its inputs are ready.
 
 // Minutes of waiting. The launch then ends with an error.
 #define MOST_POLLS (1 << 28)
 
-// The counter's low half counts tickets taken, and its high half tickets finished.
-FUNCTION int NextTicket(global ulong* counter, local int* announced, ulong finished) {
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (get_local_id(0) == 0) {
-    ulong counts;
-    __asm__ volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], %2;"
-                     : "=l"(counts)
-                     : "l"(counter), "l"((finished << 32) + 1)
-                     : "memory");
-    uint ticket = (uint)counts;
-    uint needed = ticket < LINKS * GROUPS ? ticket / GROUPS * GROUPS : 0;
-    counts += finished << 32;
-    for (int polls = 0; (uint)(counts >> 32) < needed; ++polls) {
-      if (polls == MOST_POLLS) __asm__ volatile("trap;");
-      __asm__ volatile("ld.acquire.gpu.global.u64 %0, [%1];"
-                       : "=l"(counts)
-                       : "l"(counter)
-                       : "memory");
-    }
-    *announced = ticket;
-  }
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  return *announced;
-}
+// The last subgroup is the likeliest to have no work.
+#define POLLER (GROUP_SIZE - 32)
+
+#define MEET() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 // Hides the number's origin, or every link's addresses would be worked out before the loop.
 FUNCTION int LocalId(void) {
@@ -39,15 +20,6 @@ FUNCTION int LocalId(void) {
   __asm__ volatile("mov.u32 %0, %%tid.x;" : "=r"(id));
   return MODULO(id, GROUP_SIZE);
 }
-
-#define FOR_EACH_TICKET(buffer)                                                             \
-  local int announced;                                                                      \
-  global ulong* counter = (global ulong*)buffer;                                            \
-  for (int ticket = NextTicket(counter, &announced, 0), link, share, member;                \
-       link = QUOTIENT(ticket, GROUPS), share = MODULO(ticket, GROUPS), member = LocalId(), \
-           link < LINKS;                                                                    \
-       ticket = NextTicket(counter, &announced, 1))                                         \
-    switch (link)
 
 // Sends this share of the bytes on their way to the second-level cache.
 FUNCTION void Prefetch(global char* start, int bytes, int share, int member) {
@@ -57,9 +29,74 @@ FUNCTION void Prefetch(global char* start, int bytes, int share, int member) {
   }
 }
 
+// What a work-group knows of its ticket. Only one thread uses the counters.
+typedef struct {
+  global uint* taken;
+  global uint* finished;
+  uint needed;  // Finished tickets.
+  uint next;
+  bool has_waited;
+} Turn;
+
+FUNCTION uint TakeTicket(Turn* turn) {
+  uint ticket;
+  __asm__ volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;" : "=r"(ticket) : "l"(turn->taken));
+  return ticket;
+}
+
+// Every thread passes this once in a stage, each subgroup wherever it first needs the results of
+// earlier ones. The next ticket is on its way while this one runs.
+FUNCTION void Await(Turn* turn) {
+  if (turn->has_waited) return;
+  turn->has_waited = true;
+  if (get_local_id(0) == POLLER && turn->needed > 0) {
+    for (uint finished, polls = 0;; ++polls) {
+      __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];"
+                       : "=r"(finished)
+                       : "l"(turn->finished)
+                       : "memory");
+      if (finished >= turn->needed) break;
+      if (polls == MOST_POLLS) __asm__ volatile("trap;");
+    }
+    turn->next = TakeTicket(turn);
+  }
+  __asm__ volatile("barrier.sync 0;" : : : "memory");
+}
+
+// Ends a ticket, or with `has_run` false the work-group's start, and gives the next one.
+FUNCTION int NextTicket(Turn* turn, local uint* announced, bool has_run) {
+  // In the first stage, an early work-group would take the ticket of one that is still starting.
+  if (get_local_id(0) == POLLER) *announced = turn->needed > 0 ? turn->next : TakeTicket(turn);
+  MEET();
+  uint ticket = *announced;
+  if (get_local_id(0) == POLLER && has_run)
+    __asm__ volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(turn->finished) : "memory");
+  turn->needed = ticket / GROUPS * GROUPS;
+  turn->has_waited = false;
+  return ticket;
+}
+
+#define FOR_EACH_TICKET(counters)                                                             \
+  local uint announced;                                                                       \
+  Turn own = {(global uint*)counters, (global uint*)counters + 32, 0, 0, false}, *turn = &own; \
+  for (int ticket = NextTicket(turn, &announced, false), stage, share, member;                \
+       stage = QUOTIENT(ticket, GROUPS), share = MODULO(ticket, GROUPS), member = LocalId(),  \
+           stage < CHAIN_STAGES;                                                              \
+       ticket = NextTicket(turn, &announced, true))                                           \
+    switch (stage)
+
+// Equal stages share their code, and look up the addresses in which they differ. An entry of
+// `places` is the number of a base and an offset from it.
+#define FILL_TABLE(table, places, entries, bases)                  \
+  MEET();                                                          \
+  for (int i = get_local_id(0); i < entries; i += GROUP_SIZE)      \
+    table[i] = bases[places[2 * i]] + places[2 * i + 1];
+
 // A work-group divides into virtual groups, each the size of the link's own work-group and with a
 // barrier of its own.
 #define VIRTUAL_GROUP QUOTIENT(get_local_id(0), LINK_THREADS)
+#undef AWAIT_INPUTS
+#define AWAIT_INPUTS() Await(turn)
 #undef BARRIER
 #define BARRIER() \
   __asm__ volatile("bar.sync %0, %1;" : : "r"(VIRTUAL_GROUP + 1), "r"(LINK_THREADS) : "memory")
@@ -71,4 +108,5 @@ FUNCTION void Prefetch(global char* start, int bytes, int share, int member) {
       Main(PASS_CONTEXT tile, MODULO(member, LINK_THREADS));                          \
       if (has_local_memory && tiles > virtual_groups * GROUPS) BARRIER();             \
     }                                                                                 \
-  }
+  }                                                                                   \
+  Await(turn);

@@ -19,6 +19,7 @@
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/task/candidate.h"
 #include "gpu/testing/best_guesses.h"
+#include "gpu/testing/decoder.h"
 #include "gpu/testing/made_up_gpus.h"
 #include "gpu/testing/networks.h"
 #include "gpu/testing/outside_tools.h"
@@ -37,7 +38,7 @@ plan::Variant PlanOf(const TestGraph& graph, const GpuInfo& gpu, bool is_chained
           .value();
   const std::vector<Candidate> chosen = BestGuesses(fused);
   const plan::Variant variant = compiler::Assemble(fused, chosen, DialectOf(gpu.api)).value();
-  return is_chained ? compiler::Chained(variant, chosen, gpu, DialectOf(gpu.api)).value().value()
+  return is_chained ? compiler::Chained(variant, chosen, fused, DialectOf(gpu.api)).value().value()
                     : variant;
 }
 
@@ -70,6 +71,13 @@ plan::Variant VaryingPlan() {
   return PlanOf(g, MadeUpHopper(), /*is_chained=*/true);
 }
 
+// Enough equal layers for a table of addresses.
+plan::Variant DecoderPlan() {
+  TestGraph g;
+  AddDecoder(g, 9, 1, 4000);
+  return PlanOf(g, MadeUpHopper(), /*is_chained=*/true);
+}
+
 // Layers for one work-group, and for a team.
 plan::Variant RecurrentPlan(const GpuInfo& gpu) {
   TestGraph g;
@@ -87,7 +95,7 @@ const std::vector<std::string>& AllPtx() {
     for (const plan::Variant& variant :
          {MatrixPlan(MadeUpHopper(), false), MatrixPlan(MadeUpHopper(), true),
           MatrixPlan(MadeUpAmpere(), false), MatrixPlan(MadeUpAmpere(), true), QuantizedPlan(),
-          VaryingPlan(), RecurrentPlan(MadeUpHopper())}) {
+          VaryingPlan(), DecoderPlan(), RecurrentPlan(MadeUpHopper())}) {
       for (const plan::Program& program : variant.programs) {
         std::string& text = texts.emplace_back();
         if (Accepts("clang -x cl -cl-std=CL1.2 -target nvptx64 -march=sm_80 -O1 -Werror -S "

@@ -25,49 +25,117 @@ namespace {
 // A launch has as much room for parameters as for buffers.
 constexpr int64_t kParametersInPlaceOfBuffer = 4;
 
-constexpr int64_t kCounterBytes = 256;  // Of which eight count; the rest aligns the next.
+constexpr int64_t kCounterBytes = 256;  // A cache line for each of its two counters.
 
-// Adds a dispatch as the chain's next link. The chain's launch binds whole memories.
-void AddLink(const plan::Variant& variant, const plan::Dispatch& dispatch, const LaunchWork& work,
-             const GpuInfo& info, Chain& chain, plan::Dispatch& launch) {
-  const Kernel& kernel = *work.kernel;
-  Chain::Link link = {.kernel = &kernel, .tiles_at_once = VirtualGroupCount(work, info)};
-  std::vector<Size> parameters = kernel.parameters;
-  if (!kernel.tiles.is_fixed()) parameters.push_back(kernel.tiles);
-  for (const Size& parameter : parameters) {
-    const auto known = std::find(chain.parameters.begin(), chain.parameters.end(), parameter);
-    link.parameters.push_back(static_cast<int>(known - chain.parameters.begin()));
-    if (known == chain.parameters.end()) chain.parameters.push_back(parameter);
-  }
-  for (const plan::Binding& binding : dispatch.bindings) {
-    const auto bound =
-        std::find_if(launch.bindings.begin(), launch.bindings.end(),
-                     [&](const plan::Binding& b) { return b.memory == binding.memory; });
-    link.places.push_back(
-        {.buffer = static_cast<int>(bound - launch.bindings.begin()), .offset = binding.offset});
-    const plan::Memory& memory = variant.memories[binding.memory];
-    if (!memory.pieces.empty() && binding.bytes > link.weight_bytes) {
-      link.weights = link.places.back();
-      link.weight_bytes = binding.bytes;
+// A longer prefetch holds up the loads behind it for as long as it saves.
+constexpr int64_t kLongestPrefetch = 6 << 20;
+
+// Gathers a chain's links, and the launch that binds their memories whole.
+class ChainBuilder {
+ public:
+  ChainBuilder(const plan::Variant& variant, const Graph& graph, const GpuInfo& info, Chain chain,
+               plan::Dispatch& launch)
+      : variant_(variant), graph_(graph), info_(info), chain_(std::move(chain)), launch_(launch) {}
+
+  void Add(const plan::Dispatch& dispatch, const LaunchWork& work) {
+    const Kernel& kernel = *work.kernel;
+    std::vector<Use> uses;
+    for (const Resource& resource : kernel.resources) {
+      if (resource.kind == Resource::Kind::kLocalBuffer) continue;
+      uses.push_back(
+          {.binding = dispatch.bindings[uses.size()], .tensor = resource.contents.tensor});
     }
-    if (bound != launch.bindings.end()) {
-      bound->is_written |= binding.is_written;
-      continue;
+    const auto must_wait = [&](const Use& use) {
+      return std::ranges::any_of(in_stage_, [&](const Use& other) {
+        return Disturbs(use, other) || Disturbs(other, use);
+      });
+    };
+    if (chain_.stages.empty() || chain_.stages.back().links.size() == kMostLinksInStage ||
+        std::ranges::any_of(uses, must_wait)) {
+      chain_.stages.emplace_back();
+      in_stage_.clear();
+      tiles_in_stage_ = 0;
     }
-    launch.bindings.push_back(
-        {.memory = binding.memory, .bytes = memory.bytes, .is_written = binding.is_written});
-    chain.buffers.push_back(memory.pieces.empty() ? Access::kAliasedWrite : Access::kRead);
+    in_stage_.insert(in_stage_.end(), uses.begin(), uses.end());
+
+    Chain::Link link = {.kernel = &kernel,
+                        .tiles_at_once = VirtualGroupCount(work, info_),
+                        .first_share = static_cast<int>(tiles_in_stage_ % chain_.groups)};
+    tiles_in_stage_ += work.tiles;
+    for (const Size& parameter : kernel.parameters) link.parameters.push_back(Pass(parameter));
+    if (!kernel.tiles.is_fixed()) link.parameters.push_back(Pass(kernel.tiles));
+    for (const plan::Binding& binding : dispatch.bindings) {
+      link.places.push_back({.buffer = Bind(binding), .offset = binding.offset});
+      if (chain_.stages.size() == 1 || !variant_.memories[binding.memory].is_shared()) continue;
+      Chain::Stage& before = chain_.stages.end()[-2];
+      if (binding.bytes > before.prefetch_bytes && binding.bytes <= kLongestPrefetch) {
+        before.prefetch = link.places.back();
+        before.prefetch_bytes = binding.bytes;
+      }
+    }
+    chain_.stages.back().links.push_back(std::move(link));
+    launch_.operators.insert(launch_.operators.end(), dispatch.operators.begin(),
+                             dispatch.operators.end());
   }
-  chain.links.push_back(std::move(link));
-  launch.operators.insert(launch.operators.end(), dispatch.operators.begin(),
-                          dispatch.operators.end());
-}
+
+  const Chain& chain() const { return chain_; }
+
+ private:
+  static constexpr size_t kMostLinksInStage = 8;
+
+  struct Use {
+    plan::Binding binding;
+    ValueId tensor = Contents::kNoTensor;
+  };
+
+  bool Disturbs(const Use& write, const Use& other) const {
+    const plan::Binding& a = write.binding;
+    const plan::Binding& b = other.binding;
+    if (!a.is_written || a.memory != b.memory || a.offset >= b.offset + b.bytes ||
+        b.offset >= a.offset + a.bytes) {
+      return false;
+    }
+    // The parts of a Concat lie apart, also where the first is an input that stays in place.
+    return write.tensor == Contents::kNoTensor || other.tensor == Contents::kNoTensor ||
+           !graph_[write.tensor].Is<op::Concat>() ||
+           !(b.is_written ? other.tensor == write.tensor : graph_[other.tensor].Is<op::Input>());
+  }
+
+  int Pass(const Size& parameter) {
+    const auto number = std::ranges::find(chain_.parameters, parameter) - chain_.parameters.begin();
+    if (number == chain_.parameters.size()) chain_.parameters.push_back(parameter);
+    return static_cast<int>(number);
+  }
+
+  int Bind(const plan::Binding& binding) {
+    std::vector<plan::Binding>& bound = launch_.bindings;
+    const auto number =
+        std::ranges::find(bound, binding.memory, &plan::Binding::memory) - bound.begin();
+    if (number == bound.size()) {
+      const plan::Memory& memory = variant_.memories[binding.memory];
+      bound.push_back({.memory = binding.memory, .bytes = memory.bytes});
+      chain_.buffers.push_back(memory.pieces.empty() ? Access::kAliasedWrite : Access::kRead);
+    }
+    bound[number].is_written |= binding.is_written;
+    return static_cast<int>(number);
+  }
+
+  const plan::Variant& variant_;
+  const Graph& graph_;
+  const GpuInfo& info_;
+  Chain chain_;
+  plan::Dispatch& launch_;
+  std::vector<Use> in_stage_;
+  int64_t tiles_in_stage_ = 0;
+};
 
 }  // namespace
 
 absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& variant,
                                                      const std::vector<Candidate>& chosen,
-                                                     const GpuInfo& info, const Dialect& dialect) {
+                                                     const TaskGraph& fused,
+                                                     const Dialect& dialect) {
+  const GpuInfo& info = fused.info;
   plan::Variant chained = variant;
   SizeTable sizes(chained);
   // A launch that clears scratch may come before those of the tasks.
@@ -86,20 +154,18 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   if (ranges.empty() || variant.max_batch > 0) return std::nullopt;
 
   ProgramSet programs(dialect, dialect.kernels_per_program(), sizes);
-  plan::Binding counter = {.memory = static_cast<int>(chained.memories.size()),
-                           .bytes = std::ssize(ranges) * kCounterBytes,
-                           .is_written = true};
-  chained.memories.push_back({.bytes = counter.bytes});
-  const Candidate clearing = ClearingCandidate(counter.bytes / 16);
+  // The counters follow the kernels' scratch, so that one launch clears both.
+  const bool has_scratch = variant.dispatches.size() > tasks.size();
+  if (!has_scratch) chained.memories.emplace_back();
+  const int scratch = has_scratch ? variant.dispatches[0].bindings[0].memory
+                                  : static_cast<int>(variant.memories.size());
+  int64_t& scratch_bytes = chained.memories[scratch].bytes;
+  int64_t counter = scratch_bytes;
+  scratch_bytes += std::ssize(ranges) * kCounterBytes;
+  const plan::Binding cleared = {.memory = scratch, .bytes = scratch_bytes, .is_written = true};
+  const Candidate clearing = ClearingCandidate(scratch_bytes / 16);
   ASSIGN_OR_RETURN(const Kernel clear, Generate(clearing, dialect, true));
-  chained.dispatches = {programs.Add(clear, {.bindings = {counter}, .kernel = clearing.name})};
-  counter.bytes = kCounterBytes;
-  if (variant.dispatches.size() > tasks.size()) {
-    const plan::Dispatch& first = variant.dispatches[0];
-    ASSIGN_OR_RETURN(const Kernel kernel,
-                     Generate(ClearingCandidate(first.bindings[0].bytes / 16), dialect, true));
-    chained.dispatches.push_back(programs.Add(kernel, first));
-  }
+  chained.dispatches = {programs.Add(clear, {.bindings = {cleared}, .kernel = clearing.name})};
 
   AbilitySet needs = {Ability::kGroupsWait};
   if (info.Can(Ability::kLargeLocalMemory)) needs.insert(Ability::kLargeLocalMemory);
@@ -111,29 +177,35 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   };
   for (const auto [first, end] : ranges) {
     keep_until(first);
-    Chain chain = {.buffers = {Access::kAliasedWrite},
-                   .needs = needs,
-                   .groups = info.compute_units,
-                   .threads = kChainThreads};
-    plan::Dispatch launch = {.bindings = {counter},
+    plan::Dispatch launch = {.bindings = {cleared},
                              .kernel = absl::StrCat("chain_of_", end - first)};
+    ChainBuilder builder(chained, fused.graph, info,
+                         {.local_bytes = info.LocalBytes(info.Can(Ability::kLargeLocalMemory)),
+                          .counter = counter,
+                          .buffers = {Access::kAliasedWrite},
+                          .needs = needs,
+                          .groups = info.compute_units,
+                          .threads = kChainThreads},
+                         launch);
     Size flops;
     Size bytes_moved;
     for (; next < end; ++next) {
-      AddLink(variant, tasks[next], work[next], info, chain, launch);
+      builder.Add(tasks[next], work[next]);
       flops += chosen[next].flops;
       bytes_moved += BytesMoved(kernels[next]);
     }
+    const Chain& chain = builder.chain();
     SetWork(flops, bytes_moved, sizes, launch);
     if (std::ssize(chain.parameters) > kParametersInPlaceOfBuffer * info.limits.buffers)
       return std::nullopt;
     needed.buffers = std::max<int64_t>(needed.buffers, std::ssize(launch.bindings));
     chained.dispatches.push_back(programs.Add(chain, std::move(launch)));
-    counter.offset += kCounterBytes;
+    counter += kCounterBytes;
   }
   keep_until(static_cast<int>(kernels.size()));
   if (needed.buffers > info.limits.buffers) return std::nullopt;
 
+  needed.buffer_bytes = std::max(needed.buffer_bytes, cleared.bytes);
   needed.work_group_size = std::max<int64_t>(needed.work_group_size, kChainThreads);
   needed.local_memory_bytes = info.limits.local_memory_bytes;
   chained.programs = programs.programs();

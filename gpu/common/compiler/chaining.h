@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "gpu/common/target/gpu_info.h"
+#include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/task/candidate.h"
 #include "gpu/common/task/dialect.h"
 #include "serialization/plan.h"
@@ -16,7 +16,8 @@ namespace ingot::compiler {
 // assembly of `chosen`, with its parameters inlined.
 absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& variant,
                                                      const std::vector<Candidate>& chosen,
-                                                     const GpuInfo& info, const Dialect& dialect);
+                                                     const TaskGraph& fused,
+                                                     const Dialect& dialect);
 
 }  // namespace ingot::compiler
 

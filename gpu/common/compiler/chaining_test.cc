@@ -1,11 +1,13 @@
 #include "gpu/common/compiler/chaining.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "gpu/backends/dialects.h"
 #include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/assemble.h"
@@ -13,6 +15,7 @@
 #include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/task/candidate.h"
 #include "gpu/testing/best_guesses.h"
+#include "gpu/testing/decoder.h"
 #include "gpu/testing/made_up_gpus.h"
 #include "gpu/testing/networks.h"
 #include "gpu/testing/test_graph.h"
@@ -34,7 +37,7 @@ Plans PlansOf(const TestGraph& test, const GpuInfo& gpu, compiler::Options optio
   const std::vector<Candidate> chosen = BestGuesses(fused);
   const plan::Variant separate = compiler::Assemble(fused, chosen, DialectOf(gpu.api)).value();
   return {.separate = separate,
-          .chained = compiler::Chained(separate, chosen, gpu, DialectOf(gpu.api)).value()};
+          .chained = compiler::Chained(separate, chosen, fused, DialectOf(gpu.api)).value()};
 }
 
 TEST(Chaining, OneLaunchDoesTheWorkOfAllAfterItsCounterIsCleared) {
@@ -63,6 +66,22 @@ TEST(Chaining, OneLaunchDoesTheWorkOfAllAfterItsCounterIsCleared) {
   EXPECT_EQ(is_written, expected);
   EXPECT_EQ(chain.bindings.size(), expected.size());
   EXPECT_EQ(chain.flops, flops);
+}
+
+// Its two appends to the cache run beside the attention.
+TEST(Chaining, ALayerOfADecodingStepHasFiveStages) {
+  TestGraph g;
+  AddDecoder(g, 3, 1, 300);
+  const auto [separate, chained] = PlansOf(g, MadeUpHopper());
+  ASSERT_TRUE(chained.has_value());
+  ASSERT_EQ(chained->dispatches.size(), 2);
+  const std::string& source = chained->programs[chained->dispatches[1].program].source;
+  EXPECT_TRUE(absl::StrContains(source, "#define CHAIN_STAGES 15\n"));
+  EXPECT_EQ(std::ranges::count_if(separate.dispatches,
+                                  [](const plan::Dispatch& dispatch) {
+                                    return absl::StartsWith(dispatch.kernel, "matrix_vector");
+                                  }),
+            3 * 4);
 }
 
 TEST(Chaining, ThePlanNamesWhatAChainNeeds) {

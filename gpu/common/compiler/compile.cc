@@ -24,6 +24,7 @@
 #include "gpu/common/passes/apply_formats.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/schedule/blocks.h"
+#include "gpu/common/schedule/one_step.h"
 #include "gpu/common/schedule/size_classes.h"
 #include "serialization/validate.h"
 
@@ -44,31 +45,61 @@ struct Context {
   std::vector<Appended> appended;
 };
 
-absl::StatusOr<plan::Variant> CompileTasks(TaskGraph fused, Context& context) {
+// A graph's plans, and the runs that each serves.
+struct Alternatives {
+  std::vector<plan::Variant> plans;
+  std::vector<SizeClass> classes;
+};
+
+// Adds a plan for each of the graph's classes of sizes, or for `only`.
+absl::Status AddPlans(const Graph& graph, const Options& options, const Block* block,
+                      const SizeClass* only, Context& context, Alternatives& all) {
   const Target& target = context.target;
   Tuner& tuner = context.tuner;
-  ASSIGN_OR_RETURN(const std::vector<SizeClass> classes, ChooseSizeClasses(fused));
+  ASSIGN_OR_RETURN(TaskGraph fused, LowerAndFuse(graph, target.info, options, target.on_pass));
+  if (block != nullptr) DropCopiesInPlace(*block, fused);
+  ASSIGN_OR_RETURN(const std::vector<SizeClass> classes,
+                   only != nullptr ? std::vector{*only} : ChooseSizeClasses(fused));
   fused.graph.sample = classes[0].sample;
   ASSIGN_OR_RETURN(const StorageChoice storage, tuner.SelectStorage(fused));
   if (storage != fused.options.storage) fused = WithStorage(std::move(fused), storage);
   DropCopiesOfState(context.appended, fused);
 
   context.constants.BeginGraph();
-  std::vector<plan::Variant> plans;
   for (const SizeClass& size_class : classes) {
+    all.classes.push_back(size_class);
+    plan::Variant& plan = all.plans.emplace_back();
     fused.graph.sample = size_class.sample;
     ASSIGN_OR_RETURN(const std::vector<Candidate> kernels, tuner.SelectKernels(fused));
-    ASSIGN_OR_RETURN(plans.emplace_back(),
-                     Assemble(fused, kernels, *target.dialect, &context.constants));
-    JoinMemoriesOfState(context.appended, plans.back());
+    ASSIGN_OR_RETURN(plan, Assemble(fused, kernels, *target.dialect, &context.constants));
+    JoinMemoriesOfState(context.appended, plan);
     if (!MayChain(fused.options, target.info)) continue;
     ASSIGN_OR_RETURN(std::optional<plan::Variant> chained,
-                     Chained(plans.back(), kernels, target.info, *target.dialect));
+                     Chained(plan, kernels, fused, *target.dialect));
     if (!chained) continue;
-    ASSIGN_OR_RETURN(plans.back(), tuner.SelectPlan(std::move(plans.back()), *std::move(chained)));
+    ASSIGN_OR_RETURN(plan, tuner.SelectPlan(std::move(plan), *std::move(chained)));
   }
-  for (plan::Variant& plan : plans) context.constants.Complete(plan);
-  return LinkAlternatives(std::move(plans), classes);
+  return absl::OkStatus();
+}
+
+// For a graph without statements, which may be a block of another.
+absl::StatusOr<plan::Variant> CompilePlain(Graph graph, Options options, const Block* block,
+                                           Context& context) {
+  std::optional<OneStep> step = options.fuse ? ForOneStep(graph) : std::nullopt;
+  if (step && options.weights != Weights::kKeep) {
+    ASSIGN_OR_RETURN(graph, WithWeights(graph, options.weights));
+    step = ForOneStep(graph);
+  }
+  options.shares_weights |= step.has_value();
+  Alternatives all;
+  RETURN_IF_ERROR(AddPlans(graph, options, block, nullptr, context, all));
+  if (step) {
+    for (SizeClass& other : all.classes)
+      other.serves = Size::Min(other.serves, 1 - step->size_class.serves);
+    RETURN_IF_ERROR(AddPlans(step->graph, options, block, &step->size_class, context, all));
+  }
+  for (plan::Variant& plan : all.plans) context.constants.Complete(plan);
+  return LinkAlternatives(std::move(all.plans), all.classes);
 }
 
 absl::StatusOr<plan::Variant> CompileBlock(const Block& block, Options options, Context& context) {
@@ -80,19 +111,13 @@ absl::StatusOr<plan::Variant> CompileBlock(const Block& block, Options options, 
       return std::ranges::count(own, format.first, &Port::name) == 0;
     });
   }
-  ASSIGN_OR_RETURN(TaskGraph fused,
-                   LowerAndFuse(block.graph, context.target.info, options, context.target.on_pass));
-  DropCopiesInPlace(block, fused);
-  return CompileTasks(std::move(fused), context);
+  return CompilePlain(block.graph, std::move(options), &block, context);
 }
 
 absl::StatusOr<plan::Variant> CompileGraph(const Graph& graph, const Options& options,
                                            Context& context) {
   const Target& target = context.target;
-  if (graph.statements.empty()) {
-    ASSIGN_OR_RETURN(TaskGraph fused, LowerAndFuse(graph, target.info, options, target.on_pass));
-    return CompileTasks(std::move(fused), context);
-  }
+  if (graph.statements.empty()) return CompilePlain(graph, options, nullptr, context);
   RETURN_IF_ERROR(CheckFormats(graph, target.info, options));
   const auto is_dense = [&](const Port& port) {
     return !options.output_formats.contains(port.name);
@@ -190,6 +215,7 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
              return FuseElementWise(g, MostTensorsInTask(info) - 1, options.fuse);
            }},
       {.name = "merge_equal_nodes", .run = MergeEqualNodes, .is_on = options.fuse},
+      {.name = "copy_appends", .run = CopyAppends, .is_on = options.fuse},
       {.name = "split_int64", .run = SplitInt64},
       {.name = "separate_outputs", .run = SeparateOutputs},
   };

@@ -138,10 +138,13 @@ SharedBytes Arranged(const Tensor& tensor, const TensorLayout& layout) {
   return packed.shared;
 }
 
-void WriteTable(const Tensor& entries, const QuantizedFormat::Table& table, uint8_t* buffer) {
+void WriteTable(const Tensor& entries, const std::vector<int>& order,
+                const QuantizedFormat::Table& table, uint8_t* buffer) {
+  if (table.entry_bytes == 0) return;
+  const SharedBytes ordered = Arranged<float>(entries, {.shape = entries.shape(), .order = order});
   // Floats are little-endian, so a bfloat16 is the end of one.
-  const uint8_t* end = entries.bytes().data();
-  const int64_t count = table.entry_bytes > 0 ? entries.size() : 0;
+  const uint8_t* end = ordered.data();
+  const int64_t count = entries.size();
   for (int64_t i = 0; i < count; ++i) {
     end += sizeof(float);
     std::copy(end - table.entry_bytes, end, buffer + table.offset + i * table.entry_bytes);
@@ -164,8 +167,8 @@ SharedBytes PackQuantized(const op::Quantized& weights, const TensorLayout& layo
       for (int64_t i = first; i < end; ++i) to[i] = from[2 * i] | from[2 * i + 1] << 4;
     });
   }
-  WriteTable(weights.zeros, format.zeros, buffer.data);
-  WriteTable(weights.scales, format.scales, buffer.data);
+  WriteTable(weights.zeros, format.table_order, format.zeros, buffer.data);
+  WriteTable(weights.scales, format.table_order, format.scales, buffer.data);
   return buffer.shared;
 }
 

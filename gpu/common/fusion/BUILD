@@ -47,11 +47,29 @@ cc_library(
     srcs = ["estimates.cc"],
     hdrs = ["estimates.h"],
     deps = [
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:pages",
+        "//gpu/common/base:parallel",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:tensor",
+    ],
+)
+
+cc_library(
+    name = "find_decoding",
+    srcs = ["find_decoding.cc"],
+    hdrs = ["find_decoding.h"],
+    deps = [
+        ":task_limits",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/kernels:families",
+        "//gpu/common/passes:rewrite",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/task",
     ],
 )
 
@@ -75,10 +93,12 @@ cc_library(
     srcs = ["form_tasks.cc"],
     hdrs = ["form_tasks.h"],
     deps = [
+        ":find_decoding",
         ":task_limits",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
         "//gpu/common/kernels:families",
+        "//gpu/common/kernels/matrix_vector",
         "//gpu/common/passes:rewrite",
         "//gpu/common/target:gpu_info",
         "//gpu/common/target:occupancy",
@@ -134,6 +154,7 @@ cc_library(
     deps = [
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
+        "//gpu/common/kernels:families",
         "//gpu/common/target:gpu_info",
         "//gpu/common/target:options",
         "//gpu/common/task",

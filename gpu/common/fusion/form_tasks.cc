@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 #include <vector>
 
+#include "gpu/common/fusion/find_decoding.h"
 #include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/families.h"
+#include "gpu/common/kernels/matrix_vector/matrix_vector.h"
 #include "gpu/common/passes/rewrite.h"
 #include "gpu/common/target/occupancy.h"
 #include "gpu/common/task/coordinates.h"
@@ -37,7 +41,7 @@ constexpr int kFewestTensorsToFuse = 8;  // That a kernel may use: it has both l
 bool MovesData(const Node& node) { return node.Is<op::View>() || node.Is<op::Reshape>(); }
 
 int Cost(const Node& node) {
-  if (node.Is<op::Gather>()) return kMostCheapOperations + 1;
+  if (node.Is<op::Gather>() || node.Is<op::Concat>()) return kMostCheapOperations + 1;
   const auto* map = node.As<op::Map>();
   if (map == nullptr) return 0;
   int cost = 0;
@@ -66,17 +70,15 @@ class TaskFormer {
         view_depth_(graph.size()) {}
 
   std::vector<Task> Run() && {
+    std::set<ValueId> put_off;
+    if (FusesIntoReads()) decoding_ = FindDecoding(graph_, info_);
+    for (const auto& [product, attention] : decoding_)
+      put_off.insert(attention.inner.begin(), attention.inner.end());
     for (ValueId value = 0; value < graph_.size(); ++value) {
-      const Node& node = graph_[value];
-      if (ElementCount(node.type.shape) == 0) continue;
-      if (MovesData(node)) {
-        VisitView(value);
-      } else if (node.Is<op::Concat>()) {
-        VisitConcat(value);
-      } else if (!node.inputs.empty()) {
-        VisitComputation(value);
-      }
+      if (!put_off.contains(value) && !(decoding_.contains(value) && FuseDecoding(value)))
+        Visit(value);
     }
+    if (FusesIntoReads()) FuseNorms();
     std::erase_if(open_, [](const OpenTask& open) { return open.is_inlined; });
     std::stable_sort(open_.begin(), open_.end(),
                      [](const OpenTask& a, const OpenTask& b) { return a.ready < b.ready; });
@@ -103,6 +105,20 @@ class TaskFormer {
   }
   bool MayFuse(ValueId a, ValueId b) const {
     return options_.fuse || graph_[a].origin == graph_[b].origin;
+  }
+
+  bool FusesIntoReads() const { return options_.fuse && options_.fuse_into_reads; }
+
+  void Visit(ValueId value) {
+    const Node& node = graph_[value];
+    if (ElementCount(node.type.shape) == 0) return;
+    if (MovesData(node)) {
+      VisitView(value);
+    } else if (node.Is<op::Concat>()) {
+      VisitConcat(value);
+    } else if (!node.inputs.empty()) {
+      VisitComputation(value);
+    }
   }
 
   void Start(Task task, ValueId ready) {
@@ -156,7 +172,7 @@ class TaskFormer {
     if (!has_joined)
       Start({.root = value, .is_element_wise = node.Is<op::Map>() || node.Is<op::Gather>()}, value);
     if (options_.fuse && node.Is<op::MatMul>() && FuseAttention(value)) return;
-    if (!options_.fuse || !options_.fuse_into_reads) return;
+    if (!FusesIntoReads()) return;
     if (node.Is<op::MatMul>() && !MayChain(options_, info_)) FuseDepthwise(value);
     for (int input = 0; input < node.inputs.size(); ++input) InlineProducer(value, input);
   }
@@ -212,23 +228,33 @@ class TaskFormer {
     const Size reads =
         ElementCount(node.Is<op::Map>() ? node.type.shape : graph_[node.inputs[input]].type.shape);
     const ValueId source = BehindViews(node.inputs[input]);
-    if (users_[source].size() != 1 || writers_[source].size() != 1) return;
-    OpenTask& writer = open_[writers_[source][0]];
-    if (!writer.task.is_element_wise) return;
-
-    int cost = 0;
-    for (const ValueId computed : Nodes(writer.task).computed) {
-      if (graph_[computed].Is<op::Concat>()) return;
-      cost += Cost(graph_[computed]);
-    }
-    const bool reads_once = (node.Is<op::Map>() || node.Is<op::Reduce>()) &&
-                            IsAtMost(reads, ElementCount(graph_[source].type.shape));
-    if (!reads_once && cost > kMostCheapOperations) return;
-    if (node.Is<op::MatMul>() &&
-        graph_.Typical(reads * node.type.shape.back()) > kLaunchBoundMultiplies)
+    if (users_[source].size() != 1 || writers_[source].empty() ||
+        writers_[source].size() > kMostReadParts) {
       return;
+    }
+    std::vector<OpenTask*> writers;
+    int cost = 0;
+    for (const int writer : writers_[source]) {
+      const Task& task = writers.emplace_back(&open_[writer])->task;
+      if (!task.is_element_wise) return;
+      for (const ValueId computed : Nodes(task).computed) {
+        // Choosing among its parts would slow other kernels' inner loops.
+        if (graph_[computed].Is<op::Concat>() && !node.Is<op::Map>()) return;
+        cost += Cost(graph_[computed]);
+      }
+    }
+    const bool is_product = node.Is<op::MatMul>();
+    const bool reads_once = is_product
+                                ? input == 0 && StagesOneRow(graph_, reader, info_, options_)
+                                : (node.Is<op::Map>() || node.Is<op::Reduce>()) &&
+                                      IsAtMost(reads, ElementCount(graph_[source].type.shape));
+    if (!reads_once &&
+        (cost > kMostCheapOperations ||
+         (is_product && graph_.Typical(reads * node.type.shape.back()) > kLaunchBoundMultiplies))) {
+      return;
+    }
 
-    Inline({&writer}, reader);
+    Inline(writers, reader);
   }
 
   // The one task that writes `value`, or what it is a Reshape of, if nothing else uses that and the
@@ -276,6 +302,57 @@ class TaskFormer {
     return false;
   }
 
+  // Visits the attention's inner nodes, which were put off, until the rest fits one task.
+  bool FuseDecoding(ValueId product) {
+    const DecodingAttention& attention = decoding_[product];
+    const Task task = {.root = product, .scores = attention.scores};
+    for (const ValueId value : attention.inner) {
+      if (value <= attention.scores && Fits(task)) {
+        Start(task, product);
+        return true;
+      }
+      Visit(value);
+    }
+    return false;
+  }
+
+  // Adds the products that stage `value` as their one row. Gives false if it has any other use.
+  bool FindStagers(ValueId value, std::vector<ValueId>& products) const {
+    return std::ranges::all_of(users_[value], [&](ValueId user) {
+      if (user == kOutputUser) return false;
+      if (graph_[user].Is<op::Reshape>()) return !IsStored(user) && FindStagers(user, products);
+      products.push_back(user);
+      return graph_[user].Is<op::MatMul>() && StagesOneRow(graph_, user, info_, options_);
+    });
+  }
+
+  // Leaves the norm of one row, and the Maps after it, to the products that read it.
+  void FuseNorms() {
+    std::map<ValueId, const Task*> by_root;
+    for (const OpenTask& open : open_) {
+      if (!open.task.is_element_wise) by_root[open.task.root] = &open.task;
+    }
+    for (OpenTask& open : open_) {
+      const Node& norm = graph_[open.task.root];
+      const ValueId output = open.task.output();
+      const auto keeps_order = [&](const Task::Step& step) {
+        return graph_[step.node].Is<op::Reshape>() || graph_[step.node].Is<op::Map>();
+      };
+      std::vector<ValueId> products;
+      if (open.task.is_element_wise || !norm.Is<op::Norm>() ||
+          norm.As<op::Norm>()->axes.back() + 1 != norm.type.rank() ||
+          ElementCount(norm.type.shape) != norm.type.shape.back() ||
+          !std::ranges::all_of(open.task.epilogue, keeps_order) || !FindStagers(output, products)) {
+        continue;
+      }
+      const std::vector<int> writers = std::exchange(writers_[output], {});
+      open.is_inlined = std::ranges::all_of(products, [&](ValueId product) {
+        return by_root.contains(product) && Fits(*by_root[product]);
+      });
+      if (!open.is_inlined) writers_[output] = writers;
+    }
+  }
+
   // Tries to compute a depthwise convolution as the pointwise one after it reads it.
   bool FuseDepthwise(ValueId product) {
     const Node& node = graph_[product];
@@ -302,15 +379,14 @@ class TaskFormer {
 
   // Makes these tasks part of the reads of the tasks that write `reader`, if they fit.
   bool Inline(const std::vector<OpenTask*>& inner, ValueId reader) {
-    std::vector<std::vector<int>> writers;
-    writers.reserve(inner.size());
+    std::map<ValueId, std::vector<int>> writers;
     for (const OpenTask* open : inner)
-      writers.push_back(std::exchange(writers_[open->task.output()], {}));
+      writers.emplace(open->task.output(), std::exchange(writers_[open->task.output()], {}));
     const bool fits = std::all_of(writers_[reader].begin(), writers_[reader].end(),
                                   [&](int task) { return Fits(open_[task].task); });
-    for (int i = 0; i < inner.size(); ++i) {
-      inner[i]->is_inlined = fits;
-      if (!fits) writers_[inner[i]->task.output()] = writers[i];
+    for (OpenTask* open : inner) {
+      open->is_inlined = fits;
+      if (!fits) writers_[open->task.output()] = writers[open->task.output()];
     }
     return fits;
   }
@@ -323,6 +399,7 @@ class TaskFormer {
   std::vector<OpenTask> open_;
   std::vector<std::vector<int>> writers_;  // Of each value: the tasks that have it as their output.
   std::vector<int> view_depth_;
+  std::map<ValueId, DecodingAttention> decoding_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gpu/common/ir/ops.h"
+#include "gpu/common/kernels/families.h"
 #include "gpu/common/task/coordinates.h"
 
 namespace ingot {
@@ -14,6 +15,7 @@ namespace {
 // These bound the registers that fused work takes, and the time to build it.
 constexpr int kMostTensors = 12;
 constexpr int kMostNodes = 32;
+constexpr int kMostDecodingNodes = 96;  // They are spread over four reads.
 
 constexpr int64_t kLargestConstantBuffer = 4096;
 
@@ -68,6 +70,8 @@ bool FitsOneKernel(const Graph& graph, const Task& task, absl::FunctionRef<bool(
   const Node& root = graph[task.root];
   int tensors = 1;                                                  // The output.
   if (!task.is_element_wise && root.Is<op::Resample>()) ++tensors;  // Its table.
+  const bool splits_keys = task.scores != kNoValue && SplitsKeys(graph, task, info);
+  if (splits_keys) ++tensors;  // Its mail.
   std::vector<ValueId> read = nodes.read;
   const bool has_weights = !task.is_element_wise && (root.Is<op::MatMul>() || root.Is<op::Conv>() ||
                                                      root.Is<op::Recurrent>());
@@ -80,7 +84,8 @@ bool FitsOneKernel(const Graph& graph, const Task& task, absl::FunctionRef<bool(
   for (const ValueId value : std::set(read.begin(), read.end())) {
     ++(SuitsConstantBuffer(graph[value], info) ? constant_buffers : tensors);
   }
-  return tensors <= MostTensorsInTask(info) && nodes.computed.size() <= kMostNodes &&
+  return tensors <= MostTensorsInTask(info) &&
+         nodes.computed.size() <= (splits_keys ? kMostDecodingNodes : kMostNodes) &&
          constant_buffers <= std::min<int64_t>(info.limits.constant_buffers, kMostTensors) &&
          AddressCost(graph, task, is_stored, kMostAddressCost) <= kMostAddressCost;
 }

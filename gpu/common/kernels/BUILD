@@ -9,6 +9,7 @@ cc_library(
     deps = [
         "//gpu/common/ir:ops",
         "//gpu/common/kernels/attention",
+        "//gpu/common/kernels/attention:split_keys",
         "//gpu/common/kernels/depthwise",
         "//gpu/common/kernels/detection",
         "//gpu/common/kernels/element_wise",
@@ -25,5 +26,6 @@ cc_library(
         "//gpu/common/kernels/scatter",
         "//gpu/common/task:candidate",
         "//gpu/common/task:task_context",
+        "//gpu/common/task:weight_packing",
     ],
 )

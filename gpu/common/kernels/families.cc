@@ -6,6 +6,7 @@
 
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/attention/attention.h"
+#include "gpu/common/kernels/attention/split_keys.h"
 #include "gpu/common/kernels/depthwise/depthwise.h"
 #include "gpu/common/kernels/detection/detection.h"
 #include "gpu/common/kernels/element_wise/element_wise.h"
@@ -20,23 +21,29 @@
 #include "gpu/common/kernels/reduction/reduction.h"
 #include "gpu/common/kernels/resample/resample.h"
 #include "gpu/common/kernels/scatter/scatter.h"
+#include "gpu/common/task/weight_packing.h"
 
 namespace ingot {
 namespace {
 
 std::vector<Candidate> ProductCandidates(const TaskContext& context, int limit) {
+  std::vector<Candidate> narrow = Interleaved(nvidia::MatrixVectorCandidates(context, limit),
+                                              MatrixVectorCandidates(context, limit), 1);
+  // With floats, the others catch up at a few rows.
+  const bool is_narrow_better =
+      !narrow.empty() && (context.graph[context.root().inputs[1]].Is<op::Quantized>() ||
+                          context.root().type.shape[1] == 1);
+  // The two families pack weights differently.
+  if (FusedNorm(context) != kNoValue || (SharesPacking(context) && is_narrow_better)) return narrow;
+  if (SharesPacking(context)) narrow.clear();
+
   std::vector<Candidate> general = nvidia::MatMulCandidates(context, limit);
   if (general.empty()) general = MatMulCandidates(context, limit);
   std::vector<Candidate> in_subgroups = intel::MatMulCandidates(context);
   general = context.options.storage == compiler::StorageChoice::kSixteenLanes
                 ? Interleaved(std::move(in_subgroups), std::move(general), 1)
                 : Interleaved(std::move(general), std::move(in_subgroups), 2);
-  std::vector<Candidate> narrow = Interleaved(nvidia::MatrixVectorCandidates(context, limit),
-                                              MatrixVectorCandidates(context, limit), 3);
-  // With floats, only a GPU gains, and matrix units catch up at a few rows.
-  const bool is_narrow_better = context.graph[context.root().inputs[1]].Is<op::Quantized>() ||
-                                (!context.info.is_software && context.root().type.shape[1] == 1);
-  return is_narrow_better ? Interleaved(std::move(narrow), std::move(general), 3)
+  return is_narrow_better ? Interleaved(std::move(narrow), std::move(general), 5)
                           : Interleaved(std::move(general), std::move(narrow), 2);
 }
 
@@ -44,6 +51,8 @@ std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
   const Node& root = context.root();
   if (context.task.is_element_wise) return MapCandidates(context);
   if (context.task.scores != kNoValue) {
+    if (SplitsKeys(context.graph, context.task, context.info))
+      return SplitKeysCandidates(context, limit);
     std::vector<Candidate> own = nvidia::AttentionCandidates(context);
     return own.empty() ? AttentionCandidates(context) : std::move(own);
   }
@@ -60,6 +69,12 @@ std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
   return RowCandidates(context);
 }
 
+// Attention's kernels hold whole heads, and divide by the sum over the keys.
+bool HasWholeHeads(const Graph& graph, const Task& task) {
+  const Sizes& keys = graph[graph[task.scores].inputs[1]].type.shape;
+  return keys[1].is_fixed() && graph[task.root].type.shape[2].is_fixed() && keys[2].min() >= 1;
+}
+
 }  // namespace
 
 std::vector<Candidate> Candidates(const TaskContext& context, int limit) {
@@ -70,12 +85,13 @@ std::vector<Candidate> Candidates(const TaskContext& context, int limit) {
 
 bool HasAttentionKernel(const Graph& graph, const Task& task, const Widths& widths,
                         const GpuInfo& info) {
-  // The kernels hold whole heads, and divide by the sum over the keys.
-  const Sizes& keys = graph[graph[task.scores].inputs[1]].type.shape;
-  if (!keys[1].is_fixed() || !graph[task.root].type.shape[2].is_fixed() || keys[2].min() < 1)
-    return false;
-  return nvidia::SuitsAttention(graph, task, widths, info) ||
-         SuitsPortableAttention(AttentionSize(graph, task), info);
+  return HasWholeHeads(graph, task) &&
+         (SplitsKeys(graph, task, info) || nvidia::SuitsAttention(graph, task, widths, info) ||
+          SuitsPortableAttention(AttentionSize(graph, task), info));
+}
+
+bool SplitsKeys(const Graph& graph, const Task& task, const GpuInfo& info) {
+  return HasWholeHeads(graph, task) && SuitsSplitKeys(AttentionSize(graph, task), info);
 }
 
 int64_t MostRecurrentSteps(const Graph& graph, const Node& layer, const GpuInfo& info,

@@ -17,6 +17,9 @@ std::vector<Candidate> Candidates(const TaskContext& context, int limit);
 bool HasAttentionKernel(const Graph& graph, const Task& task, const Widths& widths,
                         const GpuInfo& info);
 
+// Whether that kernel is the one for a few queries, whose reads may also compute Maps and Concats.
+bool SplitsKeys(const Graph& graph, const Task& task, const GpuInfo& info);
+
 // The most steps that a recurrent layer's kernel may take in one launch.
 int64_t MostRecurrentSteps(const Graph& graph, const Node& layer, const GpuInfo& info,
                            const compiler::Options& options);

@@ -8,6 +8,7 @@ cc_library(
     srcs = [
         "add_bias.cc",
         "compress_weights.cc",
+        "copy_appends.cc",
         "fit_recurrences.cc",
         "fold_constants.cc",
         "fuse_element_wise.cc",

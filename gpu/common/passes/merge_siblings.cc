@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/passes/rewrite.h"
 
@@ -80,10 +81,15 @@ class Merger {
     const Node& node = graph_[value];
     const auto* conv = node.As<op::Conv>();
     if (conv != nullptr ? conv->groups != 1 : !node.Is<op::MatMul>()) return std::nullopt;
+    // One row waits for memory once in each launch, and its reader takes what follows for free.
+    const bool is_one_row =
+        conv == nullptr &&
+        ElementCount(Sizes(node.type.shape.begin(), node.type.shape.end() - 1)).min() <= 1;
     // Merging would copy weights that are shared.
     if (users_[node.inputs[1]].size() != 1 ||
-        !std::all_of(node.inputs.begin() + 1, node.inputs.end(),
-                     [&](ValueId input) { return graph_[input].Is<op::Constant>(); })) {
+        !std::all_of(node.inputs.begin() + 1, node.inputs.end(), [&](ValueId input) {
+          return is_one_row ? graph_[input].IsConstant() : graph_[input].Is<op::Constant>();
+        })) {
       return std::nullopt;
     }
     const int last = node.type.rank() - 1;
@@ -96,14 +102,17 @@ class Merger {
     std::vector<ValueId> waiting = users_[value];
     while (!waiting.empty() && sibling.nodes.size() < kLongestTail) {
       const ValueId next = *std::min_element(waiting.begin(), waiting.end());
-      if (!Continues(sibling, next)) break;
+      if (!Continues(sibling, next) ||
+          (is_one_row && ArgumentsOf(graph_[next], MapOp::kAdd).empty())) {
+        break;
+      }
       sibling.nodes.push_back(next);
       std::erase(waiting, next);
       waiting.insert(waiting.end(), users_[next].begin(), users_[next].end());
     }
     if (waiting != users_[sibling.nodes.back()] ||
-        std::all_of(waiting.begin(), waiting.end(),
-                    [this](ValueId user) { return JoinsWrite(user); })) {
+        (!is_one_row && std::all_of(waiting.begin(), waiting.end(),
+                                    [this](ValueId user) { return JoinsWrite(user); }))) {
       return std::nullopt;
     }
     return sibling;
@@ -116,6 +125,9 @@ class Merger {
     weights[sibling.weight_axis] = 0;
     std::string text = absl::StrCat(first.inputs[0], " ", first.inputs.size(), " ",
                                     sibling.channel_axis, " ", ShapeText(weights));
+    const auto* quantized = graph_[first.inputs[1]].As<op::Quantized>();
+    if (quantized != nullptr)
+      absl::StrAppend(&text, " bits ", quantized->bits, " ", quantized->block.end()[-2]);
     if (const auto* conv = first.As<op::Conv>()) {
       for (const op::Window& w : conv->windows) {
         absl::StrAppend(&text, " window ", w.stride, " ", w.dilation, " ", w.pad_before, " ",

@@ -71,6 +71,10 @@ absl::StatusOr<Graph> SplitConstants(const Graph& graph, int64_t buffer_bytes);
 // parts, so that only Maps and primitives that move data are left with such values.
 absl::StatusOr<Graph> LowerInt64(const Graph& graph);
 
+// Gives attention for one query its own copy of a Concat that is also an output, such as a cache,
+// and of the cheap work before it. It can then compute those as it reads, and need not wait.
+absl::StatusOr<Graph> CopyAppends(const Graph& graph);
+
 // Joins Maps into larger ones of at most `max_inputs` inputs, and makes scalar constants literals.
 // Without `across_operators`, it joins only Maps that came from one operator of the model.
 absl::StatusOr<Graph> FuseElementWise(const Graph& graph, int max_inputs, bool across_operators);

@@ -82,3 +82,16 @@ cc_library(
         "@abseil-cpp//absl/status:statusor",
     ],
 )
+
+cc_library(
+    name = "one_step",
+    srcs = ["one_step.cc"],
+    hdrs = ["one_step.h"],
+    deps = [
+        ":size_classes",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:symbols",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

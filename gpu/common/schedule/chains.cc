@@ -18,7 +18,12 @@ constexpr int64_t kMostMatrixUnitFlops = 1'200'000'000;
 constexpr int64_t kMostBytes = 16 << 20;
 
 constexpr int kFewestLinks = 4;
-constexpr int kMostLinks = 256;
+constexpr int kMostLinks = 512;
+
+// A task that streams weights loses nothing in a chain, however many they are, unless its threads
+// would have to take many turns.
+constexpr int64_t kMostFlopsForByte = 8;
+constexpr int64_t kMostTurns = 4;
 
 int64_t LocalRoom(const Kernel& kernel, const GpuInfo& info) {
   if (kernel.Needs(Ability::kLargeLocalMemory)) return info.abilities.large_local_bytes;
@@ -31,10 +36,14 @@ bool IsLink(const LaunchWork& launch, const GpuInfo& info) {
     return resource.kind == Resource::Kind::kGlobalBuffer ||
            resource.kind == Resource::Kind::kLocalBuffer;
   };
-  return !kernel.Needs(Ability::kGroupsWait) &&
-         launch.flops <=
-             (kernel.Needs(Ability::kMatrixUnits) ? kMostMatrixUnitFlops : kMostFlops) &&
-         launch.bytes_moved <= kMostBytes && kernel.threads % info.abilities.subgroup_size == 0 &&
+  const bool is_short =
+      launch.flops <= (kernel.Needs(Ability::kMatrixUnits) ? kMostMatrixUnitFlops : kMostFlops) &&
+      launch.bytes_moved <= kMostBytes;
+  const bool streams =
+      launch.flops <= kMostFlopsForByte * launch.bytes_moved &&
+      launch.tiles * kernel.threads <= kMostTurns * kChainThreads * info.compute_units;
+  return !kernel.Needs(Ability::kGroupsWait) && (is_short || streams) &&
+         kernel.threads % info.abilities.subgroup_size == 0 &&
          VirtualGroupCount(launch, info) > 0 &&
          std::all_of(kernel.resources.begin(), kernel.resources.end(), is_buffer);
 }

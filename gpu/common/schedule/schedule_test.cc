@@ -66,14 +66,16 @@ TEST_F(Chains, ALongLaunchEndsOneAndThreeLinksAreTooFew) {
 }
 
 TEST_F(Chains, ALongRunIsCutIntoEqualParts) {
-  EXPECT_EQ(FindChains(std::vector(256, short_), gpu_), (Ranges{{.first = 0, .end = 256}}));
-  EXPECT_EQ(FindChains(std::vector(258, short_), gpu_),
-            (Ranges{{.first = 0, .end = 129}, {.first = 129, .end = 258}}));
+  EXPECT_EQ(FindChains(std::vector(512, short_), gpu_), (Ranges{{.first = 0, .end = 512}}));
+  EXPECT_EQ(FindChains(std::vector(514, short_), gpu_),
+            (Ranges{{.first = 0, .end = 257}, {.first = 257, .end = 514}}));
 }
 
 TEST_F(Chains, ALinkIsShortAndHasWholeSubgroupsAndOnlyBuffers) {
   EXPECT_TRUE(Joins(short_));
-  EXPECT_FALSE(Joins({.kernel = &kernel_, .bytes_moved = 17 << 20}));
+  EXPECT_FALSE(Joins({.kernel = &kernel_, .tiles = 9999, .bytes_moved = 17 << 20}));
+  EXPECT_TRUE(
+      Joins({.kernel = &kernel_, .tiles = 132, .flops = 200 << 20, .bytes_moved = 200 << 20}));
   EXPECT_FALSE(Joins({.kernel = &kernel_, .flops = 1'000'000'000}));
   const Kernel on_matrix_units = {.needs = {Ability::kMatrixUnits}, .threads = 64};
   EXPECT_TRUE(Joins({.kernel = &on_matrix_units, .flops = 1'000'000'000}));

@@ -42,6 +42,11 @@ absl::StatusOr<std::string> BufferDescriptor::Select(const Selector& selector,
     RETURN_IF_ERROR(selector.Expect(2));
     return dialect.Store(buffer, selector.arguments[1], selector.arguments[0]);
   }
+  if (selector.name == "Add" || selector.name == "Exchange") {
+    RETURN_IF_ERROR(selector.Expect(2));
+    return absl::StrCat(selector.name == "Add" ? "ATOMIC_ADD(" : "ATOMIC_EXCHANGE(",
+                        ElementOf(buffer, selector.arguments[1]), ", ", selector.arguments[0], ")");
+  }
   const bool is_pointer = selector.name == "GetPtr" && dialect.has_pointers();
   if (selector.name != "Read" && selector.name != "ReadScalar" && !is_pointer) {
     return selector.Unknown();

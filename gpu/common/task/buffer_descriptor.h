@@ -17,6 +17,8 @@ enum class MemorySpace { kGlobal, kConstant, kLocal };
 
 // An array of scalars or vectors. Its selectors:
 //   Read(element)   ReadScalar(scalar)   Write(value, element)   GetPtr(element)
+// Scratch of int32 scalars also has Add(value, element) and Exchange(value, element). They are
+// atomic, and give what was there.
 class BufferDescriptor : public ObjectDescriptor {
  public:
   BufferDescriptor(MemorySpace space, Access access, ScalarType scalar, int width, int64_t count,

@@ -93,7 +93,7 @@ struct Kernel {
   }
 };
 
-// Kernels that run one after another in a single launch. They use only buffers.
+// Kernels that run in a single launch, stage after stage. They use only buffers.
 struct Chain {
   struct Place {
     int buffer = 0;  // Of the launch.
@@ -105,13 +105,20 @@ struct Chain {
     std::vector<int>
         parameters;  // Of the launch: one for each of its own, then for its tiles if they vary.
     int tiles_at_once = 1;  // In each of the launch's work-groups.
-    // Its weights, which can be on their way to the cache while the link before it runs.
-    Place weights;
-    int64_t weight_bytes = 0;
+    int first_share = 0;    // That gets its first tile.
+  };
+  // Its links do not depend on each other.
+  struct Stage {
+    std::vector<Link> links;
+    // Weights of the next stage, which can be on their way to the cache while this one runs.
+    Place prefetch;
+    int64_t prefetch_bytes = 0;
   };
 
-  std::vector<Link> links;
-  // For each buffer of the launch. The first holds eight bytes that are zero at the start.
+  std::vector<Stage> stages;
+  int64_t local_bytes = 0;  // That a work-group may use.
+  int64_t counter = 0;      // Where the first buffer holds 256 bytes that are zero at the start.
+  // For each buffer of the launch.
   std::vector<Access> buffers;
   std::vector<Size> parameters;
   AbilitySet needs;

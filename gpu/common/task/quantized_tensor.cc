@@ -1,5 +1,6 @@
 #include "gpu/common/task/quantized_tensor.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -45,7 +46,10 @@ std::string LetLanes(Accessor& accessor, ScalarType scalar, const std::string& f
 }  // namespace
 
 QuantizedFormat::QuantizedFormat(const op::Quantized& weights, const TensorLayout& layout)
-    : bytes(RoundUp(DivideRoundUp(layout.size().value() * weights.bits, 8), kVectorBytes)) {
+    : table_order(layout.order),
+      bytes(RoundUp(DivideRoundUp(layout.size().value() * weights.bits, 8), kVectorBytes)) {
+  if (table_order.empty() || table_order.back() != layout.packed_axis)
+    std::ranges::sort(table_order);
   const auto append = [this](const Tensor& entries) {
     const Table table = {.offset = bytes, .entry_bytes = EntryBytes(entries)};
     bytes += RoundUp(entries.size() * table.entry_bytes, kVectorBytes);
@@ -116,7 +120,7 @@ absl::StatusOr<std::string> QuantizedTensor::LoadEntries(
         "vec4", absl::StrCat("VEC4_OF(", accessor.writer().Float(entries.values<float>()[0]), ")"));
   }
   Index index;
-  for (int axis = 0; axis < entries.shape().size(); ++axis) {
+  for (const int axis : format_.table_order) {
     const int64_t count = entries.shape()[axis];
     if (count > 1) index = index * count + position.coordinates[axis] / weights_.block[axis];
   }

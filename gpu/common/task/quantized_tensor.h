@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -17,7 +18,7 @@
 namespace ingot {
 
 // How quantized weights lie in their one buffer: the codes, lowest bits first and in the order of
-// a layout, and then the row-major tables of zeros and of scales.
+// a layout, and then the tables of zeros and of scales.
 struct QuantizedFormat {
   struct Table {
     int64_t offset = 0;  // In bytes.
@@ -27,6 +28,9 @@ struct QuantizedFormat {
 
   QuantizedFormat(const op::Quantized& weights, const TensorLayout& layout);
 
+  // The order of the tables' axes: that of the codes where each column of them lies whole, so that
+  // threads along a column read neighbouring entries, and otherwise row-major.
+  std::vector<int> table_order;
   Table zeros;
   Table scales;
   int64_t bytes = 0;

@@ -141,8 +141,10 @@ class FusedTensor : public TensorContents {
         lanes[lane] = accessor.writer().Text(element.AtLane(lane));
       return Vector{.name = accessor.LetVector(ScalarType::kInt32, lanes), .is_masked = false};
     }
-    // In attention the kernel supplies the first product, and applies the softmax itself.
-    if (node.Is<op::MatMul>()) return Vector{.name = kGivenVector, .is_masked = false};
+    // The kernel supplies a norm or attention's first product, and applies the softmax itself.
+    if (node.Is<op::MatMul>() || node.Is<op::Norm>())
+      return Vector{.name = kGivenVector, .is_masked = false};
+    if (node.Is<op::Concat>()) return Concat(accessor, node, position);
     if (node.Is<op::Softmax>()) return Read(accessor, node.inputs[0], position);
     if (node.Is<op::Conv>()) return Depthwise(accessor, node, position);
     if (node.Is<op::Gather>()) return Gather(accessor, node, position);
@@ -160,6 +162,27 @@ class FusedTensor : public TensorContents {
     if (vector.is_masked && fill == 0) return vector;
     return Vector{.name = accessor.Mask(vector.name, node.type.scalar, border, fill),
                   .is_masked = false};
+  }
+
+  // Each input gives zeros where it has no part, so their sum is the result.
+  absl::StatusOr<Vector> Concat(Accessor& accessor, const Node& node,
+                                const Position& position) const {
+    const int axis = node.As<op::Concat>()->axis;
+    std::string sum = VectorMaker(node.type.scalar) + "_OF(0)";
+    Size start;
+    for (int parts = 0; const ValueId input : node.inputs) {
+      const Sizes& shape = graph()[input].type.shape;
+      Position inner = position;
+      inner.coordinates[axis] = position.coordinates[axis] - start;
+      inner.RequireInside(inner.coordinates[axis], shape[axis]);
+      start += shape[axis];
+      if (std::ranges::any_of(inner.guards, [](const Index& guard) { return guard.max() < 0; }))
+        continue;
+      ASSIGN_OR_RETURN(Vector part, Read(accessor, input, InBroadcastInput(inner, shape)));
+      if (!part.is_masked) part.name = accessor.Mask(part.name, node.type.scalar, inner.guards, 0);
+      sum = parts++ == 0 ? part.name : absl::StrCat(sum, " + ", part.name);
+    }
+    return Vector{.name = accessor.Let(VectorName(node.type.scalar), sum), .is_masked = true};
   }
 
   // Reads all of the Map's inputs but the one that is `given`.

@@ -38,7 +38,9 @@ Size Addressing::Extent(const Sizes& shape, int coordinate) const {
   return extent;
 }
 
-Position Addressing::Decode(const Sizes& shape) const {
+Position Addressing::Decode(const Sizes& whole) const {
+  Sizes shape = whole;
+  if (part.axis != kNoAxis) shape[part.axis] = part.count;
   Position position = {.coordinates = std::vector<Index>(shape.size()), .lanes = lanes};
   for (int i = 0; i < axes.size(); ++i) {
     const std::string name = absl::StrCat("c", i);
@@ -59,6 +61,8 @@ Position Addressing::Decode(const Sizes& shape) const {
     along = along * lanes + Index::Lane(lanes);
     position.RequireInside(along, shape[lane_axis]);
   }
+  if (part.axis != kNoAxis)
+    position.coordinates[part.axis] = position.coordinates[part.axis] + part.first;
   return position;
 }
 

@@ -32,10 +32,18 @@ struct Addressing {
   Sizes reach;
   double fill = 0;
 
+  // The kernel sees only these places of one axis, as if they were all. Where a Concat is computed
+  // as it is read, a part that lies within one input reads no other.
+  struct Part {
+    int axis = kNoAxis;
+    Size first;
+    Size count;
+  } part;
+
   // How many values of the coordinate lie inside a tensor of that shape.
   Size Extent(const Sizes& shape, int coordinate) const;
   // What the variables c0, c1, ... point at.
-  Position Decode(const Sizes& shape) const;
+  Position Decode(const Sizes& whole) const;
 };
 
 // For a product's tensors, whose three axes are a coordinate each.

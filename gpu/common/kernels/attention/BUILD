@@ -27,3 +27,21 @@ cc_library(
         "@abseil-cpp//absl/strings:strings",
     ],
 )
+
+cc_library(
+    name = "split_keys",
+    srcs = ["split_keys.cc"],
+    hdrs = ["split_keys.h"],
+    deps = [
+        ":attention",
+        ":sources",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/ir:ops",
+        "//gpu/common/target:occupancy",
+        "//gpu/common/task:buffer_descriptor",
+        "//gpu/common/task:candidate",
+        "//gpu/common/task:coordinates",
+        "//gpu/common/task:task_context",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)

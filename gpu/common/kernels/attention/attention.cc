@@ -24,13 +24,6 @@ constexpr int64_t kDeepestHead = 512;
 constexpr int kMostSlices = 4;  // Of the result, for each portable thread.
 constexpr int64_t kFewestQueries = 12;
 
-// Only Reshapes lie between it and the root.
-const op::Softmax& SoftmaxOf(const TaskContext& context) {
-  const Node* node = &context.root();
-  while (!node->Is<op::Softmax>()) node = &context.graph[node->inputs[0]];
-  return *node->As<op::Softmax>();
-}
-
 // The portable kernel's local buffers, and how many vectors each has.
 std::vector<std::pair<const char*, int64_t>> LocalBuffers(const AttentionSize& size,
                                                           const Tiling& tiling) {
@@ -98,6 +91,13 @@ Candidate Portable(const TaskContext& context, const AttentionSize& size, const 
 }
 
 }  // namespace
+
+// Only Reshapes lie between it and the root.
+const op::Softmax& SoftmaxOf(const TaskContext& context) {
+  const Node* node = &context.root();
+  while (!node->Is<op::Softmax>()) node = &context.graph[node->inputs[0]];
+  return *node->As<op::Softmax>();
+}
 
 Candidate StartAttention(const TaskContext& context, const AttentionSize& size,
                          const Tiling& tiling, int64_t keys_in_step, int64_t slices) {

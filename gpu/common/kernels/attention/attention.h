@@ -28,6 +28,8 @@ struct AttentionSize {
   int64_t typical_queries;     // Of all matrices.
 };
 
+const op::Softmax& SoftmaxOf(const TaskContext& context);
+
 // Whether the portable kernel beats separate launches.
 bool SuitsPortableAttention(const AttentionSize& size, const GpuInfo& info);
 std::vector<Candidate> AttentionCandidates(const TaskContext& context);

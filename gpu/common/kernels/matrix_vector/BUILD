@@ -17,7 +17,6 @@ cc_library(
         ":sources",
         "//gpu/common/base:arithmetic",
         "//gpu/common/ir:ops",
-        "//gpu/common/kernels/matmul:tiling",
         "//gpu/common/target:occupancy",
         "//gpu/common/task:buffer_descriptor",
         "//gpu/common/task:candidate",

@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "gpu/common/base/arithmetic.h"
 #include "gpu/common/task/candidate.h"
 #include "gpu/common/task/task_context.h"
 
@@ -15,59 +14,37 @@ namespace ingot {
 // None for other products.
 std::vector<Candidate> MatrixVectorCandidates(const TaskContext& context, int limit);
 
-// The rest is shared with vendors' kernels.
+// Whether the product has one row, and this kernel. It computes that row once in each work-group,
+// so costly work may join its read, and even a Norm.
+bool StagesOneRow(const Graph& graph, ValueId product, const GpuInfo& info,
+                  const compiler::Options& options);
 
-inline constexpr int kChunkBits = 128;
+// The Norm that has joined the left side's read, or kNoValue. No other kernel can apply it.
+ValueId FusedNorm(const TaskContext& context);
+
+// The rest is shared with vendors' kernels.
 
 // On matrix units, a subgroup is eight columns of this many chunks.
 inline constexpr int kMatrixUnitRun = 4;
 
 struct VectorProblem {
   int64_t matrices = 1;
-  int64_t rows = 1;
-  int64_t chunks = 1;  // In a column.
+  int64_t rows = 1;  // At most.
+  int64_t depth = 1;
   int64_t columns = 1;
   int bits = 32;
   bool on_matrix_units = false;
 
-  int chunk_depth() const { return kChunkBits / bits; }
-  int run() const { return on_matrix_units ? kMatrixUnitRun : 1; }
-};
-
-struct VectorTiling {
-  int columns = 1;  // For each thread.
-  int threads_n = 1;
-  int split_k = 1;
-
-  int threads() const { return threads_n * split_k; }
-  int tile_columns() const { return columns * threads_n; }
-  int64_t Tiles(const VectorProblem& problem) const {
-    return problem.matrices * DivideRoundUp(problem.columns, tile_columns());
-  }
-  int64_t Steps(const VectorProblem& problem) const {
-    return DivideRoundUp(problem.chunks, split_k);
-  }
-  // Unrolling puts more loads in flight, if there are registers and code to spare.
-  int Unrolling(const VectorProblem& problem) const {
-    return problem.rows * columns * problem.chunk_depth() <= 32 ? 4 : 1;
-  }
-  int64_t LocalFloats(const VectorProblem& problem) const {
-    return threads() * problem.rows * columns;
-  }
-  // Counts the short inner loops too, in case the driver does not unroll them.
-  int64_t LoopIterations(const VectorProblem& problem) const {
-    const int64_t block = (problem.rows + 1) * (columns + 1);
-    return (Steps(problem) * (problem.chunk_depth() / kLanes + 3) + 2 * split_k) * block;
-  }
+  // A chunk is sixteen bytes of one column.
+  int chunk_depth() const { return 128 / bits; }
+  int64_t chunks() const { return (depth + chunk_depth() - 1) / chunk_depth(); }
 };
 
 std::optional<VectorProblem> AsMatrixVector(const TaskContext& context);
-std::vector<VectorTiling> RankVectorTilings(const VectorProblem& problem, const GpuInfo& info);
 
-// All of a candidate but its source and its left side, which is read by LeftAddressing.
-Candidate StartMatrixVector(const TaskContext& context, const VectorProblem& problem,
-                            const VectorTiling& tiling);
-Addressing LeftAddressing(const VectorProblem& problem, const VectorTiling& tiling);
+// Best guess first. Their source still lacks what comes before matrix_vector.cl.
+std::vector<Candidate> StartMatrixVectors(const TaskContext& context, const VectorProblem& problem,
+                                          int limit);
 
 }  // namespace ingot
 

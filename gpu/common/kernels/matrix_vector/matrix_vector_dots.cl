@@ -36,18 +36,25 @@ vec4 QuadOf(ivec4 chunk, int quad, int tile) {
 #endif
 }
 
-// Adds each row's product with each chunk, less the middle code, to `dots`, and the sum of the
-// row's elements there to `totals`.
+// Neighbouring threads read neighbouring slots.
+int SlotOf(int row, int chunk, int quad) { return (row * QUADS + quad) * (STAGED_CHUNKS + 1) + chunk; }
+
+void StageSlice(vec4 value, int row, int slice) {
+  args.staged.Write(value, SlotOf(row, QUOTIENT(slice, QUADS), MODULO(slice, QUADS)));
+}
+
+// Adds each row's product with each of the chunks from `first`, less the middle code, to `dots`,
+// and the sum of the row's elements there to `totals`. They are staged as chunk `k`.
 void AddDots(INOUT_ARRAY(float, dots, ROWS* COLUMNS), INOUT_ARRAY(float, totals, ROWS),
-             INOUT_ARRAY(ivec4, chunks, COLUMNS), int matrix, int k, int tile, int thread) {
+             INOUT_ARRAY(ivec4, chunks, LOADS), int first, int k, int tile, int thread) {
   UNROLL for (int quad = 0; quad < QUADS; ++quad) {
     vec4 left[ROWS];
     UNROLL for (int r = 0; r < ROWS; ++r) {
-      left[r] = args.lhs.Read(matrix, r, k * QUADS + quad);
+      left[r] = args.staged.Read(SlotOf(r, k, quad));
       totals[r] += left[r].x + left[r].y + left[r].z + left[r].w;
     }
     UNROLL for (int c = 0; c < COLUMNS; ++c) {
-      vec4 w = QuadOf(chunks[c], quad, tile);
+      vec4 w = QuadOf(chunks[first + c], quad, tile);
       UNROLL for (int r = 0; r < ROWS; ++r) {
         int i = r * COLUMNS + c;
         dots[i] = dots[i] + left[r].x * w.x + left[r].y * w.y + left[r].z * w.z + left[r].w * w.w;

@@ -52,9 +52,7 @@ cc_library(
     deps = [
         ":sources",
         ":tensor_core",
-        "//gpu/common/kernels/matmul:tiling",
         "//gpu/common/kernels/matrix_vector",
-        "//gpu/common/kernels/matrix_vector:sources",
         "//gpu/common/task:candidate",
         "//gpu/common/task:task_context",
         "@abseil-cpp//absl/strings:strings",

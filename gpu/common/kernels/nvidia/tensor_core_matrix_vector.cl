@@ -21,34 +21,35 @@ uint2 Codes(uint word, int is_second) {
   return (uint2)(CodePair(word, 0), CodePair(word, 1));
 }
 
-// The elements of the left side in the same order.
-uint2 Elements(uint4 chunk, int is_second) {
-  uint low = is_second ? chunk.y : chunk.x;
-  uint high = is_second ? chunk.w : chunk.z;
-  return (uint2)((low & 0xffff) | (high << 16), (low >> 16) | (high & 0xffff0000));
+// The rows are staged as halves, each eight in that same order. Neighbouring chunks lie in
+// neighbouring slots.
+int SlotOf(int row, int chunk, int word) { return (row * 4 + word) * (STAGED_CHUNKS + 1) + chunk; }
+
+void StageSlice(vec4 value, int row, int slice) {
+  local ushort* to =
+      (local ushort*)args.staged.GetPtr(SlotOf(row, slice >> 3, slice >> 1 & 3)) + (slice & 1);
+  uint2 halves = PackHalves(value);
+  to[0] = halves.x;
+  to[2] = halves.x >> 16;
+  to[4] = halves.y;
+  to[6] = halves.y >> 16;
 }
 
 uint WordOf(ivec4 chunk, int i) {
   return i < 2 ? (i == 0 ? chunk.x : chunk.y) : (i == 2 ? chunk.z : chunk.w);
 }
 
-uint4 SuppliedChunk(int matrix, int pair, int chunk, int thread) {
+uint4 Supplied(int pair, int chunk, int word, int thread) {
   int row = 2 * pair + thread / 4 % 2;
   bool supplies = BOTH(thread / 8 % 4 == thread % 4, row < ROWS);
-  row = min(row, ROWS - 1);
-#if LEFT_IS_HALF
-  return ChunkAt(args.lhs.GetPtr(matrix, row, chunk),
-                 BOTH(supplies, args.lhs.Contains(matrix, row, chunk)));
-#else
-  if (!supplies) return (uint4)(0);
-  return ChunkOf(args.lhs.Read(matrix, row, 2 * chunk), args.lhs.Read(matrix, row, 2 * chunk + 1));
-#endif
+  return supplies ? *(local uint4*)args.staged.GetPtr(SlotOf(row, chunk, word)) : (uint4)(0);
 }
 
-void AddDots(float* dots, float* totals, ivec4* chunks, int matrix, int k, int tile, int thread) {
+void AddDots(float* dots, float* totals, ivec4* all, int from, int k, int tile, int thread) {
+  ivec4* chunks = all + from;
   UNROLL for (int pair = 0; 2 * pair < ROWS; ++pair) {
     uint4 rows[4];
-    UNROLL for (int i = 0; i < 4; ++i) rows[i] = SuppliedChunk(matrix, pair, 4 * k + i, thread);
+    UNROLL for (int i = 0; i < 4; ++i) rows[i] = Supplied(pair, k, i, thread);
 
     // Two columns share an instruction. `common` is for a column of middle codes and one of ones.
     float* first = dots + 2 * pair * COLUMNS;
@@ -56,7 +57,7 @@ void AddDots(float* dots, float* totals, ivec4* chunks, int matrix, int k, int t
     UNROLL for (int c = 0; c < COLUMNS; c += 2) sums[c / 2] = VEC4(first[c], 0, first[c + 1], 0);
     vec4 common = VEC4_OF(0);
     UNROLL for (int i = 0; i < 8; ++i) {
-      uint2 left = Elements(rows[i / 2], i % 2);
+      uint2 left = i % 2 == 0 ? rows[i / 2].lo : rows[i / 2].hi;
       common =
           WarpProduct(common, Codes(UINT(args.middle) * 0x11111111, 0), (uint2)(0x3c003c00), left);
       UNROLL for (int c = 0; c < COLUMNS; c += 2) {
