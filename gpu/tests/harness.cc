@@ -164,20 +164,24 @@ std::vector<std::string> DeviceTest::ExpectEveryCandidateRight(
     Builder builder = test;
     const int first_origin = static_cast<int>(test.Finished().origins.size());
     for (int copy = 0; copy < limit; ++copy) {
-      builder.BeginOrigin({"candidate"});
+      // Operators with equal settings would be merged.
+      builder.BeginOrigin({.kind = "candidate", .least_weight_bits = copy});
       builder.Output(absl::StrCat("candidate ", copy), compute(builder));
     }
     const Graph graph = ValueOrFail(std::move(builder).Finish());
     const TaskGraph fused = ValueOrFail(compiler::LowerAndFuse(graph, info, options));
 
     std::vector<Candidate> chosen;
+    std::vector<int> tasks_of_copy(limit);
     for (int task = 0; task < fused.tasks.size(); ++task) {
       const int copy = fused.graph[fused.tasks[task].root].origin - first_origin;
       std::vector<Candidate> candidates = Candidates(fused.context(task), limit);
       const bool is_tried = copy >= 0 && copy < candidates.size();
       chosen.push_back(std::move(candidates[is_tried ? copy : 0]));
       if (is_tried) names.push_back(chosen.back().name);
+      if (copy >= 0 && copy < limit) ++tasks_of_copy[copy];
     }
+    EXPECT_EQ(tasks_of_copy, std::vector(limit, tasks_of_copy[0])) << "Copies were merged.";
     plan::Variant variant = ValueOrFail(compiler::Assemble(fused, chosen, DialectOf(info.api)));
     for (const plan::Dispatch& dispatch : variant.dispatches) {
       for (plan::Port& port : variant.outputs) {

@@ -80,7 +80,8 @@ static void TestLayouts(void) {
   CHECK(offsetof(IngotCompileOptions, context) == 128);
   CHECK(offsetof(IngotCompileOptions, should_stop) == 136);
   CHECK(offsetof(IngotCompileOptions, output_count) == 200);
-  CHECK_ENDS(IngotCompileOptions, sample_count, 280);
+  CHECK(offsetof(IngotCompileOptions, sample_count) == 272);
+  CHECK_ENDS(IngotCompileOptions, keep_last_count, 296);
 }
 
 static void CountDevice(void* count, const char* selector, const IngotDeviceInfo* info) {

@@ -72,8 +72,9 @@ absl::StatusOr<Graph> MergeEqualNodes(const Graph& graph) {
     first[value] = value;
     const std::optional<std::string> settings = SettingsOf(node);
     if (!settings) continue;
-    std::string key = absl::StrFormat("%d %d %d", node.op.index(), node.type.scalar,
-                                      graph.origins[node.origin].kept);
+    const Origin& origin = graph.origins[node.origin];
+    std::string key = absl::StrFormat("%d %d %d %d", node.op.index(), node.type.scalar, origin.kept,
+                                      origin.least_weight_bits);
     for (const Size& size : node.type.shape) absl::StrAppend(&key, " x", size.Key());
     for (const ValueId input : node.inputs) absl::StrAppend(&key, " %", first[input]);
     first[value] = known.emplace(absl::StrCat(key, " | ", *settings), value).first->second;

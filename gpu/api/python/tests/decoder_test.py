@@ -158,9 +158,8 @@ def launches(source: bytes, device: Any, new: int, past: int, **options: Any) ->
 
 
 def test_layers_share_the_work_on_positions(gl: ingot.Device) -> None:
-    one, two, three = (len(launches(decoder(layers), gl, 1, 9)) for layers in (1, 2, 3))
-    # At most: turning the queries, attention's three steps, and two writes of each cache.
-    assert two - one == three - two <= 8
+    two, three = (len(launches(decoder(layers), gl, 1, 9)) for layers in (2, 3))
+    assert three - two == 3  # Attention, and a write of each cache.
 
 
 @pytest.mark.parametrize(("dtype", "options"), [(np.float32, HALF), (np.float16, {})])
