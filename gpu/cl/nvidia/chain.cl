@@ -40,7 +40,9 @@ typedef struct {
 
 FUNCTION uint TakeTicket(Turn* turn) {
   uint ticket;
-  __asm__ volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;" : "=r"(ticket) : "l"(turn->taken));
+  __asm__ volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;"
+                   : "=r"(ticket)
+                   : "l"(turn->taken));
   return ticket;
 }
 
@@ -76,20 +78,20 @@ FUNCTION int NextTicket(Turn* turn, local uint* announced, bool has_run) {
   return ticket;
 }
 
-#define FOR_EACH_TICKET(counters)                                                             \
-  local uint announced;                                                                       \
+#define FOR_EACH_TICKET(counters)                                                              \
+  local uint announced;                                                                        \
   Turn own = {(global uint*)counters, (global uint*)counters + 32, 0, 0, false}, *turn = &own; \
-  for (int ticket = NextTicket(turn, &announced, false), stage, share, member;                \
-       stage = QUOTIENT(ticket, GROUPS), share = MODULO(ticket, GROUPS), member = LocalId(),  \
-           stage < CHAIN_STAGES;                                                              \
-       ticket = NextTicket(turn, &announced, true))                                           \
+  for (int ticket = NextTicket(turn, &announced, false), stage, share, member;                 \
+       stage = QUOTIENT(ticket, GROUPS), share = MODULO(ticket, GROUPS), member = LocalId(),   \
+           stage < CHAIN_STAGES;                                                               \
+       ticket = NextTicket(turn, &announced, true))                                            \
     switch (stage)
 
 // Equal stages share their code, and look up the addresses in which they differ. An entry of
 // `places` is the number of a base and an offset from it.
-#define FILL_TABLE(table, places, entries, bases)                  \
-  MEET();                                                          \
-  for (int i = get_local_id(0); i < entries; i += GROUP_SIZE)      \
+#define FILL_TABLE(table, places, entries, bases)             \
+  MEET();                                                     \
+  for (int i = get_local_id(0); i < entries; i += GROUP_SIZE) \
     table[i] = bases[places[2 * i]] + places[2 * i + 1];
 
 // A work-group divides into virtual groups, each the size of the link's own work-group and with a

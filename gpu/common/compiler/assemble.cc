@@ -179,7 +179,7 @@ class Assembler {
     if (scratch_ < 0) return absl::OkStatus();
     const plan::Binding all = {
         .memory = scratch_, .bytes = variant_.memories[scratch_].bytes, .is_written = true};
-    const Candidate clearing = ClearingCandidate(all.bytes / 16);
+    const Candidate clearing = ClearingCandidate(all.bytes / 16, fused_.info);
     ASSIGN_OR_RETURN(const Kernel kernel, Generate(clearing, dialect_, true));
     NoteNeeds(kernel);
     variant_.dispatches.insert(variant_.dispatches.begin(),

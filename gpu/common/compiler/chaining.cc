@@ -163,7 +163,7 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   int64_t counter = scratch_bytes;
   scratch_bytes += std::ssize(ranges) * kCounterBytes;
   const plan::Binding cleared = {.memory = scratch, .bytes = scratch_bytes, .is_written = true};
-  const Candidate clearing = ClearingCandidate(scratch_bytes / 16);
+  const Candidate clearing = ClearingCandidate(scratch_bytes / 16, info);
   ASSIGN_OR_RETURN(const Kernel clear, Generate(clearing, dialect, true));
   chained.dispatches = {programs.Add(clear, {.bindings = {cleared}, .kernel = clearing.name})};
 

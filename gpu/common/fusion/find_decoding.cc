@@ -1,6 +1,5 @@
 #include "gpu/common/fusion/find_decoding.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <vector>
@@ -49,22 +48,11 @@ class Finder {
   }
 
   std::vector<ValueId> Inner(ValueId product, ValueId softmax, ValueId scores) const {
-    std::set<ValueId> inner = {product};
-    std::set<ValueId> pending(graph_[product].inputs.begin(), graph_[product].inputs.end());
-    // Latest first, so that all of a node's users are settled before it.
-    while (!pending.empty()) {
-      const ValueId value = pending.extract(*pending.rbegin()).value();
+    std::set<ValueId> inner = OnlyNeededBy(graph_, users_, product, [&](ValueId value) {
       const Node& node = graph_[value];
-      const bool is_readable = node.Is<op::View>() || node.Is<op::Reshape>() ||
-                               node.Is<op::Map>() ||
-                               (node.Is<op::Concat>() && node.inputs.size() <= kMostReadParts);
-      if ((!is_readable && value != softmax && value != scores) ||
-          !std::ranges::all_of(users_[value], [&](ValueId user) { return inner.contains(user); })) {
-        continue;
-      }
-      inner.insert(value);
-      pending.insert(node.inputs.begin(), node.inputs.end());
-    }
+      return value == softmax || value == scores || node.Is<op::View>() || node.Is<op::Reshape>() ||
+             node.Is<op::Map>() || (node.Is<op::Concat>() && node.inputs.size() <= kMostReadParts);
+    });
     inner.erase(product);
     return {inner.begin(), inner.end()};
   }

@@ -9,26 +9,6 @@
 namespace ingot {
 namespace {
 
-// The Concat, and the cheap work that only it needs. They ascend.
-std::set<ValueId> WorkOf(const Graph& graph, const std::vector<std::vector<ValueId>>& users,
-                         ValueId concat) {
-  std::set<ValueId> work = {concat};
-  std::set<ValueId> pending(graph[concat].inputs.begin(), graph[concat].inputs.end());
-  while (!pending.empty()) {
-    const ValueId value = pending.extract(*pending.rbegin()).value();
-    const Node& node = graph[value];
-    const bool is_cheap = node.Is<op::View>() || node.Is<op::Reshape>() || node.Is<op::Map>() ||
-                          node.Is<op::Concat>();
-    if (!is_cheap ||
-        !std::ranges::all_of(users[value], [&](ValueId user) { return work.contains(user); })) {
-      continue;
-    }
-    work.insert(value);
-    pending.insert(node.inputs.begin(), node.inputs.end());
-  }
-  return work;
-}
-
 // Whether a product of one row reads the value, through views, as its right side.
 bool FeedsOneRow(const Graph& graph, const std::vector<std::vector<ValueId>>& users,
                  ValueId value) {
@@ -44,10 +24,15 @@ bool FeedsOneRow(const Graph& graph, const std::vector<std::vector<ValueId>>& us
 
 absl::StatusOr<Graph> CopyAppends(const Graph& graph) {
   const std::vector<std::vector<ValueId>> users = Users(graph);
+  const auto is_cheap = [&](ValueId value) {
+    const Node& node = graph[value];
+    return node.Is<op::View>() || node.Is<op::Reshape>() || node.Is<op::Map>() ||
+           node.Is<op::Concat>();
+  };
   std::set<ValueId> copied;
   for (const Port& port : graph.outputs) {
     if (graph[port.value].Is<op::Concat>() && FeedsOneRow(graph, users, port.value))
-      copied.merge(WorkOf(graph, users, port.value));
+      copied.merge(OnlyNeededBy(graph, users, port.value, is_cheap));
   }
   if (copied.empty()) return graph;
   std::map<ValueId, ValueId> copies;

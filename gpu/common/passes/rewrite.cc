@@ -1,5 +1,7 @@
 #include "gpu/common/passes/rewrite.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -57,6 +59,23 @@ std::vector<std::vector<ValueId>> Users(const Graph& graph) {
   }
   for (const Port& port : graph.outputs) users[port.value].push_back(kOutputUser);
   return users;
+}
+
+std::set<ValueId> OnlyNeededBy(const Graph& graph, const std::vector<std::vector<ValueId>>& users,
+                               ValueId result, absl::FunctionRef<bool(ValueId)> qualifies) {
+  std::set<ValueId> found = {result};
+  std::set<ValueId> pending(graph[result].inputs.begin(), graph[result].inputs.end());
+  // Latest first, so that all of a node's users are settled before it.
+  while (!pending.empty()) {
+    const ValueId value = pending.extract(*pending.rbegin()).value();
+    if (!qualifies(value) ||
+        !std::ranges::all_of(users[value], [&](ValueId user) { return found.contains(user); })) {
+      continue;
+    }
+    found.insert(value);
+    pending.insert(graph[value].inputs.begin(), graph[value].inputs.end());
+  }
+  return found;
 }
 
 }  // namespace ingot

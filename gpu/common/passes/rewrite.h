@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_PASSES_REWRITE_H_
 #define INGOT_GPU_COMMON_PASSES_REWRITE_H_
 
+#include <set>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -30,6 +31,10 @@ void CopyOutput(Graph& graph, Port& port);
 // count as a user that is no node.
 inline constexpr ValueId kOutputUser = -1;
 std::vector<std::vector<ValueId>> Users(const Graph& graph);
+
+// `result`, and the nodes that nothing else needs, as far back as they qualify.
+std::set<ValueId> OnlyNeededBy(const Graph& graph, const std::vector<std::vector<ValueId>>& users,
+                               ValueId result, absl::FunctionRef<bool(ValueId)> qualifies);
 
 }  // namespace ingot
 

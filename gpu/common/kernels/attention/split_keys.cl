@@ -119,7 +119,8 @@ void Receive(INOUT_ARRAY(vec4, sums, HEADS* VALUE_SLICES), INOUT_ARRAY(vec4, wei
       words[i] |= args.mail.Exchange(0, MailAt(split, SliceOf(i / 6, thread), i % 6, tile));
     }
     is_missing = false;
-    UNROLL for (int i = 0; i < 6 * HEADS * VALUE_SLICES; ++i) is_missing = is_missing || words[i] == 0;
+    UNROLL for (int i = 0; i < 6 * HEADS * VALUE_SLICES; ++i) is_missing =
+        is_missing || words[i] == 0;
   }
   UNROLL for (int head = 0; head < HEADS; ++head) {
     int first = 6 * head * VALUE_SLICES;
@@ -130,15 +131,16 @@ void Receive(INOUT_ARRAY(vec4, sums, HEADS* VALUE_SLICES), INOUT_ARRAY(vec4, wei
     weights[head].y = weights[head].y * rescale + AS_FLOAT(~words[first + 5]) * scale;
     UNROLL for (int s = 0; s < VALUE_SLICES; ++s) {
       int i = head * VALUE_SLICES + s;
-      sums[i] = sums[i] * rescale + scale * VEC4(AS_FLOAT(~words[6 * i]), AS_FLOAT(~words[6 * i + 1]),
-                                                 AS_FLOAT(~words[6 * i + 2]), AS_FLOAT(~words[6 * i + 3]));
+      sums[i] = sums[i] * rescale +
+                scale * VEC4(AS_FLOAT(~words[6 * i]), AS_FLOAT(~words[6 * i + 1]),
+                             AS_FLOAT(~words[6 * i + 2]), AS_FLOAT(~words[6 * i + 3]));
     }
   }
 }
 
 // Gives the first thread the number of the unit's work-groups that have come this far.
 int Arrive(int tile, int thread) {
-  return thread == 0 && args.splits > 1 ? args.mail.Add(1, UnitOf(tile)) + 1 : 0;
+  return BOTH(thread == 0, args.splits > 1) ? args.mail.Add(1, UnitOf(tile)) + 1 : 0;
 }
 #endif
 
@@ -196,7 +198,8 @@ void Main(int tile, int thread) {
   }
   UNROLL for (int i = 0; i < 4 * VALUE_SLICES; ++i) {
     new_values[i] = VEC4_OF(0);
-    if (i % 4 < NEW_KEYS) new_values[i] = args.new_values.Read(matrix, i % 4, SliceOf(i / 4, thread));
+    if (i % 4 < NEW_KEYS)
+      new_values[i] = args.new_values.Read(matrix, i % 4, SliceOf(i / 4, thread));
   }
   UNROLL for (int head = 0; head < HEADS; ++head) {
     vec4 dots = Dots(queries, new_keys, head, thread);
@@ -208,7 +211,8 @@ void Main(int tile, int thread) {
     int quad = QuadOf(step, tile, thread);
     UNROLL for (int head = 0; head < HEADS; ++head) {
       vec4 dots = Dots(queries, keys, head, thread);
-      Attend(sums, weights, values, args.old_scores.ReadGiven(dots, matrix + head, query, quad), head);
+      Attend(sums, weights, values, args.old_scores.ReadGiven(dots, matrix + head, query, quad),
+             head);
     }
     if (step + 1 < args.steps) Load(keys, values, step + 1, tile, thread);
   }

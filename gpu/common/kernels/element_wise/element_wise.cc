@@ -134,9 +134,8 @@ std::vector<Candidate> MapCandidates(const TaskContext& context) {
   return candidates;
 }
 
-Candidate ClearingCandidate(int64_t vectors) {
-  constexpr int kMostThreads = 128;
-  const auto threads = static_cast<int>(std::gcd(vectors, kMostThreads));
+Candidate ClearingCandidate(int64_t vectors, const GpuInfo& info) {
+  const auto threads = static_cast<int>(std::gcd(vectors, DefaultWorkGroupSize(info)));
   Candidate candidate = {
       .name = "clear", .source = sources::kClear, .threads = threads, .tiles = vectors / threads};
   candidate.args.AddConstant("THREADS", threads);

@@ -13,7 +13,7 @@ namespace ingot {
 std::vector<Candidate> MapCandidates(const TaskContext& context);
 
 // Zeroes a buffer of `vectors` vectors. It belongs to no task.
-Candidate ClearingCandidate(int64_t vectors);
+Candidate ClearingCandidate(int64_t vectors, const GpuInfo& info);
 
 }  // namespace ingot
 

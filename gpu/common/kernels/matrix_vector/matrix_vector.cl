@@ -65,7 +65,8 @@ void OfferSums(vec4 sums, int thread) {
   args.scratch.Write(sums.x + sums.y + sums.z + sums.w, SPARE + thread);
 }
 void AddSums(int thread) {
-  if (thread < ADDERS) args.scratch.Write(Total(SPARE + thread, THREADS / ADDERS, ADDERS), SPARE + THREADS + thread);
+  if (thread < ADDERS)
+    args.scratch.Write(Total(SPARE + thread, THREADS / ADDERS, ADDERS), SPARE + THREADS + thread);
 }
 float MeanOfSums(int first) { return Total(first + THREADS, ADDERS, 1) / FLOAT(args.depth); }
 
@@ -131,9 +132,12 @@ void Finish(INOUT_ARRAY(float, sums, ROWS* COLUMNS), vec4 squares, int tile, int
 #endif
   BARRIER();
   int led = OUTPUTS * (SPLIT_K + 1);
-  for (int i = THREADS - 1 - thread; i < LEADERS * OUTPUTS; i += THREADS) {
+  UNROLL for (int k = 0; k < LEADERS * OUTPUTS; k += THREADS) {
+    // All threads take every turn: a software driver miscompiles a loop that they leave apart.
+    int i = min(k + THREADS - 1 - thread, LEADERS * OUTPUTS - 1);
     int first = MODULO(i, OUTPUTS) * (SPLIT_K + 1) + QUOTIENT(i, OUTPUTS) * (SPLIT_K / LEADERS);
-    args.scratch.Write(Total(first, SPLIT_K / LEADERS, 1), led + i);
+    if (i == k + THREADS - 1 - thread)
+      args.scratch.Write(Total(first, SPLIT_K / LEADERS, 1), led + i);
   }
 #if SCALES_LATE
   AddSums(thread);

@@ -37,7 +37,9 @@ vec4 QuadOf(ivec4 chunk, int quad, int tile) {
 }
 
 // Neighbouring threads read neighbouring slots.
-int SlotOf(int row, int chunk, int quad) { return (row * QUADS + quad) * (STAGED_CHUNKS + 1) + chunk; }
+int SlotOf(int row, int chunk, int quad) {
+  return (row * QUADS + quad) * (STAGED_CHUNKS + 1) + chunk;
+}
 
 void StageSlice(vec4 value, int row, int slice) {
   args.staged.Write(value, SlotOf(row, QUOTIENT(slice, QUADS), MODULO(slice, QUADS)));
