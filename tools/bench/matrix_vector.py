@@ -83,7 +83,7 @@ def main() -> int:
             for kind in options.kinds
         }
         plans = {kind: model.with_name(f"{kind}.ingot") for kind in options.kinds}
-        flags = [*device, "--tune", options.tune, "--no-cache"]
+        flags = [*device, "--tune", options.tune, "--no-cache", "--no-chain"]
         compiles = [
             pool.submit(call, ingot, "compile", model, "-o", plan, *flags, *KINDS[kind])
             for kind, plan in plans.items()
