@@ -225,6 +225,8 @@ std::string Json(const RunReport& report) {
   for (const DispatchProfile& dispatch : report.profile) {
     value["profile"].emplace_back(WorkValue(dispatch))["ms"] = dispatch.seconds * 1e3;
   }
+  for (size_t i = 0; i < report.floors.size(); ++i)
+    value["profile"][i]["floor_ms"] = report.floors[i] * 1e3;
   return OneLine(value) + "\n";
 }
 

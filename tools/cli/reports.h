@@ -33,6 +33,7 @@ struct RunReport {
   double median_ms = 0;
   double p90_ms = 0;
   std::vector<DispatchProfile> profile;
+  std::vector<double> floors;  // With --profile: in seconds, for each of those.
 };
 
 struct ModelReport {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -30,6 +31,7 @@
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
+#include "tools/cli/floors.h"
 #include "tools/cli/inputs.h"
 #include "tools/cli/labels.h"
 #include "tools/cli/npy.h"
@@ -53,6 +55,8 @@ struct Started {
   std::vector<Tensor> outputs;
   std::function<absl::Status()> repeat;
   std::shared_ptr<Session> session;  // Null for the interpreter.
+  std::optional<Device> device;      // Absent for it.
+  bool allows_precision_loss = false;
   std::string ranges_advice;
 };
 
@@ -155,6 +159,8 @@ absl::StatusOr<Started> StartDevice(const Arguments& arguments, const Subject& s
                  .outputs = std::move(outputs),
                  .repeat = repeat,
                  .session = session,
+                 .device = device,
+                 .allows_precision_loss = ApiAccess::VariantOf(model).allows_precision_loss,
                  .ranges_advice = subject.ranges_advice};
 }
 
@@ -280,10 +286,11 @@ absl::StatusOr<std::vector<DispatchProfile>> Profile(Session& session, int runs)
   return profile;
 }
 
-std::string ProfileTable(const std::vector<DispatchProfile>& profile) {
+std::string ProfileTable(const RunReport& report) {
+  const std::vector<DispatchProfile>& profile = report.profile;
   double total = 0;
   for (const DispatchProfile& dispatch : profile) total += dispatch.seconds;
-  Rows rows = {{"#", "us", "%", "GFLOP/s", "GB/s", "kernel", "operators"}};
+  Rows rows = {{"#", "us", "%", "GFLOP/s", "GB/s", "x floor", "kernel", "operators"}};
   for (const DispatchProfile& dispatch : profile) {
     auto ratio = [](double amount, double whole) {
       return whole > 0 ? absl::StrFormat("%.1f", amount / whole) : "-";
@@ -291,11 +298,12 @@ std::string ProfileTable(const std::vector<DispatchProfile>& profile) {
     rows.push_back({absl::StrCat(rows.size() - 1), ratio(dispatch.seconds, 1e-6),
                     ratio(100 * dispatch.seconds, total),
                     ratio(dispatch.flops / 1e9, dispatch.seconds),
-                    ratio(dispatch.bytes_moved / 1e9, dispatch.seconds), dispatch.kernel,
+                    ratio(dispatch.bytes_moved / 1e9, dispatch.seconds),
+                    ratio(dispatch.seconds, report.floors[rows.size() - 1]), dispatch.kernel,
                     absl::StrJoin(dispatch.operators, ", ")});
   }
   rows.push_back({"all", absl::StrFormat("%.1f", total * 1e6)});
-  return Table("rrrrrll", rows);
+  return Table("rrrrrrll", rows);
 }
 
 }  // namespace
@@ -360,7 +368,14 @@ absl::Status BenchCommand(const Arguments& arguments) {
     ASSIGN_OR_RETURN(report.profile,
                      Profile(*started.session, std::min(report.runs, kMostProfiles)));
   }
-  if (arguments.profile) absl::StrAppend(&text, ProfileTable(report.profile));
+  if (arguments.profile) {
+    // The session's memory is free for the measurements.
+    started.repeat = nullptr;
+    started.session = nullptr;
+    ASSIGN_OR_RETURN(report.floors,
+                     MeasureFloors(*started.device, report.profile, started.allows_precision_loss));
+    absl::StrAppend(&text, ProfileTable(report));
+  }
   if (!arguments.trace.empty()) {
     RETURN_IF_ERROR(WriteFileAtomically(arguments.trace, TraceJson(report)));
   }

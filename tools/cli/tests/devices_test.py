@@ -142,10 +142,13 @@ def test_bench_profiles_each_dispatch(compiled: Path) -> None:
     assert 0 < result["median_ms"] <= result["p90_ms"]
     assert len(result["profile"]) == result["dispatches"]
     assert any("depthwise" in name for each in result["profile"] for name in each["operators"])
+    assert all(0 < each["floor_ms"] < each["ms"] for each in result["profile"])
+    largest = max(result["profile"], key=lambda each: each["bytes_moved"] + each["flops"])
+    assert largest["floor_ms"] > min(each["floor_ms"] for each in result["profile"])
     events = json.loads(Path("trace.json").read_text())["traceEvents"]
     times = [event["dur"] / 1000 for event in events if event["ph"] == "X"]
     assert times == pytest.approx([each["ms"] for each in result["profile"]])
-    assert "GFLOP/s" in succeed("bench", compiled, GL, "--runs=1", "--profile")
+    assert "x floor" in succeed("bench", compiled, GL, "--runs=1", "--profile")
 
 
 def test_verify_names_the_first_operator_that_departs() -> None:
