@@ -88,6 +88,19 @@ uint PackBytes(ivec4 v) { v = (v & 255) << ivec4(0, 8, 16, 24); return uint(v.x 
 uvec2 PackShorts(ivec4 v) { return uvec2((v.xz & 65535) | (v.yw << 16)); }
 #define STORE_FIELD(word, first, bits, value) { uint mask = (1u << (bits)) - 1u; atomicAnd(word, ~(mask << (first))); atomicOr(word, ((value) & mask) << (first)); }
 
+// A word is four bytes in an int, the first lowest.
+#define WORD_AT(buffer, i) int(buffer[i])
+#define WORDS_AT(buffer, i) ivec4(buffer[i], buffer[(i) + 1], buffer[(i) + 2], buffer[(i) + 3])
+#define PackWord(bytes) int(PackBytes(bytes))
+#define UnpackWord(word) UnpackFields(uint(word))
+#define FloatOfByte FLOAT
+#define NearestBytes(x) PackWord(ivec4(clamp(roundEven(x), 0.0, 255.0)))
+ivec4 TransposeBytes(ivec4 words) { return ivec4(PackWord(words), PackWord(words >> 8), PackWord(words >> 16), PackWord(words >> 24)); }
+int DotBytes(int sum, int codes, int weights) {
+  ivec4 products = UnpackFields(uint(codes)) * (ivec4(weights) << ivec4(24, 16, 8, 0) >> 24);
+  return sum + products.x + products.y + products.z + products.w;
+}
+
 // Choices that compile to no branch.
 float ZeroUnless(bool keep, float value) { return mix(0.0, value, keep); }
 vec4 ZeroUnless(bool keep, vec4 value) { return mix(vec4(0), value, bvec4(keep)); }

@@ -217,6 +217,7 @@ cc_test(
     name = "weights_test",
     size = "large",
     srcs = [
+        "bytes_test.cc",
         "constants_test.cc",
         "decoding_test.cc",
         "weights_test.cc",
@@ -235,6 +236,7 @@ cc_test(
         "//gpu/common/passes",
         "//gpu/testing:best_guesses",
         "//gpu/testing:decoder",
+        "//gpu/testing:quantized_layers",
         "//gpu/testing:quantized_weights",
         "//serialization:plan",
         "@abseil-cpp//absl/strings",

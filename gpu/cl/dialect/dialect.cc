@@ -38,8 +38,13 @@ std::string StoredName(const Resource& buffer) {
   return kStoredNames[static_cast<int>(buffer.scalar)];
 }
 
+bool HoldsWords(const Resource& buffer) {
+  return buffer.scalar == ScalarType::kUint8 && buffer.width == kLanes;
+}
+
 std::string ElementType(const Resource& buffer) {
   if (buffer.width == 1) return StoredName(buffer);
+  if (HoldsWords(buffer)) return "int";
   return buffer.is_half() ? "uint2" : StoredName(buffer) + "4";
 }
 
@@ -48,6 +53,8 @@ std::string Widened(ScalarType scalar, int width, const std::string& stored) {
   if (SizeOf(scalar) == 4) return stored;
   if (scalar == ScalarType::kFloat16) return absl::StrCat("UnpackHalves(", stored, ")");
   if (scalar == ScalarType::kInt64) return stored + ".x";
+  if (scalar == ScalarType::kUint8 && width == kLanes)
+    return absl::StrCat("UnpackWord(", stored, ")");
   const std::string value = absl::StrCat(width == 1 ? "INT(" : "convert_int4(", stored, ")");
   return scalar == ScalarType::kBool ? absl::StrCat("min(", value, ", 1)") : value;
 }
@@ -56,6 +63,7 @@ std::string Narrowed(const Resource& buffer, absl::string_view value) {
   if (SizeOf(buffer.scalar) == 4) return std::string(value);
   if (buffer.is_half()) return absl::StrCat("PackHalves(", value, ")");
   if (buffer.scalar == ScalarType::kInt64) return absl::Substitute("(int2)($0, $0 >> 31)", value);
+  if (HoldsWords(buffer)) return absl::StrCat("PackWord(", value, ")");
   return absl::StrCat("convert_", ElementType(buffer), "(", value, ")");
 }
 

@@ -147,3 +147,83 @@ FUNCTION uint2 PackHalves(vec4 value) {
 
 #define HALVES(low, high) UnpackHalves(as_uint2((int2)(low, high)))
 #define RoundToHalf(x) UnpackHalves(PackHalves(VEC4_OF(x))).s0
+
+// A word is four bytes in an int, the first lowest.
+#define WORD_AT(buffer, i) as_int((buffer)[i])
+#define WORDS_AT(buffer, i) (*(global const int4*)((buffer) + (i)))
+
+// Word `i` of two or four. The reads of them all become one load.
+FUNCTION int WordInRun(POINTER run, int words, int i) {
+  int4 read = words == 2 ? (*(global const int2*)run).xyxy : *(global const int4*)run;
+  return i < 2 ? (i == 0 ? read.x : read.y) : (i == 2 ? read.z : read.w);
+}
+
+#ifdef __NV_CL_C_VERSION
+// Written so, a conversion there and back costs nothing.
+FUNCTION ivec4 UnpackWord(int word) {
+  return IVEC4(word & 255, UINT(word) >> 8 & 255, UINT(word) >> 16 & 255, UINT(word) >> 24);
+}
+FUNCTION int PackWord(ivec4 bytes) {
+  return (bytes.x & 255) | (bytes.y & 255) << 8 | (bytes.z & 255) << 16 | UINT(bytes.w) << 24;
+}
+
+// Each digit of `digits` names a byte of `low` or, from 4 on, of `high`.
+FUNCTION int PickBytes(int low, int high, int digits) {
+  __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(low) : "r"(low), "r"(high), "r"(digits));
+  return low;
+}
+
+// The compiler would convert what it knows to be a byte to a float at a quarter of the rate.
+FUNCTION float FloatOfByte(int byte) {
+  float value;
+  __asm__("cvt.rn.f32.s32 %0, %1;" : "=f"(value) : "r"(byte));
+  return value;
+}
+
+FUNCTION ivec4 TransposeBytes(ivec4 words) {
+  int a = PickBytes(words.x, words.y, 0x5140), b = PickBytes(words.z, words.w, 0x5140);
+  int c = PickBytes(words.x, words.y, 0x7362), d = PickBytes(words.z, words.w, 0x7362);
+  return IVEC4(PickBytes(a, b, 0x5410), PickBytes(a, b, 0x7632), PickBytes(c, d, 0x5410),
+               PickBytes(c, d, 0x7632));
+}
+
+// Hopper does all this in two instructions.
+FUNCTION int NearestBytes(vec4 x) {
+  int word;
+  __asm__(
+      "{.reg .s32 a, b, c, d; cvt.rni.s32.f32 a, %1; cvt.rni.s32.f32 b, %2; cvt.rni.s32.f32 c, %3; "
+      "cvt.rni.s32.f32 d, %4; cvt.pack.sat.u8.s32.b32 c, d, c, 0; "
+      "cvt.pack.sat.u8.s32.b32 %0, b, a, c;}"
+      : "=r"(word)
+      : "f"(x.x), "f"(x.y), "f"(x.z), "f"(x.w));
+  return word;
+}
+
+FUNCTION int DotBytes(int sum, int codes, int weights) {
+  __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(codes), "r"(weights));
+  return sum;
+}
+#else
+FUNCTION ivec4 UnpackWord(int word) { return convert_int4(as_uchar4(word)); }
+FUNCTION ivec4 TransposeBytes(ivec4 words) { return as_int4(as_uchar16(words).s048c159d26ae37bf); }
+FUNCTION int PackWord(ivec4 bytes) { return as_int(convert_uchar4(bytes)); }
+#define FloatOfByte FLOAT
+#define NearestBytes(x) as_int(convert_uchar4_sat_rte(x))
+
+// These add the four products of a word of uint8 and one of int8.
+#if defined(cl_khr_integer_dot_product) && \
+    defined(__opencl_c_integer_dot_product_input_4x8bit_packed)
+#define DotBytes(sum, codes, weights) ((sum) + dot_4x8packed_us_int(UINT(codes), UINT(weights)))
+#elif defined(cl_arm_integer_dot_product_int8)
+#pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
+// It has no product of mixed signs.
+#define DotBytes(sum, codes, weights)                                   \
+  ((sum) + arm_dot(as_char4((codes) ^ 0x80808080), as_char4(weights)) - \
+   arm_dot((char4)(-128), as_char4(weights)))
+#else
+FUNCTION int DotBytes(int sum, int codes, int weights) {
+  ivec4 products = UnpackWord(codes) * convert_int4(as_char4(weights));
+  return sum + products.x + products.y + products.z + products.w;
+}
+#endif
+#endif

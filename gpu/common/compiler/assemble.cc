@@ -69,13 +69,10 @@ class Assembler {
     for (const Port& port : graph_.outputs) variant_.outputs.push_back(AddPort(port));
     PlaceIntermediates();
 
-    AbilitySet needs;
-    for (int task = 0; task < chosen.size(); ++task) {
+    for (int task = 0; task < chosen.size(); ++task)
       RETURN_IF_ERROR(AddDispatch(task, chosen[task]));
-      needs.insert(chosen[task].needs.begin(), chosen[task].needs.end());
-    }
     RETURN_IF_ERROR(ClearScratchFirst());
-    const std::set<std::string> extensions = info.ExtensionsFor(needs);
+    const std::set<std::string> extensions = info.ExtensionsFor(needs_);
     variant_.needed_extensions = {extensions.begin(), extensions.end()};
     ASSIGN_OR_RETURN(variant_.programs, programs_.Finish());
     for (const auto& [buffer, memory] : weights_) variant_.memories[memory] = pool_.buffer(buffer);
@@ -261,6 +258,7 @@ class Assembler {
     Raise(variant_.needed_loop_iterations, candidate.loop_iterations);
     ASSIGN_OR_RETURN(const Kernel kernel,
                      Generate(candidate, dialect_, InlinesParameters(fused_.options)));
+    needs_.insert(kernel.needs.begin(), kernel.needs.end());
     if (kernel.parameters.size() > kMostParameters) {
       return Blame(root, absl::UnimplementedError(
                              absl::StrCat("its kernel depends on more than ", kMostParameters,
@@ -298,6 +296,7 @@ class Assembler {
   plan::Variant variant_;
   SizeTable sizes_;
   ProgramSet programs_;
+  AbilitySet needs_;
   int64_t batch_;
   int64_t alignment_;
   std::map<ValueId, Place> places_;

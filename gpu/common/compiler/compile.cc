@@ -208,6 +208,10 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "lower_int64", .run = LowerInt64},
       {.name = "split_constants",
        .run = [&](const Graph& g) { return SplitConstants(g, info.limits.buffer_bytes); }},
+      // A plan that shares weights with one for a single row must keep them as that does.
+      {.name = "use_bytes",
+       .run = UseBytes,
+       .is_on = info.Can(Ability::kByteDots) && !options.shares_weights},
       // Maps fuse first, while each has one user. A pass that copies nodes must follow the merging.
       {.name = "fuse_element_wise",
        .run =

@@ -191,6 +191,7 @@ absl::StatusOr<SharedBytes> Pack(const Graph& graph, const Contents& contents) {
   }
   if (layout.scalar == ScalarType::kFloat32) return Arranged<float>(tensor, layout);
   if (layout.scalar == ScalarType::kFloat16) return Arranged<Half>(tensor, layout);
+  if (layout.scalar == ScalarType::kInt8) return Arranged<int8_t>(tensor, layout);
   if (node.type.scalar == ScalarType::kInt64) {
     for (const int64_t value : tensor.values<int64_t>()) {
       if (value == static_cast<int32_t>(value)) continue;

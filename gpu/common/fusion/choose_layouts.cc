@@ -9,6 +9,7 @@
 
 #include "gpu/common/fusion/constant_layouts.h"
 #include "gpu/common/fusion/task_limits.h"
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/passes/rewrite.h"
 #include "gpu/common/task/coordinates.h"
@@ -37,12 +38,38 @@ Position WrittenPosition(const TaskContext& context) {
   return position;
 }
 
+// Products of bytes read words of four, along the last axis of their input. Gives that axis for the
+// values that they see through views.
+std::map<ValueId, int> WordAxes(const Graph& graph) {
+  std::map<ValueId, int> axes;
+  for (const Node& product : graph.nodes) {
+    if (!MultipliesBytes(graph, product)) continue;
+    ValueId value = product.inputs[0];
+    for (int axis = graph[value].type.rank() - 1; axis >= 0;) {
+      axes[value] = axis;
+      const Node& node = graph[value];
+      const auto* view = node.As<op::View>();
+      if (view == nullptr && !node.Is<op::Reshape>()) break;
+      value = node.inputs[0];
+      axis = view != nullptr ? view->axes[axis].source
+                             : ReshapedAxis(node.type.shape, axis, graph[value].type.shape);
+    }
+  }
+  return axes;
+}
+
+ScalarType StoredType(const Node& node, const Width& width) {
+  const ScalarType scalar = node.type.scalar;
+  if (scalar == ScalarType::kUint8 || scalar == ScalarType::kInt8) return scalar;
+  return IsFloat(scalar) && !width.is_wide ? ScalarType::kFloat16 : ComputedType(scalar);
+}
+
 TensorLayout PackedLayout(const Sizes& shape, ScalarType scalar, int axis, const GpuInfo& info,
                           const compiler::Options& options) {
   const bool wants_texture = options.storage == compiler::StorageChoice::kAuto
                                  ? info.behaviour.prefers_textures
                                  : options.storage == compiler::StorageChoice::kTexture;
-  if (wants_texture) {
+  if (wants_texture && SizeOf(scalar) > 1) {
     auto texture = TensorLayout::Texture(shape, scalar, axis, info.limits.texture_size,
                                          std::max(options.max_batch, 1));
     if (texture) return *std::move(texture);
@@ -82,12 +109,17 @@ Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const 
     layouts[port.value] = PortLayout(graph, port, options.input_formats);
   }
 
+  const std::map<ValueId, int> word_axes = WordAxes(graph);
   // The writers of a Concat all come before its readers. They must agree on the axis.
   std::map<ValueId, int> written_axes;
   std::set<ValueId> unwritable_ports;
   for (const Task& task : tasks) {
     const ValueId output = task.output();
     const Node& node = graph[output];
+    const ScalarType scalar = StoredType(node, widths[output]);
+    // Element-wise work then holds its vectors along this axis.
+    if (word_axes.contains(output) && !layouts[output])
+      layouts[output] = PackedLayout(node.type.shape, scalar, word_axes.at(output), info, options);
     const Position position = WrittenPosition({.graph = graph,
                                                .task = task,
                                                .layouts = layouts,
@@ -102,8 +134,6 @@ Layouts ChooseLayouts(const Graph& graph, const std::vector<Task>& tasks, const 
       layouts[output] = unwritable_ports.contains(output) ? DenseLayout(node) : *port;
       continue;
     }
-    const bool is_half = IsFloat(node.type.scalar) && !widths[output].is_wide;
-    const ScalarType scalar = is_half ? ScalarType::kFloat16 : ComputedType(node.type.scalar);
     layouts[output] = axis == kNoAxis ? DenseLayout(node)
                                       : PackedLayout(node.type.shape, scalar, axis, info, options);
   }

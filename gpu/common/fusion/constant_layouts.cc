@@ -56,6 +56,8 @@ void ChooseConstantLayouts(const Graph& graph, const Widths& widths, const GpuIn
         TensorLayout::Dense(node.type.shape, ComputedType(node.type.scalar)));
     if (SuitsConstantBuffer(node, info)) layout.storage = StorageKind::kConstantBuffer;
     if (ElementCount(node.type.shape).value() < kFewestElements) continue;
+    // Each product of bytes has its own.
+    if (node.Is<op::Constant>() && node.type.scalar == ScalarType::kInt8) continue;
     if (IsTable(graph, value, users[value])) {
       tables.push_back(value);
       if (IsFloat(node.type.scalar) && !widths[value].is_wide) layout.scalar = ScalarType::kFloat16;

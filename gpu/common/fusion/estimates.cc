@@ -13,6 +13,7 @@
 #include "gpu/common/base/parallel.h"
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/ir/expression.h"
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
 
@@ -28,6 +29,7 @@ constexpr Bounds kAnything = {-kInfinity, kInfinity};
 constexpr double kLargestNarrowNumber = 2048;
 // Dividing by no less than this does not make a value large.
 constexpr double kLeastSafeDivisor = 1.0 / 16;
+constexpr double kTypicalByte = 64;
 
 double Largest(const Estimate& x) { return std::max(-x.least, x.most); }
 double Smallest(const Estimate& x) { return std::max({x.least, -x.most, 0.0}); }
@@ -248,6 +250,11 @@ Estimate Guess(MapOp op, const Estimate& a, const Estimate& b) {
 Estimate OfTerm(const Node& map, const Term& term, const std::vector<Estimate>& terms) {
   const Estimate& a = terms[term.arguments.front()];
   const Estimate& b = terms[term.arguments.back()];
+  // A sum of bytes' products stays that when the zero points' share is taken out.
+  if (term.type == ScalarType::kInt32 && term.op == MapOp::kSubtract &&
+      a.stage >= Stage::kFiltered && !a.may_be_large) {
+    return a;
+  }
   if (!IsFloat(term.type)) {
     const Stage stage = std::max(a.stage, b.stage);
     return OfInteger(term.type, stage >= Stage::kFiltered ? Stage::kActivation : stage);
@@ -303,6 +310,14 @@ Estimate OfNode(const Graph& graph, const Node& node, const std::vector<Estimate
   if (node.Is<op::Map>()) return EstimateTerms(node, values).back();
   Stage stage = node.IsConstant() ? Stage::kConstant : Stage::kRaw;
   for (const ValueId input : node.inputs) stage = std::max(stage, values[input].stage);
+  if (MultipliesBytes(graph, node)) {
+    return {.scale = kTypicalByte * kTypicalByte * std::sqrt(DepthOf(graph, node)),
+            .stage = std::max(stage, Stage::kFiltered)};
+  }
+  if (node.type.scalar == ScalarType::kInt32 && (node.Is<op::View>() || node.Is<op::Reshape>()) &&
+      !values[node.inputs[0]].may_be_large) {
+    return values[node.inputs[0]];
+  }
   if (!IsFloat(node.type.scalar)) return OfInteger(node.type.scalar, stage);
   if (node.inputs.empty()) return {};
 

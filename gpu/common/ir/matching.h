@@ -8,7 +8,7 @@
 #include "gpu/common/ir/graph.h"
 #include "gpu/common/ir/ops.h"
 
-// Tells what a Map computes, before Maps are fused.
+// Tells what a node computes, before Maps are fused.
 namespace ingot {
 
 // The inputs of a Map that is just this one operation, in the operation's order; else none.
@@ -21,6 +21,12 @@ inline std::vector<ValueId> ArgumentsOf(const Node& node, MapOp op) {
     arguments.push_back(node.inputs[map->expression[argument].operand]);
   }
   return arguments;
+}
+
+// Whether it is a MatMul or a Conv of bytes.
+inline bool MultipliesBytes(const Graph& graph, const Node& node) {
+  return (node.Is<op::MatMul>() || node.Is<op::Conv>()) &&
+         graph[node.inputs[0]].type.scalar == ScalarType::kUint8;
 }
 
 // Gives x where `value` is x times x, or x to the power of 2.

@@ -158,6 +158,7 @@ struct Window {
 // (input, weights[, bias]) in float32 or int32, padded with zeros. Axis 0 is the batch, channels
 // are on axis 1 or the last, and each other axis has a window. Weights have the input's rank: all
 // output channels on axis 0, and one group's input channels on `channel_axis`. Bias has rank 1.
+// Without a bias, it also takes bytes as MatMul does.
 struct Conv {
   int channel_axis = 1;
   std::vector<Window> windows;
@@ -173,7 +174,8 @@ struct ConvTranspose {
   int64_t groups = 1;
 };
 
-// [.., M, K] times [.., K, N] in float32 or int32. The leading axes broadcast.
+// [.., M, K] times [.., K, N] in float32 or int32. The leading axes broadcast. On bytes, it takes
+// uint8 times int8 and gives int32.
 struct MatMul {};
 
 // Has a window for every axis. Padding takes no part, in an average's divisor either.

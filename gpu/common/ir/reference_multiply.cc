@@ -17,6 +17,12 @@ namespace {
 template <typename T>
 using Sum = std::conditional_t<std::is_same_v<T, float>, double, T>;
 
+// Bytes are multiplied as int32.
+Tensor Widened(const Tensor& factor) {
+  if (SizeOf(factor.type().scalar) > 1) return factor;
+  return Tensor::OfInt64s({.scalar = ScalarType::kInt32, .shape = factor.shape()}, factor.ToInts());
+}
+
 // Adds the product of a row of `depth` and a matrix of `depth` x `width`.
 template <typename T>
 void AddProduct(const T* row, const T* matrix, int64_t depth, int64_t width, Sum<T>* sums) {
@@ -103,8 +109,8 @@ Tensor RunConvolution(const op::Conv& conv, bool transposed, Inputs inputs,
   order.insert(order.begin(), 0);
   order.push_back(conv.channel_axis);
   std::vector<Tensor> moved(inputs.begin(), inputs.end());
-  moved[0] = Transposed(inputs[0], order);
-  moved[1] = Transposed(inputs[1], order);
+  moved[0] = Transposed(Widened(inputs[0]), order);
+  moved[1] = Transposed(Widened(inputs[1]), order);
   TensorType moved_type = type;
   std::vector<int> inverse(order.size());
   for (int axis = 0; axis < type.rank(); ++axis) {
@@ -129,7 +135,7 @@ Tensor Run(const op::ConvTranspose& conv, Inputs inputs, const TensorType& type)
 
 Tensor Run(const op::MatMul& /*product*/, Inputs inputs, const TensorType& type) {
   const auto multiply = IsFloat(type.scalar) ? Multiply<float> : Multiply<uint32_t>;
-  return multiply(inputs[0], inputs[1], type);
+  return multiply(Widened(inputs[0]), Widened(inputs[1]), type);
 }
 
 }  // namespace ingot::reference

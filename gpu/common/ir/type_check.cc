@@ -63,6 +63,8 @@ Result SameFloats(Inputs inputs, const std::vector<int>& axes) {
 
 absl::Status CheckFactors(Inputs inputs) {
   const ScalarType type = inputs[0].scalar;
+  if (inputs.size() == 2 && type == ScalarType::kUint8 && inputs[1].scalar == ScalarType::kInt8)
+    return absl::OkStatus();
   for (const ValueType& input : inputs) {
     RETURN_IF_ERROR(Require(input.scalar == type, "the types differ"));
   }
@@ -145,7 +147,7 @@ Result InferConvolution(const op::Conv& conv, Inputs inputs, bool transposed,
                         Conditions& conditions) {
   RETURN_IF_ERROR(CheckAlong(inputs.first(inputs.size() == 3 ? 2 : inputs.size()), 2, {0, 1}));
   RETURN_IF_ERROR(CheckFactors(inputs));
-  ValueType result = inputs[0];
+  ValueType result = {ComputedType(inputs[0].scalar), inputs[0].shape};
   RETURN_IF_ERROR(Require(inputs[1].shape.is_fixed(), "the size of the weights varies"));
   const Shape weights = inputs[1].shape.value();
   const int channels = conv.channel_axis;
@@ -357,7 +359,7 @@ Result Infer(const op::MatMul&, Inputs inputs, Conditions& /*conditions*/) {
       Require(inputs[0].shape[columns] == inputs[1].shape[rows], "the inner sizes differ"));
   ASSIGN_OR_RETURN(Sizes shape, Broadcast(WithSize(inputs[0].shape, columns, 1),
                                           WithSize(inputs[1].shape, rows, 1)));
-  return ValueType{inputs[0].scalar, shape};
+  return ValueType{ComputedType(inputs[0].scalar), shape};
 }
 
 Result Infer(const op::Pool& pool, Inputs inputs, Conditions& conditions) {

@@ -24,10 +24,13 @@ cc_library(
         "separate_outputs.cc",
         "split_constants.cc",
         "split_int64.cc",
+        "use_bytes.cc",
         "use_winograd.cc",
     ],
     hdrs = ["passes.h"],
     deps = [
+        ":affine",
+        ":byte_product",
         ":fold_quantized",
         ":int64_needs",
         ":lower_windows",
@@ -57,6 +60,34 @@ cc_library(
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:str_format",
         "@abseil-cpp//absl/types:span",
+    ],
+)
+
+cc_library(
+    name = "affine",
+    srcs = ["affine.cc"],
+    hdrs = ["affine.h"],
+    deps = [
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:ops",
+    ],
+)
+
+cc_library(
+    name = "byte_product",
+    srcs = ["byte_product.cc"],
+    hdrs = ["byte_product.h"],
+    deps = [
+        ":affine",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
     ],
 )
 
@@ -140,18 +171,21 @@ cc_test(
     srcs = [
         "passes_test.cc",
         "quantized_test.cc",
+        "use_bytes_test.cc",
     ],
     deps = [
         ":apply_formats",
         ":passes",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:interpreter",
+        "//gpu/common/ir:matching",
         "//gpu/common/ir:ops",
         "//gpu/common/ir:printer",
         "//gpu/common/target:options",
         "//gpu/testing:dice",
         "//gpu/testing:graph_test_fixture",
         "//gpu/testing:made_up_gpus",
+        "//gpu/testing:quantized_layers",
         "//gpu/testing:quantized_weights",
         "//gpu/testing:recurrent_layers",
         "//gpu/testing:test_graph",

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/passes/patterns.h"
 #include "gpu/common/passes/rewrite.h"
@@ -23,6 +24,13 @@ bool BecomesLiteral(const Node& node) {
   return constant != nullptr && constant->tensor.size() == 1 &&
          (IsFloat(node.type.scalar) ||
           constant->tensor.IntAt(0) == static_cast<int32_t>(constant->tensor.IntAt(0)));
+}
+
+// Such a Map stays the end of its group, so that the bytes are what a task stores.
+bool Quantizes(const Graph& graph, const Node& map) {
+  const std::vector<ValueId> cast = ArgumentsOf(map, MapOp::kCast);
+  return map.type.scalar == ScalarType::kUint8 && !cast.empty() &&
+         IsFloat(graph[cast[0]].type.scalar);
 }
 
 // Maps that become one. The last is its result.
@@ -55,7 +63,7 @@ std::map<ValueId, Group> FindGroups(const Graph& graph, int max_inputs, bool acr
     }
     const ValueId result = results.size() == 1 ? *results.begin() : kOutputUser;
     // One that broadcasts would be computed again for every element that it feeds.
-    if (result != kOutputUser &&
+    if (result != kOutputUser && !Quantizes(graph, graph[value]) &&
         (graph[result].type.shape == graph[value].type.shape || IsMadeOfSizes(graph, value)) &&
         (across_operators || graph[result].origin == graph[value].origin)) {
       Group larger = With(groups[result], graph, value);

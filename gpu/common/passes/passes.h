@@ -67,6 +67,11 @@ absl::StatusOr<Graph> LowerToKernels(const Graph& graph);
 // Cuts the tables of lookups and the weights of products that exceed one buffer into pieces.
 absl::StatusOr<Graph> SplitConstants(const Graph& graph, int64_t buffer_bytes);
 
+// Makes uint8 codes of a lowered graph's quantized activations, and integer products of those that
+// meet 8-bit weights. The constant steps between two such tensors become one, so a result that lies
+// almost midway between two codes may get the other.
+absl::StatusOr<Graph> UseBytes(const Graph& graph);
+
 // Kernels sum, sort and compare in 32 bits. Where an int64 needs more, this does the work on its
 // parts, so that only Maps and primitives that move data are left with such values.
 absl::StatusOr<Graph> LowerInt64(const Graph& graph);

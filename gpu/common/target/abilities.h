@@ -17,7 +17,8 @@ enum class Ability {
   kSubgroupReductions,  // Elsewhere the SUBGROUP names work too, but each thread is a subgroup.
   kSubgroupShuffles,    // ShuffleXor, in subgroups of consecutive threads.
   kFixedSubgroups,      // A kernel can fix its subgroups' size, and read any member's registers.
-  kMatrixUnits,         // A subgroup multiplies tiles of halves in one instruction.
+  kByteDots,            // DotBytes and NearestBytes work. The former is one instruction.
+  kMatrixUnits,         // A subgroup multiplies tiles of halves or bytes in one instruction.
   kAsyncMatrixUnits,    // They also read local memory by themselves, while the threads go on.
   kLargeLocalMemory,    // More than the driver reports.
   kGroupsWait,          // Work-groups can wait for each other, so that tasks can be chained.

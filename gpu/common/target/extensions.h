@@ -13,6 +13,9 @@ inline constexpr char kHopperPtx[] = "nvidia_ptx_sm_90a";
 inline constexpr char kVulkanHalves[] = "shaderFloat16";
 inline constexpr char kVulkanSubgroupArithmetic[] = "subgroupArithmetic";
 
+inline constexpr char kKhronosByteDots[] = "cl_khr_integer_dot_product";
+inline constexpr char kArmByteDots[] = "cl_arm_integer_dot_product_int8";
+
 inline constexpr char kIntelSubgroups[] = "cl_intel_subgroups";
 inline constexpr char kIntelRequiredSubgroupSize[] = "cl_intel_required_subgroup_size";
 inline constexpr int kIntelSubgroupSize = 16;

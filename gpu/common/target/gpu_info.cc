@@ -99,6 +99,10 @@ Abilities AbilitiesOf(const DeviceInfo& info) {
       if (has("cl_khr_fp16")) offered[Ability::kHalfArithmetic] = {"cl_khr_fp16"};
       if (has("cl_khr_subgroups") || has(kIntelSubgroups))
         offered[Ability::kSubgroupReductions] = {};
+      // A software driver only emulates them.
+      for (const char* dots : {kArmByteDots, kKhronosByteDots}) {
+        if (has(dots) && !info.is_software) offered[Ability::kByteDots] = {dots};
+      }
       break;
     case GpuApi::kOpenGl:
       offered[Ability::kHalfArithmetic] = {};
@@ -117,6 +121,7 @@ Abilities AbilitiesOf(const DeviceInfo& info) {
   }
   if (has(kInlinePtx)) {
     offered[Ability::kSubgroupShuffles] = {kInlinePtx};
+    offered[Ability::kByteDots] = {kInlinePtx};
     offered[Ability::kMatrixUnits] = {kInlinePtx};
     offered[Ability::kGroupsWait] = {kInlinePtx};
     abilities.subgroup_size = 32;

@@ -84,6 +84,7 @@ cc_library(
         ":accessor",
         ":index",
         ":task",
+        ":tensor_layout",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:graph",
         "//gpu/common/ir:ops",
@@ -334,6 +335,7 @@ cc_library(
         ":task_context",
         ":tensor_layout",
         "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:matching",
         "//gpu/common/ir:ops",
     ],
 )

@@ -14,6 +14,9 @@
 
 namespace ingot {
 
+// The variable that says which slice of a run is meant.
+inline constexpr char kInRun[] = "in_run";
+
 // The elements of a tensor that the lanes of one access touch.
 struct Position {
   std::vector<Index> coordinates;
@@ -22,6 +25,7 @@ struct Position {
   // nothing.
   std::vector<Index> guards;
   int lanes = kLanes;
+  int run = 1;  // See Addressing.
 
   // Adds the guards for `0 <= index < size` that are not known to hold.
   void RequireInside(const Index& index, const Size& size);

@@ -47,6 +47,11 @@ absl::StatusOr<std::string> BufferDescriptor::Select(const Selector& selector,
     return absl::StrCat(selector.name == "Add" ? "ATOMIC_ADD(" : "ATOMIC_EXCHANGE(",
                         ElementOf(buffer, selector.arguments[1]), ", ", selector.arguments[0], ")");
   }
+  if (selector.name == "ReadWord" || selector.name == "ReadWords") {
+    RETURN_IF_ERROR(selector.Expect(1));
+    return absl::StrCat(selector.name == "ReadWord" ? "WORD_AT(" : "WORDS_AT(", buffer.name, ", ",
+                        selector.arguments[0], ")");
+  }
   const bool is_pointer = selector.name == "GetPtr" && dialect.has_pointers();
   if (selector.name != "Read" && selector.name != "ReadScalar" && !is_pointer) {
     return selector.Unknown();

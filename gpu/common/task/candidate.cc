@@ -32,7 +32,7 @@ absl::StatusOr<Kernel> Generate(const Candidate& candidate, const Dialect& diale
     return absl::InternalError(
         absl::StrCat("kernel ", candidate.name, ": ", kernel.status().message()));
   }
-  kernel->needs = candidate.needs;
+  kernel->needs.insert(candidate.needs.begin(), candidate.needs.end());
   kernel->resident_groups = candidate.resident_groups;
   kernel->threads = candidate.threads;
   kernel->tiles = candidate.tiles;

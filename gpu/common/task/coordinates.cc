@@ -9,6 +9,7 @@
 
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/task/index.h"
+#include "gpu/common/task/tensor_layout.h"
 
 namespace ingot {
 namespace {
@@ -192,6 +193,14 @@ int64_t AddressCost(const Graph& graph, const Task& task,
                                 : CostOf(position));
   }
   return worst;
+}
+
+int ReshapedAxis(const Sizes& from, int axis, const Sizes& to) {
+  const Sizes strides = RowMajorStrides(to);
+  for (int candidate = 0; candidate < to.size(); ++candidate) {
+    if (to[candidate] != 1 && strides[candidate] == RowMajorStrides(from)[axis]) return candidate;
+  }
+  return LastLongAxis(to);
 }
 
 bool IsOneToOne(const op::View& view, const Sizes& input) {

@@ -27,6 +27,9 @@ Position AfterStep(Position position, const Graph& graph, const Task::Step& step
 int64_t AddressCost(const Graph& graph, const Task& task,
                     absl::FunctionRef<bool(ValueId)> is_stored, int64_t limit);
 
+// The axis of `to` whose neighbours are neighbours along `axis` of `from`.
+int ReshapedAxis(const Sizes& from, int axis, const Sizes& to);
+
 // Whether the View only transposes and crops, and so can be applied while its input is written.
 bool IsOneToOne(const op::View& view, const Sizes& input);
 

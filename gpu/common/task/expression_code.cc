@@ -124,7 +124,7 @@ const Row* RowOf(const Row (&table)[kSize], MapOp op) {
 }
 
 std::string CastPattern(ScalarType from, ScalarType to) {
-  if (IsFloat(to)) return "FLOAT($0)";
+  if (IsFloat(to)) return from == ScalarType::kUint8 ? "FloatOfByte($0)" : "FLOAT($0)";
   if (!IsFloat(from)) return "$0";
   if (to == ScalarType::kBool) return "INT($0 != 0.0f)";
   // Both languages leave a float beyond the integer's range undefined.
@@ -263,35 +263,51 @@ std::string TermCode(KernelWriter& writer, const Expression& expression, const T
                                          : absl::Substitute(NarrowingPattern(term.type), code);
 }
 
-}  // namespace
-
-// The expression becomes a scalar function: there the two languages agree, down to comparisons.
-std::string ApplyMap(Accessor& accessor, const Graph& graph, const Node& map,
-                     const std::vector<std::string>& inputs, bool is_exact) {
+// Gives the terms up to `result`. They become a scalar function: there the two languages agree,
+// down to comparisons.
+std::string ApplyTerms(Accessor& accessor, const Graph& graph, const Node& map, int result,
+                       const std::vector<std::string>& inputs, bool is_exact) {
   const Expression& expression = map.As<op::Map>()->expression;
+  const ScalarType type = expression[result].type;
   std::string body;
-  for (int i = 0; i < expression.size(); ++i) {
+  for (int i = 0; i <= result; ++i) {
     absl::StrAppend(&body, "  ",
                     expression[i].has_64_bits ? "uvec2" : ScalarName(expression[i].type), " t", i,
                     " = ", TermCode(accessor.writer(), expression, expression[i], is_exact), ";\n");
   }
-  absl::StrAppend(&body, "  return ",
-                  NameOfTerm(expression, static_cast<int>(expression.size()) - 1, false), ";\n");
+  absl::StrAppend(&body, "  return ", NameOfTerm(expression, result, false), ";\n");
 
   std::vector<std::string> parameters;
   for (const ValueId input : map.inputs) {
     parameters.push_back(
         absl::StrCat(ScalarName(graph[input].type.scalar), " a", parameters.size()));
   }
-  const std::string function = accessor.writer().Function(ScalarName(map.type.scalar),
-                                                          absl::StrJoin(parameters, ", "), body);
+  const std::string function =
+      accessor.writer().Function(ScalarName(type), absl::StrJoin(parameters, ", "), body);
   std::array<std::string, kLanes> lanes;
   for (int lane = 0; lane < kLanes; ++lane) {
     std::vector<std::string> arguments = inputs;
     for (std::string& argument : arguments) argument = LaneOf(argument, lane);
     lanes[lane] = absl::StrCat(function, "(", absl::StrJoin(arguments, ", "), ")");
   }
-  return accessor.LetVector(map.type.scalar, lanes);
+  return accessor.LetVector(type, lanes);
+}
+
+}  // namespace
+
+std::string ApplyMap(Accessor& accessor, const Graph& graph, const Node& map,
+                     const std::vector<std::string>& inputs, const MapSettings& settings) {
+  const Expression& expression = map.As<op::Map>()->expression;
+  const Term& last = expression.back();
+  if (settings.packs_bytes && last.op == MapOp::kCast && last.type == ScalarType::kUint8 &&
+      expression[last.arguments[0]].op == MapOp::kRound) {
+    accessor.writer().Need(Ability::kByteDots);
+    const int steps = expression[last.arguments[0]].arguments[0];
+    const std::string vector = ApplyTerms(accessor, graph, map, steps, inputs, settings.is_exact);
+    return accessor.Let("ivec4", absl::StrCat("UnpackWord(NearestBytes(", vector, "))"));
+  }
+  return ApplyTerms(accessor, graph, map, static_cast<int>(expression.size()) - 1, inputs,
+                    settings.is_exact);
 }
 
 }  // namespace ingot

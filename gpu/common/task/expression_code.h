@@ -9,10 +9,14 @@
 
 namespace ingot {
 
-// Applies a Map to one vector for each of its inputs, and gives the result's name. Unless
-// `is_exact`, a quotient's last digit may be off.
+struct MapSettings {
+  bool is_exact = true;      // Else a quotient's last digit may be off.
+  bool packs_bytes = false;  // With Ability::kByteDots.
+};
+
+// Applies a Map to one vector for each of its inputs, and gives the result's name.
 std::string ApplyMap(Accessor& accessor, const Graph& graph, const Node& map,
-                     const std::vector<std::string>& inputs, bool is_exact);
+                     const std::vector<std::string>& inputs, const MapSettings& settings);
 
 }  // namespace ingot
 

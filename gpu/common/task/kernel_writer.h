@@ -37,6 +37,8 @@ class KernelWriter {
   // Gives the resource with its name. Asking again for the same one declares nothing.
   Resource Require(Resource resource);
 
+  void Need(Ability ability) { kernel_.needs.insert(ability); }
+
   // Marks the kernel if it cannot count this far. Int and Text do so themselves.
   void CheckRange(const Index& index) { kernel_.overflows |= !index.FitsInt32(); }
 

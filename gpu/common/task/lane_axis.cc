@@ -1,6 +1,7 @@
 #include "gpu/common/task/lane_axis.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -15,12 +16,17 @@ int LastLongAxisExcept(Sizes shape, const std::vector<int>& excluded) {
   return LastLongAxis(shape);
 }
 
-// An intermediate tensor is packed along the axis that is read, but an output's layout is given.
+// An intermediate tensor is packed along the axis that is read, but an output's layout is given,
+// and that of bytes may be chosen for their readers.
 int MapLaneAxis(const TaskContext& context) {
-  if (const auto port = OutputLayout(context.graph, context.task.output(), context.options)) {
+  const ValueId output = context.task.output();
+  std::optional<TensorLayout> given = OutputLayout(context.graph, output, context.options);
+  const std::optional<TensorLayout>& chosen = context.layouts[output];
+  if (!given && chosen && SizeOf(chosen->scalar) == 1) given = chosen;
+  if (given) {
     const Sizes& shape = context.root().type.shape;
     for (int axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] != 1 && OutputStride(context, *port, axis, 1) == 1) return axis;
+      if (shape[axis] != 1 && OutputStride(context, *given, axis, 1) == 1) return axis;
     }
   }
   return context.ContiguousAxis(context.task.root);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -133,6 +134,15 @@ absl::StatusOr<std::string> StoredTensor::Load(Accessor& accessor, const Positio
                              ? SliceAxis(position.coordinates) == layout().packed_axis
                              : ElementWidth() == kLanes && offset.AsVector(kLanes);
 
+  if (HasRuns(position)) {
+    const Index first = offset.AtLane(0) / (int64_t{kLanes} * position.run) * position.run;
+    ASSIGN_OR_RETURN(
+        const std::string pointer,
+        SelectInBuffer(accessor.writer(),
+                       {.name = "GetPtr", .arguments = {accessor.writer().Text(first)}}, kLanes));
+    return accessor.Let("ivec4", absl::StrCat("UnpackWord(WordInRun(", pointer, ", ", position.run,
+                                              ", ", kInRun, "))"));
+  }
   if (is_vector || !offset.depends_on_lane()) {
     ASSIGN_OR_RETURN(std::string value, ReadIf(accessor, accessor.AnyLaneCondition(position.guards),
                                                AtLane(position.coordinates, 0), is_vector));
@@ -147,6 +157,46 @@ absl::StatusOr<std::string> StoredTensor::Load(Accessor& accessor, const Positio
                                          AtLane(position.coordinates, lane), false));
   }
   return accessor.LetVector(scalar, lanes);
+}
+
+bool StoredTensor::HasWords(const Position& position) const {
+  return SizeOf(layout().scalar) == 1 && layout().storage == StorageKind::kBuffer &&
+         ElementWidth() == kLanes && Offset(position.coordinates).AsVector(position.lanes) &&
+         (position.lanes == kLanes || !position.has_lane_guards());
+}
+
+bool StoredTensor::HasRuns(const Position& position) const {
+  return position.run > 1 && position.guards.empty() && layout().scalar == ScalarType::kUint8 &&
+         HasWords(position) &&
+         Offset(position.coordinates).AtLane(0) / kLanes % position.run ==
+             Index::Variable(kInRun, position.run);
+}
+
+absl::StatusOr<std::string> StoredTensor::LoadPaddedWords(Accessor& accessor,
+                                                          const Position& position,
+                                                          uint8_t fill) const {
+  KernelWriter& writer = accessor.writer();
+  const bool is_one = position.lanes == kLanes;
+  const std::string condition = accessor.AnyLaneCondition(position.guards);
+  const std::string element = writer.Text(Offset(position.coordinates).AtLane(0) / kLanes);
+  ASSIGN_OR_RETURN(
+      const std::string read,
+      SelectInBuffer(writer, {.name = is_one ? "ReadWord" : "ReadWords", .arguments = {element}},
+                     kLanes));
+  const auto literal = [](uint32_t word) {
+    return LiteralText(ScalarType::kInt32, static_cast<int32_t>(word));
+  };
+  const std::string padding = literal(fill * 0x01010101U);
+  if (!is_one) return Choose(condition, read, absl::StrCat("IVEC4_OF(", padding, ")"));
+  const std::string word = Choose(condition, read, padding);
+  if (!position.has_lane_guards()) return word;
+  std::string mask = "0";
+  for (int lane = 0; lane < kLanes; ++lane) {
+    absl::StrAppend(&mask, " | ",
+                    Choose(accessor.LaneCondition(LaneGuards(position.guards), lane),
+                           literal(0xffU << (8 * lane)), "0"));
+  }
+  return absl::StrCat("((", word, " ^ ", padding, ") & (", mask, ")) ^ ", padding);
 }
 
 absl::Status StoredTensor::WriteVector(Accessor& accessor, std::vector<Index> coordinates,

@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_TASK_STORED_TENSOR_H_
 #define INGOT_GPU_COMMON_TASK_STORED_TENSOR_H_
 
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,6 +35,17 @@ class StoredTensor : public TensorContents {
                      const std::string& vector) const override;
   absl::StatusOr<Location> Locate(Accessor& accessor, const Position& position) const override;
 
+  bool HasWords(const Position& position) const override;
+  absl::StatusOr<std::string> LoadWords(Accessor& accessor,
+                                        const Position& position) const override {
+    return LoadPaddedWords(accessor, position, 0);
+  }
+  // Lanes that take no part hold `fill`.
+  absl::StatusOr<std::string> LoadPaddedWords(Accessor& accessor, const Position& position,
+                                              uint8_t fill) const;
+
+  // Whether the position's run is uint8 that lie side by side, aligned as a whole.
+  bool HasRuns(const Position& position) const;
   bool CanStore(const Position& position) const;
   bool CanLocate(const Position& position) const;
 

@@ -51,26 +51,51 @@ class FusedTensor : public TensorContents {
     ASSIGN_OR_RETURN(
         const std::string result,
         RunEpilogue(accessor, position, vector, PreparedSteps(), context_.task.epilogue.size()));
-    const Access access =
-        context_.task.overwrites == kNoValue ? Access::kWrite : Access::kAliasedWrite;
-    return InMemory(context_.task.output(), access).Store(accessor, position, result);
+    return Output().Store(accessor, position, result);
   }
 
   absl::StatusOr<Location> Locate(Accessor& accessor, const Position& start) const override {
+    if (value_ == context_.task.root) return Output().Locate(accessor, InOutput(start));
     Position position = start;
-    const ValueId stored = FollowViews(position);
+    const ValueId stored = FollowViews(position).stored;
     if (stored == kNoValue) return absl::InternalError("a computed value has no address");
     return InMemory(stored, Access::kRead).Locate(accessor, position);
   }
 
+  bool HasWords(const Position& start) const override {
+    Position position = start;
+    const ValueId stored = FollowViews(position).stored;
+    return stored != kNoValue && InMemory(stored, Access::kRead).HasWords(position);
+  }
+
+  absl::StatusOr<std::string> LoadWords(Accessor& accessor, const Position& start) const override {
+    Position position = start;
+    const auto [stored, fill] = FollowViews(position);
+    return InMemory(stored, Access::kRead).LoadPaddedWords(accessor, position, fill);
+  }
+
   bool CanLocateHalves(Position position) const {
-    const ValueId stored = FollowViews(position);
-    return stored != kNoValue && !graph()[stored].Is<op::Quantized>() &&
-           LayoutOf(stored).scalar == ScalarType::kFloat16 &&
+    const ValueId stored = FollowViews(position).stored;
+    return stored != kNoValue && LayoutOf(stored).scalar == ScalarType::kFloat16 &&
            InMemory(stored, Access::kRead).CanLocate(position);
   }
 
+  std::optional<uint8_t> PaddingOfPointers(Position position) const {
+    const auto [stored, fill] = FollowViews(position);
+    const bool can_locate = stored != kNoValue && SizeOf(LayoutOf(stored).scalar) == 1 &&
+                            InMemory(stored, Access::kRead).CanLocate(position);
+    return can_locate ? std::optional(fill) : std::nullopt;
+  }
+
+  bool WritesRuns(const Position& position) const {
+    return PreparedSteps() == context_.task.epilogue.size() && Output().HasRuns(InOutput(position));
+  }
+
  private:
+  struct Shown {
+    ValueId stored = kNoValue;
+    uint8_t fill = 0;
+  };
   struct Vector {
     std::string name;
     bool is_masked = false;  // Whether the lanes that take no part are known to hold zero.
@@ -99,15 +124,25 @@ class FusedTensor : public TensorContents {
     return vector;
   }
 
-  // Gives the stored tensor that this one only shows, padded with zeros at most, or kNoValue.
-  ValueId FollowViews(Position& position) const {
+  // Gives the tensor in memory that this one only shows, if there is one. It may be padded with
+  // zeros or, if it holds uint8, with any one number.
+  Shown FollowViews(Position& position) const {
     ValueId value = value_;
+    std::optional<double> fill;
     for (; !context_.IsStored(value); value = graph()[value].inputs[0]) {
-      const auto* view = graph()[value].As<op::View>();
-      if (view != nullptr ? view->fill != 0 : !graph()[value].Is<op::Reshape>()) return kNoValue;
-      position = InInput(std::move(position), graph(), graph()[value]);
+      const Node& node = graph()[value];
+      const auto* view = node.As<op::View>();
+      if (view == nullptr && !node.Is<op::Reshape>()) return {};
+      if (view != nullptr && !op::StaysInside(*view, graph()[node.inputs[0]].type.shape)) {
+        if (view->fill != fill.value_or(view->fill)) return {};
+        fill = view->fill;
+      }
+      position = InInput(std::move(position), graph(), node);
     }
-    return value;
+    const double padding = fill.value_or(0);
+    const double most = graph()[value].type.scalar == ScalarType::kUint8 ? 255 : 0;
+    if (graph()[value].Is<op::Quantized>() || !(padding >= 0 && padding <= most)) return {};
+    return {.stored = value, .fill = static_cast<uint8_t>(padding)};
   }
 
   const TensorLayout& LayoutOf(ValueId value) const {
@@ -122,6 +157,17 @@ class FusedTensor : public TensorContents {
              // Not every texture of an app's can be bound as an image.
              .through_sampler = context_.options.sampler_textures || graph()[value].Is<op::Input>(),
              .copies = is_constant ? 1 : std::max(context_.options.max_batch, 1)}};
+  }
+
+  StoredTensor Output() const {
+    return InMemory(context_.task.output(),
+                    context_.task.overwrites == kNoValue ? Access::kWrite : Access::kAliasedWrite);
+  }
+
+  Position InOutput(Position position) const {
+    for (const Task::Step& step : context_.task.epilogue)
+      position = AfterStep(std::move(position), graph(), step);
+    return position;
   }
 
   absl::StatusOr<Vector> Read(Accessor& accessor, ValueId value, const Position& position) const {
@@ -198,7 +244,8 @@ class FusedTensor : public TensorContents {
     }
     const bool is_exact = !context_.options.allow_precision_loss ||
                           graph().origins[map.origin].kept == Origin::Kept::kAll;
-    return ApplyMap(accessor, graph(), map, inputs, is_exact);
+    return ApplyMap(accessor, graph(), map, inputs,
+                    {.is_exact = is_exact, .packs_bytes = context_.info.Can(Ability::kByteDots)});
   }
 
   // Lowering leaves it [N, H, W, C], with no padding.
@@ -209,7 +256,7 @@ class FusedTensor : public TensorContents {
     const Node& filters = graph()[node.inputs[1]];
     std::optional<TensorLayout> packing;
     if (filters.IsConstant()) {
-      packing = TensorLayout::SlicesOutermost(filters.type.shape, ScalarType::kFloat32, 0, 3);
+      packing = TensorLayout::SlicesOutermost(filters.type.shape, filters.type.scalar, 0, 3);
     }
     const FusedTensor weights(context_, node.inputs[1], packing);
 
@@ -225,7 +272,7 @@ class FusedTensor : public TensorContents {
         absl::StrAppend(&sum, sum.empty() ? "" : " + ", input.name, " * ", weight);
       }
     }
-    return Vector{.name = accessor.Let("vec4", sum), .is_masked = false};
+    return Vector{.name = accessor.Let(VectorName(node.type.scalar), sum), .is_masked = false};
   }
 
   absl::StatusOr<Vector> Gather(Accessor& accessor, const Node& node,
@@ -262,15 +309,6 @@ class FusedTensor : public TensorContents {
   std::optional<TensorLayout> packing_;
 };
 
-// The axis of `to` whose neighbours are neighbours along `axis` of `from`.
-int ReshapedAxis(const Sizes& from, int axis, const Sizes& to) {
-  const Sizes strides = RowMajorStrides(to);
-  for (int candidate = 0; candidate < to.size(); ++candidate) {
-    if (to[candidate] != 1 && strides[candidate] == RowMajorStrides(from)[axis]) return candidate;
-  }
-  return LastLongAxis(to);
-}
-
 // The padding of packed weights holds zeros, so it can be read like the rest, without a mask. That
 // of quantized ones has no scale.
 ValueType PaddedType(const Node& node, const std::optional<TensorLayout>& packing) {
@@ -295,8 +333,19 @@ bool TaskContext::HasPointersToHalves(ValueId value, const Addressing& addressin
       .CanLocateHalves(addressing.Decode(PaddedType(graph[value], packing).shape));
 }
 
+std::optional<uint8_t> TaskContext::PaddingOfPointers(
+    ValueId value, const Addressing& addressing, const std::optional<TensorLayout>& packing) const {
+  return FusedTensor(*this, value, packing)
+      .PaddingOfPointers(addressing.Decode(PaddedType(graph[value], packing).shape));
+}
+
 TensorDescriptor TaskContext::Destination(Addressing addressing) const {
   return Source(task.root, std::move(addressing));
+}
+
+bool TaskContext::WritesRuns(const Addressing& addressing) const {
+  return FusedTensor(*this, task.root, std::nullopt)
+      .WritesRuns(addressing.Decode(root().type.shape));
 }
 
 int TaskContext::ContiguousAxis(ValueId value) const {

@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_TASK_TASK_CONTEXT_H_
 #define INGOT_GPU_COMMON_TASK_TASK_CONTEXT_H_
 
+#include <cstdint>
 #include <optional>
 #include <utility>
 
@@ -40,8 +41,13 @@ struct TaskContext {
   // Whether the Source with these arguments answers GetPtr, and with float16 elements.
   bool HasPointersToHalves(ValueId value, const Addressing& addressing,
                            const std::optional<TensorLayout>& packing) const;
+  // The same for bytes. Gives the one that stands wherever the Source does not `Contain` any.
+  std::optional<uint8_t> PaddingOfPointers(ValueId value, const Addressing& addressing,
+                                           const std::optional<TensorLayout>& packing) const;
   // Is addressed by the axes of the root's result.
   TensorDescriptor Destination(Addressing addressing) const;
+  // Whether its Prepare gives finished uint8, and its GetPtr the place for a whole run of them.
+  bool WritesRuns(const Addressing& addressing) const;
 
   // Whether reading the value means reading memory, rather than computing it.
   bool IsStored(ValueId value) const { return layouts[value] && value != task.output(); }

@@ -1,6 +1,7 @@
 #include "gpu/common/task/tensor_descriptor.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -18,7 +19,8 @@ namespace ingot {
 namespace {
 
 Size StepsAlong(const Addressing& addressing, const Sizes& shape, int axis) {
-  return DivideRoundUp(shape[axis], axis == addressing.lane_axis ? addressing.lanes : 1);
+  return DivideRoundUp(shape[axis],
+                       axis == addressing.lane_axis ? addressing.lanes * addressing.run : 1);
 }
 
 }  // namespace
@@ -41,7 +43,7 @@ Size Addressing::Extent(const Sizes& shape, int coordinate) const {
 Position Addressing::Decode(const Sizes& whole) const {
   Sizes shape = whole;
   if (part.axis != kNoAxis) shape[part.axis] = part.count;
-  Position position = {.coordinates = std::vector<Index>(shape.size()), .lanes = lanes};
+  Position position = {.coordinates = std::vector<Index>(shape.size()), .lanes = lanes, .run = run};
   for (int i = 0; i < axes.size(); ++i) {
     const std::string name = absl::StrCat("c", i);
     const Size extent = Extent(shape, i);
@@ -58,12 +60,38 @@ Position Addressing::Decode(const Sizes& whole) const {
     position.RequireInside(Index::Lane(lanes), 1);
   } else {
     Index& along = position.coordinates[lane_axis];
+    if (run > 1) along = along * run + Index::Variable(kInRun, run);
     along = along * lanes + Index::Lane(lanes);
     position.RequireInside(along, shape[lane_axis]);
   }
   if (part.axis != kNoAxis)
     position.coordinates[part.axis] = position.coordinates[part.axis] + part.first;
   return position;
+}
+
+absl::StatusOr<std::string> TensorDescriptor::ReadWords(Accessor& accessor,
+                                                        const Position& position) const {
+  if (contents_->HasWords(position)) return contents_->LoadWords(accessor, position);
+  if (addressing_.lanes == kLanes) {
+    ASSIGN_OR_RETURN(const std::string vector, contents_->Load(accessor, position));
+    return absl::StrCat("PackWord(", vector, ")");
+  }
+  Addressing words = addressing_;
+  words.lanes = kLanes;
+  words.reach.resize(words.axes.size());
+  const auto along = static_cast<int>(std::ranges::find(words.axes, std::vector{words.lane_axis}) -
+                                      words.axes.begin());
+  words.reach[along] =
+      Size::Max(words.reach[along], addressing_.Extent(type_.shape, along)) * kLanes;
+  Selector read = {.name = "Read"};
+  for (int i = 0; i < words.axes.size(); ++i) read.arguments.push_back(absl::StrCat("c", i));
+  std::array<std::string, kLanes> lanes;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    read.arguments[along] = absl::StrCat("4 * c", along, " + ", lane);
+    ASSIGN_OR_RETURN(lanes[lane],
+                     TensorDescriptor(type_, words, contents_).Select(read, accessor.writer()));
+  }
+  return accessor.LetVector(ScalarType::kInt32, lanes);
 }
 
 absl::StatusOr<std::string> TensorDescriptor::Define(const Selector& selector,
@@ -74,6 +102,10 @@ absl::StatusOr<std::string> TensorDescriptor::Define(const Selector& selector,
     accessor.Do("return " + value);
     return type;
   };
+  if (name == "Read" && addressing_.in_words) {
+    ASSIGN_OR_RETURN(const std::string words, ReadWords(accessor, position));
+    return returning(addressing_.lanes == kLanes ? "int" : "ivec4", words);
+  }
   if (name == "Read" || name == "ReadGiven") {
     ASSIGN_OR_RETURN(std::string vector, contents_->Load(accessor, position));
     if (addressing_.fill != 0)
@@ -106,6 +138,7 @@ absl::StatusOr<std::string> TensorDescriptor::Select(const Selector& selector,
     if (selector.name == takes_vector) parameters = {VectorName(type_.scalar) + " " + kGivenVector};
   }
   for (int i = 0; i < addressing_.axes.size(); ++i) parameters.push_back(absl::StrCat("int c", i));
+  if (addressing_.run > 1) parameters.push_back(absl::StrCat("int ", kInRun));
   for (const Size& reach : addressing_.reach) writer.CheckRange(reach);
   Accessor accessor(writer);
   ASSIGN_OR_RETURN(const std::string result, Define(selector, accessor));

@@ -25,6 +25,12 @@ struct Addressing {
   // This axis is counted in slices. Without one, only the first lane is used.
   int lane_axis = kNoAxis;
   int lanes = kLanes;
+  // For bytes: a read gives them as they lie in memory, four lanes in an int or sixteen in an
+  // ivec4. Outside the tensor they are zero, or the padding of a view.
+  bool in_words = false;
+  // Above 1, the lane axis is counted in runs of this many slices, and a last argument picks one of
+  // them. A thread that takes a whole run then loads its bytes at once. Needs pointers.
+  int run = 1;
 
   // For each coordinate, how many values the kernel may pass; none or too few mean just those
   // inside the tensor. Outside it, as in the unused lanes of a last slice, reads give `fill` and
@@ -46,6 +52,9 @@ struct Addressing {
   Position Decode(const Sizes& whole) const;
 };
 
+// The bytes in one vector of words.
+inline constexpr int kChunkBytes = 16;
+
 // For a product's tensors, whose three axes are a coordinate each.
 inline std::vector<std::vector<int>> MatrixAxes() { return {{0}, {1}, {2}}; }
 
@@ -62,6 +71,13 @@ class TensorContents {
 
   // Gives a vector's name. Lanes that take no part hold zero.
   virtual absl::StatusOr<std::string> Load(Accessor& accessor, const Position& position) const = 0;
+
+  // Whether bytes lie in memory as words, and a read of those.
+  virtual bool HasWords(const Position& /*position*/) const { return false; }
+  virtual absl::StatusOr<std::string> LoadWords(Accessor& /*accessor*/,
+                                                const Position& /*position*/) const {
+    return absl::InternalError("a tensor has no words");
+  }
 
   // A write is these two in turn. The first does what needs to read, and gives a vector's name.
   virtual absl::StatusOr<std::string> Prepare(Accessor& /*accessor*/, const Position& /*position*/,
@@ -102,6 +118,7 @@ class TensorDescriptor : public ObjectDescriptor {
  private:
   // Writes the function's body, and gives its result's type.
   absl::StatusOr<std::string> Define(const Selector& selector, Accessor& accessor) const;
+  absl::StatusOr<std::string> ReadWords(Accessor& accessor, const Position& position) const;
 
   ValueType type_;
   Addressing addressing_;

@@ -52,7 +52,7 @@ struct TensorLayout {
   bool operator==(const TensorLayout&) const = default;
 
   Sizes shape;
-  ScalarType scalar = ScalarType::kFloat32;  // Or float16 or int32; a port may have any.
+  ScalarType scalar = ScalarType::kFloat32;  // Or float16, int32 or a byte; a port may have any.
   std::vector<int> order;                    // Outermost first.
 
   // This axis is cut into blocks of `lanes`, which lie innermost. The last block's unused lanes

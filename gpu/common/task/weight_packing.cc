@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/ir/ops.h"
 
 namespace ingot {
@@ -15,6 +16,7 @@ std::vector<StorageKind> WeightStorages(const TaskContext& context) {
   const compiler::StorageChoice choice = context.options.weight_storage;
   if (choice == compiler::StorageChoice::kBuffer || context.info.limits.texture_size == 0 ||
       !context.graph[weights].Is<op::Constant>() ||
+      MultipliesBytes(context.graph, context.root()) ||
       context.layouts[weights]->packed_axis != kNoAxis) {
     return {StorageKind::kBuffer};
   }
@@ -36,6 +38,7 @@ std::optional<TensorLayout> WeightPacking(const TaskContext& context, StorageKin
   if (node.type.scalar == ScalarType::kFloat32 && context.MayRound(1)) {
     scalar = ScalarType::kFloat16;
   }
+  if (MultipliesBytes(context.graph, context.root())) scalar = node.type.scalar;
   if (storage == StorageKind::kTexture) {
     auto texture = TensorLayout::Texture(node.type.shape, scalar, packed_axis,
                                          context.info.limits.texture_size);

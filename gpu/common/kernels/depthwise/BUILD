@@ -17,6 +17,7 @@ cc_library(
         ":sources",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:matching",
         "//gpu/common/ir:ops",
         "//gpu/common/target:occupancy",
         "//gpu/common/task:candidate",

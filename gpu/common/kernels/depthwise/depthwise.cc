@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/depthwise/sources.h"
 #include "gpu/common/target/occupancy.h"
@@ -28,19 +29,20 @@ std::vector<Block> Blocks(const TaskContext& context, const op::Conv& conv, int6
   const auto suits = [](int block, int64_t size, const op::Window& window) {
     return block == 1 || (block <= size && window.dilation == 1 && window.stride < window.size);
   };
-  std::vector<Block> blocks;
-  for (const Block block : {Block{1, 1}, {1, 2}, {2, 2}, {1, 4}, {2, 1}, {2, 4}, {4, 2}}) {
-    if (suits(block.height, height, conv.windows[0]) &&
-        suits(block.width, width, conv.windows[1])) {
-      blocks.push_back(block);
-    }
-  }
+  const bool has_bytes = MultipliesBytes(context.graph, context.root());
+  std::vector<Block> blocks = {{1, 1}, {1, 2}, {2, 2}, {1, 4}, {2, 1}, {2, 4}, {4, 2}};
+  // Bytes take fewer registers, and their weights more work to prepare.
+  if (has_bytes) blocks = {{2, 7}, {2, 4}, {1, 7}, {2, 2}, {1, 4}, {1, 2}, {2, 1}, {1, 1}};
+  std::erase_if(blocks, [&](Block block) {
+    return !suits(block.height, height, conv.windows[0]) ||
+           !suits(block.width, width, conv.windows[1]);
+  });
   // A block of pixels saves less here than in a full convolution, so it needs twice the work.
   const double ideal = RecommendedConvBlockSize(
       context.info, context.options.allow_precision_loss,
       context.Typical(ElementCount(context.root().type.shape)) / kLanes / 2);
   const auto distance = [&](Block block) {
-    return std::abs(std::log(block.height * block.width / std::min(ideal, 4.0)));
+    return std::abs(std::log(block.height * block.width / std::min(ideal, has_bytes ? 11.0 : 4.0)));
   };
   std::stable_sort(blocks.begin(), blocks.end(),
                    [&](Block a, Block b) { return distance(a) < distance(b); });
@@ -66,15 +68,20 @@ Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block 
   const Size blocks_x = DivideRoundUp(shape[2], block.width);
   const Size blocks = shape[0] * blocks_y * blocks_x;
   const int64_t taps = conv.windows[0].size * conv.windows[1].size;
+  const bool has_bytes = MultipliesBytes(context.graph, context.root());
 
-  Candidate candidate = {.name = absl::StrCat("depthwise_", block.height, "x", block.width,
-                                              storage == StorageKind::kTexture ? "_texture" : ""),
-                         .source = sources::kDepthwise,
-                         .threads = DefaultWorkGroupSize(context.info),
-                         .loop_iterations = 4 * taps * block.height * block.width,
-                         .flops = 2 * taps * ElementCount(shape)};
+  Candidate candidate = {
+      .name = absl::StrCat("depthwise_", block.height, "x", block.width, has_bytes ? "_bytes" : "",
+                           storage == StorageKind::kTexture ? "_texture" : ""),
+      .source = absl::StrCat(has_bytes ? sources::kDepthwiseBytes : sources::kDepthwiseFloats,
+                             sources::kDepthwise),
+      .threads = DefaultWorkGroupSize(context.info),
+      .loop_iterations = 4 * taps * block.height * block.width,
+      .flops = 2 * taps * ElementCount(shape)};
   candidate.tiles = DivideRoundUp(blocks * slices, candidate.threads);
+  if (has_bytes) candidate.needs = {Ability::kByteDots};
   Arguments& args = candidate.args;
+  args.SetElementType(context.root().type.scalar);
   args.AddConstant("THREADS", candidate.threads);
   const std::vector<int>& order = context.layouts[context.task.output()]->order;
   args.AddConstant("SLICES_INNERMOST", (order.empty() || order.front() == 0) &&
@@ -84,14 +91,15 @@ Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block 
   args.AddInt("blocks_y", blocks_y);
   args.AddInt("blocks_x", blocks_x);
 
-  Addressing image = {.axes = {{0}, {1}, {2}, {3}}, .lane_axis = 3};
+  Addressing image = {.axes = {{0}, {1}, {2}, {3}}, .lane_axis = 3, .in_words = has_bytes};
   image.reach = {0, AddWindow(args, "H", conv.windows[0], block.height, blocks_y),
                  AddWindow(args, "W", conv.windows[1], block.width, blocks_x)};
   args.AddObject("src", context.Input(0, image));
   image.reach = {0, blocks_y * block.height, blocks_x * block.width};
   args.AddObject("dst", context.Destination(image));
   args.AddObject("weights",
-                 context.Source(context.root().inputs[1], {.axes = {{1, 2}, {0}}, .lane_axis = 0},
+                 context.Source(context.root().inputs[1],
+                                {.axes = {{1, 2}, {0}}, .lane_axis = 0, .in_words = has_bytes},
                                 WeightPacking(context, storage, 0, 3, kLanes)));
   return candidate;
 }

@@ -18,6 +18,7 @@ cc_library(
         ":tiling",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:matching",
         "//gpu/common/ir:ops",
         "//gpu/common/task:arguments",
         "//gpu/common/task:buffer_descriptor",

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "gpu/common/base/arithmetic.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/ir/matching.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/matmul/sources.h"
 #include "gpu/common/kernels/matmul/tiling.h"
@@ -69,6 +70,31 @@ bool SuitsHalfArithmetic(const TaskContext& context) {
          context.info.Can(Ability::kHalfArithmetic);
 }
 
+// A slice of the depth is a vector: of words, if they are bytes. Matrix units take twice as many
+// bytes as halves.
+int DepthInSlice(const TaskContext& context, bool on_matrix_units) {
+  if (!MultipliesBytes(context.graph, context.root())) return kLanes;
+  return on_matrix_units ? 2 * kLanes : kChunkBytes;
+}
+
+void AddBytes(Candidate& candidate, const TaskContext& context, const Size& depth) {
+  Addressing words = {.axes = MatrixAxes(),
+                      .lane_axis = 2,
+                      .lanes = kChunkBytes,
+                      .in_words = true,
+                      .reach = {0, 0, depth}};
+  candidate.args.AddObject("lhs", context.Input(0, words));
+  words.lane_axis = 1;
+  words.reach = {0, depth, RoundUp(context.root().type.shape[2], kLanes)};
+  candidate.args.AddObject(
+      "rhs", context.Source(context.root().inputs[1], words,
+                            WeightPacking(context, StorageKind::kBuffer, 1, 1, kChunkBytes)));
+  candidate.args.AddConstant("RIGHT_IS_TRANSPOSED", true);
+  candidate.args.AddConstant("HAS_BYTES", true);
+  candidate.needs.insert(Ability::kByteDots);
+  candidate.name += "_bytes";
+}
+
 Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, const Tiling& tiling,
                         StorageKind storage) {
   Candidate candidate = StartMatMul(context, size, tiling);
@@ -80,6 +106,10 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
                    sources::kMatmulBlock, tiling.stage_depth > 0 ? sources::kMatmulStaged : direct);
   if (tiling.in_halves()) candidate.needs = {Ability::kHalfArithmetic};
   const Size depth = StepCount(context, tiling) * tiling.step_depth();
+  if (MultipliesBytes(context.graph, context.root())) {
+    AddBytes(candidate, context, depth);
+    return candidate;
+  }
   candidate.args.AddObject(
       "lhs", context.Input(0, {.axes = MatrixAxes(), .lane_axis = 2, .reach = {0, 0, depth}}));
   AddRightBlocks(candidate.args, context, context.root().inputs[1], depth,
@@ -89,9 +119,10 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
 
 }  // namespace
 
-ProductSize SizeOfProduct(const TaskContext& context) {
+ProductSize SizeOfProduct(const TaskContext& context, bool on_matrix_units) {
   const Sizes& shape = context.root().type.shape;
-  const Size depth = DivideRoundUp(context.input_shape(0)[2], kLanes);
+  const Size depth =
+      DivideRoundUp(context.input_shape(0)[2], DepthInSlice(context, on_matrix_units));
   const auto typical = [&](const Size& size) {
     return std::max<int64_t>(context.Typical(size), 1);
   };
@@ -106,7 +137,8 @@ ProductSize SizeOfProduct(const TaskContext& context) {
 }
 
 Size StepCount(const TaskContext& context, const Tiling& tiling) {
-  return Size::Max(DivideRoundUp(context.input_shape(0)[2], kLanes * tiling.step_depth()), 1);
+  const int depth = DepthInSlice(context, tiling.on_matrix_units()) * tiling.step_depth();
+  return Size::Max(DivideRoundUp(context.input_shape(0)[2], depth), 1);
 }
 
 bool HasHalfOperands(const TaskContext& context) {
@@ -173,6 +205,7 @@ void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, 
   const Size columns = RoundUp(context.graph[value].type.shape[2], kLanes);
   const auto axes = MatrixAxes();
   args.AddConstant("RIGHT_IS_TRANSPOSED", is_transposed);
+  args.AddConstant("HAS_BYTES", false);
   args.AddObject(
       "rhs",
       is_transposed

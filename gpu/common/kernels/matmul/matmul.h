@@ -17,7 +17,7 @@ std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit);
 
 // The rest is shared with attention, and with vendors' kernels.
 
-ProductSize SizeOfProduct(const TaskContext& context);
+ProductSize SizeOfProduct(const TaskContext& context, bool on_matrix_units = false);
 
 // Along the depth. There is one even if that is zero.
 Size StepCount(const TaskContext& context, const Tiling& tiling);

@@ -18,8 +18,19 @@ void ReadRight(INOUT_ARRAY(VECTOR, block, 4), int matrix, int k, int slice) {
 }
 
 VECTOR MultiplyAdd(VECTOR sum, VECTOR left, INOUT_ARRAY(VECTOR, block, 4)) {
+#if HAS_BYTES
+  // Each element is a word of four along the depth.
+  int words[4];
+  words[0] = left.x, words[1] = left.y, words[2] = left.z, words[3] = left.w;
+  UNROLL for (int i = 0; i < 4; ++i) {
+    sum = IVEC4(DotBytes(sum.x, words[i], block[i].x), DotBytes(sum.y, words[i], block[i].y),
+                DotBytes(sum.z, words[i], block[i].z), DotBytes(sum.w, words[i], block[i].w));
+  }
+  return sum;
+#else
   sum += left.x * block[0];
   sum += left.y * block[1];
   sum += left.z * block[2];
   return sum + left.w * block[3];
+#endif
 }

@@ -46,7 +46,8 @@ class Activation : public ObjectDescriptor {
     const Graph graph = {.nodes = {{.op = op::Input{scalar}, .type = scalar},
                                    {.op = op::Map{expression_}, .inputs = {0}, .type = scalar}}};
     Accessor accessor(writer);
-    accessor.Do("return " + ApplyMap(accessor, graph, graph[1], {"value"}, is_exact_));
+    accessor.Do("return " +
+                ApplyMap(accessor, graph, graph[1], {"value"}, {.is_exact = is_exact_}));
     return absl::StrCat(writer.Function("vec4", "vec4 value", accessor.body()), "(",
                         selector.arguments[0], ")");
   }
