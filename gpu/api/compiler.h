@@ -65,7 +65,7 @@ struct CompileOptions {
   StorageChoice weight_storage = StorageChoice::kAuto;
   bool fuse = true;
   bool fuse_into_reads = true;     // Element-wise work may move into its consumer's reads.
-  bool chain = true;               // Tuning may put several tasks into one launch.
+  bool chain = true;               // Several tasks may share one launch.
   bool inline_parameters = false;  // Sizes become constants in the source.
   bool in_place = true;            // Element-wise work may write over its input.
   bool sampler_textures = false;   // Read-only textures are read through samplers.

@@ -153,6 +153,24 @@ TEST_P(Candidates, MaskedAttentionOnMatrixUnits) {
                           "tensor_core_attention"));
 }
 
+// With few queries, parts of a work-group divide the keys.
+TEST_P(Candidates, AttentionOfEachDepthOnMatrixUnits) {
+  if (!device().info().Can(Ability::kMatrixUnits)) GTEST_SKIP() << "It has no matrix units.";
+  for (const int64_t depth : {24, 128}) {
+    TestGraph g;
+    const ValueId queries = g.Packed({2, 70, depth});
+    const ValueId keys = g.Transpose(g.Packed({2, 301, depth}), {0, 2, 1});
+    const ValueId values = g.Packed({2, 301, depth});
+    const auto attend = [=](Builder& builder) {
+      const ValueId scores = builder.Add(op::MatMul{}, {queries, keys});
+      return builder.Add(op::MatMul{}, {builder.Add(op::Softmax{.axis = 2}, {scores}), values});
+    };
+    const auto names = ExpectEveryCandidateRight(g, attend, {.allow_precision_loss = true});
+    EXPECT_TRUE(AnyContains(names, "x4x4"));
+    EXPECT_EQ(AnyContains(names, "hopper"), device().info().Can(Ability::kAsyncMatrixUnits));
+  }
+}
+
 TEST_P(Candidates, Depthwise) {
   const op::Conv conv = {3, {{3, 1, 1, 1, 1}, {3, 2, 1, 0, 1}}, 17};
   const auto names =

@@ -11,6 +11,7 @@ cc_binary(
         "//gpu/common/compiler:compile",
         "//gpu/common/compiler/tuning:trials",
         "//gpu/common/fusion:task_graph",
+        "//gpu/common/fusion:task_limits",
         "//gpu/common/import",
         "//gpu/common/kernels:families",
         "//gpu/common/runtime:backend",

@@ -1,5 +1,5 @@
 // Times the candidates of each task of a model, in the order in which they are offered. It shows
-// how good the guesses are, and gives the data to fit their cost model to.
+// how good the guesses are, and gives fit_costs.py its data.
 //
 // Usage: time_candidates MODEL DEVICE fp32|fp16 LIMIT [PART PARTS]
 // Where a driver builds one program at a time, several processes can each take a part of the tasks.
@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -21,6 +22,7 @@
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/tuning/trials.h"
 #include "gpu/common/fusion/task_graph.h"
+#include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/runtime/backend.h"
@@ -55,25 +57,29 @@ absl::Status Run(const Request& request) {
       const TaskGraph fused,
       compiler::LowerAndFuse(graph, device->info(), {.allow_precision_loss = request.is_half}));
   std::set<std::string> seen;
-  std::vector<std::string> labels;
+  std::vector<std::pair<std::string, std::string>> labels;
   std::vector<compiler::Trial> trials;
   for (int task = 0; task < fused.tasks.size(); ++task) {
     const std::string description = Describe(fused.context(task));
     if (!seen.insert(description).second || seen.size() % request.parts != request.part) continue;
-    trials.emplace_back();
-    for (const Candidate& candidate : Candidates(fused.context(task), request.limit)) {
-      labels.push_back(absl::StrCat(description, " ", candidate.name));
-      ASSIGN_OR_RETURN(trials.back().emplace_back(), Generate(candidate, dialect, true));
+    const std::vector<Candidate> candidates = Candidates(fused.context(task), request.limit);
+    trials.push_back({.flops = fused.graph.Typical(candidates[0].flops)});
+    for (const Candidate& candidate : candidates) {
+      labels.emplace_back(absl::StrCat(description, " ", candidate.name), candidate.cost_terms);
+      ASSIGN_OR_RETURN(trials.back().kernels.emplace_back(), Generate(candidate, dialect, true));
     }
   }
   ASSIGN_OR_RETURN(
       const auto seconds,
       compiler::RunTrials(trials, fused.graph,
-                          {.info = device->info(), .dialect = &dialect, .device = device.get()}, 1,
-                          absl::InfiniteDuration()));
+                          {.info = device->info(), .dialect = &dialect, .device = device.get()},
+                          {.may_chain = MayChain(fused.options, fused.info)}));
   auto label = labels.begin();
   for (const std::vector<double>& trial : seconds) {
-    for (const double time : trial) absl::PrintF("%s %.2f us\n", *label++, time * 1e6);
+    for (const double time : trial) {
+      const auto& [name, terms] = *label++;
+      absl::PrintF("%s %.2f us %s\n", name, time * 1e6, terms);
+    }
   }
   return absl::OkStatus();
 }

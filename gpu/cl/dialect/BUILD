@@ -14,17 +14,29 @@ cc_library(
     srcs = ["dialect.cc"],
     hdrs = ["dialect.h"],
     deps = [
+        ":interface",
         ":sources",
+        "//gpu/cl/nvidia:chain",
         "//gpu/cl/nvidia:hopper",
-        "//gpu/cl/nvidia:sources",
-        "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
         "//gpu/common/target:extensions",
         "//gpu/common/task:dialect",
         "//gpu/common/task:kernel",
         "//gpu/common/task:kernel_writer",
-        "@abseil-cpp//absl/functional:function_ref",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
+    ],
+)
+
+cc_library(
+    name = "interface",
+    srcs = ["interface.cc"],
+    hdrs = ["interface.h"],
+    deps = [
+        "//gpu/cl/nvidia:hopper",
+        "//gpu/cl/nvidia:sources",
+        "//gpu/common/task:kernel",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )

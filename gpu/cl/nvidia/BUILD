@@ -64,3 +64,18 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "chain",
+    srcs = ["chain.cc"],
+    hdrs = ["chain.h"],
+    deps = [
+        ":sources",
+        "//gpu/cl/dialect:interface",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/task:kernel",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/strings:string_view",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)

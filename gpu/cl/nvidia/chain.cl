@@ -1,4 +1,4 @@
-// Runs CHAIN_STAGES stages of kernels in one launch of GROUPS work-groups.
+// Runs stages of kernels in one launch of GROUPS work-groups.
 //
 // Each stage's tiles are dealt into GROUPS shares, and each share is a ticket. A work-group takes
 // the next ticket, waits until all tickets of earlier stages are finished, and runs its share. It
@@ -78,12 +78,12 @@ FUNCTION int NextTicket(Turn* turn, local uint* announced, bool has_run) {
   return ticket;
 }
 
-#define FOR_EACH_TICKET(counters)                                                              \
+#define FOR_EACH_TICKET(counters, stages)                                                      \
   local uint announced;                                                                        \
   Turn own = {(global uint*)counters, (global uint*)counters + 32, 0, 0, false}, *turn = &own; \
   for (int ticket = NextTicket(turn, &announced, false), stage, share, member;                 \
        stage = QUOTIENT(ticket, GROUPS), share = MODULO(ticket, GROUPS), member = LocalId(),   \
-           stage < CHAIN_STAGES;                                                               \
+           stage < stages;                                                                     \
        ticket = NextTicket(turn, &announced, true))                                            \
     switch (stage)
 

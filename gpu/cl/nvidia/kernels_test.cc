@@ -52,8 +52,9 @@ plan::Variant QuantizedPlan() {
   for (const int64_t rows : {1, 99}) {
     g.Check("product", g.Add(op::MatMul{}, {g.Floats({rows, 256}), g.Weights({256, 64})}));
   }
-  return compiler::Compile(g.Finished(), {MadeUpHopper(), &DialectOf(GpuApi::kOpenCl)},
-                           {.allow_precision_loss = true, .weights = compiler::Weights::kInt4})
+  return compiler::Compile(
+             g.Finished(), {MadeUpHopper(), &DialectOf(GpuApi::kOpenCl)},
+             {.allow_precision_loss = true, .weights = compiler::Weights::kInt4, .chain = false})
       .value();
 }
 

@@ -18,6 +18,7 @@
 #include "gpu/common/kernels/element_wise/element_wise.h"
 #include "gpu/common/schedule/chains.h"
 #include "gpu/common/task/kernel.h"
+#include "gpu/common/task/links.h"
 
 namespace ingot::compiler {
 namespace {
@@ -25,10 +26,34 @@ namespace {
 // A launch has as much room for parameters as for buffers.
 constexpr int64_t kParametersInPlaceOfBuffer = 4;
 
-constexpr int64_t kCounterBytes = 256;  // A cache line for each of its two counters.
+// Beyond this many, links that differ only in sizes share their code. They look those up, which
+// costs a few percent of a run and saves up to half of the building.
+constexpr size_t kMostInlinedKernels = 40;
 
 // A longer prefetch holds up the loads behind it for as long as it saves.
 constexpr int64_t kLongestPrefetch = 6 << 20;
+constexpr int64_t kLongestGap = 4 << 10;
+
+// Its first buffer holds the counters.
+Chain EmptyChain(const GpuInfo& info, int64_t counter) {
+  Chain chain = {.local_bytes = info.LocalBytes(info.Can(Ability::kLargeLocalMemory)),
+                 .counter = counter,
+                 .buffers = {Access::kAliasedWrite},
+                 .needs = {Ability::kGroupsWait},
+                 .groups = info.compute_units,
+                 .threads = kChainThreads};
+  if (info.Can(Ability::kLargeLocalMemory)) chain.needs.insert(Ability::kLargeLocalMemory);
+  return chain;
+}
+
+void PassSizes(const Kernel& kernel, Chain& chain) {
+  const auto pass = [&](const Size& size) {
+    if (!size.is_fixed() && std::ranges::count(chain.parameters, size) == 0)
+      chain.parameters.push_back(size);
+  };
+  std::ranges::for_each(kernel.parameters, pass);
+  pass(kernel.tiles);
+}
 
 // Gathers a chain's links, and the launch that binds their memories whole.
 class ChainBuilder {
@@ -62,16 +87,11 @@ class ChainBuilder {
                         .tiles_at_once = VirtualGroupCount(work, info_),
                         .first_share = static_cast<int>(tiles_in_stage_ % chain_.groups)};
     tiles_in_stage_ += work.tiles;
-    for (const Size& parameter : kernel.parameters) link.parameters.push_back(Pass(parameter));
-    if (!kernel.tiles.is_fixed()) link.parameters.push_back(Pass(kernel.tiles));
+    PassSizes(kernel, chain_);
     for (const plan::Binding& binding : dispatch.bindings) {
       link.places.push_back({.buffer = Bind(binding), .offset = binding.offset});
-      if (chain_.stages.size() == 1 || !variant_.memories[binding.memory].is_shared()) continue;
-      Chain::Stage& before = chain_.stages.end()[-2];
-      if (binding.bytes > before.prefetch_bytes && binding.bytes <= kLongestPrefetch) {
-        before.prefetch = link.places.back();
-        before.prefetch_bytes = binding.bytes;
-      }
+      if (chain_.stages.size() > 1 && variant_.memories[binding.memory].is_shared())
+        Prefetch(link.places.back(), binding.bytes, chain_.stages.end()[-2]);
     }
     chain_.stages.back().links.push_back(std::move(link));
     launch_.operators.insert(launch_.operators.end(), dispatch.operators.begin(),
@@ -101,10 +121,20 @@ class ChainBuilder {
            !(b.is_written ? other.tensor == write.tensor : graph_[other.tensor].Is<op::Input>());
   }
 
-  int Pass(const Size& parameter) {
-    const auto number = std::ranges::find(chain_.parameters, parameter) - chain_.parameters.begin();
-    if (number == chain_.parameters.size()) chain_.parameters.push_back(parameter);
-    return static_cast<int>(number);
+  // A link's constants lie side by side, unless an earlier task has the same.
+  static void Prefetch(const Chain::Place& place, int64_t bytes, Chain::Stage& stage) {
+    if (bytes > kLongestPrefetch) return;
+    const int64_t start = std::min(place.offset, stage.prefetch.offset);
+    const int64_t both =
+        std::max(place.offset + bytes, stage.prefetch.offset + stage.prefetch_bytes) - start;
+    if (place.buffer == stage.prefetch.buffer && both <= kLongestPrefetch &&
+        both <= bytes + stage.prefetch_bytes + kLongestGap) {
+      stage.prefetch.offset = start;
+      stage.prefetch_bytes = both;
+    } else if (bytes > stage.prefetch_bytes) {
+      stage.prefetch = place;
+      stage.prefetch_bytes = bytes;
+    }
   }
 
   int Bind(const plan::Binding& binding) {
@@ -153,6 +183,10 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   const std::vector<LaunchRange> ranges = FindChains(work, info);
   if (ranges.empty() || variant.max_batch > 0) return std::nullopt;
 
+  std::set<std::string> distinct;
+  for (const Kernel& kernel : kernels) distinct.insert(dialect.Define(kernel, "any"));
+  const bool shares_code = distinct.size() > kMostInlinedKernels;
+
   ProgramSet programs(dialect, dialect.kernels_per_program(), sizes);
   // The counters follow the kernels' scratch, so that one launch clears both.
   const bool has_scratch = variant.dispatches.size() > tasks.size();
@@ -161,14 +195,12 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
                                   : static_cast<int>(variant.memories.size());
   int64_t& scratch_bytes = chained.memories[scratch].bytes;
   int64_t counter = scratch_bytes;
-  scratch_bytes += std::ssize(ranges) * kCounterBytes;
+  scratch_bytes += std::ssize(ranges) * kChainCounterBytes;
   const plan::Binding cleared = {.memory = scratch, .bytes = scratch_bytes, .is_written = true};
   const Candidate clearing = ClearingCandidate(scratch_bytes / 16, info);
   ASSIGN_OR_RETURN(const Kernel clear, Generate(clearing, dialect, true));
   chained.dispatches = {programs.Add(clear, {.bindings = {cleared}, .kernel = clearing.name})};
 
-  AbilitySet needs = {Ability::kGroupsWait};
-  if (info.Can(Ability::kLargeLocalMemory)) needs.insert(Ability::kLargeLocalMemory);
   GpuLimits& needed = chained.needed_limits;
   int next = 0;
   const auto keep_until = [&](int end) {
@@ -179,17 +211,13 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
     keep_until(first);
     plan::Dispatch launch = {.bindings = {cleared},
                              .kernel = absl::StrCat("chain_of_", end - first)};
-    ChainBuilder builder(chained, fused.graph, info,
-                         {.local_bytes = info.LocalBytes(info.Can(Ability::kLargeLocalMemory)),
-                          .counter = counter,
-                          .buffers = {Access::kAliasedWrite},
-                          .needs = needs,
-                          .groups = info.compute_units,
-                          .threads = kChainThreads},
-                         launch);
+    ChainBuilder builder(chained, fused.graph, info, EmptyChain(info, counter), launch);
     Size flops;
     Size bytes_moved;
     for (; next < end; ++next) {
+      if (shares_code) {
+        ASSIGN_OR_RETURN(kernels[next], Generate(chosen[next], dialect, false));
+      }
       builder.Add(tasks[next], work[next]);
       flops += chosen[next].flops;
       bytes_moved += BytesMoved(kernels[next]);
@@ -200,7 +228,7 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
       return std::nullopt;
     needed.buffers = std::max<int64_t>(needed.buffers, std::ssize(launch.bindings));
     chained.dispatches.push_back(programs.Add(chain, std::move(launch)));
-    counter += kCounterBytes;
+    counter += kChainCounterBytes;
   }
   keep_until(static_cast<int>(kernels.size()));
   if (needed.buffers > info.limits.buffers) return std::nullopt;
@@ -209,10 +237,24 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
   needed.work_group_size = std::max<int64_t>(needed.work_group_size, kChainThreads);
   needed.local_memory_bytes = info.limits.local_memory_bytes;
   chained.programs = programs.programs();
-  std::set<std::string> extensions = info.ExtensionsFor(needs);
+  std::set<std::string> extensions = info.ExtensionsFor(EmptyChain(info, 0).needs);
   extensions.insert(variant.needed_extensions.begin(), variant.needed_extensions.end());
   chained.needed_extensions = {extensions.begin(), extensions.end()};
   return chained;
+}
+
+Chain Repeated(const LaunchWork& work, int times, const Graph& graph, const GpuInfo& info) {
+  Chain chain = EmptyChain(info, 0);
+  Chain::Link link = {.kernel = work.kernel, .tiles_at_once = VirtualGroupCount(work, info)};
+  for (const Resource& resource : work.kernel->resources) {
+    if (resource.kind == Resource::Kind::kLocalBuffer) continue;
+    link.places.push_back({.buffer = static_cast<int>(chain.buffers.size())});
+    chain.buffers.push_back(IsConstant(graph, resource.contents) ? Access::kRead
+                                                                 : Access::kAliasedWrite);
+  }
+  PassSizes(*work.kernel, chain);
+  chain.stages.assign(times, {.links = {link}});
+  return chain;
 }
 
 }  // namespace ingot::compiler

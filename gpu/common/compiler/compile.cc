@@ -19,6 +19,7 @@
 #include "gpu/common/compiler/tuning/tuner.h"
 #include "gpu/common/fusion/check_formats.h"
 #include "gpu/common/fusion/find_wide_values.h"
+#include "gpu/common/fusion/nest_parts.h"
 #include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/passes/apply_formats.h"
@@ -64,6 +65,7 @@ absl::Status AddPlans(const Graph& graph, const Options& options, const Block* b
   ASSIGN_OR_RETURN(const StorageChoice storage, tuner.SelectStorage(fused));
   if (storage != fused.options.storage) fused = WithStorage(std::move(fused), storage);
   DropCopiesOfState(context.appended, fused);
+  if (options.fuse) NestParts(fused);
 
   context.constants.BeginGraph();
   for (const SizeClass& size_class : classes) {
@@ -189,11 +191,15 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "recognize_composites", .run = RecognizeComposites},
       {.name = "hoist_scales", .run = HoistScales},
       {.name = "hoist_slices", .run = HoistSlices},
+      {.name = "extend_concats", .run = ExtendConcats, .is_on = options.fuse},
       {.name = "merge_padding", .run = MergePadding},
       {.name = "merge_siblings", .run = MergeSiblings, .is_on = options.fuse},
       // The next two must find the joined weights as constants.
       {.name = "fold_constants", .run = FoldConstants, .is_on = options.fuse},
       {.name = "add_bias", .run = AddBias},
+      {.name = "fit_matrix_units",
+       .run = FitMatrixUnits,
+       .is_on = options.allow_precision_loss && info.Can(Ability::kMatrixUnits)},
       {.name = "use_winograd",
        .run = [&](const Graph& g) { return UseWinograd(g, info, options.allow_precision_loss); }},
       {.name = "fit_recurrences",
@@ -205,6 +211,10 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "lower_to_kernels", .run = LowerToKernels},
       {.name = "remove_no_ops", .run = RemoveNoOps},
       {.name = "fold_constants", .run = FoldConstants},
+      {.name = "split_depth",
+       .run = [&](const Graph& g) { return SplitDepth(g, info); },
+       .is_on = !info.is_software && !options.shares_weights},
+      {.name = "fold_constants", .run = FoldConstants, .is_on = !info.is_software},
       {.name = "lower_int64", .run = LowerInt64},
       {.name = "split_constants",
        .run = [&](const Graph& g) { return SplitConstants(g, info.limits.buffer_bytes); }},

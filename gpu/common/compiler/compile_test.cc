@@ -24,8 +24,10 @@
 namespace ingot {
 namespace {
 
-absl::StatusOr<plan::Variant> CompileForHopper(const TestGraph& graph) {
-  return compiler::Compile(graph.Finished(), {MadeUpHopper(), &DialectOf(GpuApi::kOpenCl)}, {});
+absl::StatusOr<plan::Variant> CompileForHopper(const TestGraph& graph,
+                                               const compiler::Options& options = {}) {
+  return compiler::Compile(graph.Finished(), {MadeUpHopper(), &DialectOf(GpuApi::kOpenCl)},
+                           options);
 }
 
 TEST(Compiler, AModelsTextNeverBecomesCode) {
@@ -111,7 +113,7 @@ TEST(Compiler, EqualLayersShareAKernel) {
   ValueId x = g.Floats({16, 64});
   for (int layer = 0; layer < 40; ++layer) x = g.Add(op::MatMul{}, {x, g.Weights({64, 64})});
   g.Check("x", x);
-  const auto variant = CompileForHopper(g);
+  const auto variant = CompileForHopper(g, {.chain = false});
   EXPECT_EQ(variant->dispatches.size(), 40);
   EXPECT_EQ(variant->programs.size(), 1);
 }

@@ -223,9 +223,11 @@ Size BytesMoved(const Kernel& kernel) {
   Size bytes;
   for (const Resource& resource : kernel.resources) {
     if (resource.kind == Resource::Kind::kLocalBuffer) continue;
-    const TensorLayout& layout = resource.contents.layout;
-    bytes += layout.shape.is_fixed() ? MemoryFor(resource.contents).bytes
-                                     : layout.size() * SizeOf(layout.scalar);
+    Contents touched = resource.contents;
+    TensorLayout& layout = touched.layout;
+    layout.row_stride = 0;
+    bytes +=
+        layout.shape.is_fixed() ? MemoryFor(touched).bytes : layout.size() * SizeOf(layout.scalar);
   }
   return bytes;
 }

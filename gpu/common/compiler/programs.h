@@ -19,8 +19,8 @@ class ProgramSet {
   ProgramSet(const Dialect& dialect, int kernels_per_program, SizeTable& sizes)
       : dialect_(dialect), kernels_per_program_(kernels_per_program), sizes_(sizes) {}
 
-  // Both give `dispatch` with its program, entry, parameters and grid filled in. A chain is large
-  // enough for a program of its own.
+  // Both give `dispatch` with its program, entry, parameters and grid filled in. Chains have
+  // programs apart.
   plan::Dispatch Add(const Kernel& kernel, plan::Dispatch dispatch = {});
   plan::Dispatch Add(const Chain& chain, plan::Dispatch dispatch);
 
@@ -31,6 +31,8 @@ class ProgramSet {
   absl::StatusOr<std::vector<plan::Program>> Finish() const;
 
  private:
+  static constexpr size_t kMostStagesInProgram = 64;
+
   void SetParameters(const std::vector<Size>& parameters, plan::Dispatch& dispatch);
 
   const Dialect& dialect_;
@@ -39,6 +41,8 @@ class ProgramSet {
   std::map<std::string, int> numbers_;  // By a hash of the definition.
   std::vector<plan::Program> programs_;
   std::vector<int> kernel_programs_;  // Those that are not a chain's.
+  int chain_program_ = -1;
+  size_t stages_in_program_ = 0;
 };
 
 }  // namespace ingot::compiler

@@ -54,6 +54,20 @@ TEST_F(Tuning, TimesTwoCandidatesOfEachOfManySmallTasks) {
   EXPECT_GE(device_.timed_launches, 200);
 }
 
+TEST_F(Tuning, LinksAreTimedAsLinks) {
+  ASSERT_OK(Compile(4, Effort::kFast, /*chain=*/true).status());
+  const auto is_chain = [](const std::string& source) {
+    return source.find("FOR_EACH_TICKET") != source.npos;
+  };
+  EXPECT_EQ(std::ranges::count_if(device_.built, is_chain) + 1, device_.built.size());
+}
+
+TEST_F(Tuning, ChainsNeedNoTuning) {
+  EXPECT_EQ(Compile(4, Effort::kOff, /*chain=*/true).value().dispatches.back().kernel,
+            "chain_of_4");
+  EXPECT_TRUE(device_.built.empty());
+}
+
 TEST_F(Tuning, WithoutADeviceNothingIsTunedOrRecorded) {
   target_.device = nullptr;
   EXPECT_FALSE(Compile(100).value().is_tuned);
@@ -73,7 +87,7 @@ TEST_F(Tuning, TriesChainsWhoseOutputsHaveComputedShapes) {
   for (int layer = 0; layer < 6; ++layer) x = builder.Add(op::Softmax{.axis = 1}, {x});
   builder.Output("y", x);
   const Graph graph = std::move(builder).Finish().value();
-  EXPECT_OK(compiler::Compile(graph, target_, {.tuning = Effort::kFast}).status());
+  EXPECT_OK(compiler::Compile(graph, target_, {.tuning = Effort::kFull}).status());
   const auto is_of_chain = [](const auto& result) {
     return result.second == "chained" || result.second == "separate";
   };
@@ -130,7 +144,7 @@ TEST_F(Tuning, AChainThatWinsIsBuiltOnce) {
   device_.launch_time = std::chrono::microseconds(500);
   runtime::Resident built;
   target_.built = &built;
-  const plan::Variant variant = Compile(12, Effort::kFast, /*chain=*/true).value();
+  const plan::Variant variant = Compile(12, Effort::kFull, /*chain=*/true).value();
   ASSERT_EQ(variant.dispatches.back().kernel, "chain_of_12");
   EXPECT_TRUE(variant.is_tuned);
   ASSERT_OK(runtime::Executable::Load(device_, variant, std::move(built)).status());

@@ -184,6 +184,7 @@ cc_test(
     srcs = ["fusion_test.cc"],
     deps = [
         ":find_wide_values",
+        ":nest_parts",
         ":task_graph",
         "//gpu/api:tensor_format",
         "//gpu/common/base:testing",
@@ -195,5 +196,17 @@ cc_test(
         "//gpu/testing:networks",
         "//gpu/testing:test_graph",
         "@googletest//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "nest_parts",
+    srcs = ["nest_parts.cc"],
+    hdrs = ["nest_parts.h"],
+    deps = [
+        ":task_graph",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:ops",
+        "//gpu/common/task:tensor_layout",
     ],
 )

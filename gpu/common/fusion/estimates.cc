@@ -121,7 +121,10 @@ Estimate Joined(Estimate a, const Estimate& b) {
   a.least = std::min(a.least, b.least);
   a.most = std::max(a.most, b.most);
   a.scale = std::max(a.scale, b.scale);
+  const auto is_large_otherwise = [](const Estimate& x) { return x.may_be_large && x.summed == 0; };
+  a.summed = is_large_otherwise(a) || is_large_otherwise(b) ? 0 : std::max(a.summed, b.summed);
   a.may_be_large |= b.may_be_large;
+  a.is_mean &= b.is_mean;
   a.is_reciprocal |= b.is_reciprocal;
   a.is_sum_of_products |= b.is_sum_of_products;
   a.is_quantized = (a.is_quantized || a.is_constant()) && (b.is_quantized || b.is_constant());
@@ -247,6 +250,13 @@ Estimate Guess(MapOp op, const Estimate& a, const Estimate& b) {
   }
 }
 
+// Whether the term makes a mean of a sum, which is then no larger than what was summed.
+bool Averages(MapOp op, const Estimate& sum, const Estimate& b) {
+  if (sum.summed == 0 || !b.is_constant()) return false;
+  if (op == MapOp::kDivide) return Smallest(b) >= sum.summed * kLeastSafeDivisor;
+  return op == MapOp::kMultiply && Largest(b) * sum.summed * kLeastSafeDivisor <= 1;
+}
+
 Estimate OfTerm(const Node& map, const Term& term, const std::vector<Estimate>& terms) {
   const Estimate& a = terms[term.arguments.front()];
   const Estimate& b = terms[term.arguments.back()];
@@ -262,9 +272,16 @@ Estimate OfTerm(const Node& map, const Term& term, const std::vector<Estimate>& 
   if (term.op == MapOp::kSelect) {
     Estimate result = Joined(terms[term.arguments[1]], b);
     result.stage = std::max(result.stage, a.stage);
+    result.summed = 0;
     return result;
   }
   Estimate result = Guess(term.op, a, b);
+  result.summed = 0;
+  result.is_mean = Averages(term.op, a, b);
+  if (result.is_mean) {
+    result.may_be_large = false;
+    result.scale = a.scale;
+  }
   const auto [least, most] = BoundsOf(term.op, a, b);
   // Infinities of opposite signs leave a NaN.
   result.least = std::isnan(least) ? -kInfinity : least;
@@ -344,12 +361,17 @@ Estimate OfNode(const Graph& graph, const Node& node, const std::vector<Estimate
   for (const ValueId input : node.inputs) {
     if (IsFloat(graph[input].type.scalar) && !node.Is<op::RoiAlign>()) x = Joined(x, values[input]);
   }
-  if (OnlyMoves(node) || node.Is<op::Pool>()) return x;
+  if (OnlyMoves(node) || node.Is<op::Pool>() || SumsProducts(graph, node)) return x;
   if (const auto* reduce = node.As<op::Reduce>();
       reduce && (reduce->combine == op::Combine::kMin || reduce->combine == op::Combine::kMax)) {
     return x;
   }
   if (node.Is<op::Reduce>() || node.Is<op::Scan>()) {
+    const auto* reduce = node.As<op::Reduce>();
+    const bool is_sum = reduce != nullptr && reduce->combine == op::Combine::kSum;
+    x.summed = is_sum && !x.may_be_large ? 1 : 0;
+    for (int i = 0; is_sum && i < reduce->axes.size(); ++i)
+      x.summed *= static_cast<double>(graph[node.inputs[0]].type.shape[reduce->axes[i]].max());
     x.may_be_large = true;
     return Summed(x);
   }
@@ -418,6 +440,16 @@ int64_t DepthOf(const Graph& graph, const Node& node) {
   if (!node.Is<op::Conv>() && !node.Is<op::ConvTranspose>()) return 0;
   const Sizes& weights = graph[node.inputs[1]].type.shape;
   return ElementCount(Sizes(weights.begin() + 1, weights.end())).max();
+}
+
+bool SumsProducts(const Graph& graph, const Node& node) {
+  const auto* reduce = node.As<op::Reduce>();
+  if (reduce == nullptr || reduce->combine != op::Combine::kSum || reduce->axes != std::vector{0})
+    return false;
+  const Node& parts = graph[node.inputs[0]];
+  return parts.Is<op::Reshape>() && parts.type.rank() == 4 &&
+         graph[parts.inputs[0]].Is<op::MatMul>() &&
+         parts.type.shape[2] == graph[parts.inputs[0]].type.shape[1];
 }
 
 bool OnlyMoves(const Node& node) {

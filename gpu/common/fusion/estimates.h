@@ -27,6 +27,8 @@ struct Estimate {
   // Whether it may be large though the model is well scaled, as sums, squares, exponentials,
   // quotients, indices and masks may.
   bool may_be_large = false;
+  double summed = 0;  // If it may be large only as a sum of ordinary values: of how many.
+  bool is_mean = false;
   bool is_reciprocal = false;
   bool is_sum_of_products = false;  // Of two values, neither of them weights.
   bool is_quantized = false;        // A layer's result that was rounded, and perhaps scaled.
@@ -50,6 +52,9 @@ bool IsSquare(const Node& map, const Term& term, const std::vector<Estimate>& te
 
 // How many products each element of a MatMul or convolution adds up at most. 0 for other nodes.
 int64_t DepthOf(const Graph& graph, const Node& node);
+
+// Whether the node adds up a batch of products, as if they were one with more depth.
+bool SumsProducts(const Graph& graph, const Node& node);
 
 // Whether each element of the result is an element of an input.
 bool OnlyMoves(const Node& node);

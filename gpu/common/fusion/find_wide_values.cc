@@ -143,7 +143,8 @@ class Finder {
       width.fits_half = estimate.SuitsHalf() && !is_kept[value];
       width.may_sum_halves = width.fits_half && needs_[value] == Need::kNothing;
       // What only the outputs need is as good as the outputs, whether it is fused or not.
-      width.is_wide = !width.may_sum_halves || !feeds_layer_[value];
+      // A variance written as mean(x * x) - mean(x) * mean(x) would magnify a mean's rounding.
+      width.is_wide = !width.may_sum_halves || !feeds_layer_[value] || estimate.is_mean;
     }
     return std::move(widths_);
   }
@@ -179,6 +180,8 @@ class Finder {
     } else if (node.Is<op::Softmax>()) {
       // As in the attention kernels, where the scores are never stored.
       RaiseInputs(node, Need::kRange);
+    } else if (SumsProducts(graph_, node)) {
+      RaiseInputs(node, std::max(need, Need::kRange));
     } else if (node.Is<op::Suppress>()) {
       RaiseInputs(node, needs_[value]);
     } else if (node.Is<op::RoiAlign>()) {

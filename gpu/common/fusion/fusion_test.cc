@@ -10,6 +10,7 @@
 #include "gpu/common/base/testing.h"
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/fusion/find_wide_values.h"
+#include "gpu/common/fusion/nest_parts.h"
 #include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/ops.h"
@@ -25,7 +26,10 @@ namespace {
 class Fusion : public GraphTest {
  protected:
   size_t Launches(ValueId result) {
-    return compiler::LowerAndFuse(GraphOf(result), MadeUpHopper(), {}).value().tasks.size();
+    TaskGraph fused =
+        compiler::LowerAndFuse(GraphOf(result), MadeUpHopper(), {.chain = false}).value();
+    NestParts(fused);
+    return fused.tasks.size();
   }
 
   // Where a layer reads `result`.
@@ -61,6 +65,34 @@ TEST_F(Fusion, ADepthwiseConvolutionJoinsOnlyAPointwiseOne) {
 TEST_F(Fusion, AMeanIsNotStoredInHalves) {
   const ValueId mean = Mean(g.Floats({3, 5}));
   EXPECT_TRUE(WidthOf(mean, mean).is_wide);
+}
+
+TEST_F(Fusion, AProductMayRoundAMeanButNotASum) {
+  const ValueId x = Relu(Linear(g.Floats({4, 32})));
+  const ValueId sum = g.Add(op::Reduce{op::Combine::kSum, {0}}, {x});
+  const ValueId mean = Times(sum, Number(0.25));
+  const ValueId joined = g.Add(op::Concat{0}, {mean, x});
+  EXPECT_FALSE(WidthOf(sum, Linear(sum)).fits_half);
+  EXPECT_TRUE(WidthOf(mean, Linear(mean)).fits_half);
+  EXPECT_FALSE(WidthOf(joined, Linear(joined)).is_wide);
+}
+
+TEST_F(Fusion, ADenseBlockCopiesNothing) {
+  const auto layer = [&](ValueId x) {
+    g.BeginOrigin({.kind = "Gemm"});
+    return Relu(g.Add(op::MatMul{}, {x, g.Weights({g.shape(x)[1].value(), 16})}));
+  };
+  std::vector<ValueId> features = {layer(g.Floats({50, 7}))};
+  for (int i = 0; i < 5; ++i) features.push_back(layer(g.Add(op::Concat{1}, features)));
+  EXPECT_EQ(Launches(features.back()), 6);
+}
+
+TEST_F(Fusion, ARollCostsNoLaunchBeforeOrAfterALayer) {
+  const auto rolled = [&](ValueId x) {
+    return g.Add(op::Concat{0}, {g.Slice(x, 0, 3, 6), g.Slice(x, 0, 0, 3)});
+  };
+  const ValueId x = Linear(g.Floats({9, 32}));
+  EXPECT_EQ(Launches(Plus(x, rolled(Linear(rolled(x))))), 2);
 }
 
 TEST_F(Fusion, OrdinaryLayersStayInHalves) {

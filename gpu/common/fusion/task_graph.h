@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_FUSION_TASK_GRAPH_H_
 #define INGOT_GPU_COMMON_FUSION_TASK_GRAPH_H_
 
+#include <map>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -20,6 +21,7 @@ struct TaskGraph {
   std::vector<Task> tasks;  // In an order in which they can run.
   Widths widths;            // Everything is wide, unless precision loss is allowed.
   Layouts layouts;
+  std::map<ValueId, ValueId> hosts;  // For a tensor that lies inside a Concat: that one.
 
   // Refers to this object.
   TaskContext context(int task) const {

@@ -53,7 +53,7 @@ std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
   if (context.task.scores != kNoValue) {
     if (SplitsKeys(context.graph, context.task, context.info))
       return SplitKeysCandidates(context, limit);
-    std::vector<Candidate> own = nvidia::AttentionCandidates(context);
+    std::vector<Candidate> own = nvidia::AttentionCandidates(context, limit);
     return own.empty() ? AttentionCandidates(context) : std::move(own);
   }
   if (root.Is<op::MatMul>()) return ProductCandidates(context, limit);

@@ -14,7 +14,9 @@ constexpr int kMostViews = 4;
 // Gives `value` without a constant factor, which goes into `factor`.
 ValueId Unscaled(Builder& builder, ValueId value, double& factor, int views_left) {
   if (const auto scaled = Patterns(builder).Scaled(value)) {
-    if (std::abs(std::log(std::abs(scaled->second))) <= -std::log(kSmallestFactor)) {
+    // A mean's factor is free where it is, and keeps the sum in range.
+    if (std::abs(std::log(std::abs(scaled->second))) <= -std::log(kSmallestFactor) &&
+        !builder.node(scaled->first).Is<op::Reduce>()) {
       factor *= scaled->second;
       return scaled->first;
     }

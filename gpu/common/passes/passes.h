@@ -42,6 +42,17 @@ absl::StatusOr<Graph> HoistScales(const Graph& graph);
 // back through Maps, norms, Reshapes and products with weights.
 absl::StatusOr<Graph> HoistSlices(const Graph& graph);
 
+// Where a Concat starts with all the parts of an earlier one, it takes that one in their place.
+absl::StatusOr<Graph> ExtendConcats(const Graph& graph);
+
+// Gives convolutions channels that matrix units can load: it joins narrow groups, and copies an
+// input whose pixels do not hold whole chunks. An infinite input then spoils the groups that it was
+// joined with, or a neighbouring result.
+absl::StatusOr<Graph> FitMatrixUnits(const Graph& graph);
+
+// Makes a deep product with a small result a sum of products. The graph is lowered.
+absl::StatusOr<Graph> SplitDepth(const Graph& graph, const GpuInfo& info);
+
 // Makes zero padding part of the convolution that reads it.
 absl::StatusOr<Graph> MergePadding(const Graph& graph);
 

@@ -82,6 +82,54 @@ TEST_F(Passes, TheHalvesThatARotationSwapsAreAView) {
   EXPECT_TRUE(Keeps(RecognizeComposites, turned(low, g.Slice(g.Floats({3, 8}), 1, 4, 4))));
 }
 
+TEST_F(Passes, ARollIsAViewThatWraps) {
+  const ValueId x = g.Floats({3, 8});
+  const auto swapped = [&](int first, int count) {
+    return g.Add(op::Concat{1}, {g.Slice(x, 1, first, count), g.Slice(x, 1, 0, 8 - count)});
+  };
+  EXPECT_TRUE(Rewritten({RecognizeComposites}, swapped(3, 5)).nodes.back().Is<op::View>());
+  EXPECT_TRUE(Keeps(RecognizeComposites, swapped(2, 5)));
+}
+
+TEST_F(Passes, AConcatExtendsAnEarlierOne) {
+  const ValueId x = g.Floats({2, 3});
+  const ValueId y = g.Floats({2, 3});
+  const ValueId two = g.Map(MapOp::kExp, {g.Add(op::Concat{0}, {x, y})});
+  const auto parts = [&](const std::vector<ValueId>& inputs) {
+    return Rewritten({ExtendConcats}, g.Add(op::Concat{0}, inputs)).nodes.back().inputs.size();
+  };
+  EXPECT_EQ(parts({x, y, two}), 2);
+  EXPECT_EQ(parts({y, x, two}), 3);
+}
+
+const Node& FirstOf(const Graph& graph, bool (Node::*is)() const) {
+  return *std::ranges::find_if(graph.nodes, is);
+}
+
+TEST_F(Passes, NarrowGroupsAreJoinedForMatrixUnits) {
+  const auto groups_after = [&](int64_t groups, int64_t channels) {
+    const ValueId y = g.Add(op::Conv{1, {{3, 2, 1, 1, 1}}, groups},
+                            {g.Floats({2, groups * channels, 7}),
+                             g.Weights({groups * 3, channels, 3}), g.Weights({groups * 3})});
+    return FirstOf(Rewritten({FitMatrixUnits}, y), &Node::Is<op::Conv>).As<op::Conv>()->groups;
+  };
+  EXPECT_EQ(groups_after(8, 4), 2);
+  EXPECT_EQ(groups_after(6, 3), 1);
+  EXPECT_EQ(groups_after(7, 8), 7);
+  EXPECT_EQ(groups_after(8, 1), 8);
+}
+
+TEST_F(Passes, ADeepProductWithASmallResultIsSplit) {
+  const auto split = [](const Graph& graph) { return SplitDepth(graph, MadeUpHopper()); };
+  const auto product = [&](int64_t depth) {
+    return g.Add(op::MatMul{},
+                 {g.Floats({2, 3, depth}, -0.01, 0.01), g.Floats({2, depth, 5}, -0.1, 0.1)});
+  };
+  const Graph graph = Rewritten({split}, product(40'001));
+  EXPECT_GT(FirstOf(graph, &Node::Is<op::MatMul>).type.shape[0].value(), 16);
+  EXPECT_TRUE(Keeps(split, product(3000)));
+}
+
 TEST_F(Passes, EqualNodesAreComputedOnce) {
   const ValueId x = g.Floats({4, 5});
   const auto term = [&](int start, double factor) {

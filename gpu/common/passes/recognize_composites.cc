@@ -31,7 +31,7 @@ class Recognizer {
   ValueId Replace(ValueId value) {
     if (builder_.node(value).type.scalar != ScalarType::kFloat32) return value;
     for (const auto form : {&Recognizer::Softmax, &Recognizer::SafeSoftmax, &Recognizer::Norm,
-                            &Recognizer::FoldedNorm, &Recognizer::QuarterTurn}) {
+                            &Recognizer::FoldedNorm, &Recognizer::QuarterTurn, &Recognizer::Roll}) {
       if (const std::optional<ValueId> composite = (this->*form)(value)) return *composite;
     }
     return value;
@@ -198,6 +198,37 @@ class Recognizer {
     std::fill_n(signs.begin(), signs.size() / 2, -1);
     return builder_.Map(MapOp::kMultiply, {builder_.Reshape(swapped, node.type.shape),
                                            builder_.Constant(Tensor::OfFloats(shape, signs))});
+  }
+
+  // A roll is exported as two slices that trade places. As a view that wraps, it is stored nowhere.
+  std::optional<ValueId> Roll(ValueId value) {
+    const Node node = builder_.node(value);
+    const auto* concat = node.As<op::Concat>();
+    if (concat == nullptr || node.inputs.size() != 2) return std::nullopt;
+    const Node tail = builder_.node(node.inputs[0]);
+    const Node head = builder_.node(node.inputs[1]);
+    const Sizes& shape = node.type.shape;
+    if (!tail.Is<op::View>() || head.inputs != tail.inputs ||
+        builder_.shape(tail.inputs[0]) != shape)
+      return std::nullopt;
+    const auto is_slice = [&](const Node& slice, const Size& first) {
+      const auto* view = slice.As<op::View>();
+      for (int axis = 0; view != nullptr && axis < shape.size(); ++axis) {
+        const auto& [size, source, step] = view->axes[axis];
+        if (view->start[axis] != (axis == concat->axis ? first : 0) ||
+            (size != 1 && (source != axis || step != 1))) {
+          return false;
+        }
+      }
+      return view != nullptr;
+    };
+    const Size shift = head.type.shape[concat->axis];
+    if (!is_slice(head, 0) || !is_slice(tail, shift) || !shape[concat->axis].is_fixed())
+      return std::nullopt;
+    op::View rolled = op::IdentityView(shape);
+    rolled.start[concat->axis] = shift;
+    rolled.border = op::Border::kWrap;
+    return builder_.Add(rolled, tail.inputs);
   }
 
   // One view with the two side by side along a new axis, if they differ only in where they start.

@@ -11,6 +11,7 @@ cc_library(
         "//gpu/common/base:arithmetic",
         "//gpu/common/target:gpu_info",
         "//gpu/common/task:kernel",
+        "//gpu/common/task:links",
     ],
 )
 

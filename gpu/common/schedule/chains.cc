@@ -5,17 +5,13 @@
 #include <vector>
 
 #include "gpu/common/base/arithmetic.h"
+#include "gpu/common/task/links.h"
 
 namespace ingot {
 namespace {
 
 constexpr int kMostVirtualGroups = 15;  // Each needs a barrier, and the work-group keeps one of 16.
 constexpr int64_t kReservedLocalBytes = 256;
-
-// Beyond these a task outlasts its launch, and runs faster with a grid of its own.
-constexpr int64_t kMostFlops = 100'000'000;
-constexpr int64_t kMostMatrixUnitFlops = 1'200'000'000;
-constexpr int64_t kMostBytes = 16 << 20;
 
 constexpr int kFewestLinks = 4;
 constexpr int kMostLinks = 512;
@@ -30,6 +26,8 @@ int64_t LocalRoom(const Kernel& kernel, const GpuInfo& info) {
   return std::max(info.abilities.cheap_local_bytes, info.limits.local_memory_bytes);
 }
 
+}  // namespace
+
 bool IsLink(const LaunchWork& launch, const GpuInfo& info) {
   const Kernel& kernel = *launch.kernel;
   const auto is_buffer = [](const Resource& resource) {
@@ -37,8 +35,9 @@ bool IsLink(const LaunchWork& launch, const GpuInfo& info) {
            resource.kind == Resource::Kind::kLocalBuffer;
   };
   const bool is_short =
-      launch.flops <= (kernel.Needs(Ability::kMatrixUnits) ? kMostMatrixUnitFlops : kMostFlops) &&
-      launch.bytes_moved <= kMostBytes;
+      launch.flops <=
+          (kernel.Needs(Ability::kMatrixUnits) ? kMostMatrixUnitFlopsInLink : kMostFlopsInLink) &&
+      launch.bytes_moved <= kMostBytesInLink;
   const bool streams =
       launch.flops <= kMostFlopsForByte * launch.bytes_moved &&
       launch.tiles * kernel.threads <= kMostTurns * kChainThreads * info.compute_units;
@@ -47,8 +46,6 @@ bool IsLink(const LaunchWork& launch, const GpuInfo& info) {
          VirtualGroupCount(launch, info) > 0 &&
          std::all_of(kernel.resources.begin(), kernel.resources.end(), is_buffer);
 }
-
-}  // namespace
 
 int VirtualGroupCount(const LaunchWork& launch, const GpuInfo& info) {
   const Kernel& kernel = *launch.kernel;

@@ -11,9 +11,6 @@
 // kernel that runs many tasks in one launch.
 namespace ingot {
 
-// One work-group of this size fills a compute unit's registers at 128 for each thread.
-inline constexpr int kChainThreads = 512;
-
 struct LaunchWork {
   const Kernel* kernel = nullptr;
   int64_t tiles = 0;  // This and the rest at typical sizes.
@@ -27,6 +24,8 @@ struct LaunchRange {
 
   bool operator==(const LaunchRange&) const = default;
 };
+
+bool IsLink(const LaunchWork& launch, const GpuInfo& info);
 
 // The runs of short launches, in order. None unless the target's work-groups can wait for each
 // other.

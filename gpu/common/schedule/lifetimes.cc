@@ -18,8 +18,13 @@ Lifetimes FindLifetimes(const TaskGraph& fused) {
     if (task.overwrites != kNoValue) {
       // State lies in a memory of its own.
       if (of_value.contains(task.overwrites)) of_value[output] = of_value[task.overwrites];
-    } else if (!ports.contains(output) && of_value.emplace(output, tensors.size()).second) {
-      tensors.push_back({.needs = Footprint::Of(*fused.layouts[output]), .first = i, .last = i});
+    } else if (!ports.contains(output)) {
+      const ValueId host = fused.hosts.contains(output) ? fused.hosts.at(output) : output;
+      if (of_value.emplace(host, tensors.size()).second)
+        tensors.push_back({.needs = Footprint::Of(*fused.layouts[host]), .first = i, .last = i});
+      for (const auto& [part, whole] : fused.hosts) {
+        if (whole == host) of_value[part] = of_value[host];
+      }
     }
     std::vector<ValueId> used = NodesOf(fused.graph, task, [&](ValueId value) {
                                   return fused.layouts[value].has_value();

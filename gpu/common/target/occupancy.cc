@@ -7,15 +7,11 @@
 #include "gpu/common/target/gpu_info.h"
 
 namespace ingot {
-namespace {
 
-// Not every API tells how many compute units there are.
 int64_t ComputeUnits(const GpuInfo& info) {
   if (info.compute_units > 1 || info.is_software) return info.compute_units;
   return info.behaviour.usual_compute_units;
 }
-
-}  // namespace
 
 int DefaultWorkGroupSize(const GpuInfo& info) {
   const uint64_t wanted = info.is_software ? 32 : 128;

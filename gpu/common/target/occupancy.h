@@ -13,6 +13,9 @@ inline constexpr int kLanes = 4;
 // The work-group size for a kernel that has no preference.
 int DefaultWorkGroupSize(const GpuInfo& info);
 
+// A guess where the API does not tell.
+int64_t ComputeUnits(const GpuInfo& info);
+
 // How many threads keep the whole device busy.
 int64_t ThreadsToFill(const GpuInfo& info);
 

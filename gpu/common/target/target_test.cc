@@ -64,7 +64,7 @@ TEST(Abilities, FollowNvidiasGeneration) {
   };
   AbilitySet expected = {kUnrolling};
   EXPECT_EQ(of(75), expected);
-  expected.insert({kSubgroupShuffles, kMatrixUnits, kGroupsWait});
+  expected.insert({kSubgroupShuffles, kByteDots, kMatrixUnits, kGroupsWait});
   // Later generations lack Hopper's own instructions.
   for (const int capability : {80, 89, 100, 120}) EXPECT_EQ(of(capability), expected) << capability;
   expected.insert({kAsyncMatrixUnits, kLargeLocalMemory});

@@ -358,3 +358,8 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "links",
+    hdrs = ["links.h"],
+)

@@ -27,6 +27,7 @@ struct Candidate {
   Size flops;
   AbilitySet needs;
   int resident_groups = 0;  // As a Kernel's.
+  std::string cost_terms;   // Where a fitted model ranks it: what tools/bench/fit_costs.py reads.
 };
 
 // The start of a candidate that has one thread for each item, in work-groups of THREADS.

@@ -43,11 +43,21 @@ Index BroughtInside(const Index& index, const Size& size, op::Border border) {
   }
 }
 
-Position InViewResult(Position position, const op::View& view) {
+// Whether the view goes once around the input's axis, from a place after its start.
+bool Rolls(const op::View& view, int source, const Size& length) {
+  const Size& start = view.start[source];
+  return view.border == op::Border::kWrap && start.min() > 0 && IsAtMost(start, length) &&
+         std::ranges::any_of(view.axes, [&](const op::View::Axis& axis) {
+           return axis.source == source && axis.size == length && length != 1;
+         });
+}
+
+Position InViewResult(Position position, const op::View& view, const Sizes& shape) {
   const std::vector<Index> input = std::move(position.coordinates);
   position.coordinates.assign(view.axes.size(), 0);
   for (int source = 0; source < input.size(); ++source) {
-    const Index moved = input[source] - view.start[source];
+    Index moved = input[source] - view.start[source];
+    if (Rolls(view, source, shape[source])) moved = (moved + shape[source]) % shape[source];
     Size size = 1;
     for (int axis = 0; axis < view.axes.size(); ++axis) {
       if (view.axes[axis].source != source || view.axes[axis].size == 1) continue;
@@ -171,7 +181,8 @@ Position AfterStep(Position position, const Graph& graph, const Task::Step& step
   if (node.Is<op::Reshape>()) {
     return Reshaped(std::move(position), graph[node.inputs[0]].type.shape, node.type.shape);
   }
-  if (const auto* view = node.As<op::View>()) return InViewResult(std::move(position), *view);
+  if (const auto* view = node.As<op::View>())
+    return InViewResult(std::move(position), *view, graph[node.inputs[0]].type.shape);
   if (const auto* concat = node.As<op::Concat>()) {
     Size offset;
     for (int i = 0; i < step.input; ++i) offset += graph[node.inputs[i]].type.shape[concat->axis];
@@ -210,7 +221,11 @@ bool IsOneToOne(const op::View& view, const Sizes& input) {
     if (source == op::View::kNoSource || step != 1 || is_taken[source]) return false;
     is_taken[source] = true;
   }
-  return op::StaysInside(view, input);
+  for (int source = 0; source < input.size(); ++source) {
+    if (!op::StaysInsideAlong(view, input, source) && !Rolls(view, source, input[source]))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace ingot

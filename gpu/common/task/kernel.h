@@ -102,10 +102,8 @@ struct Chain {
   struct Link {
     const Kernel* kernel = nullptr;
     std::vector<Place> places;  // One for each of its global buffers.
-    std::vector<int>
-        parameters;  // Of the launch: one for each of its own, then for its tiles if they vary.
-    int tiles_at_once = 1;  // In each of the launch's work-groups.
-    int first_share = 0;    // That gets its first tile.
+    int tiles_at_once = 1;      // In each of the launch's work-groups.
+    int first_share = 0;        // That gets its first tile.
   };
   // Its links do not depend on each other.
   struct Stage {
@@ -120,7 +118,7 @@ struct Chain {
   int64_t counter = 0;      // Where the first buffer holds 256 bytes that are zero at the start.
   // For each buffer of the launch.
   std::vector<Access> buffers;
-  std::vector<Size> parameters;
+  std::vector<Size> parameters;  // Its links' parameters and tile counts that vary.
   AbilitySet needs;
   int groups = 1;
   int threads = 1;

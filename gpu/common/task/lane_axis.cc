@@ -29,6 +29,10 @@ int MapLaneAxis(const TaskContext& context) {
       if (shape[axis] != 1 && OutputStride(context, *given, axis, 1) == 1) return axis;
     }
   }
+  // A plain copy is there to change the layout.
+  const auto* map = context.root().As<op::Map>();
+  if (map != nullptr && map->expression.size() == 1 && !context.IsStored(context.task.root))
+    return LastLongAxis(context.root().type.shape);
   return context.ContiguousAxis(context.task.root);
 }
 

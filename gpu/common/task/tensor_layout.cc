@@ -90,10 +90,10 @@ std::optional<TensorLayout> TensorLayout::Texture(Sizes shape, ScalarType scalar
 
 Index TensorLayout::Offset(const std::vector<Index>& coordinates) const {
   const int rank = static_cast<int>(order.size());
-  const Index start = row_stride == 0
-                          ? BlockIndex(*this, coordinates, 0, rank) * lanes
-                          : BlockIndex(*this, coordinates, 0, height_axes) * row_stride +
-                                BlockIndex(*this, coordinates, height_axes, rank) * lanes;
+  const Index start =
+      row_stride == 0 ? BlockIndex(*this, coordinates, 0, rank) * lanes
+                      : BlockIndex(*this, coordinates, 0, height_axes) * row_stride + row_start +
+                            BlockIndex(*this, coordinates, height_axes, rank) * lanes;
   return packed_axis == kNoAxis ? start : start + coordinates[packed_axis] % lanes;
 }
 

@@ -64,6 +64,7 @@ struct TensorLayout {
   StorageKind storage = StorageKind::kBuffer;
   int height_axes = 0;     // How many of `order` count rows.
   int64_t row_stride = 0;  // In a buffer, in scalars; 0 where rows have no gaps, as all that vary.
+  int64_t row_start = 0;   // Likewise, where the rows are parts of another tensor's.
 };
 
 // The last axis with more than one element, or kNoAxis.

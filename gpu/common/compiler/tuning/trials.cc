@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <limits>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <numeric>
@@ -18,13 +20,17 @@
 #include "absl/types/span.h"
 #include "gpu/common/base/parallel.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/compiler/chaining.h"
 #include "gpu/common/compiler/packing.h"
 #include "gpu/common/compiler/programs.h"
 #include "gpu/common/compiler/size_table.h"
 #include "gpu/common/ir/scalar.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/kernels/element_wise/element_wise.h"
 #include "gpu/common/runtime/executable.h"
 #include "gpu/common/runtime/executor.h"
+#include "gpu/common/schedule/chains.h"
+#include "gpu/common/task/candidate.h"
 
 namespace ingot::compiler {
 namespace {
@@ -39,8 +45,9 @@ constexpr int64_t kComparedBytes = 512 << 10;
 // Candidates differ in the order of their sums, and so may round a stored half the other way.
 constexpr double kLargestDisagreement = 5e-3;
 
-constexpr int kRounds = 4;
-constexpr int kMostRunsInRound = 16;
+constexpr int kRepeatsOfLink = 16;
+constexpr int kRounds = 3;
+constexpr int kMostRunsInRound = 8;
 constexpr int kPlanRuns = 60;
 constexpr double kSecondsForRound = 0.002;
 
@@ -82,6 +89,23 @@ double Typical(std::vector<double> seconds) {
   return std::accumulate(seconds.begin(), seconds.end(), 0.0) / static_cast<double>(seconds.size());
 }
 
+// What runs a kernel once, or a link many times.
+struct Rival {
+  const Kernel* kernel = nullptr;
+  std::optional<plan::Dispatch> dispatch;  // None for one that cannot be a link, where it must.
+  bool is_link = false;
+};
+
+// A chain starts with its counters at zero.
+struct Counters {
+  std::unique_ptr<runtime::Memory> memory;
+  std::unique_ptr<runtime::Launch> clearing;
+
+  runtime::BoundMemory bound() const {
+    return {.memory = memory.get(), .bytes = kChainCounterBytes};
+  }
+};
+
 // The memories of one task, shared by its candidates.
 class TrialMemories {
  public:
@@ -89,11 +113,13 @@ class TrialMemories {
       : graph_(graph), device_(device), queue_(queue), batch_(batch) {}
 
   // Null unless the kernel runs, and agrees with the first that did.
-  absl::StatusOr<std::unique_ptr<runtime::Launch>> Admit(const Kernel& kernel,
+  absl::StatusOr<std::unique_ptr<runtime::Launch>> Admit(const Rival& rival,
                                                          const runtime::Program& program,
-                                                         const plan::Dispatch& dispatch) {
+                                                         const Counters& counters) {
+    const Kernel& kernel = *rival.kernel;
     if (kernel.overflows || graph_.Typical(kernel.tiles) == 0) return nullptr;
     std::vector<runtime::BoundMemory> memories;
+    if (rival.is_link) memories.push_back(counters.bound());
     const Held* output = nullptr;
     for (const Resource& resource : kernel.resources) {
       if (resource.kind == Resource::Kind::kLocalBuffer) continue;
@@ -107,11 +133,12 @@ class TrialMemories {
                           .bytes = held->bytes});
       if (Writes(resource.access) && resource.contents.scratch_bytes == 0) output = held;
     }
-    auto launch = device_.Bind(program, dispatch, memories, batch_);
+    auto launch = device_.Bind(program, *rival.dispatch, memories, batch_);
     if (!launch.ok() || output == nullptr) return nullptr;
 
     std::vector<uint8_t> sample(SampleBytes(*output));
     RETURN_IF_ERROR(MoveSample(*output, sample, /*to_device=*/true));
+    if (rival.is_link) RETURN_IF_ERROR(queue_.Dispatch({counters.clearing.get()}));
     if (!queue_.Dispatch({launch->get()}).ok()) return nullptr;
     RETURN_IF_ERROR(MoveSample(*output, sample, /*to_device=*/false));
     const ScalarType scalar = output->contents.layout.scalar;
@@ -184,30 +211,69 @@ class TrialMemories {
 
 // The rivals take turns, so that a clock that is still speeding up favours none.
 absl::StatusOr<std::vector<double>> TimeInTurns(
-    const std::vector<std::unique_ptr<runtime::Launch>>& rivals, runtime::Queue& queue) {
+    const std::vector<std::unique_ptr<runtime::Launch>>& rivals, const runtime::Launch* clearing,
+    runtime::Queue& queue) {
   std::vector<std::vector<double>> runs(rivals.size());
   for (int round = 0; round < kRounds; ++round) {
+    std::vector<const runtime::Launch*> launches;
+    std::vector<int> owners;
     for (int i = 0; i < rivals.size(); ++i) {
       if (rivals[i] == nullptr) continue;
       const double count =
           round == 0 ? 1
                      : std::clamp<double>(kSecondsForRound / runs[i].back(), 1, kMostRunsInRound);
-      ASSIGN_OR_RETURN(const std::vector<double> seconds,
-                       queue.Time(std::vector<const runtime::Launch*>(static_cast<int>(count),
-                                                                      rivals[i].get())));
-      runs[i].insert(runs[i].end(), seconds.begin(), seconds.end());
+      for (int run = 0; run < count; ++run) {
+        if (clearing != nullptr) launches.push_back(clearing);
+        launches.push_back(rivals[i].get());
+        owners.resize(launches.size(), i);
+      }
+    }
+    ASSIGN_OR_RETURN(const std::vector<double> seconds, queue.Time(launches));
+    for (int k = 0; k < launches.size(); ++k) {
+      if (launches[k] != clearing) runs[owners[k]].push_back(seconds[k]);
     }
   }
   std::vector<double> typical;
   typical.reserve(runs.size());
   for (std::vector<double>& seconds : runs)
-    typical.push_back(seconds.empty() ? kRefused : Typical(std::move(seconds)));
+    typical.push_back(seconds.empty() ? kRefused
+                                      : Typical(std::move(seconds)) /
+                                            (clearing != nullptr ? kRepeatsOfLink : 1));
   return typical;
 }
 
 absl::Status CheckNotStopped(const Target& target) {
   return target.should_stop && target.should_stop() ? absl::CancelledError("tuning was stopped")
                                                     : absl::OkStatus();
+}
+
+// Gives each trial's rivals. Their programs follow each other by what they may gain.
+std::vector<std::vector<Rival>> ListRivals(const std::vector<Trial>& trials, const Graph& graph,
+                                           const GpuInfo& info, bool may_chain,
+                                           ProgramSet& sources) {
+  std::multimap<double, int, std::greater<>> order;
+  for (int i = 0; i < trials.size(); ++i) {
+    for (int k = 0; k < trials[i].kernels.size(); ++k)
+      order.emplace(trials[i].weight / std::max(k + 1, 2), i);
+  }
+  std::vector<std::vector<Rival>> rivals(trials.size());
+  for (const auto& [gain, i] : order) {
+    const Kernel& kernel = trials[i].kernels[rivals[i].size()];
+    const LaunchWork work = {.kernel = &kernel,
+                             .tiles = graph.Typical(kernel.tiles),
+                             .flops = trials[i].flops,
+                             .bytes_moved = graph.Typical(BytesMoved(kernel))};
+    Rival rival = {
+        .kernel = &kernel,
+        .is_link = rivals[i].empty() ? may_chain && IsLink(work, info) : rivals[i][0].is_link};
+    if (!rival.is_link) {
+      rival.dispatch = sources.Add(kernel);
+    } else if (IsLink(work, info)) {
+      rival.dispatch = sources.Add(Repeated(work, kRepeatsOfLink, graph, info), {});
+    }
+    rivals[i].push_back(std::move(rival));
+  }
+  return rivals;
 }
 
 struct PlanRun {
@@ -275,26 +341,25 @@ absl::StatusOr<bool> IsRightAndFaster(const plan::Variant& rival, const plan::Va
 
 absl::StatusOr<std::vector<std::vector<double>>> RunTrials(const std::vector<Trial>& trials,
                                                            const Graph& graph, const Target& target,
-                                                           int batch, absl::Duration time_budget) {
+                                                           const TrialRules& rules) {
   const Dialect& dialect = *target.dialect;
   runtime::Device& device = *target.device;
-  // The better guesses of all trials are built first.
   plan::Variant sampled = {.samples = {graph.sample}};
   SizeTable sizes(sampled);
   ProgramSet sources(dialect, std::min(kKernelsPerProgram, dialect.kernels_per_program()), sizes);
-  std::vector<std::vector<plan::Dispatch>> dispatches(trials.size());
-  size_t most_rivals = 0;
-  for (const Trial& trial : trials) most_rivals = std::max(most_rivals, trial.size());
-  size_t needed_programs = 0;
-  for (size_t k = 0; k < most_rivals; ++k) {
-    for (int i = 0; i < trials.size(); ++i) {
-      if (k < trials[i].size()) dispatches[i].push_back(sources.Add(trials[i][k]));
-    }
-    if (k < kFewestTried) needed_programs = sources.programs().size();
+  std::optional<plan::Dispatch> clearing;
+  if (rules.may_chain) {
+    ASSIGN_OR_RETURN(
+        const Kernel kernel,
+        Generate(ClearingCandidate(kChainCounterBytes / 16, target.info), dialect, true));
+    clearing = sources.Add(kernel);
   }
+  const std::vector<std::vector<Rival>> rivals =
+      ListRivals(trials, graph, target.info, rules.may_chain, sources);
 
-  const absl::Time deadline = absl::Now() + time_budget;
-  std::vector<std::unique_ptr<runtime::Program>> programs(sources.programs().size());
+  const absl::Time deadline = absl::Now() + rules.build_time;
+  // Null for one that the driver refused.
+  std::vector<std::optional<std::unique_ptr<runtime::Program>>> programs(sources.programs().size());
   std::mutex progress_mutex;
   int done = 0;
   const auto report_step = [&] {
@@ -306,25 +371,36 @@ absl::StatusOr<std::vector<std::vector<double>>> RunTrials(const std::vector<Tri
   RETURN_IF_ERROR(
       ParallelFor(static_cast<int>(programs.size()), device.build_threads(), [&](int i) {
         RETURN_IF_ERROR(CheckNotStopped(target));
-        if (i < needed_programs || absl::Now() < deadline) {
+        if (absl::Now() < deadline) {
           const absl::StatusOr<plan::Program> code = sources.Finish(i);
           auto program = code.ok() ? device.Build(*code) : code.status();
-          if (program.ok()) programs[i] = *std::move(program);
+          programs[i] = program.ok() ? *std::move(program) : nullptr;
         }
         return report_step();
       }));
 
   ASSIGN_OR_RETURN(const std::unique_ptr<runtime::Queue> queue, device.NewQueue());
+  Counters counters;
+  if (clearing && programs[0] && *programs[0] != nullptr) {
+    ASSIGN_OR_RETURN(counters.memory, device.Allocate({.bytes = kChainCounterBytes}));
+    ASSIGN_OR_RETURN(counters.clearing,
+                     device.Bind(**programs[0], *clearing, {counters.bound()}, 1));
+  }
   std::vector<std::vector<double>> seconds;
-  for (int i = 0; i < trials.size(); ++i) {
-    TrialMemories memories(graph, device, *queue, batch);
-    std::vector<std::unique_ptr<runtime::Launch>> rivals(trials[i].size());
-    for (int k = 0; k < trials[i].size(); ++k) {
-      const runtime::Program* program = programs[dispatches[i][k].program].get();
-      if (program == nullptr) continue;
-      ASSIGN_OR_RETURN(rivals[k], memories.Admit(trials[i][k], *program, dispatches[i][k]));
+  for (const std::vector<Rival>& trial : rivals) {
+    TrialMemories memories(graph, device, *queue, rules.batch);
+    std::vector<std::unique_ptr<runtime::Launch>> launches;
+    for (const Rival& rival : trial) {
+      if (rival.dispatch && !programs[rival.dispatch->program]) break;
+      std::unique_ptr<runtime::Launch>& launch = launches.emplace_back();
+      if (!rival.dispatch || (rival.is_link && counters.clearing == nullptr)) continue;
+      if (const runtime::Program* program = programs[rival.dispatch->program]->get()) {
+        ASSIGN_OR_RETURN(launch, memories.Admit(rival, *program, counters));
+      }
     }
-    ASSIGN_OR_RETURN(seconds.emplace_back(), TimeInTurns(rivals, *queue));
+    ASSIGN_OR_RETURN(
+        seconds.emplace_back(),
+        TimeInTurns(launches, trial[0].is_link ? counters.clearing.get() : nullptr, *queue));
     RETURN_IF_ERROR(report_step());
   }
   return seconds;

@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_COMPILER_TUNING_TRIALS_H_
 #define INGOT_GPU_COMMON_COMPILER_TUNING_TRIALS_H_
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
@@ -16,19 +17,27 @@
 
 namespace ingot::compiler {
 
-// However little a task has to gain, its best guess meets one alternative.
-inline constexpr int kFewestTried = 2;
+// Kernels that compute the same task, best guess first.
+struct Trial {
+  std::vector<Kernel> kernels;
+  int64_t flops = 0;
+  double weight = 1;  // How much there is to gain.
+};
 
-// Kernels that compute the same task.
-using Trial = std::vector<Kernel>;
+struct TrialRules {
+  int batch = 1;
+  bool may_chain = false;
+  // Building stops after this long. What has the most to gain is built first.
+  absl::Duration build_time = absl::InfiniteDuration();
+};
 
-// Builds every kernel, runs it on the task's weights and on random inputs, and gives its time in
+// Builds the kernels, runs each on its task's weights and on random inputs, and gives its time in
 // seconds. That is infinite for one that the driver refuses, or whose output disagrees with that of
-// the first that ran. Once building has taken longer than `time_budget`, it is also infinite for
-// any after a trial's first kFewestTried that is not built yet.
+// the first that ran. Those that were not reached are left out, from the end. Where the first would
+// be a link of a chain, all are timed as links.
 absl::StatusOr<std::vector<std::vector<double>>> RunTrials(const std::vector<Trial>& trials,
                                                            const Graph& graph, const Target& target,
-                                                           int batch, absl::Duration time_budget);
+                                                           const TrialRules& rules);
 
 using BuiltPrograms = std::map<std::string, std::shared_ptr<const runtime::Program>>;  // By source.
 

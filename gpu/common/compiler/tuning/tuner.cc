@@ -14,6 +14,7 @@
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/tuning/trials.h"
+#include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/kernels/families.h"
 
 namespace ingot::compiler {
@@ -21,16 +22,20 @@ namespace {
 
 // Building a kernel takes far longer than timing it, and some drivers build one at a time. A search
 // shares this many among a model's tasks.
-constexpr int kFastSearchKernels = 96;
+constexpr int kFastSearchKernels = 128;
 constexpr int kFullSearchKernels = 480;
-constexpr absl::Duration kFastSearchTime = absl::Seconds(25);  // Of building.
+constexpr absl::Duration kFastSearchTime = absl::Seconds(7);  // Of building.
+constexpr int kFewestOffered = 2;
+// What a rival must save. Less may be noise, as from other work on the GPU.
+constexpr double kLeastGain = 0.01;
 
 // The best guess's code and sizes stand for the task. Numbers that training changes are left out.
 absl::StatusOr<std::string> Fingerprint(const TaskGraph& fused, int task, const Dialect& dialect) {
   ASSIGN_OR_RETURN(const Kernel kernel,
                    Generate(Candidates(fused.context(task), 1)[0], dialect, false));
   std::string text =
-      absl::StrCat(fused.info.name, "\n", fused.options.max_batch, " ",
+      absl::StrCat(fused.info.name, "\n", fused.options.max_batch,
+                   MayChain(fused.options, fused.info) ? " chained " : " ",
                    fused.graph.Typical(kernel.tiles), "\n", dialect.Define(kernel, "any"));
   for (int i = 0; i < kernel.parameters.size(); ++i) {
     if (!kernel.is_learned[i])
@@ -62,19 +67,18 @@ std::optional<Candidate> CandidateNamed(const TaskContext& context,
   return std::nullopt;
 }
 
-absl::StatusOr<std::vector<std::vector<double>>> Time(
-    const std::vector<std::vector<Candidate>>& searches, const TaskGraph& fused,
-    const Target& target) {
-  std::vector<Trial> trials;
-  for (const std::vector<Candidate>& candidates : searches) {
-    Trial& trial = trials.emplace_back();
-    for (const Candidate& candidate : candidates) {
-      ASSIGN_OR_RETURN(trial.emplace_back(), Generate(candidate, *target.dialect, true));
-    }
+absl::StatusOr<Trial> TrialOf(const std::vector<Candidate>& candidates, const TaskGraph& fused,
+                              const Dialect& dialect) {
+  Trial trial = {.flops = fused.graph.Typical(candidates[0].flops)};
+  for (const Candidate& candidate : candidates) {
+    ASSIGN_OR_RETURN(trial.kernels.emplace_back(), Generate(candidate, dialect, true));
   }
-  return RunTrials(
-      trials, fused.graph, target, std::max(fused.options.max_batch, 1),
-      fused.options.tuning == Effort::kFast ? kFastSearchTime : absl::InfiniteDuration());
+  return trial;
+}
+
+TrialRules RulesFor(const TaskGraph& fused) {
+  return {.batch = std::max(fused.options.max_batch, 1),
+          .may_chain = MayChain(fused.options, fused.info)};
 }
 
 // How much a better kernel for these equal tasks might save. A small task has little to gain, but
@@ -83,6 +87,14 @@ double Weight(const TaskGraph& fused, const std::vector<int>& tasks) {
   const auto flops =
       static_cast<double>(fused.graph.Typical(Candidates(fused.context(tasks[0]), 1)[0].flops));
   return static_cast<double>(tasks.size()) * std::sqrt(flops + 1);
+}
+
+// A task that the search did not reach keeps its best guess.
+std::optional<int> Winner(std::vector<double> seconds) {
+  if (seconds.empty()) return 0;
+  seconds[0] *= 1 - kLeastGain;
+  const auto fastest = std::ranges::min_element(seconds);
+  return std::isfinite(*fastest) ? std::optional<int>(fastest - seconds.begin()) : std::nullopt;
 }
 
 // Times the tasks that have no usable result, equal ones once.
@@ -98,6 +110,7 @@ absl::Status AddMissingResults(const TaskGraph& fused, const Target& target,
 
   std::vector<std::string> keys;
   std::vector<std::vector<Candidate>> searches;
+  std::vector<Trial> trials;
   for (const auto& [fingerprint, tasks] : equal_tasks) {
     const TaskContext context = fused.context(tasks[0]);
     if (CandidateNamed(context, Find(results, fingerprint, effort))) continue;
@@ -105,20 +118,25 @@ absl::Status AddMissingResults(const TaskGraph& fused, const Target& target,
     const double share = (effort == Effort::kFast ? kFastSearchKernels : kFullSearchKernels) *
                          Weight(fused, tasks) / all_weights;
     const int limit =
-        std::clamp(1 + static_cast<int>(share), kFewestTried, CandidateLimit(effort, fused.info));
+        std::clamp(1 + static_cast<int>(share), kFewestOffered, CandidateLimit(effort, fused.info));
     std::vector<Candidate> candidates = Candidates(context, limit);
     if (candidates.size() == 1) {
       results[KeyOf(fingerprint, effort)] = candidates[0].name;
     } else if (target.device != nullptr) {
       keys.push_back(KeyOf(fingerprint, effort));
+      ASSIGN_OR_RETURN(trials.emplace_back(), TrialOf(candidates, fused, *target.dialect));
+      trials.back().weight = share;
       searches.push_back(std::move(candidates));
     }
   }
   if (searches.empty()) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::vector<std::vector<double>> seconds, Time(searches, fused, target));
+  TrialRules rules = RulesFor(fused);
+  if (effort == Effort::kFast) rules.build_time = kFastSearchTime;
+  ASSIGN_OR_RETURN(const std::vector<std::vector<double>> seconds,
+                   RunTrials(trials, fused.graph, target, rules));
   for (int i = 0; i < searches.size(); ++i) {
-    const auto fastest = std::min_element(seconds[i].begin(), seconds[i].end());
-    if (std::isfinite(*fastest)) results[keys[i]] = searches[i][fastest - seconds[i].begin()].name;
+    if (const std::optional<int> winner = Winner(seconds[i]))
+      results[keys[i]] = searches[i][*winner].name;
   }
   return absl::OkStatus();
 }
@@ -133,11 +151,14 @@ absl::StatusOr<std::vector<std::string>> Fingerprints(const TaskGraph& fused,
 }
 
 absl::StatusOr<double> TimeBestGuesses(const TaskGraph& fused, const Target& target) {
-  std::vector<std::vector<Candidate>> guesses;
+  std::vector<Trial> guesses;
   for (int task = 0; task < fused.tasks.size(); ++task) {
-    guesses.push_back(Candidates(fused.context(task), 1));
+    ASSIGN_OR_RETURN(guesses.emplace_back(),
+                     TrialOf(Candidates(fused.context(task), 1), fused, *target.dialect));
   }
-  ASSIGN_OR_RETURN(const std::vector<std::vector<double>> seconds, Time(guesses, fused, target));
+  // Textures are never chained, so the storages meet as separate launches.
+  ASSIGN_OR_RETURN(const std::vector<std::vector<double>> seconds,
+                   RunTrials(guesses, fused.graph, target, {.batch = RulesFor(fused).batch}));
   double total = 0;
   for (const std::vector<double>& task : seconds) total += task[0];
   return total;
@@ -209,6 +230,8 @@ absl::StatusOr<std::vector<Candidate>> Tuner::SelectKernels(const TaskGraph& fus
 }
 
 absl::StatusOr<plan::Variant> Tuner::SelectPlan(plan::Variant separate, plan::Variant chained) {
+  // Comparing means building every kernel once more.
+  if (effort_ != Effort::kFull) return chained;
   std::string fingerprint =
       absl::StrCat(separate.device, separate.symbols.empty() ? "" : " with sizes that vary");
   for (const plan::Dispatch& dispatch : separate.dispatches) {

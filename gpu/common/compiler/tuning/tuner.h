@@ -29,13 +29,13 @@ class Tuner {
   // One for each task. They refer to `fused`.
   absl::StatusOr<std::vector<Candidate>> SelectKernels(const TaskGraph& fused);
 
-  // The chained plan if it is right and faster.
+  // The chained plan, unless a full search finds it wrong or slower.
   absl::StatusOr<plan::Variant> SelectPlan(plan::Variant separate, plan::Variant chained);
 
   // Those of the variant's programs that SelectPlan has built.
   runtime::Resident BuiltFor(const plan::Variant& variant) const;
 
-  // Whether every choice so far that had an alternative was timed against one.
+  // Whether every choice so far comes from a search on a device.
   bool has_measured_all() const { return has_measured_all_; }
 
  private:

@@ -112,7 +112,7 @@ double Cost(const AttentionSize& size, int64_t keys, const KeyTiling& tiling, co
   const int64_t splits = tiling.Splits(keys).value();
   const auto steps = static_cast<double>(DivideRoundUp(keys, splits * tiling.step_keys()));
   const auto slices = static_cast<double>(tiling.Slices(size.depth));
-  const int64_t units = ThreadsToFill(info) / (info.is_software ? 8 : 256);
+  const int64_t units = ComputeUnits(info);
   const auto tiles =
       static_cast<double>(DivideRoundUp(size.typical_queries / tiling.heads * splits, units));
   const double sharing =

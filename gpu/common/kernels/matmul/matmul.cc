@@ -195,7 +195,7 @@ void AddTiling(Arguments& args, const Tiling& tiling) {
   args.AddConstant("SPLIT_K", tiling.split_k);
   args.AddConstant("IS_SPLIT_K", tiling.split_k > 1);
   args.AddConstant("ON_MATRIX_UNITS", tiling.on_matrix_units());
-  args.AddConstant("PART_STRIDE", tiling.on_matrix_units() ? kSimdWidth : tiling.threads_n);
+  args.AddConstant("PART_STRIDE", tiling.part_stride());
 }
 
 void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, const Size& depth,

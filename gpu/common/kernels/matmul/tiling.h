@@ -20,6 +20,11 @@ struct ProductSize {
   int64_t left_taps = 0;  // Of a depthwise convolution that is computed as the left side is read.
   int64_t least_depth = 1;
   int64_t most_depth = 1;
+
+  // Only the costs on matrix units ask for these.
+  double left_repeats = 1;      // How often each stored element is among the left side's.
+  bool left_is_copied = false;  // It lies in memory as the matrix units take it.
+  int epilogue_cost = 0;
 };
 
 // The threads that the cost models take to run in step.
@@ -56,6 +61,11 @@ struct Tiling {
     return arithmetic == Arithmetic::kMatrixUnits || is_asynchronous();
   }
   int threads() const { return threads_m * threads_n * split_k; }
+  // Between two threads that share a block.
+  int part_stride() const {
+    if (is_asynchronous()) return threads_m * threads_n;
+    return on_matrix_units() ? kSimdWidth : threads_n;
+  }
   int tile_rows() const { return rows * threads_m; }
   int tile_slices() const { return slices * threads_n; }
   int step_depth() const {

@@ -79,7 +79,7 @@ double Cost(const VectorProblem& problem, const VectorTiling& tiling, const GpuI
   const double instructions = steps * (problem.chunk_depth() * each_element + 6 * tiling.columns) +
                               40 * staged + rows * tiling.columns * 4 + 60;
   const auto all_tiles = static_cast<double>(tiling.Tiles(problem));
-  const auto units = static_cast<double>(ThreadsToFill(info)) / (info.is_software ? 8 : 256);
+  const auto units = static_cast<double>(ComputeUnits(info));
   const double tiles = std::ceil(all_tiles / units);
   if (info.is_software) return tiles * (tiling.threads() * instructions + 200);
 

@@ -19,9 +19,9 @@ cc_library(
         "//gpu/common/base:arithmetic",
         "//gpu/common/kernels/attention",
         "//gpu/common/kernels/matmul:sources",
-        "//gpu/common/target:occupancy",
         "//gpu/common/task:buffer_descriptor",
         "//gpu/common/task:candidate",
+        "//gpu/common/task:links",
         "//gpu/common/task:task_context",
         "@abseil-cpp//absl/strings:strings",
     ],
@@ -32,10 +32,12 @@ cc_library(
     srcs = ["matmul.cc"],
     hdrs = ["matmul.h"],
     deps = [
+        ":cost",
         ":sources",
         ":tensor_core",
         ":tiling",
         "//gpu/common/base:arithmetic",
+        "//gpu/common/ir:ops",
         "//gpu/common/kernels/matmul",
         "//gpu/common/kernels/matmul:sources",
         "//gpu/common/task:candidate",
@@ -69,6 +71,7 @@ cc_library(
         "//gpu/common/task:arguments",
         "//gpu/common/task:task_context",
         "//gpu/common/task:tensor_descriptor",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )
 
@@ -80,6 +83,7 @@ cc_library(
         "//gpu/common/base:arithmetic",
         "//gpu/common/kernels/matmul:tiling",
         "//gpu/common/target:gpu_info",
+        "//gpu/common/task:links",
     ],
 )
 
@@ -103,5 +107,18 @@ cc_library(
         "//gpu/common/task:task_context",
         "//gpu/common/task:weight_packing",
         "@abseil-cpp//absl/strings",
+    ],
+)
+
+cc_library(
+    name = "cost",
+    srcs = ["cost.cc"],
+    hdrs = ["cost.h"],
+    deps = [
+        ":tiling",
+        "//gpu/common/kernels/matmul:tiling",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/task:links",
+        "@abseil-cpp//absl/strings:strings",
     ],
 )

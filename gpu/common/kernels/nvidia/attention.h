@@ -13,7 +13,7 @@ bool SuitsAttention(const Graph& graph, const Task& task, const Widths& widths,
                     const GpuInfo& info);
 
 // None unless SuitsAttention.
-std::vector<Candidate> AttentionCandidates(const TaskContext& context);
+std::vector<Candidate> AttentionCandidates(const TaskContext& context, int limit);
 
 }  // namespace ingot::nvidia
 

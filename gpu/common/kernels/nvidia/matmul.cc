@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "gpu/common/base/arithmetic.h"
+#include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/matmul/matmul.h"
 #include "gpu/common/kernels/matmul/sources.h"
+#include "gpu/common/kernels/nvidia/cost.h"
 #include "gpu/common/kernels/nvidia/sources.h"
 #include "gpu/common/kernels/nvidia/tensor_core.h"
 #include "gpu/common/kernels/nvidia/tiling.h"
@@ -18,27 +19,20 @@
 namespace ingot::nvidia {
 namespace {
 
-// The instruction names each of a thread's sums.
-void AddWarpGroups(Candidate& candidate, const ProductSize& size, const Tiling& tiling) {
-  std::vector<std::string> registers;
-  std::vector<std::string> operands;
-  for (int i = 0; i < 8 * tiling.slices; ++i) {
-    registers.push_back(absl::StrCat("%", i + 2));
-    operands.push_back(absl::StrCat("\"+f\"(sums[", i, "])"));
-  }
+void AddWarpGroups(Candidate& candidate, const ProductSize& size, const Tiling& tiling,
+                   const GpuInfo& info) {
   Arguments& args = candidate.args;
-  args.AddConstant("SHAPE", absl::StrCat("\"m64n", 16 * tiling.slices, "k16\""));
-  args.AddConstant("SUM_REGISTERS", absl::StrCat("\"{", absl::StrJoin(registers, ", "), "}\""));
-  args.AddConstant("SUM_OPERANDS", absl::StrJoin(operands, ", "));
-  args.AddConstant("AHEAD", StepsAhead(size, tiling));
+  AddWgmmaSums(args, "SUM", 16 * tiling.slices, 2);
+  candidate.resident_groups = ResidentGroups(tiling, info);
+  const bool is_persistent = IsPersistent(size, tiling, info);
+  args.AddConstant("IS_PERSISTENT", is_persistent);
+  if (is_persistent) {
+    args.AddInt("all_tiles", candidate.tiles);
+    args.AddInt("groups", candidate.resident_groups * info.compute_units);
+    candidate.tiles = Size::Min(candidate.tiles, candidate.resident_groups * info.compute_units);
+  }
   args.AddConstant("UNFINISHED", tiling.stages - StepsAhead(size, tiling) != 1);
   candidate.needs.insert({Ability::kAsyncMatrixUnits, Ability::kLargeLocalMemory});
-}
-
-// For tensor_core_direct.cl. About twenty chunks in flight fill the registers that the sums leave.
-int64_t StepsInRegisters(const ProductSize& size, const Tiling& tiling, int64_t steps) {
-  const int64_t chunks_in_step = tiling.rows * (1 + size.left_taps) + int64_t{2} * tiling.slices;
-  return std::clamp<int64_t>(20 / chunks_in_step, 1, steps);
 }
 
 std::string SourceOf(const Tiling& tiling) {
@@ -46,9 +40,40 @@ std::string SourceOf(const Tiling& tiling) {
       absl::StrCat(sources::kPtx, sources::kTensorCoreThreads, sources::kMatmulTile,
                    sources::kMatmulEpilogue, sources::kTensorCore);
   if (tiling.stage_depth == 0) return start + sources::kTensorCoreDirect;
-  return absl::StrCat(
-      start, sources::kTensorCoreStage,
-      tiling.is_asynchronous() ? sources::kTensorCoreWgmma : sources::kTensorCoreStaged);
+  if (!tiling.is_asynchronous())
+    return start + sources::kTensorCoreStage + sources::kTensorCoreStaged;
+  return start + sources::kTensorCoreStage + sources::kWgmma + sources::kTensorCoreWgmma;
+}
+
+// Roughly, in instructions for each element.
+int EpilogueCost(const TaskContext& context) {
+  int cost = 0;
+  for (const Task::Step& step : context.task.epilogue) {
+    const auto* map = context.graph[step.node].As<op::Map>();
+    if (map == nullptr) continue;
+    for (const Term& term : map->expression) {
+      if (term.arguments.empty()) continue;
+      const bool is_exponential = term.op == MapOp::kSigmoid || term.op == MapOp::kTanh;
+      cost += term.op == MapOp::kErf || term.op == MapOp::kErfc ? 12 : is_exponential ? 6 : 1;
+    }
+  }
+  return cost;
+}
+
+ProductSize SizeOnTensorCores(const TaskContext& context) {
+  ProductSize size = SizeOfProduct(context);
+  const ValueId left = context.root().inputs[0];
+  ValueId source = left;
+  while (!context.IsStored(source) && !context.graph[source].inputs.empty())
+    source = context.graph[source].inputs[0];
+  const auto elements = [&](ValueId value) {
+    return static_cast<double>(context.Typical(ElementCount(context.graph[value].type.shape)));
+  };
+  size.left_repeats = std::max(elements(left) / std::max(elements(source), 1.0), 1.0);
+  size.left_is_copied = context.HasPointersToHalves(
+      left, {.axes = MatrixAxes(), .lane_axis = 2, .lanes = 2 * kLanes}, std::nullopt);
+  size.epilogue_cost = EpilogueCost(context);
+  return size;
 }
 
 Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, const Tiling& tiling) {
@@ -56,20 +81,21 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
   candidate.name = "tensor_core_" + candidate.name;
   candidate.source = SourceOf(tiling);
   candidate.needs = {Ability::kMatrixUnits};
+  candidate.cost_terms = CostTerms(size, tiling, context.info);
   Arguments& args = candidate.args;
   const Size steps = StepCount(context, tiling);
   if (tiling.is_asynchronous()) {
     absl::StrAppend(&candidate.name, "x", tiling.stages, "_hopper");
-    candidate.resident_groups = ResidentGroups(tiling, context.info);
-    AddWarpGroups(candidate, size, tiling);
-  } else {
-    args.AddConstant("AHEAD", StepsInRegisters(size, tiling, steps.min()));
+    AddWarpGroups(candidate, size, tiling, context.info);
   }
+  args.AddConstant("AHEAD", StepsAhead(size, tiling));
   // A thread beyond the result prepares its last row or slice instead. In place, that read may race
   // with the owner's write, but what it gives is dropped.
   args.AddObject("inside", context.Destination({.axes = MatrixAxes(), .lane_axis = 2}));
   args.AddInt("last_column", context.root().type.shape[2] - 1);
   const std::vector<ValueId>& sides = context.root().inputs;
+  // A link has its weights by the time that its inputs are ready.
+  args.AddConstant("RIGHT_GOES_FIRST", context.graph[sides[1]].IsConstant() && IsShort(size));
   const bool has_long_lines = SharesPacking(context)
                                   ? PadsLittle(size.depth, int64_t{2} * kMatrixUnitDepth)
                                   : tiling.is_asynchronous();
@@ -90,9 +116,10 @@ std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {
       WeightStorages(context)[0] != StorageKind::kBuffer) {
     return {};
   }
-  const ProductSize size = SizeOfProduct(context);
+  const ProductSize size = SizeOnTensorCores(context);
   std::vector<Candidate> candidates;
-  for (const Tiling& tiling : RankTensorCoreTilings(size, context.info)) {
+  for (const Tiling& tiling :
+       Ranked(TensorCoreTilings(size, context.info), size, context.info, Cost)) {
     if (candidates.size() == limit) break;
     candidates.push_back(MakeCandidate(context, size, tiling));
   }

@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_KERNELS_NVIDIA_TENSOR_CORE_H_
 #define INGOT_GPU_COMMON_KERNELS_NVIDIA_TENSOR_CORE_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -19,6 +20,10 @@ bool HasTensorCores(const GpuInfo& info);
 void AddChunks(Arguments& args, const TaskContext& context, const std::string& name,
                const std::string& is_half_name, ValueId value, const Addressing& slices,
                const std::optional<TensorLayout>& packing = std::nullopt);
+
+// wgmma names each of a thread's sums. This adds NAME_SHAPE, NAME_OPERANDS for an array `sums`, and
+// NAME_REGISTERS, where `first` operands come before those.
+void AddWgmmaSums(Arguments& args, const std::string& name, int64_t columns, int first);
 
 }  // namespace ingot::nvidia
 

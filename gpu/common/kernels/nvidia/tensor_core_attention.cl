@@ -1,19 +1,6 @@
-// As attention.cl, on tensor cores. A warp takes 8 * ROWS queries through all keys, 16 * SLICES at
+// As attention.cl, on tensor cores. A warp takes 8 * ROWS queries through the keys, 16 * SLICES at
 // a time, and the scores never leave its registers. Later keys and values are copied meanwhile.
-//
-// Local memory holds the queries, and then each stage's keys and values. Each has a line of eight
-// chunks for every 64 elements of its depth, in an order that uses every bank once.
-int ChunkSlot(int start, int lines, int line, int chunk) {
-  return (start + chunk / 8 * lines + line) * 8 + (chunk ^ line) % 8;
-}
-int QuerySlot(int line, int chunk) { return ChunkSlot(0, TILE_ROWS, line, chunk); }
-int KeySlot(int stage, int line, int chunk) {
-  int start = DEPTH_BLOCKS * TILE_ROWS + stage * (DEPTH_BLOCKS + VALUE_BLOCKS) * 16 * SLICES;
-  return ChunkSlot(start, 16 * SLICES, line, chunk);
-}
-int ValueSlot(int stage, int line, int chunk) {
-  return KeySlot(stage, line, 8 * DEPTH_BLOCKS + chunk);
-}
+// SPLIT_K warps share their queries, and divide each step's KEYS.
 
 void StageValue(int slot, int matrix, int key, int chunk) {
 #if VALUES_ARE_HALF
@@ -28,10 +15,10 @@ void StageValue(int slot, int matrix, int key, int chunk) {
 
 void StartStage(int step, int matrix, int thread) {
   int stage = MODULO(step, STAGES);
-  UNROLL for (int first = 0; first < 16 * SLICES; first += THREADS / 8) {
+  UNROLL for (int first = 0; first < KEYS; first += THREADS / 8) {
     int line = first + thread / 8;
-    if (step >= args.steps || line >= 16 * SLICES) continue;
-    int key = step * 16 * SLICES + ColumnOfLine(line);
+    if (step >= args.steps || line >= KEYS) continue;
+    int key = step * KEYS + ColumnOfLine(line);
     UNROLL for (int block = 0; block < DEPTH_BLOCKS; ++block) {
       int chunk = 8 * block + thread % 8;
       StageRight(KeySlot(stage, line, chunk), matrix, key, chunk);
@@ -62,31 +49,30 @@ float Weigh(vec4* scores, float* greatest, float* total) {
   return rescale;
 }
 
-void Score(vec4* scores, uint4* queries, int stage, int thread) {
-  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) scores[i] = VEC4_OF(0);
-  UNROLL for (int d = 0; d < DEPTH_STEPS; ++d) {
-    UNROLL for (int s = 0; s < SLICES; ++s) {
-      uint4 keys = LoadFragments(args.scratch.GetPtr(
-          KeySlot(stage, 16 * s + thread / 16 % 2 * 8 + thread % 8, 2 * d + thread / 8 % 2)));
-      UNROLL for (int r = 0; r < ROWS; r += 2) {
-        uint4 left = queries[d * (ROWS / 2) + r / 2];
-        AddToSlices(&scores[r * SLICES + s], &scores[(r + 1) * SLICES + s], left.even, left.odd,
-                    keys.lo, keys.hi);
-      }
-    }
+// Gives the first part the sums of all, through local memory.
+void JoinParts(vec4* sums, float* greatest, float* totals, int thread) {
+  int part = ThreadPart(thread);
+  UNROLL for (int r = 0; r < ROWS; ++r) {
+    if (part == 0) continue;
+    int slot = r * (VALUE_STEPS + 1) * THREADS + thread;
+    args.scratch.Write(VEC4(greatest[r], totals[r], 0, 0), slot);
+    UNROLL for (int v = 0; v < VALUE_STEPS; ++v)
+        args.scratch.Write(sums[r * VALUE_STEPS + v], slot + (v + 1) * THREADS);
   }
-}
-
-void AddValues(vec4* sums, vec4* weights, int stage, int thread) {
-  UNROLL for (int s = 0; s < SLICES; ++s) {
-    uint2 halves[ROWS];
-    UNROLL for (int r = 0; r < ROWS; ++r) halves[r] = PackHalves(weights[r * SLICES + s]);
-    UNROLL for (int v = 0; v < VALUE_STEPS; ++v) {
-      uint4 values = LoadTransposedFragments(
-          args.scratch.GetPtr(ValueSlot(stage, 16 * s + thread % 16, 2 * v + thread / 16 % 2)));
-      UNROLL for (int r = 0; r < ROWS; r += 2) {
-        AddToSlices(&sums[r * VALUE_STEPS + v], &sums[(r + 1) * VALUE_STEPS + v], halves[r],
-                    halves[r + 1], values.lo, values.hi);
+  BARRIER();
+  if (part > 0) return;
+  UNROLL for (int r = 0; r < ROWS; ++r) {
+    UNROLL for (int other = 1; other < SPLIT_K; ++other) {
+      int slot = r * (VALUE_STEPS + 1) * THREADS + thread + other * PART_STRIDE;
+      vec4 row = args.scratch.Read(slot);
+      float best = fmax(greatest[r], row.x);
+      float ours = QuickExp(greatest[r] - best);
+      float theirs = QuickExp(row.x - best);
+      greatest[r] = best;
+      totals[r] = totals[r] * ours + row.y * theirs;
+      UNROLL for (int v = 0; v < VALUE_STEPS; ++v) {
+        vec4* sum = &sums[r * VALUE_STEPS + v];
+        *sum = *sum * ours + args.scratch.Read(slot + (v + 1) * THREADS) * theirs;
       }
     }
   }
@@ -109,18 +95,22 @@ void WriteRow(vec4* sums, float part_of_total, int matrix, int row, int thread) 
 void Main(int tile, int thread) {
   int matrix = TileMatrix(tile);
   int first_row = TileRow(tile) + ThreadRow(thread);
-  UNROLL for (int i = 0; i < 2 * ROWS * DEPTH_BLOCKS; ++i) {
-    int line = i / DEPTH_BLOCKS * (THREADS / 8) + thread / 8;
-    int chunk = i % DEPTH_BLOCKS * 8 + thread % 8;
-    StageLeft(QuerySlot(line, chunk), matrix, TileRow(tile) + line, chunk);
+  UNROLL for (int first = 0; first < TILE_ROWS; first += THREADS / 8) {
+    int line = first + thread / 8;
+    if (line >= TILE_ROWS) continue;
+    UNROLL for (int block = 0; block < DEPTH_BLOCKS; ++block) {
+      int chunk = 8 * block + thread % 8;
+      StageLeft(QuerySlot(line, chunk), matrix, TileRow(tile) + line, chunk);
+    }
   }
   for (int step = 0; step < STAGES - 1; ++step) StartStage(step, matrix, thread);
   __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
-  BARRIER();
+  PublishStage(0);
 
   uint4 queries[DEPTH_STEPS * ROWS / 2];
   UNROLL for (int i = 0; i < DEPTH_STEPS * ROWS / 2; ++i) {
-    int line = (i % (ROWS / 2) * 2 + thread / 8 % 2) * THREADS_M + thread / 32 * 8 + thread % 8;
+    int line =
+        (i % (ROWS / 2) * 2 + thread / 8 % 2) * THREADS_M + (ThreadRow(thread) & ~7) + thread % 8;
     queries[i] =
         LoadFragments(args.scratch.GetPtr(QuerySlot(line, i / (ROWS / 2) * 2 + thread / 16 % 2)));
   }
@@ -140,16 +130,21 @@ void Main(int tile, int thread) {
     UNROLL for (int r = 0; r < ROWS; ++r) {
       int row = min(first_row + r * THREADS_M, args.last_row);
       UNROLL for (int s = 0; s < SLICES; ++s) {
-        scores[r * SLICES + s] = args.scores.ReadGiven(scores[r * SLICES + s], matrix, row,
-                                                       (step * SLICES + s) * 4 + thread % 4);
+        scores[r * SLICES + s] =
+            args.scores.ReadGiven(scores[r * SLICES + s], matrix, row,
+                                  (step * KEYS + OwnLine(thread)) / 4 + 4 * s + thread % 4);
       }
       float rescale = Weigh(&scores[r * SLICES], &greatest[r], &totals[r]);
       UNROLL for (int v = 0; v < VALUE_STEPS; ++v) sums[r * VALUE_STEPS + v] *= rescale;
     }
     AddValues(sums, scores, MODULO(step, STAGES), thread);
     __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
-    BARRIER();
+    PublishStage(step + 1);
   }
+#if IS_SPLIT_K
+  JoinParts(sums, greatest, totals, thread);
+  if (ThreadPart(thread) > 0) return;
+#endif
   UNROLL for (int r = 0; r < ROWS; ++r) {
     WriteRow(&sums[r * VALUE_STEPS], totals[r], matrix, first_row + r * THREADS_M, thread);
   }

@@ -26,16 +26,21 @@ void MultiplyChunks(vec4* sums, uint4* left, uint4* right) {
   }
 }
 
-void Load(uint4* left, uint4* right, int step, int tile, int thread) {
-  int matrix = TileMatrix(tile);
-  int chunk = (step * SPLIT_K + ThreadPart(thread)) * 4 + thread % 4;
+int OwnChunk(int step, int thread) {
+  return (step * SPLIT_K + ThreadPart(thread)) * 4 + thread % 4;
+}
+
+void LoadLeft(uint4* left, int step, int tile, int thread) {
   UNROLL for (int r = 0; r < ROWS; ++r) {
     int row = TileRow(tile) + r * THREADS_M + ThreadRow(thread);
-    left[r] = LeftChunk(matrix, min(row, args.last_row), chunk);
+    left[r] = LeftChunk(TileMatrix(tile), min(row, args.last_row), OwnChunk(step, thread));
   }
+}
+
+void LoadRight(uint4* right, int step, int tile, int thread) {
   UNROLL for (int i = 0; i < 2 * SLICES; ++i) {
     int column = 4 * TileSlice(tile) + SuppliedColumn(thread, i / 2, i % 2);
-    right[i] = RightChunk(matrix, min(column, args.last_column), chunk);
+    right[i] = RightChunk(TileMatrix(tile), min(column, args.last_column), OwnChunk(step, thread));
   }
 }
 
@@ -46,11 +51,20 @@ void Main(int tile, int thread) {
   // A ring of registers keeps the loads of AHEAD steps in flight.
   uint4 left[AHEAD][ROWS];
   uint4 right[AHEAD][2 * SLICES];
-  UNROLL for (int i = 0; i < AHEAD; ++i) Load(left[i], right[i], i, tile, thread);
+  UNROLL for (int i = 0; i < AHEAD; ++i) {
+    if (RIGHT_GOES_FIRST) LoadRight(right[i], i, tile, thread);
+  }
+  AWAIT_INPUTS();
+  UNROLL for (int i = 0; i < AHEAD; ++i) {
+    LoadLeft(left[i], i, tile, thread);
+    if (!RIGHT_GOES_FIRST) LoadRight(right[i], i, tile, thread);
+  }
   for (int first = 0; first < args.steps; first += AHEAD) {
     UNROLL for (int i = 0; i < AHEAD; ++i) {
       if (first + i < args.steps) MultiplyChunks(sums, left[i], right[i]);
-      if (first + i + AHEAD < args.steps) Load(left[i], right[i], first + i + AHEAD, tile, thread);
+      if (first + i + AHEAD >= args.steps) continue;
+      LoadLeft(left[i], first + i + AHEAD, tile, thread);
+      LoadRight(right[i], first + i + AHEAD, tile, thread);
     }
   }
   WriteBlock(sums, tile, thread);

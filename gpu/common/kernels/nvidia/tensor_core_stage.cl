@@ -1,11 +1,12 @@
 // Brings chunks of a product's sides into local memory: in the background, where they lie in memory
-// as they are needed. The last row and column stand in for those beyond.
+// as they are needed. Rows and columns beyond the last are not copied: many reads of one line
+// would wait for each other.
 
 void StageLeft(int slot, int matrix, int wanted_row, int chunk) {
   int row = min(wanted_row, args.last_row);
 #if LEFT_IS_HALF
   StartCopy(args.scratch.GetPtr(slot), args.lhs.GetPtr(matrix, row, chunk),
-            args.lhs.Contains(matrix, row, chunk));
+            BOTH(args.lhs.Contains(matrix, row, chunk), row == wanted_row));
 #else
   args.scratch.Write(as_float4(LeftChunk(matrix, row, chunk)), slot);
 #endif
@@ -15,7 +16,7 @@ void StageRight(int slot, int matrix, int wanted_column, int chunk) {
   int column = min(wanted_column, args.last_column);
 #if RIGHT_IS_HALF
   StartCopy(args.scratch.GetPtr(slot), args.rhs.GetPtr(matrix, column, chunk),
-            args.rhs.Contains(matrix, column, chunk));
+            BOTH(args.rhs.Contains(matrix, column, chunk), column == wanted_column));
 #else
   args.scratch.Write(as_float4(RightChunk(matrix, column, chunk)), slot);
 #endif

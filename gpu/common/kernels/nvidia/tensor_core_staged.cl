@@ -8,26 +8,36 @@ int ChunkSlot(int stage, int k_block, int line, int chunk) {
 }
 int Swizzled(int chunk, int line) { return chunk ^ (line >> 1 & 3); }
 
-void StartStage(int stage, int step, int tile, int thread) {
-  int matrix = TileMatrix(tile);
-  int line = thread / 4;
+int OwnSlot(int stage, int k_block, int thread) {
+  return ChunkSlot(stage, k_block, thread / 4, Swizzled(thread % 4, thread / 4));
+}
+
+void StartLeft(int stage, int step, int tile, int thread) {
   UNROLL for (int k_block = 0; k_block < DEPTH / 8; ++k_block) {
-    int chunk = step * (DEPTH / 2) + k_block * 4 + thread % 4;
-    int slot = ChunkSlot(stage, k_block, line, Swizzled(thread % 4, line));
     UNROLL for (int first = 0; first < TILE_ROWS; first += THREADS / 4) {
-      if (first + line >= TILE_ROWS) continue;
-      StageLeft(slot + 4 * first, matrix, TileRow(tile) + first + line, chunk);
-    }
-    UNROLL for (int first = 0; first < 4 * TILE_SLICES; first += THREADS / 4) {
-      if (first + line >= 4 * TILE_SLICES) continue;
-      StageRight(slot + 4 * (TILE_ROWS + first), matrix,
-                 4 * TileSlice(tile) + first + ColumnOfLine(line), chunk);
+      if (first + thread / 4 >= TILE_ROWS) continue;
+      StageLeft(OwnSlot(stage, k_block, thread) + 4 * first, TileMatrix(tile),
+                TileRow(tile) + first + thread / 4, step * (DEPTH / 2) + k_block * 4 + thread % 4);
     }
   }
 }
 
-void StartStageIfAny(int stage, int step, int tile, int thread) {
-  if (step < args.steps) StartStage(stage, step, tile, thread);
+void StartRight(int stage, int step, int tile, int thread) {
+  UNROLL for (int k_block = 0; k_block < DEPTH / 8; ++k_block) {
+    UNROLL for (int first = 0; first < 4 * TILE_SLICES; first += THREADS / 4) {
+      if (first + thread / 4 >= 4 * TILE_SLICES) continue;
+      StageRight(OwnSlot(stage, k_block, thread) + 4 * (TILE_ROWS + first), TileMatrix(tile),
+                 4 * TileSlice(tile) + first + ColumnOfLine(thread / 4),
+                 step * (DEPTH / 2) + k_block * 4 + thread % 4);
+    }
+  }
+}
+
+void StartStage(int stage, int step, bool has_right, int tile, int thread) {
+  if (step < args.steps) {
+    StartLeft(stage, step, tile, thread);
+    if (!has_right) StartRight(stage, step, tile, thread);
+  }
   __asm__ volatile("cp.async.commit_group;");
 }
 
@@ -60,7 +70,13 @@ void Main(int tile, int thread) {
   vec4 sums[ROWS * SLICES];
   UNROLL for (int i = 0; i < ROWS * SLICES; ++i) sums[i] = VEC4_OF(0);
 
-  UNROLL for (int step = 0; step < STAGES - 1; ++step) StartStageIfAny(step, step, tile, thread);
+  UNROLL for (int step = 0; step < STAGES - 1; ++step) {
+    if (RIGHT_GOES_FIRST && step < args.steps) StartRight(step, step, tile, thread);
+  }
+  AWAIT_INPUTS();
+  UNROLL for (int step = 0; step < STAGES - 1; ++step) {
+    StartStage(step, step, RIGHT_GOES_FIRST, tile, thread);
+  }
   int stage = 0;
   int free_stage = STAGES - 1;
   _Pragma("unroll 1") for (int step = 0; step < args.steps; ++step) {
@@ -68,7 +84,7 @@ void Main(int tile, int thread) {
     BARRIER();
     UNROLL for (int i = 0; i < DEPTH / 4; ++i) {
       // With more stages the copies can wait until the tensor cores have something to do.
-      if (i == (STAGES > 2 ? 1 : 0)) StartStageIfAny(free_stage, step + STAGES - 1, tile, thread);
+      if (i == (STAGES > 2 ? 1 : 0)) StartStage(free_stage, step + STAGES - 1, false, tile, thread);
       MultiplyHalfKBlock(sums, stage, i / 2, i % 2, thread);
     }
     free_stage = stage;

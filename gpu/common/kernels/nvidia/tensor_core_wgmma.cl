@@ -1,9 +1,10 @@
-// Hopper's tensor cores read both sides from local memory by themselves, for four warps at a time,
-// while the threads copy later stages.
+// The tensor cores read both sides from local memory, while the threads copy later stages.
 //
-// A stage has a line of eight chunks for each row of the left side, and then for each column of the
-// right. The instruction expects chunk i of line j in place i ^ (j % 8).
-int LineSlot(int stage, int line) { return (stage * (TILE_ROWS + 4 * TILE_SLICES) + line) * 8; }
+// A stage has a K-block for each part of the depth, which that part's threads copy and multiply. A
+// K-block has a line of eight chunks for each row of the left side, and then for each column of the
+// right.
+int LineSlot(int k_block, int line) { return (k_block * (TILE_ROWS + 4 * TILE_SLICES) + line) * 8; }
+int OwnKBlock(int step, int thread) { return step * SPLIT_K + ThreadPart(thread); }
 
 // A warp multiplies sixteen lines in a row, which are to be eight rows from each of two blocks.
 int LineOfRow(int row) {
@@ -11,49 +12,52 @@ int LineOfRow(int row) {
   return block / 2 * 2 * THREADS_M + row % THREADS_M / 8 * 16 + block % 2 * 8 + row % 8;
 }
 
-void StartStage(int stage, int step, int tile, int thread) {
-  int matrix = TileMatrix(tile);
-  int line = thread / 8;
-  int chunk = 8 * step + thread % 8;
-  int place = (thread ^ line) % 8;
-  UNROLL for (int first = 0; first < TILE_ROWS; first += THREADS / 8) {
-    StageLeft(LineSlot(stage, LineOfRow(first) + LineOfRow(line)) + place, matrix,
-              TileRow(tile) + first + line, chunk);
-  }
-  UNROLL for (int first = 0; first < 4 * TILE_SLICES; first += THREADS / 8) {
-    if (first + line >= 4 * TILE_SLICES) continue;
-    StageRight(LineSlot(stage, TILE_ROWS + first + line) + place, matrix,
-               4 * TileSlice(tile) + first + ColumnOfLine(line), chunk);
+void StartLeft(int stage, int step, int tile, int thread) {
+  int line = PlaceInPart(thread) / 8;
+  UNROLL for (int first = 0; first < TILE_ROWS; first += PART_STRIDE / 8) {
+    StageLeft(LineSlot(OwnKBlock(stage, thread), LineOfRow(first) + LineOfRow(line)) +
+                  (thread ^ line) % 8,
+              TileMatrix(tile), TileRow(tile) + first + line,
+              8 * OwnKBlock(step, thread) + thread % 8);
   }
 }
 
-// A matrix is described by its address in chunks. The upper word says that groups of eight lines
-// lie 1,024 bytes apart, and how a line is ordered.
-uint Describe(int slot) { return (uint)(size_t)args.scratch.GetPtr(0) / 16 + slot + (1 << 16); }
+void StartRight(int stage, int step, int tile, int thread) {
+  int line = PlaceInPart(thread) / 8;
+  UNROLL for (int first = 0; first < 4 * TILE_SLICES; first += PART_STRIDE / 8) {
+    if (first + line >= 4 * TILE_SLICES) continue;
+    StageRight(LineSlot(OwnKBlock(stage, thread), TILE_ROWS + first + line) + (thread ^ line) % 8,
+               TileMatrix(tile), 4 * TileSlice(tile) + first + ColumnOfLine(line),
+               8 * OwnKBlock(step, thread) + thread % 8);
+  }
+}
 
 void StartProduct(float* sums, uint left, uint right) {
   __asm__ volatile(ON_HOPPER
                    "{ .reg .b64 a, b; mov.b64 a, {%0, 0x40000040}; mov.b64 b, {%1, 0x40000040}; "
-                   "wgmma.mma_async.sync.aligned." SHAPE ".f32.f16.f16 " SUM_REGISTERS
+                   "wgmma.mma_async.sync.aligned." SUM_SHAPE ".f32.f16.f16 " SUM_REGISTERS
                    ", a, b, 1, 1, 1, 0, 0; }"
                    : "+r"(left), "+r"(right), SUM_OPERANDS);
 }
 
-void Main(int tile, int thread) {
-  float sums[ROWS / 2][8 * SLICES];
-  UNROLL for (int i = 0; i < 4 * ROWS * SLICES; ++i) sums[i / (8 * SLICES)][i % (8 * SLICES)] = 0;
-
+void StartFirstStages(bool has_right, int tile, int thread) {
   for (int step = 0; step < AHEAD; ++step) {
-    StartStage(step, step, tile, thread);
+    StartLeft(step, step, tile, thread);
+    if (!has_right) StartRight(step, step, tile, thread);
     __asm__ volatile("cp.async.commit_group;");
   }
+}
+
+void Multiply(vec4* block, int tile, int thread) {
+  float sums[ROWS / 2][8 * SLICES];
+  UNROLL for (int i = 0; i < 4 * ROWS * SLICES; ++i) sums[i / (8 * SLICES)][i % (8 * SLICES)] = 0;
   _Pragma("unroll 1") for (int step = 0; step < args.steps; ++step) {
     __asm__ volatile("cp.async.wait_group %0;" : : "n"(AHEAD - 1) : "memory");
     __asm__ volatile(ON_HOPPER "fence.proxy.async.shared::cta;" : : : "memory");
     BARRIER();
-    int stage = MODULO(step, STAGES);
-    uint left = Describe(LineSlot(stage, thread / 128 * 64));
-    uint right = Describe(LineSlot(stage, TILE_ROWS));
+    int k_block = OwnKBlock(MODULO(step, STAGES), thread);
+    uint left = Describe(LineSlot(k_block, PlaceInPart(thread) / 128 * 64), 1);
+    uint right = Describe(LineSlot(k_block, TILE_ROWS), 1);
     __asm__ volatile(ON_HOPPER "wgmma.fence.sync.aligned;" : : : "memory");
     UNROLL for (int chunk = 0; chunk < 8; chunk += 2) {
       UNROLL for (int r = 0; r < ROWS; r += 2) {
@@ -62,19 +66,35 @@ void Main(int tile, int thread) {
     }
     __asm__ volatile(ON_HOPPER "wgmma.commit_group.sync.aligned;" : : : "memory");
     if (step + AHEAD < args.steps) {
-      StartStage(MODULO(step + AHEAD, STAGES), step + AHEAD, tile, thread);
+      StartLeft(MODULO(step + AHEAD, STAGES), step + AHEAD, tile, thread);
+      StartRight(MODULO(step + AHEAD, STAGES), step + AHEAD, tile, thread);
     }
     __asm__ volatile("cp.async.commit_group;");
     __asm__ volatile(ON_HOPPER "wgmma.wait_group.sync.aligned %0;" : : "n"(UNFINISHED) : "memory");
   }
   __asm__ volatile(ON_HOPPER "wgmma.wait_group.sync.aligned 0;" : : : "memory");
-
-  vec4 block[ROWS * SLICES];
   UNROLL for (int i = 0; i < ROWS * SLICES; ++i) {
-    float* from = sums[i / SLICES / 2] + i % SLICES * 8 + i / SLICES % 2 * 2;
-    // This keeps the compiler from reading a sum before the wait.
-    __asm__ volatile("" : "+f"(from[0]), "+f"(from[1]), "+f"(from[4]), "+f"(from[5]));
-    block[i] = VEC4(from[0], from[1], from[4], from[5]);
+    block[i] = SliceOf(sums[i / SLICES / 2], i % SLICES, i / SLICES % 2);
   }
+}
+
+void Main(int tile, int thread) {
+  for (int step = 0; step < AHEAD && RIGHT_GOES_FIRST; ++step) StartRight(step, step, tile, thread);
+  AWAIT_INPUTS();
+  StartFirstStages(RIGHT_GOES_FIRST, tile, thread);
+  vec4 block[ROWS * SLICES];
+#if IS_PERSISTENT
+  // The next tile's first stages arrive while this one is written.
+  KEEP_LOOP for (; tile < args.all_tiles; tile += args.groups) {
+    Multiply(block, tile, thread);
+    BARRIER();
+    if (tile + args.groups < args.all_tiles) StartFirstStages(false, tile + args.groups, thread);
+    WriteBlock(block, tile, thread);
+  }
+#else
+  Multiply(block, tile, thread);
+  // The parts meet where the stages were.
+  if (IS_SPLIT_K) BARRIER();
   WriteBlock(block, tile, thread);
+#endif
 }

@@ -8,14 +8,20 @@
 
 namespace ingot::nvidia {
 
-// The tilings for NVIDIA's tensor cores, best guess first. The list is never empty.
-std::vector<Tiling> RankTensorCoreTilings(const ProductSize& size, const GpuInfo& info);
+// Whether the product is mostly latency, and so runs as a link where there are chains.
+bool IsShort(const ProductSize& size);
+
+// The tilings for NVIDIA's tensor cores.
+std::vector<Tiling> TensorCoreTilings(const ProductSize& size, const GpuInfo& info);
 
 // For a tiling in warp groups: the work-groups that share a compute unit, and so hide each other's
 // start and end.
 int ResidentGroups(const Tiling& tiling, const GpuInfo& info);
 
-// Likewise: how many steps ahead the copies are. Where that leaves two stages, one step's products
+// Likewise: whether a work-group stays for one tile after another.
+bool IsPersistent(const ProductSize& size, const Tiling& tiling, const GpuInfo& info);
+
+// How many steps ahead the loads are. Where that leaves warp groups two stages, one step's products
 // run on while the next starts.
 int StepsAhead(const ProductSize& size, const Tiling& tiling);
 
