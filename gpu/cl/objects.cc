@@ -9,11 +9,15 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "gpu/cl/nvidia/cubin.h"
 #include "gpu/cl/nvidia/hopper.h"
 #include "gpu/common/base/status_macros.h"
 
 namespace ingot::cl {
 namespace {
+
+// Assembling this much takes longer than starting CUDA does. Done here, it serves the file too.
+constexpr size_t kLongPtx = 200 << 10;
 
 class Buffer : public Memory {
  public:
@@ -144,7 +148,16 @@ absl::StatusOr<std::unique_ptr<Program>> Program::FromSource(const Context& cont
   RETURN_IF_ERROR(program->Build(context, "-w"));
   if (!absl::StrContains(source, nvidia::kHopperCover)) return program;
   ASSIGN_OR_RETURN(const SharedBytes covered, program->Binary());
-  return FromBinary(context, AsBytes(nvidia::UncoverHopper(AsText(covered.span()))));
+  const std::string ptx = nvidia::UncoverHopper(AsText(covered.span()));
+  if (ptx.size() >= kLongPtx) {
+    const SharedBytes text = SharedBytes::Own(std::vector(ptx.begin(), ptx.end()));
+    const std::vector<SharedBytes> cubins =
+        nvidia::AssembleCubins({text}, context.info.compute_capability);
+    if (!cubins.empty()) {
+      if (auto assembled = FromBinary(context, cubins[0].span()); assembled.ok()) return assembled;
+    }
+  }
+  return FromBinary(context, AsBytes(ptx));
 }
 
 absl::StatusOr<std::unique_ptr<Program>> Program::FromBinary(const Context& context,

@@ -1,9 +1,7 @@
 #!/usr/bin/env python3
 """Times Ingot and PyTorch with cuDNN on one NVIDIA GPU, in one run, and prints a Markdown table.
 
-A case is MODEL:PRECISION:BATCH, such as resnet50:fp16:32, where MODEL is one of torchvision's,
-or recurrent: lstm_256x2_200 has two layers of 256 units and takes 200 steps, and bigru_64x1_100
-goes both ways.
+A case is NAME:PRECISION:BATCH, such as resnet50:fp16:32, with a name from zoo.py.
 Ingot runs from a reloaded .ingot file, and its output is compared with PyTorch's in float32 on
 the processor. Needs torch, torchvision, onnx and a CUDA GPU.
 """
@@ -12,7 +10,6 @@ import argparse
 import json
 import multiprocessing
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -27,16 +24,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import torchvision
-from torch.fx.experimental.optimization import fuse
 from torch.utils.flop_counter import FlopCounterMode
 
-CASES = [
-    f"{model}:{setting}"
-    for model in ("mobilenet_v2", "resnet50", "vit_b_16")
-    for setting in ("fp16:1", "fp32:1", "fp16:32")
-    if (model, setting) != ("vit_b_16", "fp32:1")
-]
+from zoo import CASES, Recurrent, make_input, make_network
+
 TYPES = {"fp32": torch.float32, "fp16": torch.float16}
 LARGEST_ERRORS = {"fp32": 1e-4, "fp16": 1e-2}
 
@@ -53,47 +44,10 @@ class Case:
         return self.folder / f"{self.precision}.ingot"
 
 
-class Recurrent(torch.nn.Module):
-    FEATURES = 80
-
-    def __init__(self, name: re.Match[str]) -> None:
-        super().__init__()
-        both, cell, units, layers, steps = name.groups()
-        make = getattr(torch.nn, cell.upper())
-        self.layers = make(self.FEATURES, int(units), int(layers), bidirectional=bool(both))
-        self.steps = int(steps)
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.layers(x)[0]
-
-
-def make_network(name: str) -> torch.nn.Module:
-    """Random weights, with batch norm calibrated so that every layer shows in the output."""
-    torch.manual_seed(0)
-    if recurrent := re.fullmatch(r"(bi)?(lstm|gru|rnn)_(\d+)x(\d+)_(\d+)", name):
-        return Recurrent(recurrent).eval()
-    network = torchvision.models.get_model(name)
-    norms = [layer for layer in network.modules() if isinstance(layer, torch.nn.BatchNorm2d)]
-    for norm in norms:
-        norm.momentum = None
-        norm.weight.data.fill_(0.5)
-        norm.bias.data.fill_(0.5)
-    for layer in network.modules():
-        if isinstance(layer, torch.nn.Linear) and not layer.weight.any():
-            layer.weight.data.normal_(std=0.02)
-    if not norms:
-        return network.eval()
-    network(torch.randn(8, 3, 224, 224))
-    return fuse(network.eval())
-
-
 def export(network: torch.nn.Module, case: Case) -> float:
     """Writes the model, an input and its output. Gives the operations of one inference."""
     case.folder.mkdir(exist_ok=True)
-    shape: tuple[int, ...] = (case.batch, 3, 224, 224)
-    if isinstance(network, Recurrent):
-        shape = (network.steps, case.batch, network.FEATURES)
-    images = torch.randn(shape, generator=torch.Generator().manual_seed(1))
+    images = make_input(case.model, network, case.batch)
     # With gradients on, attention stays off a fused path that neither exports nor is counted.
     with torch.enable_grad(), warnings.catch_warnings(action="ignore"):
         if not (case.folder / "model.onnx").exists():
@@ -126,7 +80,9 @@ def time_torch(case: Case, compiled: bool, when_ready: Callable[[], object]) -> 
     torch.backends.cudnn.allow_tf32 = False
     placement = {"dtype": TYPES[case.precision], "memory_format": torch.channels_last}
     network = torch.load(case.folder / "network.pt", weights_only=False).to("cuda", **placement)
-    images = torch.from_numpy(np.load(case.folder / "input.npy")).to("cuda", placement["dtype"])
+    images = torch.from_numpy(np.load(case.folder / "input.npy")).cuda()
+    if images.is_floating_point():
+        images = images.to(placement["dtype"])
     if images.dim() == 4:
         images = images.contiguous(memory_format=torch.channels_last)
     run = torch.compile(network, options={"freezing": True}) if compiled else network

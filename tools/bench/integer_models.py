@@ -16,7 +16,8 @@ import numpy as np
 import onnxruntime
 from onnxruntime import quantization
 
-from against_cudnn import Case, Ingot, export, make_network
+from against_cudnn import Case, Ingot, export
+from zoo import make_network
 
 
 class OneSample(quantization.CalibrationDataReader):

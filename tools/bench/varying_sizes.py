@@ -21,44 +21,11 @@ import numpy as np
 import torch
 import torchvision
 from torch import Tensor, nn
-from torch.nn import functional
 
 import ingot
+from zoo import WORDS, Bert
 
-WIDTH, HEADS, WORDS, POSITIONS = 768, 12, 30522, 512
 CHANGES = 1000
-
-
-class BertLayer(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.projections = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(3))
-        self.mix = nn.Linear(WIDTH, WIDTH)
-        self.feed = nn.Sequential(
-            nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Linear(4 * WIDTH, WIDTH)
-        )
-        self.norms = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in range(2))
-
-    def forward(self, x: Tensor, bias: Tensor) -> Tensor:
-        heads = (p(x).reshape(1, x.shape[1], HEADS, -1).transpose(1, 2) for p in self.projections)
-        attended = functional.scaled_dot_product_attention(*heads, bias)
-        x = self.norms[0](x + self.mix(attended.transpose(1, 2).reshape(x.shape)))
-        return self.norms[1](x + self.feed(x))
-
-
-class Bert(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.words = nn.Embedding(WORDS, WIDTH)
-        self.positions = nn.Embedding(POSITIONS, WIDTH)
-        self.layers = nn.ModuleList(BertLayer() for _ in range(12))
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        x = self.words(tokens) + self.positions(torch.arange(tokens.shape[1]))
-        bias = (tokens == 0)[:, None, None, :].float() * -1e4
-        for layer in self.layers:
-            x = layer(x, bias)
-        return x
 
 
 @dataclass

@@ -20,6 +20,7 @@ cc_library(
         "//gpu/common/base:shared_library",
         "@abseil-cpp//absl/cleanup:cleanup",
         "@abseil-cpp//absl/status:status",
+        "@abseil-cpp//absl/strings:strings",
         "@abseil-cpp//absl/types:span",
     ],
 )

@@ -28,14 +28,16 @@ std::string DefineLink(const Chain::Link& link, const std::string& name) {
   kernel.constants["LINK_THREADS"] = absl::StrCat(kernel.threads);
   Interface interface;
   interface.AddToContext("Turn*", "turn");
+  interface.AddToContext("int", "virtual_group");
   std::string parameters = "Turn* turn, ";
-  std::string statements = absl::StrContains(kernel.code, "AWAIT_INPUTS") ? "" : "  Await(turn);\n";
+  std::string statements = "  int virtual_group = QUOTIENT(member, LINK_THREADS);\n";
+  if (!absl::StrContains(kernel.code, "AWAIT_INPUTS")) statements += "  Await(turn);\n";
   int64_t local_offset = 0;
   for (const Resource& resource : kernel.resources) {
     interface.AddToContext(TypeOf(resource), resource.name);
     std::string address = resource.name + "_address";
     if (resource.kind == Resource::Kind::kLocalBuffer) {
-      address = absl::Substitute("(local char*)pool + VIRTUAL_GROUP * $0 + $1",
+      address = absl::Substitute("(local char*)pool + virtual_group * $0 + $1",
                                  kernel.local_bytes(), local_offset);
       local_offset += resource.bytes();
     } else {
@@ -222,7 +224,7 @@ std::string DefineChain(const Chain& chain, absl::string_view entry) {
     cases += StageCase(chain, stages, names, operands);
   return absl::Substitute(
       "$0$1kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))\nvoid $2($3) {\n$4$5"
-      "  FOR_EACH_TICKET(((global char*)buffer_0 + $6), $8) {\n$7  }\n}\n",
+      "  FOR_EACH_TICKET(((global char*)buffer_0 + $6), $8) {\n$7  }\n  END_OF_TICKET\n}\n",
       text, operands.Definitions(), entry, interface.entry_parameters, interface.entry_statements,
       operands.Statements(), chain.counter, cases, chain.stages.size());
 }

@@ -14,7 +14,7 @@
 
 #define MEET() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
-// Hides the number's origin, or every link's addresses would be worked out before the loop.
+// Hides the number's origin, or links would share parts of their addresses, which then spill.
 FUNCTION int LocalId(void) {
   int id;
   __asm__ volatile("mov.u32 %0, %%tid.x;" : "=r"(id));
@@ -38,9 +38,10 @@ typedef struct {
   bool has_waited;
 } Turn;
 
+// The assembler would share an addition among a subgroup's threads, and so wait for it at once.
 FUNCTION uint TakeTicket(Turn* turn) {
   uint ticket;
-  __asm__ volatile("atom.relaxed.gpu.global.add.u32 %0, [%1], 1;"
+  __asm__ volatile("atom.relaxed.gpu.global.inc.u32 %0, [%1], 0x7ffffffe;"
                    : "=r"(ticket)
                    : "l"(turn->taken));
   return ticket;
@@ -51,8 +52,8 @@ FUNCTION uint TakeTicket(Turn* turn) {
 FUNCTION void Await(Turn* turn) {
   if (turn->has_waited) return;
   turn->has_waited = true;
-  if (get_local_id(0) == POLLER && turn->needed > 0) {
-    for (uint finished, polls = 0;; ++polls) {
+  if (LocalId() == POLLER && turn->needed > 0) {
+    _Pragma("unroll 1") for (uint finished, polls = 0;; ++polls) {
       __asm__ volatile("ld.acquire.gpu.global.u32 %0, [%1];"
                        : "=r"(finished)
                        : "l"(turn->finished)
@@ -78,14 +79,21 @@ FUNCTION int NextTicket(Turn* turn, local uint* announced, bool has_run) {
   return ticket;
 }
 
-#define FOR_EACH_TICKET(counters, stages)                                                      \
-  local uint announced;                                                                        \
+// These two enclose a case for each stage. The first jump is never taken. It gives the loop a second
+// entry, so that the compiler leaves it alone: it would take as long again to hoist and spill.
+#define FOR_EACH_TICKET(counters, stages) \
+  local uint announced; \
   Turn own = {(global uint*)counters, (global uint*)counters + 32, 0, 0, false}, *turn = &own; \
-  for (int ticket = NextTicket(turn, &announced, false), stage, share, member;                 \
-       stage = QUOTIENT(ticket, GROUPS), share = MODULO(ticket, GROUPS), member = LocalId(),   \
-           stage < stages;                                                                     \
-       ticket = NextTicket(turn, &announced, true))                                            \
-    switch (stage)
+  int ticket = NextTicket(turn, &announced, false), stage, share, member; \
+  if (ticket < 0) goto finished; \
+  started: \
+  stage = QUOTIENT(ticket, GROUPS), share = MODULO(ticket, GROUPS), member = LocalId(); \
+  if (stage >= stages) return; \
+  switch (stage)
+#define END_OF_TICKET \
+  finished: \
+  ticket = NextTicket(turn, &announced, true); \
+  goto started;
 
 // Equal stages share their code, and look up the addresses in which they differ. An entry of
 // `places` is the number of a base and an offset from it.
@@ -96,16 +104,15 @@ FUNCTION int NextTicket(Turn* turn, local uint* announced, bool has_run) {
 
 // A work-group divides into virtual groups, each the size of the link's own work-group and with a
 // barrier of its own.
-#define VIRTUAL_GROUP QUOTIENT(get_local_id(0), LINK_THREADS)
 #undef AWAIT_INPUTS
 #define AWAIT_INPUTS() Await(turn)
 #undef BARRIER
 #define BARRIER() \
-  __asm__ volatile("bar.sync %0, %1;" : : "r"(VIRTUAL_GROUP + 1), "r"(LINK_THREADS) : "memory")
+  __asm__ volatile("bar.sync %0, %1;" : : "r"(virtual_group + 1), "r"(LINK_THREADS) : "memory")
 
 #define RUN_TILES(tiles, virtual_groups, has_local_memory)                            \
-  if (VIRTUAL_GROUP < virtual_groups) {                                               \
-    _Pragma("unroll 1") for (int tile = VIRTUAL_GROUP * GROUPS + share; tile < tiles; \
+  if (virtual_group < virtual_groups) {                                               \
+    _Pragma("unroll 1") for (int tile = virtual_group * GROUPS + share; tile < tiles; \
                              tile += virtual_groups * GROUPS) {                       \
       Main(PASS_CONTEXT tile, MODULO(member, LINK_THREADS));                          \
       if (has_local_memory && tiles > virtual_groups * GROUPS) BARRIER();             \

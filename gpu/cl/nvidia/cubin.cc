@@ -8,6 +8,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
+#include "absl/strings/match.h"
 #include "gpu/common/base/parallel.h"
 #include "gpu/common/base/shared_library.h"
 
@@ -34,6 +35,7 @@ struct Cuda {
 
 constexpr int kComputeCapabilityMajor = 75;
 constexpr int kComputeCapabilityMinor = 76;
+constexpr char kElf[] = "\177ELF";
 constexpr int kPtxInput = 1;
 constexpr int kTargetOption = 9;
 constexpr uintptr_t kHopperTarget = 0x10000 + 90;
@@ -111,7 +113,8 @@ std::vector<SharedBytes> AssembleCubins(absl::Span<const SharedBytes> ptx, int c
   std::vector<SharedBytes> cubins(ptx.size());
   const absl::Status assembled =
       ParallelFor(static_cast<int>(ptx.size()), ProcessorCount(), [&](int index) {
-        cubins[index] = Assemble(*cuda, context, ptx[index]);
+        const bool is_cubin = absl::StartsWith(AsText(ptx[index].span()), kElf);
+        cubins[index] = is_cubin ? ptx[index] : Assemble(*cuda, context, ptx[index]);
         return cubins[index].empty() ? absl::InternalError("no cubin") : absl::OkStatus();
       });
   return assembled.ok() ? cubins : std::vector<SharedBytes>();

@@ -10,7 +10,7 @@ namespace ingot::cl::nvidia {
 
 // NVIDIA's OpenCL exports PTX text, which it compiles again at every load, but it also accepts a
 // cubin. This makes one from each program with the assembler in the driver's own libcuda.so.1.
-// Gives none if any step fails.
+// A cubin stays as it is. Gives none if any step fails.
 std::vector<SharedBytes> AssembleCubins(absl::Span<const SharedBytes> ptx, int compute_capability);
 
 }  // namespace ingot::cl::nvidia

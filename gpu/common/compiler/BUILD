@@ -80,6 +80,7 @@ cc_library(
         "//gpu/common/schedule:one_step",
         "//gpu/common/schedule:size_classes",
         "//gpu/common/target:options",
+        "//gpu/common/task:links",
         "//serialization:plan",
         "//serialization:validate",
         "@abseil-cpp//absl/status:status",

@@ -107,6 +107,7 @@ cc_library(
         "//gpu/common/target:options",
         "//gpu/common/task",
         "//gpu/common/task:coordinates",
+        "//gpu/common/task:links",
     ],
 )
 

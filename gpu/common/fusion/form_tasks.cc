@@ -10,6 +10,7 @@
 
 #include "gpu/common/fusion/find_decoding.h"
 #include "gpu/common/fusion/task_limits.h"
+#include "gpu/common/task/links.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/kernels/matrix_vector/matrix_vector.h"

@@ -21,10 +21,6 @@ constexpr int64_t kLargestConstantBuffer = 4096;
 
 }  // namespace
 
-bool MayChain(const compiler::Options& options, const GpuInfo& info) {
-  return options.fuse && options.chain && options.max_batch == 0 && info.Can(Ability::kGroupsWait);
-}
-
 int MostTensorsInTask(const GpuInfo& info) {
   const GpuLimits& limits = info.limits;
   const int64_t textures =

@@ -20,9 +20,6 @@ inline constexpr int64_t kMostAddressCost = 400;
 // Of a Concat that is computed as it is read.
 inline constexpr int kMostReadParts = 4;
 
-// Whether short tasks may later share a launch.
-bool MayChain(const compiler::Options& options, const GpuInfo& info);
-
 // How many tensors one kernel may use, its output included.
 int MostTensorsInTask(const GpuInfo& info);
 

@@ -91,6 +91,19 @@ TEST_F(Passes, ARollIsAViewThatWraps) {
   EXPECT_TRUE(Keeps(RecognizeComposites, swapped(2, 5)));
 }
 
+TEST_F(Passes, StridedSlicesSideBySideAreAView) {
+  const ValueId x = g.Floats({4, 6, 3});
+  const auto part = [&](int row, int column) {
+    return g.Slice(g.Slice(x, 0, row, 2, 2), 1, column, 3, 2);
+  };
+  const auto joined = [&](ValueId last) {
+    const ValueId all = g.Add(op::Concat{2}, {part(0, 0), part(1, 0), part(0, 1), last});
+    return After({RemoveNoOps, RecognizeComposites}, all);
+  };
+  EXPECT_EQ(joined(part(1, 1)), "reshape(view(x, [2:0*2, 3:1*2, 2:1, 2:0, 3:2]), [2, 3, 12])");
+  EXPECT_TRUE(joined(part(0, 0)).starts_with("concat"));
+}
+
 TEST_F(Passes, AConcatExtendsAnEarlierOne) {
   const ValueId x = g.Floats({2, 3});
   const ValueId y = g.Floats({2, 3});

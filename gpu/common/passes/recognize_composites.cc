@@ -31,7 +31,7 @@ class Recognizer {
   ValueId Replace(ValueId value) {
     if (builder_.node(value).type.scalar != ScalarType::kFloat32) return value;
     for (const auto form : {&Recognizer::Softmax, &Recognizer::SafeSoftmax, &Recognizer::Norm,
-                            &Recognizer::FoldedNorm, &Recognizer::QuarterTurn, &Recognizer::Roll}) {
+                            &Recognizer::FoldedNorm, &Recognizer::QuarterTurn, &Recognizer::Roll, &Recognizer::Lattice}) {
       if (const std::optional<ValueId> composite = (this->*form)(value)) return *composite;
     }
     return value;
@@ -188,15 +188,13 @@ class Recognizer {
     const auto negated = match_.Operand(node.inputs[0], MapOp::kNegate);
     const Size& length = node.type.shape[concat->axis];
     if (!negated || !length.is_fixed() || length.value() > kWidestHead) return std::nullopt;
-    const auto both =
-        BothViews(builder_.node(*negated), builder_.node(node.inputs[1]), concat->axis);
-    if (!both) return std::nullopt;
-    const ValueId swapped = builder_.Add(*both, {builder_.node(*negated).inputs[0]});
+    const std::optional<ValueId> swapped = BothViews(*negated, node.inputs[1], concat->axis);
+    if (!swapped) return std::nullopt;
     Shape shape(node.type.rank(), 1);
     shape[concat->axis] = length.value();
     std::vector<float> signs(length.value(), 1);
     std::fill_n(signs.begin(), signs.size() / 2, -1);
-    return builder_.Map(MapOp::kMultiply, {builder_.Reshape(swapped, node.type.shape),
+    return builder_.Map(MapOp::kMultiply, {builder_.Reshape(*swapped, node.type.shape),
                                            builder_.Constant(Tensor::OfFloats(shape, signs))});
   }
 
@@ -231,27 +229,41 @@ class Recognizer {
     return builder_.Add(rolled, tail.inputs);
   }
 
-  // One view with the two side by side along a new axis, if they differ only in where they start.
-  std::optional<op::View> BothViews(const Node& first, const Node& second, int axis) const {
-    const auto* a = first.As<op::View>();
-    const auto* b = second.As<op::View>();
-    if (a == nullptr || b == nullptr || first.inputs != second.inputs) return std::nullopt;
+  // Space-to-depth is often written as a Concat of strided slices.
+  std::optional<ValueId> Lattice(ValueId value) {
+    const Node node = builder_.node(value);
+    const auto* concat = node.As<op::Concat>();
+    if (concat == nullptr || node.inputs.size() != 4) return std::nullopt;
+    const auto first = BothViews(node.inputs[0], node.inputs[1], concat->axis);
+    const auto second = BothViews(node.inputs[2], node.inputs[3], concat->axis);
+    const auto all = first && second ? BothViews(*first, *second, concat->axis) : std::nullopt;
+    return all ? std::optional(builder_.Reshape(*all, node.type.shape)) : std::nullopt;
+  }
+
+  // One view with the two side by side along a new axis, if they differ only in where they start
+  // along one.
+  std::optional<ValueId> BothViews(ValueId first, ValueId second, int axis) {
+    const auto* a = builder_.node(first).As<op::View>();
+    const auto* b = builder_.node(second).As<op::View>();
+    const std::vector<ValueId> inputs = builder_.node(first).inputs;
+    if (a == nullptr || b == nullptr || inputs != builder_.node(second).inputs) return std::nullopt;
     const auto is_same = [](const op::View::Axis& x, const op::View::Axis& y) {
       return x.size == y.size && x.source == y.source && x.step == y.step;
     };
-    const Sizes input = builder_.shape(first.inputs[0]);
-    const int source = a->axes[axis].source;
-    if (source == op::View::kNoSource || first.type.rank() == kMaxRank ||
+    const Sizes input = builder_.shape(inputs[0]);
+    const auto source =
+        static_cast<int>(std::ranges::mismatch(a->start, b->start).in1 - a->start.begin());
+    if (source == input.size() || a->axes.size() == kMaxRank ||
         !std::ranges::equal(a->axes, b->axes, is_same) || !op::StaysInside(*a, input) ||
         !op::StaysInside(*b, input)) {
       return std::nullopt;
     }
     Sizes start = a->start;
     const Size step = b->start[source] - std::exchange(start[source], b->start[source]);
-    if (start != b->start || !step.is_fixed() || step == 0) return std::nullopt;
+    if (start != b->start || !step.is_fixed()) return std::nullopt;
     op::View both = *a;
     both.axes.insert(both.axes.begin() + axis, {.size = 2, .source = source, .step = step.value()});
-    return both;
+    return builder_.Add(both, inputs);
   }
 
   Builder& builder_;

@@ -362,4 +362,8 @@ cc_test(
 cc_library(
     name = "links",
     hdrs = ["links.h"],
+    deps = [
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:options",
+    ],
 )

@@ -3,6 +3,9 @@
 
 #include <cstdint>
 
+#include "gpu/common/target/gpu_info.h"
+#include "gpu/common/target/options.h"
+
 // What a chain has room for. Kernel families size short tasks to suit it.
 namespace ingot {
 
@@ -13,6 +16,11 @@ inline constexpr int kChainThreads = 512;
 inline constexpr int64_t kMostFlopsInLink = 100'000'000;
 inline constexpr int64_t kMostMatrixUnitFlopsInLink = 1'200'000'000;
 inline constexpr int64_t kMostBytesInLink = 16 << 20;
+
+// Whether short tasks may share a launch.
+inline bool MayChain(const compiler::Options& options, const GpuInfo& info) {
+  return options.fuse && options.chain && options.max_batch == 0 && info.Can(Ability::kGroupsWait);
+}
 
 }  // namespace ingot
 

@@ -14,7 +14,7 @@
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/tuning/trials.h"
-#include "gpu/common/fusion/task_limits.h"
+#include "gpu/common/task/links.h"
 #include "gpu/common/kernels/families.h"
 
 namespace ingot::compiler {
@@ -24,7 +24,11 @@ namespace {
 // shares this many among a model's tasks.
 constexpr int kFastSearchKernels = 128;
 constexpr int kFullSearchKernels = 480;
-constexpr absl::Duration kFastSearchTime = absl::Seconds(7);  // Of building.
+constexpr absl::Duration kFastSearchTime = absl::Seconds(25);  // Of building.
+// With chains, the search shares a shorter time with building the plan, which takes one thread.
+constexpr absl::Duration kFastChainedTime = absl::Seconds(13);
+constexpr absl::Duration kTimeForEachKernel = absl::Milliseconds(270);
+constexpr absl::Duration kShortestSearch = absl::Milliseconds(500);
 constexpr int kFewestOffered = 2;
 // What a rival must save. Less may be noise, as from other work on the GPU.
 constexpr double kLeastGain = 0.01;
@@ -131,7 +135,10 @@ absl::Status AddMissingResults(const TaskGraph& fused, const Target& target,
   }
   if (searches.empty()) return absl::OkStatus();
   TrialRules rules = RulesFor(fused);
-  if (effort == Effort::kFast) rules.build_time = kFastSearchTime;
+  if (effort == Effort::kFast) {
+    const absl::Duration left = kFastChainedTime - kTimeForEachKernel * equal_tasks.size();
+    rules.build_time = rules.may_chain ? std::max(left, kShortestSearch) : kFastSearchTime;
+  }
   ASSIGN_OR_RETURN(const std::vector<std::vector<double>> seconds,
                    RunTrials(trials, fused.graph, target, rules));
   for (int i = 0; i < searches.size(); ++i) {

@@ -23,6 +23,7 @@ cc_library(
         "//gpu/common/task:buffer_descriptor",
         "//gpu/common/task:candidate",
         "//gpu/common/task:lane_axis",
+        "//gpu/common/task:links",
         "//gpu/common/task:task_context",
         "@abseil-cpp//absl/strings:strings",
     ],

@@ -16,6 +16,7 @@
 #include "gpu/common/task/accessor.h"
 #include "gpu/common/task/buffer_descriptor.h"
 #include "gpu/common/task/lane_axis.h"
+#include "gpu/common/task/links.h"
 
 namespace ingot {
 namespace {
@@ -114,6 +115,11 @@ std::vector<Candidate> MapCandidates(const TaskContext& context) {
   // Several loads in flight raise a large tensor's bandwidth, but a small one needs the threads.
   std::vector<int> item_counts = {1};
   if (context.Typical(vectors) >= 8 * ThreadsToFill(context.info)) item_counts.push_back(4);
+  // A link has few threads, which would take their tiles one after another.
+  if (MayChain(context.options, context.info)) {
+    const int64_t turns = DivideRoundUp(context.Typical(vectors), int64_t{kChainThreads} * context.info.compute_units);
+    if (turns > 1) item_counts = {turns < 4 ? static_cast<int>(turns) : 4, turns < 8 ? 1 : 8};
+  }
 
   std::vector<Candidate> candidates;
   for (const int items : item_counts) {
