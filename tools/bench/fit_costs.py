@@ -7,10 +7,11 @@ It prints a line of weights for each term, and how much slower than the best can
 guess is, before and after. Give it many networks, and at least twenty candidates for each task.
 """
 
-import fileinput
 import math
+import sys
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,7 @@ class Measurement:
 
 def read() -> list[Measurement]:
     measurements = []
-    for line in fileinput.input():
+    for line in (line for name in sys.argv[1:] for line in Path(name).read_text().splitlines()):
         task, _, microseconds, _, *cost = line.split()
         if cost and math.isfinite(float(microseconds)):
             terms = np.array([term.split(":") for term in cost[1:]], dtype=float)
