@@ -136,6 +136,8 @@ float Divide(float dividend, float divisor) {
 #define fmax max
 #define rint roundEven
 #define rsqrt inversesqrt
+#define QuickExp2 exp2
+#define QuickReciprocal(x) (1.0 / (x))
 
 // Division by a size that varies, whose reciprocal and shift the host has worked out.
 int QuotientBy(int a, int reciprocal, int shift) {

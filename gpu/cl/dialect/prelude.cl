@@ -102,6 +102,21 @@ FUNCTION float Divide(float a, float b) {
 #endif
 }
 
+// These may flush subnormal numbers to zero, which makes each one instruction.
+#ifdef __NV_CL_C_VERSION
+FUNCTION float QuickExp2(float x) {
+  __asm__("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+FUNCTION float QuickReciprocal(float x) {
+  __asm__("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+#else
+#define QuickExp2 exp2
+#define QuickReciprocal(x) (1.0f / (x))
+#endif
+
 // Four halves move as one 8-byte word; not every driver makes that of vloada_half4.
 #ifdef __NV_CL_C_VERSION
 FUNCTION float2 UnpackHalfPair(uint bits) {

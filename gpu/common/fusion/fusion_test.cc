@@ -87,6 +87,12 @@ TEST_F(Fusion, ADenseBlockCopiesNothing) {
   EXPECT_EQ(Launches(features.back()), 6);
 }
 
+TEST_F(Fusion, ANormOverPixelsIsSplitSoonerThanOneOverFeatures) {
+  const ValueId pixels = Conv(g.Floats({1, 3, 70, 70}), 1);
+  EXPECT_GT(Launches(g.Add(op::Norm{{2, 3}}, {pixels})), 2);
+  EXPECT_EQ(Launches(g.Add(op::Norm{{1}}, {g.Floats({8, 4900})})), 1);
+}
+
 TEST_F(Fusion, ARollCostsNoLaunchBeforeOrAfterALayer) {
   const auto rolled = [&](ValueId x) {
     return g.Add(op::Concat{0}, {g.Slice(x, 0, 3, 6), g.Slice(x, 0, 0, 3)});

@@ -22,6 +22,9 @@ namespace {
 
 // One work-group takes a shorter row in less time than the further launches would.
 constexpr int64_t kShortestSplitRow = 1 << 15;
+// Unless it must read that a few elements at a time.
+constexpr int64_t kShortestSplitColumn = 1 << 12;
+constexpr int kMostStepsBack = 8;
 constexpr int64_t kShortestPart = 1 << 10;
 constexpr int64_t kThreadsForRow = 64;
 
@@ -33,6 +36,20 @@ bool FeedsProduct(const Graph& graph, const std::vector<std::vector<ValueId>>& u
            (graph[user].Is<op::MatMul>() ||
             (graph[user].Is<op::Reshape>() && FeedsProduct(graph, users, user)));
   });
+}
+
+// Whether it likely lies in memory in another order than that of its axes, as a convolution's
+// result with its channels first does.
+bool IsTransposed(const Graph& graph, ValueId value, int steps_left = kMostStepsBack) {
+  const Node& node = graph[value];
+  if (const auto* view = node.As<op::View>();
+      view != nullptr && !view->axes.empty() && view->axes.back().source + 1 != view->start.size()) {
+    return true;
+  }
+  const bool keeps_order = node.Is<op::Map>() || node.Is<op::Reshape>() || node.Is<op::Concat>();
+  return keeps_order && steps_left > 0 && std::ranges::any_of(node.inputs, [&](ValueId input) {
+           return IsTransposed(graph, input, steps_left - 1);
+         });
 }
 
 std::vector<int> RowAxes(const Node& node) {
@@ -201,8 +218,11 @@ absl::Status SplitLongRows(const GpuInfo& info, Graph& graph, Widths& widths) {
     if (RowAxes(node).empty()) continue;
     const Rows rows = {.shape = graph[node.inputs[0]].type.shape, .axes = RowAxes(node)};
     const int64_t length = rows.length().max();
+    const bool is_long = length >= kShortestSplitRow ||
+                         (length >= kShortestSplitColumn && node.Is<op::Norm>() &&
+                          IsTransposed(graph, node.inputs[0]));
     is_split[value] =
-        length >= kShortestSplitRow && rows.shape.size() < kMaxRank &&
+        is_long && rows.shape.size() < kMaxRank &&
         ElementCount(rows.shape).max() / length < ThreadsToFill(info) / kThreadsForRow &&
         !(node.Is<op::Softmax>() && FeedsProduct(graph, users, value));
   }

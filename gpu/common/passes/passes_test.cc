@@ -82,6 +82,12 @@ TEST_F(Passes, TheHalvesThatARotationSwapsAreAView) {
   EXPECT_TRUE(Keeps(RecognizeComposites, turned(low, g.Slice(g.Floats({3, 8}), 1, 4, 4))));
 }
 
+TEST_F(Passes, AnExportedGeluUsesTheComplementOfErf) {
+  const ValueId erf = g.Map(MapOp::kErf, {g.Floats({9}, -4, 4)});
+  EXPECT_EQ(After({RecognizeComposites}, Plus(Number(1), erf)), "erfc(negate(x))");
+  EXPECT_TRUE(Keeps(RecognizeComposites, Plus(erf, Number(2))));
+}
+
 TEST_F(Passes, ARollIsAViewThatWraps) {
   const ValueId x = g.Floats({3, 8});
   const auto swapped = [&](int first, int count) {

@@ -31,7 +31,7 @@ class Recognizer {
   ValueId Replace(ValueId value) {
     if (builder_.node(value).type.scalar != ScalarType::kFloat32) return value;
     for (const auto form : {&Recognizer::Softmax, &Recognizer::SafeSoftmax, &Recognizer::Norm,
-                            &Recognizer::FoldedNorm, &Recognizer::QuarterTurn, &Recognizer::Roll, &Recognizer::Lattice}) {
+                            &Recognizer::FoldedNorm, &Recognizer::QuarterTurn, &Recognizer::Roll, &Recognizer::Lattice, &Recognizer::Tail}) {
       if (const std::optional<ValueId> composite = (this->*form)(value)) return *composite;
     }
     return value;
@@ -162,6 +162,16 @@ class Recognizer {
         if (max && max->of == x && max->axes == sum->axes)
           return builder_.Add(op::Softmax{.axis = sum->axes[0]}, {x});
       }
+    }
+    return std::nullopt;
+  }
+
+  // GELU's 1 + erf(x) is erfc(-x), which is shorter and keeps its small values.
+  std::optional<ValueId> Tail(ValueId value) {
+    for (const auto& [erf, one] : match_.Operands(value, MapOp::kAdd)) {
+      const auto x = match_.Operand(erf, MapOp::kErf);
+      if (x && match_.Scalar(one) == 1.0 && builder_.type(*x) == builder_.type(value))
+        return builder_.Map(MapOp::kErfc, {builder_.Map(MapOp::kNegate, {*x})});
     }
     return std::nullopt;
   }

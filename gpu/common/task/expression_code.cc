@@ -89,7 +89,7 @@ constexpr Pattern kQuickPatterns[] = {
     {MapOp::kExp, "exp($0)"},          {MapOp::kExpm1, "QuickExpm1($0)"},
     {MapOp::kLog1p, "QuickLog1p($0)"}, {MapOp::kTanh, "QuickTanh($0)"},
     {MapOp::kErf, "QuickErf($0)"},     {MapOp::kErfc, "QuickErfc($0)"},
-    {MapOp::kDivide, "$0 / $1"},
+    {MapOp::kDivide, "$0 / $1"}, {MapOp::kSigmoid, "QuickSigmoid($0)"},
 };
 
 // On integers of 64 bits.

@@ -38,7 +38,7 @@ float ExactErfc(float x) {
 
 // Of a positive number, within 3e-6. The polynomial is fitted to log2(erfc(a)).
 float QuickTail(float a) {
-  return exp2(a *
+  return QuickExp2(a *
               (-1.6278751f +
                a * (-0.91879024f + a * (-0.14777773f + a * (0.028684729f - a * 0.0026600787f)))));
 }
@@ -54,10 +54,12 @@ float QuickErf(float x) {
 }
 
 float QuickTanh(float x) {
-  float small = exp2(-2.8853901f * fabs(x));
-  float magnitude = (1.0f - small) / (1.0f + small);
+  float small = QuickExp2(-2.8853901f * fabs(x));
+  float magnitude = (1.0f - small) * QuickReciprocal(1.0f + small);
   return fabs(x) < 0.0078125f ? x : (x < 0.0f ? -magnitude : magnitude);
 }
+
+float QuickSigmoid(float x) { return QuickReciprocal(1.0f + QuickExp2(-1.442695f * x)); }
 
 float QuickExpm1(float x) { return fabs(x) < 0.0078125f ? x + 0.5f * x * x : exp(x) - 1.0f; }
 float QuickLog1p(float x) { return fabs(x) < 0.0078125f ? x - 0.5f * x * x : log(1.0f + x); }

@@ -6,11 +6,7 @@ uint4 ChunkAt(POINTER from, bool is_there) {
   return is_there ? *(global const uint4*)from : (uint4)(0);
 }
 
-// Flushes the tiniest results to zero, which saves three instructions.
-float QuickExp(float x) {
-  __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(x) : "f"(x * M_LOG2E_F));
-  return x;
-}
+float QuickExp(float x) { return QuickExp2(x * M_LOG2E_F); }
 
 // Starts a copy to local memory that passes through no register. What is not there is zeros.
 void StartCopy(local vec4* to, POINTER from, bool is_there) {
