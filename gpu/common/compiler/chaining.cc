@@ -180,12 +180,14 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
                     .flops = dispatch.flops,
                     .bytes_moved = dispatch.bytes_moved});
   }
-  const std::vector<LaunchRange> ranges = FindChains(work, info);
-  if (ranges.empty() || variant.max_batch > 0) return std::nullopt;
-
   std::set<std::string> distinct;
   for (const Kernel& kernel : kernels) distinct.insert(dialect.Define(kernel, "any"));
-  const bool shares_code = distinct.size() > kMostInlinedKernels;
+  for (int i = 0; i < chosen.size() && distinct.size() > kMostInlinedKernels; ++i) {
+    if (!IsLink(work[i], info)) continue;
+    ASSIGN_OR_RETURN(kernels[i], Generate(chosen[i], dialect, false));
+  }
+  const std::vector<LaunchRange> ranges = FindChains(work, info);
+  if (ranges.empty() || variant.max_batch > 0) return std::nullopt;
 
   ProgramSet programs(dialect, dialect.kernels_per_program(), sizes);
   // The counters follow the kernels' scratch, so that one launch clears both.
@@ -215,9 +217,6 @@ absl::StatusOr<std::optional<plan::Variant>> Chained(const plan::Variant& varian
     Size flops;
     Size bytes_moved;
     for (; next < end; ++next) {
-      if (shares_code) {
-        ASSIGN_OR_RETURN(kernels[next], Generate(chosen[next], dialect, false));
-      }
       builder.Add(tasks[next], work[next]);
       flops += chosen[next].flops;
       bytes_moved += BytesMoved(kernels[next]);

@@ -44,14 +44,12 @@ plan::Dispatch ProgramSet::Add(const Kernel& kernel, plan::Dispatch dispatch) {
 }
 
 plan::Dispatch ProgramSet::Add(const Chain& chain, plan::Dispatch dispatch) {
-  if (chain_program_ < 0 || stages_in_program_ + chain.stages.size() > kMostStagesInProgram) {
+  if (chain_program_ < 0 || programs_[chain_program_].source.size() >= kFullProgramBytes) {
     chain_program_ = static_cast<int>(programs_.size());
     programs_.push_back({.source = dialect_.Prelude()});
-    stages_in_program_ = 0;
   }
   dispatch.program = chain_program_;
-  dispatch.entry = absl::StrCat("chain_", stages_in_program_);
-  stages_in_program_ += chain.stages.size();
+  dispatch.entry = absl::StrCat("chain_", chains_++);
   SetParameters(chain.parameters, dispatch);
   dispatch.groups = {chain.groups, 1};
   dispatch.group_size = chain.threads;

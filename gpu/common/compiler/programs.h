@@ -31,7 +31,7 @@ class ProgramSet {
   absl::StatusOr<std::vector<plan::Program>> Finish() const;
 
  private:
-  static constexpr size_t kMostStagesInProgram = 64;
+  static constexpr size_t kFullProgramBytes = 56 << 10;  // Of chains.
 
   void SetParameters(const std::vector<Size>& parameters, plan::Dispatch& dispatch);
 
@@ -42,7 +42,7 @@ class ProgramSet {
   std::vector<plan::Program> programs_;
   std::vector<int> kernel_programs_;  // Those that are not a chain's.
   int chain_program_ = -1;
-  size_t stages_in_program_ = 0;
+  int chains_ = 0;
 };
 
 }  // namespace ingot::compiler

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "gpu/common/base/arithmetic.h"
@@ -15,6 +19,9 @@ constexpr int64_t kReservedLocalBytes = 256;
 
 constexpr int kFewestLinks = 4;
 constexpr int kMostLinks = 512;
+// Of a chain's different kernels. Beyond this it is cut in parts, because a driver assembles one
+// while it compiles the next.
+constexpr int64_t kMostCodeBytes = 320 << 10;
 
 // A task that streams weights loses nothing in a chain, however many they are, unless its threads
 // would have to take many turns.
@@ -24,6 +31,40 @@ constexpr int64_t kMostTurns = 4;
 int64_t LocalRoom(const Kernel& kernel, const GpuInfo& info) {
   if (kernel.Needs(Ability::kLargeLocalMemory)) return info.abilities.large_local_bytes;
   return std::max(info.abilities.cheap_local_bytes, info.limits.local_memory_bytes);
+}
+
+// For each link: the bytes of different code up to it.
+std::vector<int64_t> CodeSoFar(const std::vector<LaunchWork>& launches, int first, int end) {
+  std::set<std::pair<std::string, std::map<std::string, std::string>>> known;
+  std::vector<int64_t> totals;
+  int64_t total = 0;
+  for (int i = first; i < end; ++i) {
+    const Kernel& kernel = *launches[i].kernel;
+    if (known.emplace(kernel.code, kernel.constants).second) total += std::ssize(kernel.code);
+    totals.push_back(total);
+  }
+  return totals;
+}
+
+// Where to halve a run, by its links or else by its code; `first` if it stays whole.
+int Middle(const std::vector<LaunchWork>& launches, int first, int end) {
+  if (end - first > kMostLinks) return (first + end) / 2;
+  const std::vector<int64_t> code = CodeSoFar(launches, first, end);
+  if (code.back() <= kMostCodeBytes || end - first < 2 * kFewestLinks) return first;
+  const auto half =
+      static_cast<int>(std::ranges::upper_bound(code, code.back() / 2) - code.begin());
+  const int middle = std::clamp(first + half, first + kFewestLinks, end - kFewestLinks);
+  // What both halves use is built twice.
+  const int64_t both = code[middle - first - 1] + CodeSoFar(launches, middle, end).back();
+  return 8 * both <= 9 * code.back() ? middle : first;
+}
+
+void AddChains(const std::vector<LaunchWork>& launches, int first, int end,
+               std::vector<LaunchRange>& chains) {
+  const int middle = Middle(launches, first, end);
+  if (middle == first) return chains.push_back({.first = first, .end = end});
+  AddChains(launches, first, middle, chains);
+  AddChains(launches, middle, end, chains);
 }
 
 }  // namespace
@@ -65,12 +106,7 @@ std::vector<LaunchRange> FindChains(const std::vector<LaunchWork>& launches, con
   for (int first = 0, end = 0; first < count; first = end + 1) {
     end = first;
     while (end < count && IsLink(launches[end], info)) ++end;
-    if (end - first < kFewestLinks) continue;
-    const auto parts = static_cast<int>(DivideRoundUp(end - first, kMostLinks));
-    for (int i = 0; i < parts; ++i) {
-      chains.push_back({.first = first + (end - first) * i / parts,
-                        .end = first + (end - first) * (i + 1) / parts});
-    }
+    if (end - first >= kFewestLinks) AddChains(launches, first, end, chains);
   }
   return chains;
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "gpu/common/schedule/chains.h"
@@ -69,6 +70,17 @@ TEST_F(Chains, ALongRunIsCutIntoEqualParts) {
   EXPECT_EQ(FindChains(std::vector(512, short_), gpu_), (Ranges{{.first = 0, .end = 512}}));
   EXPECT_EQ(FindChains(std::vector(514, short_), gpu_),
             (Ranges{{.first = 0, .end = 257}, {.first = 257, .end = 514}}));
+}
+
+TEST_F(Chains, MuchCodeIsHalvedUnlessBothHalvesNeedIt) {
+  std::vector<Kernel> kernels(10, *short_.kernel);
+  std::vector<LaunchWork> launches(20, short_);
+  for (int i = 0; i < 10; ++i) kernels[i].code = std::string(40 << 10, static_cast<char>('a' + i));
+  for (int i = 0; i < 20; ++i) launches[i].kernel = &kernels[i / 2];
+  EXPECT_EQ(FindChains(launches, gpu_),
+            (Ranges{{.first = 0, .end = 10}, {.first = 10, .end = 20}}));
+  for (int i = 0; i < 20; ++i) launches[i].kernel = &kernels[i % 10];
+  EXPECT_EQ(FindChains(launches, gpu_), (Ranges{{.first = 0, .end = 20}}));
 }
 
 TEST_F(Chains, ALinkIsShortAndHasWholeSubgroupsAndOnlyBuffers) {
