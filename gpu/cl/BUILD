@@ -45,7 +45,6 @@ cc_library(
         "//gpu/common/runtime:device",
         "//gpu/common/target:gpu_info",
         "//serialization:plan",
-        "@abseil-cpp//absl/cleanup:cleanup",
         "@abseil-cpp//absl/status:status",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",

@@ -83,6 +83,8 @@ TEST_P(Rewrites, InputsAreCopiedForMatrixUnits) {
   g.Check("first", g.Add(first, {g.Floats({1, 3, 201, 222}), g.Weights({64, 3, 7, 7})}));
   const op::Conv odd = {3, {{3}, {3, 1, 2, 1, 0}}};
   g.Check("odd", g.Add(odd, {g.Floats({1, 101, 99, 21}), g.Weights({60, 3, 3, 21})}));
+  const op::Conv last = {1, {{9, 1, 1, 4, 4}, {9, 2, 1, 4, 3}}};
+  g.Check("last", g.Add(last, {g.Packed({2, 16, 51, 103}), g.Weights({3, 16, 9, 9}), g.Weights({3})}));
   const Graph plain = g.Finished();
   const Graph fitted = FitMatrixUnits(plain).value();
   EXPECT_EQ(std::ranges::count_if(fitted.nodes, &Node::Is<op::Map>), 2);
@@ -95,7 +97,7 @@ TEST_P(Rewrites, InputsAreCopiedForMatrixUnits) {
   const std::vector<Tensor> expected = results(plain, false);
   const bool is_half = device().info().Can(Ability::kMatrixUnits);
   const std::vector<Tensor> got = results(is_half ? plain : fitted, is_half);
-  for (const int i : {0, 1}) EXPECT_TRUE(Matches(got[i], expected[i], Tolerance(is_half)));
+  for (const int i : {0, 1, 2}) EXPECT_TRUE(Matches(got[i], expected[i], Tolerance(is_half)));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Rewrites, testing::ValuesIn(TestDevices()), DeviceTestName);

@@ -45,9 +45,9 @@ absl::StatusOr<Graph> HoistSlices(const Graph& graph);
 // Where a Concat starts with all the parts of an earlier one, it takes that one in their place.
 absl::StatusOr<Graph> ExtendConcats(const Graph& graph);
 
-// Gives convolutions channels that matrix units can load: it joins narrow groups, and copies an
-// input whose pixels do not hold whole chunks. An infinite input then spoils the groups that it was
-// joined with, or a neighbouring result.
+// Gives convolutions channels that suit matrix units: it joins narrow groups, copies an input whose
+// pixels do not hold whole chunks, and joins neighbouring pixels of a narrow result. An infinite
+// input then spoils the results that its own were joined with. The weights need folding afterwards.
 absl::StatusOr<Graph> FitMatrixUnits(const Graph& graph);
 
 // Makes a deep product with a small result a sum of products. The graph is lowered.
