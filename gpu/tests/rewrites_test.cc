@@ -84,7 +84,8 @@ TEST_P(Rewrites, InputsAreCopiedForMatrixUnits) {
   const op::Conv odd = {3, {{3}, {3, 1, 2, 1, 0}}};
   g.Check("odd", g.Add(odd, {g.Floats({1, 101, 99, 21}), g.Weights({60, 3, 3, 21})}));
   const op::Conv last = {1, {{9, 1, 1, 4, 4}, {9, 2, 1, 4, 3}}};
-  g.Check("last", g.Add(last, {g.Packed({2, 16, 51, 103}), g.Weights({3, 16, 9, 9}), g.Weights({3})}));
+  g.Check("last",
+          g.Add(last, {g.Packed({2, 16, 51, 103}), g.Weights({3, 16, 9, 9}), g.Weights({3})}));
   const Graph plain = g.Finished();
   const Graph fitted = FitMatrixUnits(plain).value();
   EXPECT_EQ(std::ranges::count_if(fitted.nodes, &Node::Is<op::Map>), 2);

@@ -22,11 +22,11 @@
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/compiler/tuning/trials.h"
 #include "gpu/common/fusion/task_graph.h"
-#include "gpu/common/task/links.h"
 #include "gpu/common/import/import.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/runtime/backend.h"
 #include "gpu/common/task/candidate.h"
+#include "gpu/common/task/links.h"
 
 namespace ingot {
 namespace {

@@ -21,13 +21,13 @@
 #include "gpu/common/fusion/find_wide_values.h"
 #include "gpu/common/fusion/nest_parts.h"
 #include "gpu/common/fusion/task_limits.h"
-#include "gpu/common/task/links.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/passes/apply_formats.h"
 #include "gpu/common/passes/passes.h"
 #include "gpu/common/schedule/blocks.h"
 #include "gpu/common/schedule/one_step.h"
 #include "gpu/common/schedule/size_classes.h"
+#include "gpu/common/task/links.h"
 #include "serialization/validate.h"
 
 namespace ingot::compiler {

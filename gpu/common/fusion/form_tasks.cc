@@ -10,13 +10,13 @@
 
 #include "gpu/common/fusion/find_decoding.h"
 #include "gpu/common/fusion/task_limits.h"
-#include "gpu/common/task/links.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/kernels/matrix_vector/matrix_vector.h"
 #include "gpu/common/passes/rewrite.h"
 #include "gpu/common/target/occupancy.h"
 #include "gpu/common/task/coordinates.h"
+#include "gpu/common/task/links.h"
 
 namespace ingot {
 namespace {

@@ -42,8 +42,8 @@ bool FeedsProduct(const Graph& graph, const std::vector<std::vector<ValueId>>& u
 // result with its channels first does.
 bool IsTransposed(const Graph& graph, ValueId value, int steps_left = kMostStepsBack) {
   const Node& node = graph[value];
-  if (const auto* view = node.As<op::View>();
-      view != nullptr && !view->axes.empty() && view->axes.back().source + 1 != view->start.size()) {
+  if (const auto* view = node.As<op::View>(); view != nullptr && !view->axes.empty() &&
+                                              view->axes.back().source + 1 != view->start.size()) {
     return true;
   }
   const bool keeps_order = node.Is<op::Map>() || node.Is<op::Reshape>() || node.Is<op::Concat>();
@@ -218,9 +218,9 @@ absl::Status SplitLongRows(const GpuInfo& info, Graph& graph, Widths& widths) {
     if (RowAxes(node).empty()) continue;
     const Rows rows = {.shape = graph[node.inputs[0]].type.shape, .axes = RowAxes(node)};
     const int64_t length = rows.length().max();
-    const bool is_long = length >= kShortestSplitRow ||
-                         (length >= kShortestSplitColumn && node.Is<op::Norm>() &&
-                          IsTransposed(graph, node.inputs[0]));
+    const bool is_long =
+        length >= kShortestSplitRow || (length >= kShortestSplitColumn && node.Is<op::Norm>() &&
+                                        IsTransposed(graph, node.inputs[0]));
     is_split[value] =
         is_long && rows.shape.size() < kMaxRank &&
         ElementCount(rows.shape).max() / length < ThreadsToFill(info) / kThreadsForRow &&

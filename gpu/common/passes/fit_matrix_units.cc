@@ -72,7 +72,8 @@ std::optional<ValueId> JoinGroups(Builder& builder, const Layer& layer) {
     operands.conv.groups /= count;
     std::vector<float> diagonal(count * count);
     for (int64_t i = 0; i < count; ++i) diagonal[i * (count + 1)] = 1;
-    const Sizes parts = {operands.conv.groups, count, layer.outputs * layer.taps, 1, layer.channels};
+    const Sizes parts = {operands.conv.groups, count, layer.outputs * layer.taps, 1,
+                         layer.channels};
     const ValueId blocks = builder.Map(
         MapOp::kMultiply,
         {builder.Reshape(operands.weights(), parts),
@@ -125,12 +126,14 @@ std::optional<ValueId> JoinPixels(Builder& builder, const Layer& layer) {
     Sizes shape = builder.shape(operands.weights());
     op::View shifted = op::IdentityView(shape);
     shifted.axes[width].size = shape[width] = window.size + added;
-    shifted.axes.insert(shifted.axes.begin(), {.size = count, .source = width, .step = -window.stride});
+    shifted.axes.insert(shifted.axes.begin(),
+                        {.size = count, .source = width, .step = -window.stride});
     shape[0] *= count;
     operands.weights() = builder.Reshape(builder.Add(shifted, {operands.weights()}), shape);
     if (operands.inputs.size() == 3) {
       const ValueId bias = builder.Reshape(operands.inputs[2], {1, layer.outputs});
-      operands.inputs[2] = builder.Reshape(builder.Broadcast(bias, {count, layer.outputs}), {shape[0]});
+      operands.inputs[2] =
+          builder.Reshape(builder.Broadcast(bias, {count, layer.outputs}), {shape[0]});
     }
     const ValueId joined = operands.Convolve(builder);
     shape = builder.shape(joined);
@@ -170,7 +173,8 @@ ValueId Apply(Rule rule, Builder& builder, const Node& node) {
 absl::StatusOr<Graph> FitMatrixUnits(const Graph& graph) {
   Graph fitted = graph;
   for (const Rule rule : {JoinGroups, CopyInput, JoinPixels}) {
-    ASSIGN_OR_RETURN(fitted, Rewrite(fitted, [&](Builder& builder, const Node& node, ValueId /*old*/) {
+    ASSIGN_OR_RETURN(fitted,
+                     Rewrite(fitted, [&](Builder& builder, const Node& node, ValueId /*old*/) {
                        return Apply(rule, builder, node);
                      }));
   }

@@ -141,7 +141,8 @@ TEST_F(Passes, NarrowGroupsAreJoinedForMatrixUnits) {
 TEST_F(Passes, NeighbouringPixelsOfANarrowResultAreJoined) {
   const Size width = g.Varying("width", {700'001, 11, 3});
   const ValueId x = g.Floats({1, width, 1}, -0.1, 0.1);
-  const ValueId y = g.Add(op::Conv{2, {{9, 1, 1, 4, 2}}}, {x, g.Weights({1, 9, 1}), g.Weights({1})});
+  const ValueId y =
+      g.Add(op::Conv{2, {{9, 1, 1, 4, 2}}}, {x, g.Weights({1, 9, 1}), g.Weights({1})});
   const Graph graph = Rewritten({FitMatrixUnits}, y);
   EXPECT_EQ(FirstOf(graph, &Node::Is<op::Conv>).type.shape.back(), 8);
 }

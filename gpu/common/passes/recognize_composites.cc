@@ -31,7 +31,8 @@ class Recognizer {
   ValueId Replace(ValueId value) {
     if (builder_.node(value).type.scalar != ScalarType::kFloat32) return value;
     for (const auto form : {&Recognizer::Softmax, &Recognizer::SafeSoftmax, &Recognizer::Norm,
-                            &Recognizer::FoldedNorm, &Recognizer::QuarterTurn, &Recognizer::Roll, &Recognizer::Lattice, &Recognizer::Tail}) {
+                            &Recognizer::FoldedNorm, &Recognizer::QuarterTurn, &Recognizer::Roll,
+                            &Recognizer::Lattice, &Recognizer::Tail}) {
       if (const std::optional<ValueId> composite = (this->*form)(value)) return *composite;
     }
     return value;

@@ -14,8 +14,8 @@
 #include "gpu/common/base/hash.h"
 #include "gpu/common/base/status_macros.h"
 #include "gpu/common/compiler/tuning/trials.h"
-#include "gpu/common/task/links.h"
 #include "gpu/common/kernels/families.h"
+#include "gpu/common/task/links.h"
 
 namespace ingot::compiler {
 namespace {

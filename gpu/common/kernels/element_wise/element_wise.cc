@@ -117,7 +117,8 @@ std::vector<Candidate> MapCandidates(const TaskContext& context) {
   if (context.Typical(vectors) >= 8 * ThreadsToFill(context.info)) item_counts.push_back(4);
   // A link has few threads, which would take their tiles one after another.
   if (MayChain(context.options, context.info)) {
-    const int64_t turns = DivideRoundUp(context.Typical(vectors), int64_t{kChainThreads} * context.info.compute_units);
+    const int64_t turns = DivideRoundUp(context.Typical(vectors),
+                                        int64_t{kChainThreads} * context.info.compute_units);
     if (turns > 1) item_counts = {turns < 4 ? static_cast<int>(turns) : 4, turns < 8 ? 1 : 8};
   }
 

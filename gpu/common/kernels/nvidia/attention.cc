@@ -84,7 +84,7 @@ std::vector<Tiling> RankedTilings(const TaskContext& context, const AttentionSiz
   };
   for (const int split_k : {1, 2, 4, 8}) {
     for (const auto& [rows, slices] : {std::pair{2, 1}, {2, 2}, {2, 4}, {4, 2}}) {
-      for (const int warps : {1, 2, 4}) {
+      for (const int warps : {1, 2, 3, 4, 5, 6}) {
         add({.rows = rows,
              .slices = slices,
              .threads_m = 8 * warps,
@@ -94,7 +94,7 @@ std::vector<Tiling> RankedTilings(const TaskContext& context, const AttentionSiz
     }
     if (!info.Can(Ability::kAsyncMatrixUnits)) continue;
     for (const int slices : {2, 4, 5, 7, 8}) {
-      for (const int groups : {1, 2, 4}) {
+      for (const int groups : {1, 2, 3, 4}) {
         add({.rows = 2,
              .slices = slices,
              .threads_m = 32 * groups,
