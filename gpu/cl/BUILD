@@ -9,6 +9,7 @@ cc_library(
         ":driver",
         "//gpu/common/base:status_macros",
         "//gpu/common/target:gpu_info",
+        "//gpu/common/target:vector_lanes",
         "@abseil-cpp//absl/status:statusor",
         "@abseil-cpp//absl/strings:strings",
         "@opencl_headers",

@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "gpu/common/base/status_macros.h"
+#include "gpu/common/target/vector_lanes.h"
 
 namespace ingot::cl {
 namespace {
@@ -75,6 +76,9 @@ GpuInfo Describe(cl_platform_id platform, cl_device_id device) {
         static_cast<int>(10 * Number<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                          Number<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
   }
+  const int64_t lanes = Number<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+  if (info.is_software && lanes >= 8)
+    info.extensions.insert(lanes < 16 ? kEightLanes : kSixteenLanes);
   info.limits = LimitsOf(device);
   return Recognize(info);
 }

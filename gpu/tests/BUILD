@@ -21,6 +21,7 @@ cc_test(
         "//gpu/common/ir:ops",
         "//gpu/common/ir:tensor",
         "//gpu/common/passes",
+        "//gpu/common/target:vector_lanes",
         "//gpu/testing:recurrent_layers",
         "//gpu/testing:test_graph",
         "//serialization:plan",

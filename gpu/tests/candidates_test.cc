@@ -9,6 +9,7 @@
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/ops.h"
 #include "gpu/common/ir/tensor.h"
+#include "gpu/common/target/vector_lanes.h"
 #include "gpu/tests/harness.h"
 #include "gtest/gtest.h"
 
@@ -176,6 +177,27 @@ TEST_P(Candidates, Depthwise) {
   const auto names =
       ExpectAllRight(conv, {graph.Packed({3, 7, 11, 17}), graph.Weights({17, 3, 3, 1})});
   EXPECT_TRUE(AnyContains(names, "depthwise_2x4"));
+}
+
+// Each takes several tiles, the last of them partly, and the product several steps of its depth.
+TEST_P(Candidates, WideVectorsOfEitherWidth) {
+  if (VectorLanes(device().info()) == kLanes) GTEST_SKIP() << "It has no wide vectors.";
+  const Size rows = graph.Varying("rows", {131, 1, 17});
+  const Size depth = graph.Varying("depth", {203, 0, 5});
+  graph.Check("weights",
+              graph.Add(op::MatMul{}, {graph.Floats({rows, 203}), graph.Weights({203, 267})}));
+  const ValueId keys = graph.Transpose(graph.Floats({2, rows, depth}), {0, 2, 1});
+  graph.Check("transposed", graph.Add(op::MatMul{}, {graph.Floats({2, 13, depth}), keys}));
+  graph.Check("depthwise",
+              graph.Add(op::Conv{3, {{3, 2, 1, 1, 1}, {2, 1, 2, 0, 1}}, 69},
+                        {graph.Floats({2, rows, 17, 69}), graph.Weights({69, 3, 2, 1})}));
+  for (const int lanes : {8, 16}) {
+    GpuInfo info = device().info();
+    info.extensions.erase(kSixteenLanes);
+    info.extensions.insert(lanes == 8 ? kEightLanes : kSixteenLanes);
+    for (const plan::Dispatch& dispatch : ExpectRight(graph, {}, &info).dispatches)
+      EXPECT_TRUE(absl::StrContains(dispatch.kernel, "wide")) << dispatch.kernel;
+  }
 }
 
 TEST_P(Candidates, ReduceAcrossLanes) {

@@ -1,43 +1,67 @@
 #!/usr/bin/env python3
 """Times float32 .onnx models of fixed shape on PoCL and on ONNX Runtime's CPU provider.
 
-Usage: against_onnxruntime.py INGOT MODEL...
-Both use every core. Needs onnxruntime.
+The two take turns, and each one's best round counts, so other work on the machine matters little.
+Needs onnxruntime.
 """
 
+import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import timeit
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
-RUNS = 15
+RUNS = 7
 
 
-def time_ingot(ingot: str, model: str) -> float:
-    command = [ingot, "bench", model, "--device", "cl:pocl", "--runs", str(RUNS), "--json"]
-    return float(json.loads(subprocess.check_output(command))["median_ms"])
+def compare(model: Path, folder: Path, options: argparse.Namespace) -> str:
+    environment = os.environ | {"POCL_MAX_PTHREAD_COUNT": str(options.threads)}
 
+    def ingot(*words: str | Path) -> bytes:
+        return subprocess.check_output([options.ingot, *words, "--device=cl:pocl"], env=environment)
 
-def time_onnxruntime(model: str) -> float:
-    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = options.threads
+    session = onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
     random = np.random.default_rng(0)
     inputs = {port.name: random.random(port.shape, np.float32) for port in session.get_inputs()}
-    seconds = timeit.repeat(lambda: session.run(None, inputs), number=1, repeat=RUNS + 1)
-    return 1e3 * statistics.median(seconds[1:])
+    np.savez(folder / "inputs.npz", **inputs)
+
+    plan = folder / "model.ingot"
+    ingot("compile", model, "-o", plan, "--tune", options.tune, "--no-cache")
+    ingot("run", plan, "-i", folder / "inputs.npz", "-o", folder)
+    expected = session.run(None, inputs)[0]
+    error = np.linalg.norm(np.load(folder / "output_0.npy") - expected) / np.linalg.norm(expected)
+
+    ours, theirs = [], []
+    for _ in range(options.rounds):
+        ours.append(json.loads(ingot("bench", plan, f"--runs={RUNS}", "--json"))["median_ms"])
+        seconds = timeit.repeat(lambda: session.run(None, inputs), number=1, repeat=RUNS)
+        theirs.append(1e3 * statistics.median(seconds))
+    ratio = min(ours) / min(theirs)
+    return f"| {model.stem} | {min(ours):.1f} | {min(theirs):.1f} | {ratio:.2f} | {error:.1e} |"
 
 
 def main() -> int:
-    if len(sys.argv) < 3:
-        print(__doc__, file=sys.stderr)
-        return 2
-    print("| Model | Ingot on PoCL, ms | ONNX Runtime, ms |\n|---|---|---|")
-    for model in sys.argv[2:]:
-        ours, theirs = time_ingot(sys.argv[1], model), time_onnxruntime(model)
-        print(f"| {model} | {ours:.1f} | {theirs:.1f} |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ingot", type=Path, help="the command, as //tools/cli:ingot builds it")
+    parser.add_argument("models", type=Path, nargs="+")
+    parser.add_argument("--tune", default="off")
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    options.ingot = options.ingot.resolve()
+    print("| Model | Ingot on PoCL, ms | ONNX Runtime, ms | Ratio | Error |\n|---|---|---|---|---|")
+    for model in options.models:
+        with tempfile.TemporaryDirectory() as folder:
+            print(compare(model, Path(folder), options), flush=True)
     return 0
 
 

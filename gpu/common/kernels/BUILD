@@ -20,6 +20,8 @@ cc_library(
         "//gpu/common/kernels/nvidia:matmul",
         "//gpu/common/kernels/nvidia:matrix_vector",
         "//gpu/common/kernels/nvidia:recurrent",
+        "//gpu/common/kernels/processor:wide_depthwise",
+        "//gpu/common/kernels/processor:wide_matmul",
         "//gpu/common/kernels/recurrent",
         "//gpu/common/kernels/reduction",
         "//gpu/common/kernels/resample",

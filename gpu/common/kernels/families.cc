@@ -17,6 +17,8 @@
 #include "gpu/common/kernels/nvidia/matmul.h"
 #include "gpu/common/kernels/nvidia/matrix_vector.h"
 #include "gpu/common/kernels/nvidia/recurrent.h"
+#include "gpu/common/kernels/processor/wide_depthwise.h"
+#include "gpu/common/kernels/processor/wide_matmul.h"
 #include "gpu/common/kernels/recurrent/recurrent.h"
 #include "gpu/common/kernels/reduction/reduction.h"
 #include "gpu/common/kernels/resample/resample.h"
@@ -39,6 +41,9 @@ std::vector<Candidate> ProductCandidates(const TaskContext& context, int limit) 
 
   std::vector<Candidate> general = nvidia::MatMulCandidates(context, limit);
   if (general.empty()) general = MatMulCandidates(context, limit);
+  std::vector<Candidate> wide = WideMatMulCandidates(context);
+  general = FillsWideVectors(context) ? Interleaved(std::move(wide), std::move(general), 1)
+                                      : Interleaved(std::move(general), std::move(wide), 1);
   std::vector<Candidate> in_subgroups = intel::MatMulCandidates(context);
   general = context.options.storage == compiler::StorageChoice::kSixteenLanes
                 ? Interleaved(std::move(in_subgroups), std::move(general), 1)
@@ -57,7 +62,8 @@ std::vector<Candidate> FamilyCandidates(const TaskContext& context, int limit) {
     return own.empty() ? AttentionCandidates(context) : std::move(own);
   }
   if (root.Is<op::MatMul>()) return ProductCandidates(context, limit);
-  if (root.Is<op::Conv>()) return DepthwiseCandidates(context, limit);
+  if (root.Is<op::Conv>())
+    return Interleaved(WideDepthwiseCandidates(context), DepthwiseCandidates(context, limit), 1);
   if (root.Is<op::Resample>()) return ResampleCandidates(context);
   if (root.Is<op::Scatter>()) return ScatterCandidates(context);
   if (root.Is<op::Suppress>()) return SuppressCandidates(context);

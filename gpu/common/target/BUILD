@@ -56,3 +56,9 @@ cc_test(
         "@googletest//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "vector_lanes",
+    hdrs = ["vector_lanes.h"],
+    deps = [":gpu_info"],
+)

@@ -44,15 +44,6 @@ void AddStaging(Arguments& args, const Tiling& tiling, bool may_unroll) {
   args.AddConstant("RIGHT_LOADS", DivideRoundUp(depth * tiling.tile_slices(), tiling.threads()));
 }
 
-// Each tile then streams through one unbroken run of weights.
-std::optional<TensorLayout> BlockPacking(const TaskContext& context, const ProductSize& size,
-                                         const Tiling& tiling, StorageKind storage) {
-  int lanes = SharesPacking(context) ? kMostPackedLanes
-                                     : std::min(tiling.tile_slices() * kLanes, kMostPackedLanes);
-  while (!PadsLittle(size.slices * kLanes, lanes)) lanes /= 2;
-  return WeightPacking(context, storage, 2, 1, lanes);
-}
-
 // The taps of a depthwise convolution that is computed as `value` is read, if there is one.
 int64_t FusedTaps(const TaskContext& context, ValueId value) {
   if (context.IsStored(value)) return 0;
@@ -113,7 +104,7 @@ Candidate MakeCandidate(const TaskContext& context, const ProductSize& size, con
   candidate.args.AddObject(
       "lhs", context.Input(0, {.axes = MatrixAxes(), .lane_axis = 2, .reach = {0, 0, depth}}));
   AddRightBlocks(candidate.args, context, context.root().inputs[1], depth,
-                 BlockPacking(context, size, tiling, storage));
+                 BlockPacking(context, size, tiling.tile_slices(), storage));
   return candidate;
 }
 
@@ -198,11 +189,21 @@ void AddTiling(Arguments& args, const Tiling& tiling) {
   args.AddConstant("PART_STRIDE", tiling.part_stride());
 }
 
+std::optional<TensorLayout> BlockPacking(const TaskContext& context, const ProductSize& size,
+                                         int64_t tile_slices, StorageKind storage) {
+  int lanes = SharesPacking(context)
+                  ? kMostPackedLanes
+                  : static_cast<int>(std::min<int64_t>(tile_slices * kLanes, kMostPackedLanes));
+  while (!PadsLittle(size.slices * kLanes, lanes)) lanes /= 2;
+  return WeightPacking(context, storage, 2, 1, lanes);
+}
+
 void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, const Size& depth,
-                    const std::optional<TensorLayout>& packing) {
+                    const std::optional<TensorLayout>& packing, const Size& slices) {
   const bool is_transposed =
       packing ? packing->packed_axis == 1 : context.ContiguousAxis(value) == 1;
-  const Size columns = RoundUp(context.graph[value].type.shape[2], kLanes);
+  const Size columns =
+      slices == 0 ? RoundUp(context.graph[value].type.shape[2], kLanes) : slices * kLanes;
   const auto axes = MatrixAxes();
   args.AddConstant("RIGHT_IS_TRANSPOSED", is_transposed);
   args.AddConstant("HAS_BYTES", false);
@@ -213,10 +214,12 @@ void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, 
                 value,
                 {.axes = axes, .lane_axis = 1, .lanes = kLanes, .reach = {0, depth, columns}},
                 packing)
-          : context.Source(
-                value,
-                {.axes = axes, .lane_axis = 2, .lanes = kLanes, .reach = {0, depth * kLanes}},
-                packing));
+          : context.Source(value,
+                           {.axes = axes,
+                            .lane_axis = 2,
+                            .lanes = kLanes,
+                            .reach = {0, depth * kLanes, slices}},
+                           packing));
 }
 
 std::vector<Candidate> MatMulCandidates(const TaskContext& context, int limit) {

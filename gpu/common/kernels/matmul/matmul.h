@@ -1,6 +1,7 @@
 #ifndef INGOT_GPU_COMMON_KERNELS_MATMUL_MATMUL_H_
 #define INGOT_GPU_COMMON_KERNELS_MATMUL_MATMUL_H_
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -31,9 +32,15 @@ Candidate StartMatMul(const TaskContext& context, const ProductSize& size, const
 // The constants of matmul_tile.cl.
 void AddTiling(Arguments& args, const Tiling& tiling);
 
-// The right side of matmul_block.cl, which is read to `depth` slices.
+// For the right side, so that each tile streams through one unbroken run of weights.
+std::optional<TensorLayout> BlockPacking(const TaskContext& context, const ProductSize& size,
+                                         int64_t tile_slices, StorageKind storage);
+
+// The right side of matmul_block.cl, which is read to `depth` slices. A kernel that reads beyond
+// its columns says to how many `slices`.
 void AddRightBlocks(Arguments& args, const TaskContext& context, ValueId value, const Size& depth,
-                    const std::optional<TensorLayout>& packing = std::nullopt);
+                    const std::optional<TensorLayout>& packing = std::nullopt,
+                    const Size& slices = 0);
 
 }  // namespace ingot
 
