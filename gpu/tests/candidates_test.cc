@@ -236,6 +236,17 @@ TEST_P(Candidates, Scan) {
   EXPECT_TRUE(AnyContains(ExpectAllRight(op::Scan{op::Combine::kSum, 1}, {integers}), "_8"));
 }
 
+TEST_P(Candidates, ScanAlongLanes) {
+  EXPECT_TRUE(AnyContains(
+      ExpectAllRight(op::Scan{op::Combine::kMin, 1}, {graph.Packed({3, 77}, 1, 9)}), "_8"));
+}
+
+// The row passes through local memory in several steps.
+TEST_P(Candidates, TopKOfALongRow) {
+  const ValueId x = graph.Floats({graph.Varying("rows", {17, 1}), 4201});
+  EXPECT_TRUE(AnyContains(ExpectAllRight(op::TopK{1, 67, false}, {x}), "sorting"));
+}
+
 TEST_P(Candidates, TopK) {
   const ValueId with_ties = graph.Cast(graph.Integers({3, 7}, -2, 3), ScalarType::kFloat32);
   EXPECT_TRUE(AnyContains(ExpectAllRight(op::TopK{1, 5}, {with_ties}), "_8"));

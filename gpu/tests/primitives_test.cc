@@ -1,5 +1,6 @@
 // Each primitive with all its attributes, compiled as a user's model would be.
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <string>
@@ -289,6 +290,90 @@ TEST_P(Primitives, ALongRowWhoseLengthVaries) {
   g.Check("rms norm", g.Add(op::Norm{.axes = {1}, .epsilon = 1e-5f, .centered = false}, {x}));
   const GpuInfo gpu = AsIfGpu(device().info());
   EXPECT_GE(ExpectRight(g, {}, &gpu).dispatches.size(), 3);
+}
+
+bool Launches(const plan::Variant& variant, const std::string& kernel) {
+  return std::ranges::count(variant.dispatches, kernel, &plan::Dispatch::kernel) > 0;
+}
+
+// With so little local memory, short rows take every stage of a sort.
+GpuInfo SmallGpu(const GpuInfo& info) {
+  GpuInfo gpu = AsIfGpu(info);
+  gpu.limits.local_memory_bytes = 1024;
+  return gpu;
+}
+
+TEST_P(Primitives, FewLongRowsAreScannedInParts) {
+  const Size length = g.Varying("length", {20001, 1, 1024});
+  g.Check("sum", g.Add(op::Scan{Combine::kSum, 1}, {g.Floats({2, length}, 0, 1)}));
+  g.Check("greatest", g.Add(op::Scan{Combine::kMax, 0}, {g.Integers({17001, 3}, -99999, -5)}));
+  const GpuInfo gpu = AsIfGpu(device().info());
+  EXPECT_GE(ExpectRight(g, {}, &gpu).dispatches.size(), 6);
+}
+
+// Elements tie with each other, and with the padding of the last part.
+TEST_P(Primitives, LongRowsAreSortedInStages) {
+  const Size length = g.Varying("length", {1692, 0, 120});
+  const ValueId ties = g.Cast(g.Integers({2, length}, -40, 40), ScalarType::kFloat32);
+  const ValueId x = g.Pad(ties, {0, 4}, {0, 5}, op::Border::kFill, -INFINITY);
+  g.Check("all", g.Add(op::TopK{1, length + 9}, {x}));
+  g.Check("few of a column", g.Add(op::TopK{0, 9, false}, {g.Integers({4201, 3}, -300, 300)}));
+  const GpuInfo gpu = SmallGpu(device().info());
+  const plan::Variant variant = ExpectRight(g, {}, &gpu);
+  EXPECT_TRUE(Launches(variant, "top_k_by_sorting"));
+  EXPECT_TRUE(Launches(variant, "top_k_by_merging"));
+}
+
+// Places are hit several times, from both ends, and missed.
+TEST_P(Primitives, ManyUpdatesAreSortedByTheirPlaces) {
+  const Size count = g.Varying("count", {301, 0, 7});
+  g.Check("rows",
+          g.Add(op::Scatter{0, false, Combine::kSum},
+                {g.Floats({41, 19}), g.Integers({count, 1}, -90, 50), g.Floats({count, 19})}));
+  g.Check("elements", g.Add(op::Scatter{1}, {g.Floats({2, 999}), g.Integers({2, 4099}, -2100, 1100),
+                                             g.Floats({2, 4099})}));
+  const GpuInfo gpu = AsIfGpu(device().info());
+  const plan::Variant variant = ExpectRight(g, {}, &gpu);
+  EXPECT_TRUE(Launches(variant, "scatter_sorted"));
+  EXPECT_FALSE(Launches(variant, "scatter_spans"));
+}
+
+TEST_P(Primitives, AModelSortsItsOwnIndices) {
+  const ValueId indices = g.Integers({37}, -12, 12);
+  const ValueId sorted = g.Add(op::Gather{0}, {indices, g.Add(op::TopK{0, 37, false}, {indices})});
+  g.Check("replace", g.Add(op::Scatter{0}, {g.Floats({9}), sorted, g.Floats({37})}));
+  EXPECT_TRUE(Launches(ExpectRight(g), "scatter_sorted"));
+}
+
+TEST_P(Primitives, ConstantIndicesMakeAScatterAGather) {
+  const ValueId data = g.Floats({2, 7, 5});
+  const ValueId updates = g.Floats({2, 4, 5});
+  const ValueId repeated = g.Constant(Tensor::OfInts({2, 4, 1}, {6, 0, -1, 7, -8, 3, 3, -7}));
+  const ValueId distinct = g.Constant(Tensor::OfInts({1, 4, 1}, {5, -7, 9, 2}));
+  g.Check("replace", g.Add(op::Scatter{1}, {data, repeated, updates}));
+  g.Check("product", g.Add(op::Scatter{1, false, Combine::kProduct}, {data, distinct, updates}));
+  EXPECT_FALSE(Launches(ExpectRight(g), "scatter"));
+  g.Check("sum", g.Add(op::Scatter{1, false}, {data, repeated, updates}));
+  EXPECT_TRUE(Launches(ExpectRight(g), "scatter"));
+}
+
+TEST_P(Primitives, LargeWindowsTakeOneAxisAtATime) {
+  const ValueId x = g.Floats({2, 23, 19, 3});
+  const std::vector<op::Window> windows = {{}, {13, 1, 1, 6, 4}, {9, 1, 2, 5, 8}, {}};
+  g.Check("max", g.Add(op::Pool{op::Pool::Kind::kMax, windows}, {x}));
+  g.Check("average", g.Add(op::Pool{op::Pool::Kind::kAverage, windows}, {x}));
+  const auto along = [](int axis) {
+    return op::Resample::Axis{axis, 7, {0, 1, 4, 2, 9, 3, 18}, {1, 0.75f, -1, 2, 0.5f, 0.5f, 3}};
+  };
+  g.Check("resample", g.Add(op::Resample{{along(1), along(2)}}, {x}));
+  EXPECT_GE(ExpectRight(g).dispatches.size(), 6);
+}
+
+TEST_P(Primitives, ResamplingPlanes) {
+  const op::Resample::Axis rows = {2, 1, {0, 0, 2, 1, 2}, {1, 2, 3, 4, 5}};
+  const op::Resample::Axis columns = {3, 2, {0, 1, 0, 1, 4, 2}, {0.25f, 0.75f, -1, 2, 0.5f, 0.5f}};
+  g.Check("planes", g.Add(op::Resample{{rows, columns}}, {g.Floats({2, 7, 3, 5})}));
+  ExpectRight(g);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Primitives, testing::ValuesIn(TestDevices()), DeviceTestName);

@@ -76,6 +76,8 @@ cc_library(
         "//gpu/common/kernels:families",
         "//gpu/common/passes",
         "//gpu/common/passes:apply_formats",
+        "//gpu/common/passes:gather_scatters",
+        "//gpu/common/passes:separate_filters",
         "//gpu/common/schedule:blocks",
         "//gpu/common/schedule:one_step",
         "//gpu/common/schedule:size_classes",

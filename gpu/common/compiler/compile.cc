@@ -23,7 +23,9 @@
 #include "gpu/common/fusion/task_limits.h"
 #include "gpu/common/kernels/families.h"
 #include "gpu/common/passes/apply_formats.h"
+#include "gpu/common/passes/gather_scatters.h"
 #include "gpu/common/passes/passes.h"
+#include "gpu/common/passes/separate_filters.h"
 #include "gpu/common/schedule/blocks.h"
 #include "gpu/common/schedule/one_step.h"
 #include "gpu/common/schedule/size_classes.h"
@@ -201,6 +203,8 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "fit_matrix_units",
        .run = FitMatrixUnits,
        .is_on = options.allow_precision_loss && info.Can(Ability::kMatrixUnits)},
+      {.name = "gather_scatters", .run = GatherScatters},
+      {.name = "separate_filters", .run = SeparateFilters},
       {.name = "use_winograd",
        .run = [&](const Graph& g) { return UseWinograd(g, info, options.allow_precision_loss); }},
       {.name = "fit_recurrences",

@@ -139,7 +139,9 @@ cc_library(
         ":choose_layouts",
         ":find_wide_values",
         ":form_tasks",
+        ":sort_in_stages",
         ":split_long_rows",
+        ":split_scans",
         "//gpu/common/base:status_macros",
         "//gpu/common/ir:graph",
         "//gpu/common/target:gpu_info",
@@ -209,5 +211,62 @@ cc_library(
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:ops",
         "//gpu/common/task:tensor_layout",
+    ],
+)
+
+cc_library(
+    name = "rewrite_some",
+    srcs = ["rewrite_some.cc"],
+    hdrs = ["rewrite_some.h"],
+    deps = [
+        "//gpu/common/base:status_macros",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/passes:rewrite",
+        "//gpu/common/task",
+        "@abseil-cpp//absl/functional:function_ref",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+cc_library(
+    name = "split_scans",
+    srcs = ["split_scans.cc"],
+    hdrs = ["split_scans.h"],
+    deps = [
+        ":rewrite_some",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:type_check",
+        "//gpu/common/passes:combining_map",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:occupancy",
+        "//gpu/common/task",
+        "@abseil-cpp//absl/status",
+    ],
+)
+
+cc_library(
+    name = "sort_in_stages",
+    srcs = ["sort_in_stages.cc"],
+    hdrs = ["sort_in_stages.h"],
+    deps = [
+        ":rewrite_some",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:type_check",
+        "//gpu/common/kernels/reduction:sort",
+        "//gpu/common/kernels/scatter",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:occupancy",
+        "//gpu/common/task",
+        "@abseil-cpp//absl/status",
     ],
 )

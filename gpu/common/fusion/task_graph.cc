@@ -6,7 +6,9 @@
 #include "gpu/common/fusion/choose_layouts.h"
 #include "gpu/common/fusion/find_wide_values.h"
 #include "gpu/common/fusion/form_tasks.h"
+#include "gpu/common/fusion/sort_in_stages.h"
 #include "gpu/common/fusion/split_long_rows.h"
+#include "gpu/common/fusion/split_scans.h"
 
 namespace ingot {
 
@@ -15,6 +17,8 @@ absl::StatusOr<TaskGraph> Fuse(Graph lowered, const GpuInfo& info,
   TaskGraph fused = {.info = info, .options = options, .graph = std::move(lowered)};
   fused.widths =
       options.allow_precision_loss ? FindWideValues(fused.graph) : Widths(fused.graph.size());
+  RETURN_IF_ERROR(SortInStages(info, fused.graph, fused.widths));
+  RETURN_IF_ERROR(SplitScans(info, fused.graph, fused.widths));
   RETURN_IF_ERROR(SplitLongRows(info, fused.graph, fused.widths));
   fused.tasks = FormTasks(fused.graph, fused.widths, info, options);
   return WithStorage(std::move(fused), options.storage);

@@ -210,3 +210,42 @@ cc_library(
         "//gpu/common/ir:ops",
     ],
 )
+
+cc_library(
+    name = "combining_map",
+    hdrs = ["combining_map.h"],
+    deps = [
+        "//gpu/common/ir:expression",
+        "//gpu/common/ir:ops",
+    ],
+)
+
+cc_library(
+    name = "separate_filters",
+    srcs = ["separate_filters.cc"],
+    hdrs = ["separate_filters.h"],
+    deps = [
+        ":rewrite",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)
+
+cc_library(
+    name = "gather_scatters",
+    srcs = ["gather_scatters.cc"],
+    hdrs = ["gather_scatters.h"],
+    deps = [
+        ":combining_map",
+        ":rewrite",
+        "//gpu/common/base:bytes",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:builder",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/ir:tensor",
+        "@abseil-cpp//absl/status:statusor",
+    ],
+)

@@ -58,9 +58,8 @@ int LaneAxis(const TaskContext& context) {
   if (root.Is<op::RoiAlign>()) return 1;
   if (root.Is<op::Scatter>() || root.Is<op::TopK>() || root.Is<op::Suppress>()) return kNoAxis;
 
-  // These step along their own axes one element at a time.
+  // A Resample steps along its own axes one element at a time.
   std::vector<int> stepped;
-  if (const auto* scan = root.As<op::Scan>()) stepped = {scan->axis};
   if (const auto* resample = root.As<op::Resample>()) {
     for (const op::Resample::Axis& axis : resample->axes) stepped.push_back(axis.axis);
   }

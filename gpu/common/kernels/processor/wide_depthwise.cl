@@ -15,7 +15,8 @@ void StagePatch(int image, int top, int left, int height, int width, int first_s
 }
 
 WIDE Filtered(INOUT_ARRAY(WIDE, weights, TAPS), int y, int x, int slice) {
-  local const vec4* corner = args.patch.GetPtr((y * STRIDE_H * PATCH_W + x * STRIDE_W) * SLICES + slice);
+  local const vec4* corner =
+      args.patch.GetPtr((y * STRIDE_H * PATCH_W + x * STRIDE_W) * SLICES + slice);
   WIDE sum = (WIDE)(0);
   UNROLL for (int tap = 0; tap < TAPS; ++tap) {
     int pixel = tap / WINDOW_W * DILATION_H * PATCH_W + tap % WINDOW_W * DILATION_W;

@@ -25,6 +25,7 @@ cc_library(
     hdrs = ["reduction.h"],
     deps = [
         ":combine",
+        ":sort",
         ":sources",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:tensor_type",
@@ -32,7 +33,28 @@ cc_library(
         "//gpu/common/target:occupancy",
         "//gpu/common/task:buffer_descriptor",
         "//gpu/common/task:candidate",
+        "//gpu/common/task:kernel_writer",
         "//gpu/common/task:lane_axis",
+        "//gpu/common/task:task_context",
+        "@abseil-cpp//absl/strings:strings",
+    ],
+)
+
+cc_library(
+    name = "sort",
+    srcs = ["sort.cc"],
+    hdrs = ["sort.h"],
+    deps = [
+        ":sources",
+        "//gpu/common/base:arithmetic",
+        "//gpu/common/base:tensor_type",
+        "//gpu/common/ir:graph",
+        "//gpu/common/ir:ops",
+        "//gpu/common/target:gpu_info",
+        "//gpu/common/target:occupancy",
+        "//gpu/common/task:arguments",
+        "//gpu/common/task:buffer_descriptor",
+        "//gpu/common/task:candidate",
         "//gpu/common/task:task_context",
         "@abseil-cpp//absl/strings:strings",
     ],

@@ -1,13 +1,18 @@
 // ROW_THREADS threads share each row. If LANES_IN_ROW, a vector holds neighbours in one row;
-// otherwise its lanes belong to four rows. Either way, neighbouring threads read neighbouring data.
-int RowInTile(int thread) { return LANES_IN_ROW != 0 ? thread / ROW_THREADS : thread % TILE_ROWS; }
-int RankInRow(int thread) { return LANES_IN_ROW != 0 ? thread % ROW_THREADS : thread / TILE_ROWS; }
+// otherwise its lanes belong to four rows. If ROW_IS_CONTIGUOUS, a row's threads are neighbours;
+// otherwise those of neighbouring rows are. Either way, they read neighbouring data.
+int RowInTile(int thread) {
+  return ROW_IS_CONTIGUOUS != 0 ? thread / ROW_THREADS : thread % TILE_ROWS;
+}
+int RankInRow(int thread) {
+  return ROW_IS_CONTIGUOUS != 0 ? thread % ROW_THREADS : thread / TILE_ROWS;
+}
 int RowOf(int tile, int thread) { return tile * TILE_ROWS + RowInTile(thread); }
 
 // Where one of the threads of this thread's row leaves its value for the others.
 int SlotOf(int thread, int rank_in_row) {
-  return LANES_IN_ROW != 0 ? RowInTile(thread) * ROW_THREADS + rank_in_row
-                           : rank_in_row * TILE_ROWS + RowInTile(thread);
+  return ROW_IS_CONTIGUOUS != 0 ? RowInTile(thread) * ROW_THREADS + rank_in_row
+                                : rank_in_row * TILE_ROWS + RowInTile(thread);
 }
 
 #if BY_SHUFFLES

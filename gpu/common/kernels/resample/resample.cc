@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -18,6 +19,7 @@ namespace ingot {
 namespace {
 
 constexpr int64_t kMostUnrolledTaps = 36;
+constexpr int64_t kLongestCopiedAxis = 1 << 14;  // Each of its places takes room in the table.
 // A tap's two vectors hold its position, and then this many weights.
 constexpr size_t kLongestRun = 2 * kLanes - 1;
 
@@ -58,15 +60,38 @@ BufferDescriptor TapTable(const std::vector<op::Resample::Axis>& axes, int run) 
           {.data = SharedBytes::Own(std::move(table))}};
 }
 
+// Lowering leaves one axis or two. Threads run along the second, so one alone is followed by a copy
+// of the next, if that lies closer in memory.
+std::vector<op::Resample::Axis> TwoAxes(const Node& node, int lane_axis) {
+  const std::vector<op::Resample::Axis>& axes = node.As<op::Resample>()->axes;
+  if (axes.size() == 2) return axes;
+  const int next = axes[0].axis + 1;
+  if (next == node.type.rank() || next == lane_axis || !node.type.shape[next].is_fixed() ||
+      node.type.shape[next].value() > kLongestCopiedAxis) {
+    return {{.axis = kNoAxis, .taps = 1, .indices = {0}, .weights = {1}}, axes[0]};
+  }
+  op::Resample::Axis copy = {.axis = next};
+  copy.indices.resize(node.type.shape[next].value());
+  std::iota(copy.indices.begin(), copy.indices.end(), 0);
+  copy.weights.assign(copy.indices.size(), 1);
+  return {axes[0], copy};
+}
+
+// Neighbouring threads should touch neighbouring memory in the larger of the two tensors.
+bool HasSlicesInnermost(const TaskContext& context, int lane_axis) {
+  const Node& root = context.root();
+  if (lane_axis == kNoAxis) return true;
+  if (ElementCount(context.input_shape(0)).max() > ElementCount(root.type.shape).max())
+    return context.ContiguousAxis(root.inputs[0]) == lane_axis;
+  return OutputStride(context, *context.layouts[context.task.output()], lane_axis, 1) == 1;
+}
+
 }  // namespace
 
-// Lowering leaves a Resample one axis or two.
 std::vector<Candidate> ResampleCandidates(const TaskContext& context) {
   const ValueType& type = context.root().type;
-  std::vector<op::Resample::Axis> axes = context.root().As<op::Resample>()->axes;
-  if (axes.size() == 1)
-    axes.insert(axes.begin(), {.axis = kNoAxis, .taps = 1, .indices = {0}, .weights = {1}});
   const int lane_axis = LaneAxis(context);
+  const std::vector<op::Resample::Axis> axes = TwoAxes(context.root(), lane_axis);
   const auto only = [](int axis) {
     return axis == kNoAxis ? std::vector<int>{} : std::vector{axis};
   };
@@ -88,6 +113,7 @@ std::vector<Candidate> ResampleCandidates(const TaskContext& context) {
   Arguments& args = candidate.args;
   args.AddInt("height", height);
   args.AddInt("runs", runs);
+  args.AddConstant("SLICES_INNERMOST", HasSlicesInnermost(context, lane_axis));
   args.AddConstant("RUN", run);
   args.AddConstant("UNROLL_TAPS",
                    int64_t{axes[0].taps} * axes[1].taps <= kMostUnrolledTaps ? "UNROLL" : "");

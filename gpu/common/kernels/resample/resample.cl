@@ -3,11 +3,16 @@
 // and then a weight for each pixel of a run: first for the rows, then for the runs.
 void Main(int tile, int thread) {
   int item = tile * THREADS + thread;
+#if SLICES_INNERMOST
   int slice = MODULO(item, args.slices);
   int place = QUOTIENT(item, args.slices);
+#else
+  int slice = MODULO(QUOTIENT(item, args.runs * args.height), args.slices);
+  int place = item;
+#endif
   int run = MODULO(place, args.runs);
   int y = MODULO(QUOTIENT(place, args.runs), args.height);
-  int image = QUOTIENT(place, args.runs * args.height);
+  int image = QUOTIENT(item, args.runs * args.height * args.slices);
 
   vec4 sums[RUN];
   UNROLL for (int p = 0; p < RUN; ++p) sums[p] = VEC4_OF(0);
