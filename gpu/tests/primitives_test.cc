@@ -276,20 +276,23 @@ TEST_P(Primitives, PoolingAndResampling) {
   ExpectRight(g);
 }
 
+// For tests that look at the launches.
+const compiler::Options kUnchained = {.chain = false};
+
 TEST_P(Primitives, FewLongRowsAreReducedInTwoStages) {
   const ValueId groups = g.Reshape(g.Packed({1, 6, 101, 110}, 5, 7), {1, 2, 33330});
   g.Check("group norm", g.Add(op::Norm{.axes = {2}, .epsilon = 1e-5f}, {groups}));
   g.Check("softmax", g.Add(op::Softmax{.axis = 1}, {g.Floats({2, 40001}, -9, -3)}));
   g.Check("least", g.Add(op::Reduce{Combine::kMin, {0}}, {g.Integers({33001, 3}, 5, 99999)}));
   const GpuInfo gpu = AsIfGpu(device().info());
-  EXPECT_GE(ExpectRight(g, {}, &gpu).dispatches.size(), 12);
+  EXPECT_GE(ExpectRight(g, kUnchained, &gpu).dispatches.size(), 12);
 }
 
 TEST_P(Primitives, ALongRowWhoseLengthVaries) {
   const ValueId x = g.Floats({1, g.Varying("length", {50000, 1, 777})});
   g.Check("rms norm", g.Add(op::Norm{.axes = {1}, .epsilon = 1e-5f, .centered = false}, {x}));
   const GpuInfo gpu = AsIfGpu(device().info());
-  EXPECT_GE(ExpectRight(g, {}, &gpu).dispatches.size(), 3);
+  EXPECT_GE(ExpectRight(g, kUnchained, &gpu).dispatches.size(), 3);
 }
 
 bool Launches(const plan::Variant& variant, const std::string& kernel) {
@@ -308,7 +311,7 @@ TEST_P(Primitives, FewLongRowsAreScannedInParts) {
   g.Check("sum", g.Add(op::Scan{Combine::kSum, 1}, {g.Floats({2, length}, 0, 1)}));
   g.Check("greatest", g.Add(op::Scan{Combine::kMax, 0}, {g.Integers({17001, 3}, -99999, -5)}));
   const GpuInfo gpu = AsIfGpu(device().info());
-  EXPECT_GE(ExpectRight(g, {}, &gpu).dispatches.size(), 6);
+  EXPECT_GE(ExpectRight(g, kUnchained, &gpu).dispatches.size(), 6);
 }
 
 // Elements tie with each other, and with the padding of the last part.
@@ -319,7 +322,7 @@ TEST_P(Primitives, LongRowsAreSortedInStages) {
   g.Check("all", g.Add(op::TopK{1, length + 9}, {x}));
   g.Check("few of a column", g.Add(op::TopK{0, 9, false}, {g.Integers({4201, 3}, -300, 300)}));
   const GpuInfo gpu = SmallGpu(device().info());
-  const plan::Variant variant = ExpectRight(g, {}, &gpu);
+  const plan::Variant variant = ExpectRight(g, kUnchained, &gpu);
   EXPECT_TRUE(Launches(variant, "top_k_by_sorting"));
   EXPECT_TRUE(Launches(variant, "top_k_by_merging"));
 }
@@ -333,7 +336,7 @@ TEST_P(Primitives, ManyUpdatesAreSortedByTheirPlaces) {
   g.Check("elements", g.Add(op::Scatter{1}, {g.Floats({2, 999}), g.Integers({2, 4099}, -2100, 1100),
                                              g.Floats({2, 4099})}));
   const GpuInfo gpu = AsIfGpu(device().info());
-  const plan::Variant variant = ExpectRight(g, {}, &gpu);
+  const plan::Variant variant = ExpectRight(g, kUnchained, &gpu);
   EXPECT_TRUE(Launches(variant, "scatter_sorted"));
   EXPECT_FALSE(Launches(variant, "scatter_spans"));
 }
@@ -342,7 +345,7 @@ TEST_P(Primitives, AModelSortsItsOwnIndices) {
   const ValueId indices = g.Integers({37}, -12, 12);
   const ValueId sorted = g.Add(op::Gather{0}, {indices, g.Add(op::TopK{0, 37, false}, {indices})});
   g.Check("replace", g.Add(op::Scatter{0}, {g.Floats({9}), sorted, g.Floats({37})}));
-  EXPECT_TRUE(Launches(ExpectRight(g), "scatter_sorted"));
+  EXPECT_TRUE(Launches(ExpectRight(g, kUnchained), "scatter_sorted"));
 }
 
 TEST_P(Primitives, ConstantIndicesMakeAScatterAGather) {
@@ -352,9 +355,9 @@ TEST_P(Primitives, ConstantIndicesMakeAScatterAGather) {
   const ValueId distinct = g.Constant(Tensor::OfInts({1, 4, 1}, {5, -7, 9, 2}));
   g.Check("replace", g.Add(op::Scatter{1}, {data, repeated, updates}));
   g.Check("product", g.Add(op::Scatter{1, false, Combine::kProduct}, {data, distinct, updates}));
-  EXPECT_FALSE(Launches(ExpectRight(g), "scatter"));
+  EXPECT_FALSE(Launches(ExpectRight(g, kUnchained), "scatter"));
   g.Check("sum", g.Add(op::Scatter{1, false}, {data, repeated, updates}));
-  EXPECT_TRUE(Launches(ExpectRight(g), "scatter"));
+  EXPECT_TRUE(Launches(ExpectRight(g, kUnchained), "scatter"));
 }
 
 TEST_P(Primitives, LargeWindowsTakeOneAxisAtATime) {
@@ -366,7 +369,7 @@ TEST_P(Primitives, LargeWindowsTakeOneAxisAtATime) {
     return op::Resample::Axis{axis, 7, {0, 1, 4, 2, 9, 3, 18}, {1, 0.75f, -1, 2, 0.5f, 0.5f, 3}};
   };
   g.Check("resample", g.Add(op::Resample{{along(1), along(2)}}, {x}));
-  EXPECT_GE(ExpectRight(g).dispatches.size(), 6);
+  EXPECT_GE(ExpectRight(g, kUnchained).dispatches.size(), 6);
 }
 
 TEST_P(Primitives, ResamplingPlanes) {
