@@ -116,7 +116,7 @@ cc_library(
     srcs = ["split_long_rows.cc"],
     hdrs = ["split_long_rows.h"],
     deps = [
-        "//gpu/common/base:status_macros",
+        ":rewrite_some",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:builder",
         "//gpu/common/ir:expression",

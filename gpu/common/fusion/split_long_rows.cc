@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "gpu/common/base/status_macros.h"
 #include "gpu/common/base/tensor_type.h"
+#include "gpu/common/fusion/rewrite_some.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/expression.h"
 #include "gpu/common/ir/ops.h"
@@ -226,21 +226,10 @@ absl::Status SplitLongRows(const GpuInfo& info, Graph& graph, Widths& widths) {
         ElementCount(rows.shape).max() / length < ThreadsToFill(info) / kThreadsForRow &&
         !(node.Is<op::Softmax>() && FeedsProduct(graph, users, value));
   }
-  if (std::ranges::count(is_split, true) == 0) return absl::OkStatus();
-
-  // No node falls out of use, so each keeps the number that the builder gives it.
-  Widths new_widths(graph.inputs.size());
-  for (int i = 0; i < graph.inputs.size(); ++i) new_widths[i] = widths[graph.inputs[i].value];
-  ASSIGN_OR_RETURN(graph, Rewrite(graph, [&](Builder& builder, const Node& node, ValueId old) {
-                     const ValueId computed =
-                         is_split[old] ? Splitter(builder, node).Run() : Keep(builder, node);
-                     const ValueId result = builder.Reshape(computed, node.type.shape);
-                     new_widths.resize(builder.size());
-                     new_widths[computed] = new_widths[result] = widths[old];
-                     return result;
-                   }));
-  widths = std::move(new_widths);
-  return absl::OkStatus();
+  return RewriteSome(
+      [&](ValueId value) -> bool { return is_split[value]; },
+      [](Builder& builder, const Node& node) { return Splitter(builder, node).Run(); }, graph,
+      widths);
 }
 
 }  // namespace ingot

@@ -8,8 +8,8 @@
 
 namespace ingot {
 
-// For processors with vectors of 8 or 16 floats. None on other devices, for integers, or where the
-// channels would leave half a vector empty.
+// For processors with vectors of 8 or 16 floats. None on other devices, for integers, for little
+// work, or where the channels would leave half a vector empty.
 std::vector<Candidate> WideDepthwiseCandidates(const TaskContext& context);
 
 }  // namespace ingot
