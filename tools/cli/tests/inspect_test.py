@@ -76,13 +76,15 @@ def test_inspect_refuses_what_compile_refuses(flag: str) -> None:
 
 # llvmpipe ends a long loop in silence, which only its known behaviour tells.
 def test_inspect_plans_with_the_vendors_known_behaviour() -> None:
-    x = helper.make_tensor_value_info("x", TensorProto.FLOAT, [2**18])
-    y = helper.make_tensor_value_info("y", TensorProto.FLOAT, [2**17])
-    count = numpy_helper.from_array(np.array([2**17]), "count")
-    nodes = [helper.make_node("TopK", ["x", "count"], ["y", "places"])]
-    graph = helper.make_graph(nodes, "test", [x], [y], [count])
-    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)]), "top.onnx")
-    long_loop = ["--device=gl:llvmpipe", "top.onnx"]
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [4]) for name in "xy")
+    places = helper.make_tensor_value_info("places", TensorProto.INT32, [2**17])
+    updates = helper.make_tensor_value_info("updates", TensorProto.FLOAT, [2**17])
+    nodes = [
+        helper.make_node("ScatterElements", ["x", "places", "updates"], ["y"], reduction="add")
+    ]
+    graph = helper.make_graph(nodes, "test", [x, places, updates], [y])
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 16)]), "sum.onnx")
+    long_loop = ["--device=gl:llvmpipe", "sum.onnx"]
     refusal = fail("compile", *long_loop, "-o", "out")
     assert "loop" in refusal
     assert fail("inspect", *long_loop, "--graph=out") == refusal

@@ -32,6 +32,7 @@ Candidate MakeCandidate(const TaskContext& context, int rows, int threads_n) {
   args.SetElementType(ScalarType::kFloat32);
   args.AddConstant("ROWS", rows);
   args.AddConstant("THREADS_N", threads_n);
+  args.AddConstant("HAS_BYTES", false);
   args.AddConstant("RIGHT_IS_TRANSPOSED", false);
   args.AddInt("tiles_m", tiles_m);
   args.AddInt("tiles_n", tiles_n);
