@@ -129,6 +129,7 @@ float Divide(float dividend, float divisor) {
   bool is_tame = max(abs(quotient), abs(b)) < 1e38 && min(min(abs(a), abs(b)), abs(quotient)) > 1e-30;
   return is_tame ? mended : quotient;
 }
+#define StepsOf Divide
 
 // OpenCL's names. Functions that need more than that are in math.glsl.
 #define fabs abs

@@ -1,6 +1,8 @@
 // Models with 8-bit activations, on kernels that multiply bytes.
 
+#include <cmath>
 #include <string>
+#include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
@@ -23,7 +25,8 @@ class Bytes : public DeviceTest {
   }
 
   // Gives how many kernels multiply bytes.
-  int ExpectRightInBytes(const compiler::Options& options = {}) {
+  int ExpectRightInBytes(compiler::Options options = {}) {
+    options.chain = false;
     const GpuInfo info = WithDots();
     int count = 0;
     for (const plan::Dispatch& dispatch : ExpectRight(g, options, &info).dispatches)
@@ -62,6 +65,17 @@ TEST_P(Bytes, SizesMayVary) {
   EXPECT_GE(ExpectRightInBytes(), 6);
 }
 
+TEST_P(Bytes, AQuantizerRoundsAsItsQuotientDoes) {
+  constexpr float kScale = 0.0173f;
+  std::vector<float> values = {3e38f, -3e38f, 0};
+  for (int step = -130; step < 130; ++step) {
+    const float tie = (static_cast<float>(step) + 0.5f) * kScale;
+    values.insert(values.end(), {std::nextafter(tie, -9.0f), tie, std::nextafter(tie, 9.0f)});
+  }
+  g.Check("codes", Int8Of(g, g.Given(Tensor::OfFloats({std::ssize(values)}, values)), 3, kScale));
+  ExpectRightInBytes();
+}
+
 TEST_P(Bytes, PaddingIsTheZeroPoint) {
   ExpectLayerRight({3, 32, 7, 9}, 11,
                    {.outputs = 48, .window = {.size = 3, .pad_before = 1, .pad_after = 2}});
@@ -90,6 +104,13 @@ TEST_P(Bytes, LayersLargeEnoughForAGpusLargestTiles) {
   if (device().info().is_software) GTEST_SKIP() << "Only a GPU has kernels for them.";
   ExpectLayerRight({3, 80, 31, 33}, 11,
                    {.outputs = 192, .window = {.size = 3, .pad_before = 1, .pad_after = 1}});
+}
+
+TEST_P(Bytes, AStemWithStackedPixels) {
+  if (!device().info().Can(Ability::kMatrixUnits)) GTEST_SKIP() << "Only matrix units stack them.";
+  ExpectLayerRight(
+      {1, 3, 211, 205}, -9,
+      {.outputs = 64, .window = {.size = 7, .stride = 2, .pad_before = 3, .pad_after = 3}});
 }
 
 TEST_P(Bytes, IntegerSumsAreExactBeyondAFloatsDigits) {

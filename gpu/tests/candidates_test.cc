@@ -200,6 +200,12 @@ TEST_P(Candidates, WideVectorsOfEitherWidth) {
   }
 }
 
+TEST_P(Candidates, DepthwiseWithAWindowTooLargeToUnroll) {
+  const op::Conv conv = {3, {{29, 1, 1, 14, 14}, {3, 1, 1, 1, 0}}, 5};
+  graph.Check("y", graph.Add(conv, {graph.Floats({1, 21, 6, 5}), graph.Weights({5, 29, 3, 1})}));
+  EXPECT_TRUE(ExpectRight(graph).dispatches.back().kernel.starts_with("depthwise"));
+}
+
 TEST_P(Candidates, ReduceAcrossLanes) {
   EXPECT_TRUE(AnyContains(
       ExpectAllRight(op::Reduce{op::Combine::kMax, {1, 2}}, {graph.Packed({3, 5, 7, 5}, -9, -1)}),

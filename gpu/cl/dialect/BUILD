@@ -23,6 +23,7 @@ cc_library(
         "//gpu/common/task:dialect",
         "//gpu/common/task:kernel",
         "//gpu/common/task:kernel_writer",
+        "//gpu/common/task:words",
         "@abseil-cpp//absl/strings",
         "@abseil-cpp//absl/strings:string_view",
     ],

@@ -14,6 +14,7 @@
 #include "gpu/common/task/dialect.h"
 #include "gpu/common/task/kernel.h"
 #include "gpu/common/task/kernel_writer.h"
+#include "gpu/common/task/words.h"
 
 namespace ingot::cl {
 namespace {
@@ -23,8 +24,7 @@ std::string Widened(ScalarType scalar, int width, const std::string& stored) {
   if (SizeOf(scalar) == 4) return stored;
   if (scalar == ScalarType::kFloat16) return absl::StrCat("UnpackHalves(", stored, ")");
   if (scalar == ScalarType::kInt64) return stored + ".x";
-  if (scalar == ScalarType::kUint8 && width == kLanes)
-    return absl::StrCat("UnpackWord(", stored, ")");
+  if (scalar == ScalarType::kUint8 && width == kLanes) return Unpacked(stored);
   const std::string value = absl::StrCat(width == 1 ? "INT(" : "convert_int4(", stored, ")");
   return scalar == ScalarType::kBool ? absl::StrCat("min(", value, ", 1)") : value;
 }
@@ -33,7 +33,7 @@ std::string Narrowed(const Resource& buffer, absl::string_view value) {
   if (SizeOf(buffer.scalar) == 4) return std::string(value);
   if (buffer.is_half()) return absl::StrCat("PackHalves(", value, ")");
   if (buffer.scalar == ScalarType::kInt64) return absl::Substitute("(int2)($0, $0 >> 31)", value);
-  if (HoldsWords(buffer)) return absl::StrCat("PackWord(", value, ")");
+  if (HoldsWords(buffer)) return Packed(value);
   return absl::StrCat("convert_", ElementType(buffer), "(", value, ")");
 }
 

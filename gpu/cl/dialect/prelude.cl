@@ -117,6 +117,17 @@ FUNCTION float QuickReciprocal(float x) {
 #define QuickReciprocal(x) (1.0f / (x))
 #endif
 
+// The same for a quantizer's scale. NVIDIA's has a branch, which later loads would wait for.
+FUNCTION float StepsOf(float x, float scale) {
+#ifdef __NV_CL_C_VERSION
+  float reciprocal = Divide(1.0f, scale);
+  float steps = x * reciprocal;
+  return fabs(steps) < 1e20f ? fma(fma(-steps, scale, x), reciprocal, steps) : steps;
+#else
+  return x / scale;
+#endif
+}
+
 // Four halves move as one 8-byte word; not every driver makes that of vloada_half4.
 #ifdef __NV_CL_C_VERSION
 FUNCTION float2 UnpackHalfPair(uint bits) {
@@ -174,18 +185,19 @@ FUNCTION int WordInRun(POINTER run, int words, int i) {
 }
 
 #ifdef __NV_CL_C_VERSION
-// Written so, a conversion there and back costs nothing.
-FUNCTION ivec4 UnpackWord(int word) {
-  return IVEC4(word & 255, UINT(word) >> 8 & 255, UINT(word) >> 16 & 255, UINT(word) >> 24);
-}
-FUNCTION int PackWord(ivec4 bytes) {
-  return (bytes.x & 255) | (bytes.y & 255) << 8 | (bytes.z & 255) << 16 | UINT(bytes.w) << 24;
-}
-
 // Each digit of `digits` names a byte of `low` or, from 4 on, of `high`.
 FUNCTION int PickBytes(int low, int high, int digits) {
   __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(low) : "r"(low), "r"(high), "r"(digits));
   return low;
+}
+
+FUNCTION ivec4 UnpackWord(int word) {
+  return IVEC4(PickBytes(word, 0, 0x4440), PickBytes(word, 0, 0x4441), PickBytes(word, 0, 0x4442),
+               PickBytes(word, 0, 0x4443));
+}
+
+FUNCTION int PackWord(ivec4 bytes) {
+  return PickBytes(PickBytes(bytes.x, bytes.y, 0x40), PickBytes(bytes.z, bytes.w, 0x40), 0x5410);
 }
 
 // The compiler would convert what it knows to be a byte to a float at a quarter of the rate.

@@ -58,6 +58,7 @@ cc_test(
         "//gpu/testing:made_up_gpus",
         "//gpu/testing:networks",
         "//gpu/testing:outside_tools",
+        "//gpu/testing:quantized_layers",
         "//gpu/testing:recurrent_layers",
         "//gpu/testing:test_graph",
         "//serialization:plan",

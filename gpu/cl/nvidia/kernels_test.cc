@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -23,6 +24,7 @@
 #include "gpu/testing/made_up_gpus.h"
 #include "gpu/testing/networks.h"
 #include "gpu/testing/outside_tools.h"
+#include "gpu/testing/quantized_layers.h"
 #include "gpu/testing/recurrent_layers.h"
 #include "gpu/testing/test_graph.h"
 #include "gtest/gtest.h"
@@ -56,6 +58,17 @@ plan::Variant QuantizedPlan() {
              g.Finished(), {MadeUpHopper(), &DialectOf(GpuApi::kOpenCl)},
              {.allow_precision_loss = true, .weights = compiler::Weights::kInt4, .chain = false})
       .value();
+}
+
+plan::Variant BytesPlan(const GpuInfo& gpu) {
+  TestGraph g;
+  const ValueId x = Requantized(g, g.Floats({8, 128, 28, 28}), 5);
+  const op::Window three = {.size = 3, .pad_before = 1, .pad_after = 1};
+  ValueId y = Requantized(g, AddConv(g, x, {.outputs = 128, .window = three}), -3);
+  y = Requantized(g, g.Map(MapOp::kAdd, {y, x}), -128);
+  y = Requantized(g, AddConv(g, y, {.outputs = 128, .window = three, .groups = 128}), 0);
+  g.Check("y", AddConv(g, y, {.outputs = 5}));
+  return PlanOf(g, gpu, /*is_chained=*/false);
 }
 
 // A chain whose links take their sizes from its parameters.
@@ -96,7 +109,7 @@ const std::vector<std::string>& AllPtx() {
     for (const plan::Variant& variant :
          {MatrixPlan(MadeUpHopper(), false), MatrixPlan(MadeUpHopper(), true),
           MatrixPlan(MadeUpAmpere(), false), MatrixPlan(MadeUpAmpere(), true), QuantizedPlan(),
-          VaryingPlan(), DecoderPlan(), RecurrentPlan(MadeUpHopper())}) {
+          VaryingPlan(), DecoderPlan(), BytesPlan(MadeUpHopper()), RecurrentPlan(MadeUpHopper())}) {
       for (const plan::Program& program : variant.programs) {
         std::string& text = texts.emplace_back();
         if (Accepts("clang -x cl -cl-std=CL1.2 -target nvptx64 -march=sm_80 -O1 -Werror -S "
@@ -107,7 +120,7 @@ const std::vector<std::string>& AllPtx() {
                     "float vload_half(size_t, global const half*);\n" + program.source)) {
           text = cl::nvidia::UncoverHopper(absl::StrReplaceAll(
               AsText(MapFile(testing::TempDir() + "/program.cl.ptx").value().span()),
-              {{"sm_80", "sm_90"}, {".version 7.0", ".version 8.0"}}));
+              {{"sm_80", "sm_90"}, {".version 7.0", ".version 8.4"}}));
         }
       }
     }
@@ -136,6 +149,18 @@ TEST(Nvidia, RowsGetShufflesAndQuantizedProductsTensorCores) {
     kernels += dispatch.kernel + " ";
   for (const char* wanted : {"_by_shuffles", "_tensor_core", " tensor_core"})
     EXPECT_TRUE(Mentions(kernels, wanted));
+}
+
+TEST(Nvidia, QuantizedLayersMultiplyBytes) {
+  GpuInfo old_driver = MadeUpHopper();
+  old_driver.driver = "535.104.05; OpenCL 3.0 CUDA";
+  for (const auto& [gpu, has_wgmma] :
+       {std::pair(MadeUpHopper(), true), {MadeUpAmpere(), false}, {old_driver, false}}) {
+    const std::string source = BytesPlan(gpu).programs[0].source;
+    for (const char* wanted : {"m16n8k32", "#define RUN ", "NearestBytes(v", "ReadTaps"})
+      EXPECT_TRUE(absl::StrContains(source, wanted)) << wanted;
+    EXPECT_EQ(absl::StrContains(source, "wgmma.mma_async"), has_wgmma);
+  }
 }
 
 TEST(Nvidia, ARecurrentLayerGetsATeamOnlyWhereOneWorkGroupCannotHoldIt) {

@@ -182,6 +182,8 @@ absl::StatusOr<plan::Variant> Compile(const Graph& graph, Target target, const O
 absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const Options& options,
                                        const PassObserver& on_pass) {
   RETURN_IF_ERROR(CheckFormats(graph, info, options));
+  // A plan that shares weights with one for a single row must keep them as that does.
+  const bool uses_bytes = info.Can(Ability::kByteDots) && !options.shares_weights;
   const Pass passes[] = {
       {.name = "compress_weights",
        .run = [&](const Graph& g) { return WithWeights(g, options.weights); },
@@ -203,6 +205,9 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "fit_matrix_units",
        .run = FitMatrixUnits,
        .is_on = options.allow_precision_loss && info.Can(Ability::kMatrixUnits)},
+      {.name = "stack_pixels",
+       .run = StackPixels,
+       .is_on = uses_bytes && info.Can(Ability::kMatrixUnits)},
       {.name = "gather_scatters", .run = GatherScatters},
       {.name = "separate_filters", .run = SeparateFilters},
       {.name = "use_winograd",
@@ -223,10 +228,7 @@ absl::StatusOr<TaskGraph> LowerAndFuse(Graph graph, const GpuInfo& info, const O
       {.name = "lower_int64", .run = LowerInt64},
       {.name = "split_constants",
        .run = [&](const Graph& g) { return SplitConstants(g, info.limits.buffer_bytes); }},
-      // A plan that shares weights with one for a single row must keep them as that does.
-      {.name = "use_bytes",
-       .run = UseBytes,
-       .is_on = info.Can(Ability::kByteDots) && !options.shares_weights},
+      {.name = "use_bytes", .run = UseBytes, .is_on = uses_bytes},
       // Maps fuse first, while each has one user. A pass that copies nodes must follow the merging.
       {.name = "fuse_element_wise",
        .run =

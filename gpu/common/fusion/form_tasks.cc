@@ -165,17 +165,33 @@ class TaskFormer {
     std::iota(latest_first.begin(), latest_first.end(), 0);
     std::sort(latest_first.begin(), latest_first.end(),
               [&](int a, int b) { return node.inputs[a] > node.inputs[b]; });
-    const bool has_joined =
-        node.Is<op::Map>() && std::any_of(latest_first.begin(), latest_first.end(), [&](int input) {
-          return graph_[node.inputs[input]].type.shape == node.type.shape &&
-                 JoinWriters({.node = value, .input = input});
-        });
+    const bool has_joined = node.Is<op::Map>() && !JoinsReader(value) &&
+                            std::any_of(latest_first.begin(), latest_first.end(), [&](int input) {
+                              return graph_[node.inputs[input]].type.shape == node.type.shape &&
+                                     JoinWriters({.node = value, .input = input});
+                            });
     if (!has_joined)
       Start({.root = value, .is_element_wise = node.Is<op::Map>() || node.Is<op::Gather>()}, value);
     if (options_.fuse && node.Is<op::MatMul>() && FuseAttention(value)) return;
     if (!FusesIntoReads()) return;
     if (node.Is<op::MatMul>() && !MayChain(options_, info_)) FuseDepthwise(value);
     for (int input = 0; input < node.inputs.size(); ++input) InlineProducer(value, input);
+  }
+
+  // Whether the Map only widens bytes for a kernel that can do so as it reads. The bytes are then
+  // what is stored.
+  bool JoinsReader(ValueId map) const {
+    const Node& node = graph_[map];
+    if (!FusesIntoReads() || node.inputs.size() != 1 || Cost(node) > kMostCheapOperations ||
+        graph_[node.inputs[0]].type.scalar != ScalarType::kUint8 || !IsFloat(node.type.scalar)) {
+      return false;
+    }
+    for (ValueId value = map; users_[value].size() == 1 && users_[value][0] != kOutputUser;) {
+      value = users_[value][0];
+      if (!MovesData(graph_[value]))
+        return graph_[value].Is<op::Reduce>() || graph_[value].Is<op::Conv>();
+    }
+    return false;
   }
 
   bool IsReversible(const Node& node) const {
@@ -245,10 +261,12 @@ class TaskFormer {
       }
     }
     const bool is_product = node.Is<op::MatMul>();
-    const bool reads_once = is_product
-                                ? input == 0 && StagesOneRow(graph_, reader, info_, options_)
-                                : (node.Is<op::Map>() || node.Is<op::Reduce>()) &&
-                                      IsAtMost(reads, ElementCount(graph_[source].type.shape));
+    // A plain copy may add padding.
+    const bool is_copy = node.Is<op::Map>() && Cost(node) == 0;
+    const Size made = ElementCount(graph_[source].type.shape);
+    const bool reads_once = is_product ? input == 0 && StagesOneRow(graph_, reader, info_, options_)
+                                       : (node.Is<op::Map>() || node.Is<op::Reduce>()) &&
+                                             IsAtMost(reads, is_copy ? 2 * made : made);
     if (!reads_once &&
         (cost > kMostCheapOperations ||
          (is_product && graph_.Typical(reads * node.type.shape.back()) > kLaunchBoundMultiplies))) {

@@ -27,6 +27,7 @@ cc_library(
         "split_constants.cc",
         "split_depth.cc",
         "split_int64.cc",
+        "stack_pixels.cc",
         "use_bytes.cc",
         "use_winograd.cc",
     ],

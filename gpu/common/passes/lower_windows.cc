@@ -17,8 +17,9 @@
 namespace ingot {
 namespace {
 
-// The depthwise kernel unrolls its window.
-constexpr int64_t kMostDepthwiseTaps = 81;
+// The depthwise kernel unrolls each row of its window.
+constexpr int64_t kMostDepthwiseColumns = 81;
+constexpr int64_t kMostDepthwiseTaps = 1024;
 
 // A convolution of [N, spatial..., C] with [O, taps..., C / groups].
 struct ChannelsLast {
@@ -147,6 +148,7 @@ ValueId Convolve(Builder& builder, const ChannelsLast& conv) {
   const ValueType weights = builder.type(conv.weights);
   const bool is_depthwise = conv.groups > 1 && weights.shape.back() == 1 &&
                             IsFloat(weights.scalar) && conv.windows.size() <= 2 &&
+                            IsAtMost(weights.shape.end()[-2], kMostDepthwiseColumns) &&
                             IsAtMost(ElementCount(Middle(weights.shape)), kMostDepthwiseTaps);
   return is_depthwise ? AsDepthwise(builder, conv) : AsProduct(builder, conv);
 }

@@ -17,7 +17,7 @@
 #include "gpu/common/passes/rewrite.h"
 
 // Every node is kept, and described as scaled integers where it can be. Roundings, products,
-// maxima and concatenations are made anew from their inputs' descriptions, which leaves the nodes
+// maxima and copies are made anew from their inputs' descriptions, which leaves the nodes
 // before them unused.
 namespace ingot {
 namespace {
@@ -58,7 +58,10 @@ class ByteRewriter {
     std::optional<ValueId> result;
     if (node.Is<op::MatMul>() || node.Is<op::Conv>()) result = Product(node);
     if (node.Is<op::Reduce>()) result = Maximum(node);
-    if (node.Is<op::Concat>()) result = Joined(node);
+    const auto* map = node.As<op::Map>();
+    const bool is_copy =
+        map != nullptr && map->expression.back().op == MapOp::kOperand && node.inputs.size() == 1;
+    if (is_copy || node.Is<op::Concat>()) result = Copied(node);
     if (const std::optional<Rounding> rounding = AsRounding(node)) result = Quantize(*rounding);
     if (!result) result = Kept(std::move(node));
     // Each user would repeat its arithmetic.
@@ -219,18 +222,18 @@ class ByteRewriter {
     return result;
   }
 
-  std::optional<ValueId> Joined(const Node& concat) {
-    std::optional<Dequantized> all = BytesOf(concat.inputs[0]);
-    std::vector<ValueId> codes;
-    for (const ValueId input : concat.inputs) {
+  // Does a Concat, or a Map that only copies, on its inputs' codes.
+  std::optional<ValueId> Copied(Node node) {
+    std::optional<Dequantized> all = BytesOf(node.inputs[0]);
+    if (!all) return std::nullopt;
+    for (ValueId& input : node.inputs) {
       const std::optional<Dequantized> part = BytesOf(input);
-      if (!all || !part || part->zero != all->zero || part->scale != all->scale)
-        return std::nullopt;
-      codes.push_back(part->codes);
+      if (!part || part->zero != all->zero || part->scale != all->scale) return std::nullopt;
+      input = part->codes;
     }
-    return Dequantize(
-        {.codes = builder_.Add(concat.op, codes), .zero = all->zero, .scale = all->scale},
-        concat.type.scalar);
+    if (node.Is<op::Map>()) node.op = op::Map{{{.op = MapOp::kOperand, .type = kByte}}};
+    all->codes = Keep(builder_, node);
+    return Dequantize(*all, node.type.scalar);
   }
 
   // Pooling pads with what never wins.

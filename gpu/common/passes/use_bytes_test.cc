@@ -1,5 +1,6 @@
 // What becomes of quantized activations.
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -23,8 +24,8 @@ class UsingBytes : public GraphTest {
   Graph Rewritten(ValueId result) {
     const Graph original = GraphOf(result);
     Graph graph = original;
-    for (const auto pass :
-         {FoldConstants, RemoveNoOps, LowerToKernels, RemoveNoOps, FoldConstants, UseBytes}) {
+    for (const auto pass : {FoldConstants, RemoveNoOps, StackPixels, LowerToKernels, RemoveNoOps,
+                            FoldConstants, UseBytes}) {
       graph = pass(graph).value();
     }
     EXPECT_EQ(Interpret(graph, g.inputs()).value().back().ToDoubles(),
@@ -104,6 +105,18 @@ TEST_F(UsingBytes, OnlyProductsThatGainAndCannotOverflowChange) {
   EXPECT_EQ(product(9, 32769), 0);
   const ValueId x = RealOf(g, Codes({9, 64}), 0);
   EXPECT_EQ(ByteProducts(g.Add(op::MatMul{}, {x, InBlocks(g, 64, 9, 32, 8)})), 0);
+}
+
+TEST_F(UsingBytes, AStemReadsBlocksOfFourPixels) {
+  const op::Window window = {.size = 7, .stride = 2, .pad_before = 3, .pad_after = 3};
+  const ValueId picture = g.Floats({1, 3, 211, 205}, -8, 8);
+  const Graph floats = FoldConstants(GraphOf(AddConv(g, picture, {64, window}))).value();
+  EXPECT_EQ(StackPixels(floats).value().size(), floats.size());
+
+  const Graph graph = Rewritten(AddConv(g, Requantized(g, picture, 9), {64, window}));
+  const auto product = std::ranges::find_if(graph.nodes, &Node::Is<op::MatMul>);
+  EXPECT_EQ(graph[product->inputs[0]].type,
+            ValueType(ScalarType::kUint8, {1, 106 * 103, 4 * 4 * 16}));
 }
 
 TEST_F(UsingBytes, PaddingThatNoCodeStandsForStaysFloats) {

@@ -111,6 +111,7 @@ cc_library(
         ":accessor",
         ":kernel_writer",
         ":sources",
+        ":words",
         "//gpu/common/base:tensor_type",
         "//gpu/common/ir:expression",
         "//gpu/common/ir:graph",
@@ -237,6 +238,7 @@ cc_library(
         ":tensor_descriptor",
         ":tensor_layout",
         ":texture_descriptor",
+        ":words",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
         "@abseil-cpp//absl/functional:function_ref",
@@ -292,6 +294,7 @@ cc_library(
         ":kernel_writer",
         ":object_descriptor",
         ":tensor_layout",
+        ":words",
         "//gpu/common/base:arithmetic",
         "//gpu/common/base:status_macros",
         "//gpu/common/base:tensor_type",
@@ -365,5 +368,14 @@ cc_library(
     deps = [
         "//gpu/common/target:gpu_info",
         "//gpu/common/target:options",
+    ],
+)
+
+cc_library(
+    name = "words",
+    hdrs = ["words.h"],
+    deps = [
+        "@abseil-cpp//absl/strings",
+        "@abseil-cpp//absl/strings:string_view",
     ],
 )

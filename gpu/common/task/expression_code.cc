@@ -19,6 +19,7 @@
 #include "gpu/common/ir/scalar.h"
 #include "gpu/common/task/kernel_writer.h"
 #include "gpu/common/task/sources.h"
+#include "gpu/common/task/words.h"
 
 namespace ingot {
 namespace {
@@ -89,7 +90,7 @@ constexpr Pattern kQuickPatterns[] = {
     {MapOp::kExp, "exp($0)"},          {MapOp::kExpm1, "QuickExpm1($0)"},
     {MapOp::kLog1p, "QuickLog1p($0)"}, {MapOp::kTanh, "QuickTanh($0)"},
     {MapOp::kErf, "QuickErf($0)"},     {MapOp::kErfc, "QuickErfc($0)"},
-    {MapOp::kDivide, "$0 / $1"}, {MapOp::kSigmoid, "QuickSigmoid($0)"},
+    {MapOp::kDivide, "$0 / $1"},       {MapOp::kSigmoid, "QuickSigmoid($0)"},
 };
 
 // On integers of 64 bits.
@@ -161,6 +162,17 @@ bool Truncates(const Term& term) {
          (term.op == MapOp::kCast && !IsFloat(term.type));
 }
 
+// Whether a quotient is only rounded, and its divisor a number far from the ends of the range.
+bool Quantizes(const Expression& expression, const Term& quotient) {
+  const Term& scale = expression[quotient.arguments[1]];
+  const auto only_rounds = [&](const Term& user) {
+    return user.op == MapOp::kRound ||
+           std::ranges::count(user.arguments, &quotient - expression.data()) == 0;
+  };
+  return scale.op == MapOp::kLiteral && scale.literal > 1e-15 && scale.literal < 1e15 &&
+         &quotient != &expression.back() && std::ranges::all_of(expression, only_rounds);
+}
+
 // Of a minimum or maximum: which argument is a literal, if one is.
 std::optional<int> LimitOf(const Expression& expression, const Term& term) {
   if (term.op != MapOp::kMin && term.op != MapOp::kMax) return std::nullopt;
@@ -196,7 +208,7 @@ std::string PatternOf(const Expression& expression, const Term& term, bool is_ex
   }
   if (term.op == MapOp::kDivide && IsFloat(term.type) &&
       std::any_of(expression.begin(), expression.end(), Truncates)) {
-    return "ExactQuotient($0, $1)";
+    return Quantizes(expression, term) ? "StepsOf($0, $1)" : "ExactQuotient($0, $1)";
   }
   if (const Pattern* quick = RowOf(kQuickPatterns, term.op);
       quick && IsFloat(term.type) && !is_exact) {
@@ -304,7 +316,7 @@ std::string ApplyMap(Accessor& accessor, const Graph& graph, const Node& map,
     accessor.writer().Need(Ability::kByteDots);
     const int steps = expression[last.arguments[0]].arguments[0];
     const std::string vector = ApplyTerms(accessor, graph, map, steps, inputs, settings.is_exact);
-    return accessor.Let("ivec4", absl::StrCat("UnpackWord(NearestBytes(", vector, "))"));
+    return Unpacked(accessor.Let("int", absl::StrCat("NearestBytes(", vector, ")")));
   }
   return ApplyTerms(accessor, graph, map, static_cast<int>(expression.size()) - 1, inputs,
                     settings.is_exact);

@@ -15,6 +15,7 @@
 #include "gpu/common/task/kernel_writer.h"
 #include "gpu/common/task/object_descriptor.h"
 #include "gpu/common/task/texture_descriptor.h"
+#include "gpu/common/task/words.h"
 
 namespace ingot {
 namespace {
@@ -140,8 +141,8 @@ absl::StatusOr<std::string> StoredTensor::Load(Accessor& accessor, const Positio
         const std::string pointer,
         SelectInBuffer(accessor.writer(),
                        {.name = "GetPtr", .arguments = {accessor.writer().Text(first)}}, kLanes));
-    return accessor.Let("ivec4", absl::StrCat("UnpackWord(WordInRun(", pointer, ", ", position.run,
-                                              ", ", kInRun, "))"));
+    return Unpacked(accessor.Let(
+        "int", absl::StrCat("WordInRun(", pointer, ", ", position.run, ", ", kInRun, ")")));
   }
   if (is_vector || !offset.depends_on_lane()) {
     ASSIGN_OR_RETURN(std::string value, ReadIf(accessor, accessor.AnyLaneCondition(position.guards),

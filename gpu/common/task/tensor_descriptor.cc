@@ -14,6 +14,7 @@
 #include "gpu/common/base/tensor_type.h"
 #include "gpu/common/task/accessor.h"
 #include "gpu/common/task/index.h"
+#include "gpu/common/task/words.h"
 
 namespace ingot {
 namespace {
@@ -74,7 +75,7 @@ absl::StatusOr<std::string> TensorDescriptor::ReadWords(Accessor& accessor,
   if (contents_->HasWords(position)) return contents_->LoadWords(accessor, position);
   if (addressing_.lanes == kLanes) {
     ASSIGN_OR_RETURN(const std::string vector, contents_->Load(accessor, position));
-    return absl::StrCat("PackWord(", vector, ")");
+    return Packed(vector);
   }
   Addressing words = addressing_;
   words.lanes = kLanes;
@@ -117,6 +118,7 @@ absl::StatusOr<std::string> TensorDescriptor::Define(const Selector& selector,
     if (name != "WritePrepared") {
       ASSIGN_OR_RETURN(vector, contents_->Prepare(accessor, position, vector));
     }
+    if (name == "Prepare" && addressing_.in_words) return returning("int", Packed(vector));
     if (name == "Prepare") return returning(VectorName(type_.scalar), vector);
     RETURN_IF_ERROR(contents_->Store(accessor, position, vector));
     return "void";

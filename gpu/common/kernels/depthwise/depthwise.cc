@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -18,6 +19,8 @@
 namespace ingot {
 namespace {
 
+constexpr int64_t kMostUnrolledTaps = 81;
+
 struct Block {
   int height;
   int width;
@@ -31,6 +34,12 @@ std::vector<Block> Blocks(const TaskContext& context, const op::Conv& conv, int6
   };
   const bool has_bytes = MultipliesBytes(context.graph, context.root());
   std::vector<Block> blocks = {{1, 1}, {1, 2}, {2, 2}, {1, 4}, {2, 1}, {2, 4}, {4, 2}};
+  // With many registers, one pixel is too few even for a small tensor, and a column beats a row.
+  double fewest = 1;
+  if (context.info.behaviour.largest_block > 8) {
+    fewest = conv.windows[0].size * conv.windows[1].size > 9 ? 4 : 2;
+    if (conv.windows[0].stride == 1) std::swap(blocks[1], blocks[4]);
+  }
   // Bytes take fewer registers, and their weights more work to prepare.
   if (has_bytes) blocks = {{2, 7}, {2, 4}, {1, 7}, {2, 2}, {1, 4}, {1, 2}, {2, 1}, {1, 1}};
   std::erase_if(blocks, [&](Block block) {
@@ -41,8 +50,9 @@ std::vector<Block> Blocks(const TaskContext& context, const op::Conv& conv, int6
   const double ideal = RecommendedConvBlockSize(
       context.info, context.options.allow_precision_loss,
       context.Typical(ElementCount(context.root().type.shape)) / kLanes / 2);
+  const double wanted = has_bytes ? std::min(4 * ideal, 11.0) : std::clamp(ideal, fewest, 4.0);
   const auto distance = [&](Block block) {
-    return std::abs(std::log(block.height * block.width / std::min(ideal, has_bytes ? 11.0 : 4.0)));
+    return std::abs(std::log(block.height * block.width / wanted));
   };
   std::stable_sort(blocks.begin(), blocks.end(),
                    [&](Block a, Block b) { return distance(a) < distance(b); });
@@ -83,6 +93,8 @@ Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block 
   Arguments& args = candidate.args;
   args.SetElementType(context.root().type.scalar);
   args.AddConstant("THREADS", candidate.threads);
+  args.AddConstant("HAS_BYTES", has_bytes);
+  args.AddConstant("UNROLL_ROWS", taps <= kMostUnrolledTaps ? "UNROLL" : "KEEP_LOOP");
   const std::vector<int>& order = context.layouts[context.task.output()]->order;
   args.AddConstant("SLICES_INNERMOST", (order.empty() || order.front() == 0) &&
                                            !context.info.behaviour.prefers_slices_outermost);
@@ -96,6 +108,7 @@ Candidate MakeCandidate(const TaskContext& context, const op::Conv& conv, Block 
                  AddWindow(args, "W", conv.windows[1], block.width, blocks_x)};
   args.AddObject("src", context.Input(0, image));
   image.reach = {0, blocks_y * block.height, blocks_x * block.width};
+  image.in_words = false;
   args.AddObject("dst", context.Destination(image));
   args.AddObject("weights",
                  context.Source(context.root().inputs[1],

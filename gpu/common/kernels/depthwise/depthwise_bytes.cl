@@ -22,7 +22,7 @@ ivec4 ReadTaps(int first, int tap_x, int slice) {
 }
 
 void AddWindows(INOUT_ARRAY(VECTOR, sums, BLOCK_H* BLOCK_W), int image, int y, int x, int slice) {
-  UNROLL for (int group = 0; group < (PATCH_H + 3) / 4; ++group) {
+  UNROLL_ROWS for (int group = 0; group < (PATCH_H + 3) / 4; ++group) {
     ivec4 line[PATCH_W];
     UNROLL for (int j = 0; j < PATCH_W; ++j) {
       line[j] = ReadInputs(image, y * STRIDE_H, x * STRIDE_W + j * DILATION_W, slice, group);

@@ -1,6 +1,6 @@
 // Sums a block of pixels from floats, one row of the patch at a time.
 void AddWindows(INOUT_ARRAY(VECTOR, sums, BLOCK_H* BLOCK_W), int image, int y, int x, int slice) {
-  UNROLL for (int i = 0; i < PATCH_H; ++i) {
+  UNROLL_ROWS for (int i = 0; i < PATCH_H; ++i) {
     vec4 line[PATCH_W];
     UNROLL for (int j = 0; j < PATCH_W; ++j) {
       line[j] =

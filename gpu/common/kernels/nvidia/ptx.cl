@@ -1,4 +1,4 @@
-// NVIDIA's instructions for tensor cores. A chunk is eight halves in a uint4.
+// NVIDIA's instructions for tensor cores. A chunk is eight halves, or sixteen bytes, in a uint4.
 
 uint4 ChunkOf(vec4 low, vec4 high) { return (uint4)(PackHalves(low), PackHalves(high)); }
 
@@ -9,7 +9,7 @@ uint4 ChunkAt(POINTER from, bool is_there) {
 float QuickExp(float x) { return QuickExp2(x * M_LOG2E_F); }
 
 // Starts a copy to local memory that passes through no register. What is not there is zeros.
-void StartCopy(local vec4* to, POINTER from, bool is_there) {
+void StartCopy(local void* to, POINTER from, bool is_there) {
   __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
                    :
                    : "r"((uint)(size_t)to), "l"(from), "r"(is_there ? 16 : 0)
@@ -18,7 +18,7 @@ void StartCopy(local vec4* to, POINTER from, bool is_there) {
 
 // Every eight threads of a warp point at the chunks of one 8 x 8 matrix. Each thread gets its two
 // halves of each of the four matrices, as WarpProduct takes them.
-uint4 LoadFragments(local vec4* chunk) {
+uint4 LoadFragments(local void* chunk) {
   uint a, b, c, d;
   __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                    : "=r"(a), "=r"(b), "=r"(c), "=r"(d)

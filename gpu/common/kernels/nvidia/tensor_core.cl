@@ -1,5 +1,25 @@
 // What the tensor-core kernels share.
 
+#if HAS_BYTES
+uint4 LeftChunk(int matrix, int row, int chunk) {
+  return as_uint4(args.lhs.Read(matrix, row, chunk));
+}
+uint4 RightChunk(int matrix, int column, int chunk) {
+  return as_uint4(args.rhs.Read(matrix, column, chunk));
+}
+ivec4 AsVector(uint4 chunk) { return as_int4(chunk); }
+
+// As WarpProduct, with twice the depth in the same registers.
+ivec4 AddProduct(ivec4 sums, uint2 upper, uint2 lower, uint2 right) {
+  int a = sums.x, b = sums.y, c = sums.z, d = sums.w;
+  __asm__ volatile(
+      "mma.sync.aligned.m16n8k32.row.col.s32.u8.s8.s32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+r"(a), "+r"(b), "+r"(c), "+r"(d)
+      : "r"(upper.x), "r"(lower.x), "r"(upper.y), "r"(lower.y), "r"(right.x), "r"(right.y));
+  return IVEC4(a, b, c, d);
+}
+#else
 uint4 LeftChunk(int matrix, int row, int chunk) {
 #if LEFT_IS_HALF
   return ChunkAt(args.lhs.GetPtr(matrix, row, chunk), args.lhs.Contains(matrix, row, chunk));
@@ -17,11 +37,17 @@ uint4 RightChunk(int matrix, int column, int chunk) {
 #endif
 }
 
+vec4 AsVector(uint4 chunk) { return as_float4(chunk); }
+vec4 AddProduct(vec4 sums, uint2 upper, uint2 lower, uint2 right) {
+  return WarpProduct(sums, upper, lower, right);
+}
+#endif
+
 // Adds to one slice of each of two rows. `low` and `high` are the columns for their two halves.
-void AddToSlices(vec4* upper_sum, vec4* lower_sum, uint2 upper, uint2 lower, uint2 low,
+void AddToSlices(VECTOR* upper_sum, VECTOR* lower_sum, uint2 upper, uint2 lower, uint2 low,
                  uint2 high) {
-  vec4 lows = WarpProduct((vec4)((*upper_sum).lo, (*lower_sum).lo), upper, lower, low);
-  vec4 highs = WarpProduct((vec4)((*upper_sum).hi, (*lower_sum).hi), upper, lower, high);
-  *upper_sum = (vec4)(lows.lo, highs.lo);
-  *lower_sum = (vec4)(lows.hi, highs.hi);
+  VECTOR lows = AddProduct((VECTOR)((*upper_sum).lo, (*lower_sum).lo), upper, lower, low);
+  VECTOR highs = AddProduct((VECTOR)((*upper_sum).hi, (*lower_sum).hi), upper, lower, high);
+  *upper_sum = (VECTOR)(lows.lo, highs.lo);
+  *lower_sum = (VECTOR)(lows.hi, highs.hi);
 }

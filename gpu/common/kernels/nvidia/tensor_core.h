@@ -16,14 +16,16 @@ namespace ingot::nvidia {
 bool HasTensorCores(const GpuInfo& info);
 
 // Tensor cores take eight halves at a time: through a pointer where they lie so in memory, and else
-// through two reads of `slices`. The constant `is_half_name` tells the kernel which.
+// through two reads of `slices`. The constant `is_half_name` tells the kernel which. Bytes come
+// sixteen at a time either way, and NAME_PADDING is the word that stands where there is no pointer.
 void AddChunks(Arguments& args, const TaskContext& context, const std::string& name,
                const std::string& is_half_name, ValueId value, const Addressing& slices,
                const std::optional<TensorLayout>& packing = std::nullopt);
 
 // wgmma names each of a thread's sums. This adds NAME_SHAPE, NAME_OPERANDS for an array `sums`, and
 // NAME_REGISTERS, where `first` operands come before those.
-void AddWgmmaSums(Arguments& args, const std::string& name, int64_t columns, int first);
+void AddWgmmaSums(Arguments& args, const std::string& name, int64_t columns, int first,
+                  ScalarType type = ScalarType::kFloat32);
 
 }  // namespace ingot::nvidia
 

@@ -4,19 +4,19 @@
 // The column of the tile that this thread supplies for the lower or upper half of slice `s`. They
 // are dealt so that every thread ends up with whole slices.
 int SuppliedColumn(int thread, int s, int is_upper) {
-  int slice = s * THREADS_N + ThreadColumn(thread) / 4 * 4 + thread % 32 / 8;
+  int slice = DealtSlice(s, ThreadColumn(thread) / 4 * 4 + thread % 32 / 8);
   return 4 * slice + 2 * is_upper + thread / 4 % 2;
 }
 
-// Multiplies 32 elements of depth, of which each thread supplies one chunk for each of its rows and
-// columns. The instruction expects them interleaved, but the order of a sum does not matter while
-// both sides agree: so a chunk can be eight neighbours, loaded at once.
-void MultiplyChunks(vec4* sums, uint4* left, uint4* right) {
+// Multiplies 32 halves of depth, or 64 bytes, of which each thread supplies one chunk for each of
+// its rows and columns. The instruction expects them interleaved, but the order of a sum does not
+// matter while both sides agree: so a chunk can be neighbours, loaded at once.
+void MultiplyChunks(VECTOR* sums, uint4* left, uint4* right) {
   UNROLL for (int r = 0; r < ROWS; r += 2) {
     UNROLL for (int i = 0; i < 2 * SLICES; ++i) {
       int s = i % SLICES;
-      vec4* upper = &sums[r * SLICES + s];
-      vec4* lower = upper + SLICES;
+      VECTOR* upper = &sums[r * SLICES + s];
+      VECTOR* lower = upper + SLICES;
       if (i < SLICES) {
         AddToSlices(upper, lower, left[r].lo, left[r + 1].lo, right[2 * s].lo, right[2 * s + 1].lo);
       } else {
@@ -45,8 +45,8 @@ void LoadRight(uint4* right, int step, int tile, int thread) {
 }
 
 void Main(int tile, int thread) {
-  vec4 sums[ROWS * SLICES];
-  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) sums[i] = VEC4_OF(0);
+  VECTOR sums[ROWS * SLICES];
+  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) sums[i] = VECTOR_OF(0);
 
   // A ring of registers keeps the loads of AHEAD steps in flight.
   uint4 left[AHEAD][ROWS];

@@ -5,10 +5,17 @@
 void StageLeft(int slot, int matrix, int wanted_row, int chunk) {
   int row = min(wanted_row, args.last_row);
 #if LEFT_IS_HALF
+#if LHS_PADDING
+  // A copy can fill only with zeros.
+  if (!args.lhs.Contains(matrix, row, chunk)) {
+    args.scratch.Write(IVEC4_OF(LHS_PADDING), slot);
+    return;
+  }
+#endif
   StartCopy(args.scratch.GetPtr(slot), args.lhs.GetPtr(matrix, row, chunk),
             BOTH(args.lhs.Contains(matrix, row, chunk), row == wanted_row));
 #else
-  args.scratch.Write(as_float4(LeftChunk(matrix, row, chunk)), slot);
+  args.scratch.Write(AsVector(LeftChunk(matrix, row, chunk)), slot);
 #endif
 }
 
@@ -18,7 +25,7 @@ void StageRight(int slot, int matrix, int wanted_column, int chunk) {
   StartCopy(args.scratch.GetPtr(slot), args.rhs.GetPtr(matrix, column, chunk),
             BOTH(args.rhs.Contains(matrix, column, chunk), column == wanted_column));
 #else
-  args.scratch.Write(as_float4(RightChunk(matrix, column, chunk)), slot);
+  args.scratch.Write(AsVector(RightChunk(matrix, column, chunk)), slot);
 #endif
 }
 

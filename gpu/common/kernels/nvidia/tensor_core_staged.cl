@@ -27,7 +27,7 @@ void StartRight(int stage, int step, int tile, int thread) {
     UNROLL for (int first = 0; first < 4 * TILE_SLICES; first += THREADS / 4) {
       if (first + thread / 4 >= 4 * TILE_SLICES) continue;
       StageRight(OwnSlot(stage, k_block, thread) + 4 * (TILE_ROWS + first), TileMatrix(tile),
-                 4 * TileSlice(tile) + first + ColumnOfLine(thread / 4),
+                 4 * TileSlice(tile) + DealtColumn(first + ColumnOfLine(thread / 4)),
                  step * (DEPTH / 2) + k_block * 4 + thread % 4);
     }
   }
@@ -41,8 +41,8 @@ void StartStage(int stage, int step, bool has_right, int tile, int thread) {
   __asm__ volatile("cp.async.commit_group;");
 }
 
-// Takes 16 elements of depth: the lower or upper half of a K-block.
-void MultiplyHalfKBlock(vec4* sums, int stage, int k_block, int is_upper, int thread) {
+// Takes two chunks of depth: the lower or upper half of a K-block.
+void MultiplyHalfKBlock(VECTOR* sums, int stage, int k_block, int is_upper, int thread) {
   int eighth = thread % 8;
   int second = thread / 8 % 2;
   int far = thread / 16 % 2;
@@ -67,8 +67,8 @@ void MultiplyHalfKBlock(vec4* sums, int stage, int k_block, int is_upper, int th
 }
 
 void Main(int tile, int thread) {
-  vec4 sums[ROWS * SLICES];
-  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) sums[i] = VEC4_OF(0);
+  VECTOR sums[ROWS * SLICES];
+  UNROLL for (int i = 0; i < ROWS * SLICES; ++i) sums[i] = VECTOR_OF(0);
 
   UNROLL for (int step = 0; step < STAGES - 1; ++step) {
     if (RIGHT_GOES_FIRST && step < args.steps) StartRight(step, step, tile, thread);

@@ -27,16 +27,20 @@ void StartRight(int stage, int step, int tile, int thread) {
   UNROLL for (int first = 0; first < 4 * TILE_SLICES; first += PART_STRIDE / 8) {
     if (first + line >= 4 * TILE_SLICES) continue;
     StageRight(LineSlot(OwnKBlock(stage, thread), TILE_ROWS + first + line) + (thread ^ line) % 8,
-               TileMatrix(tile), 4 * TileSlice(tile) + first + ColumnOfLine(line),
+               TileMatrix(tile), 4 * TileSlice(tile) + DealtColumn(first + ColumnOfLine(line)),
                8 * OwnKBlock(step, thread) + thread % 8);
   }
 }
 
-void StartProduct(float* sums, uint left, uint right) {
+void StartProduct(SCALAR* sums, uint left, uint right) {
   __asm__ volatile(ON_HOPPER
                    "{ .reg .b64 a, b; mov.b64 a, {%0, 0x40000040}; mov.b64 b, {%1, 0x40000040}; "
-                   "wgmma.mma_async.sync.aligned." SUM_SHAPE ".f32.f16.f16 " SUM_REGISTERS
-                   ", a, b, 1, 1, 1, 0, 0; }"
+                   "wgmma.mma_async.sync.aligned." SUM_SHAPE
+#if HAS_BYTES
+                   ".s32.u8.s8 " SUM_REGISTERS ", a, b, 1; }"
+#else
+                   ".f32.f16.f16 " SUM_REGISTERS ", a, b, 1, 1, 1, 0, 0; }"
+#endif
                    : "+r"(left), "+r"(right), SUM_OPERANDS);
 }
 
@@ -48,8 +52,8 @@ void StartFirstStages(bool has_right, int tile, int thread) {
   }
 }
 
-void Multiply(vec4* block, int tile, int thread) {
-  float sums[ROWS / 2][8 * SLICES];
+void Multiply(VECTOR* block, int tile, int thread) {
+  SCALAR sums[ROWS / 2][8 * SLICES];
   UNROLL for (int i = 0; i < 4 * ROWS * SLICES; ++i) sums[i / (8 * SLICES)][i % (8 * SLICES)] = 0;
   _Pragma("unroll 1") for (int step = 0; step < args.steps; ++step) {
     __asm__ volatile("cp.async.wait_group %0;" : : "n"(AHEAD - 1) : "memory");
@@ -82,7 +86,7 @@ void Main(int tile, int thread) {
   for (int step = 0; step < AHEAD && RIGHT_GOES_FIRST; ++step) StartRight(step, step, tile, thread);
   AWAIT_INPUTS();
   StartFirstStages(RIGHT_GOES_FIRST, tile, thread);
-  vec4 block[ROWS * SLICES];
+  VECTOR block[ROWS * SLICES];
 #if IS_PERSISTENT
   // The next tile's first stages arrive while this one is written.
   KEEP_LOOP for (; tile < args.all_tiles; tile += args.groups) {

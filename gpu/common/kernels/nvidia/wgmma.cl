@@ -10,9 +10,11 @@ uint Describe(int slot, int continuation) {
 }
 
 // The slice that a thread's sums hold in columns 16 * s and on, of its upper or lower row.
-vec4 SliceOf(float* sums, int s, int is_lower) {
-  float* from = sums + 8 * s + 2 * is_lower;
+VECTOR SliceOf(SCALAR* sums, int s, int is_lower) {
+  SCALAR* from = sums + 8 * s + 2 * is_lower;
   // This keeps the compiler from reading a sum before the wait.
-  __asm__ volatile("" : "+f"(from[0]), "+f"(from[1]), "+f"(from[4]), "+f"(from[5]));
-  return VEC4(from[0], from[1], from[4], from[5]);
+  __asm__ volatile(""
+                   : IN_REGISTER(from[0]), IN_REGISTER(from[1]), IN_REGISTER(from[4]),
+                     IN_REGISTER(from[5]));
+  return VECTOR_FROM(from[0], from[1], from[4], from[5]);
 }

@@ -18,6 +18,7 @@ namespace ingot {
 namespace {
 
 constexpr int64_t kFewestMultiplies = 1 << 18;
+constexpr int64_t kMostTaps = 81;  // They are unrolled.
 constexpr int64_t kTileSlices = 16;
 constexpr int64_t kTileSide = 14;  // In pixels of the input.
 // Beyond this, most of a patch would be copied for nothing.
@@ -49,7 +50,7 @@ std::vector<Candidate> WideDepthwiseCandidates(const TaskContext& context) {
   const int64_t in_vector = lanes / kLanes;
   const int64_t taps = rows.size * columns.size;
   if (lanes == kLanes || !IsFloat(type.scalar) || 2 * type.shape[3].max() <= lanes ||
-      ElementCount(type.shape).max() * taps < kFewestMultiplies ||
+      taps > kMostTaps || ElementCount(type.shape).max() * taps < kFewestMultiplies ||
       std::max(PatchSide(rows), PatchSide(columns)) > context.info.limits.local_memory_bytes) {
     return {};
   }
