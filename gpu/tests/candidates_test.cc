@@ -236,6 +236,12 @@ TEST_P(Candidates, Norm) {
       AnyContains(ExpectAllRight(op::Norm{{1}, 1e-5f}, {graph.Packed({5, 69}, 3, 7)}), "_32"));
 }
 
+TEST_P(Candidates, Moments) {
+  const ValueId x = graph.Packed({1, 5, 37, 6}, 3, 7);
+  for (const int axis : {2, 3})
+    EXPECT_TRUE(AnyContains(ExpectAllRight(op::Moments{{0, 1, axis}}, {x}), "moments_8"));
+}
+
 TEST_P(Candidates, Scan) {
   // Their stored type is not the one that a team exchanges.
   const ValueId integers = graph.Integers({3, 7, 5}, -9, 9, ScalarType::kInt64);

@@ -285,7 +285,7 @@ TEST_P(Primitives, FewLongRowsAreReducedInTwoStages) {
   g.Check("softmax", g.Add(op::Softmax{.axis = 1}, {g.Floats({2, 40001}, -9, -3)}));
   g.Check("least", g.Add(op::Reduce{Combine::kMin, {0}}, {g.Integers({33001, 3}, 5, 99999)}));
   const GpuInfo gpu = AsIfGpu(device().info());
-  EXPECT_GE(ExpectRight(g, kUnchained, &gpu).dispatches.size(), 12);
+  EXPECT_GE(ExpectRight(g, kUnchained, &gpu).dispatches.size(), 10);
 }
 
 TEST_P(Primitives, ALongRowWhoseLengthVaries) {
@@ -377,6 +377,19 @@ TEST_P(Primitives, ResamplingPlanes) {
   const op::Resample::Axis columns = {3, 2, {0, 1, 0, 1, 4, 2}, {0.25f, 0.75f, -1, 2, 0.5f, 0.5f}};
   g.Check("planes", g.Add(op::Resample{{rows, columns}}, {g.Floats({2, 7, 3, 5})}));
   ExpectRight(g);
+}
+
+// The values lie far from 0, so a variance by the difference of two sums would be wrong.
+TEST_P(Primitives, LongRowsOfEqualPiecesAreNormalizedByTheirMoments) {
+  const Size batch = g.Varying("batch", {2, 1});
+  g.Check("pixels", g.Add(op::Norm{.axes = {2, 3}, .epsilon = 1e-5f},
+                          {g.Packed({batch, 3, 190, 181}, 50, 52)}));
+  g.Check("one axis", g.Add(op::Norm{.axes = {1}, .epsilon = 1e-5f}, {g.Floats({2, 65536}, 50, 52)}));
+  const GpuInfo gpu = AsIfGpu(device().info());
+  const plan::Variant variant = ExpectRight(g, kUnchained, &gpu);
+  EXPECT_EQ(std::ranges::count_if(variant.dispatches,
+                                  [](const auto& launch) { return launch.kernel.starts_with("moments"); }),
+            4);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Primitives, testing::ValuesIn(TestDevices()), DeviceTestName);

@@ -89,7 +89,7 @@ TEST_F(Fusion, ADenseBlockCopiesNothing) {
 
 TEST_F(Fusion, ANormOverPixelsIsSplitSoonerThanOneOverFeatures) {
   const ValueId pixels = Conv(g.Floats({1, 3, 70, 70}), 1);
-  EXPECT_GT(Launches(g.Add(op::Norm{{2, 3}}, {pixels})), 2);
+  EXPECT_EQ(Launches(g.Add(op::Norm{{2, 3}}, {pixels})), 4);
   EXPECT_EQ(Launches(g.Add(op::Norm{{1}}, {g.Floats({8, 4900})})), 1);
 }
 

@@ -102,40 +102,62 @@ class Splitter {
   }
 
  private:
-  // The first stage leaves about the square root of each part. It takes whole axes where it can,
-  // or else the outer part of one, so that neighbouring threads read neighbouring elements.
-  ValueId FirstStage(ValueId x, op::Combine how) {
+  // What a first stage reduces: these axes of a view of the parts.
+  struct Cut {
+    op::View view;
+    std::vector<int> axes;
+    Sizes left;  // The shape that the stage leaves, in the parts' axes.
+  };
+
+  // It leaves about the square root of each part. It takes whole axes where it can, or else the
+  // outer part of one, so that neighbouring threads read neighbouring elements.
+  Cut FirstCut() const {
     const auto root = static_cast<int64_t>(std::sqrt(parts_.length().max()));
     std::vector<int> axes = parts_.axes;
     std::ranges::stable_sort(axes, {}, [&](int axis) { return -parts_.shape[axis].max(); });
-    std::vector<int> first;
-    for (int64_t taken = 1; 4 * taken < root; taken *= parts_.shape[first.back()].max())
-      first.push_back(axes[first.size()]);
-    std::ranges::sort(first);
+    Cut cut = {.view = op::IdentityView(parts_.shape), .left = parts_.shape};
+    for (int64_t taken = 1; 4 * taken < root; taken *= parts_.shape[cut.axes.back()].max()) {
+      cut.axes.push_back(axes[cut.axes.size()]);
+      cut.left[cut.axes.back()] = 1;
+    }
+    std::ranges::sort(cut.axes);
     const int longest = axes[0];
     const Size& length = parts_.shape[longest];
-    if (length.max() <= 4 * root)
-      return builder_.Add(op::Reduce{.combine = how, .axes = first}, {x});
+    if (length.max() <= 4 * root) return cut;
 
     const auto inner = static_cast<int64_t>(std::bit_floor<uint64_t>(length.max() / root));
-    op::View cut = op::IdentityView(parts_.shape);
-    cut.axes[longest] = {.size = DivideRoundUp(length, inner), .source = longest, .step = inner};
-    cut.axes.insert(cut.axes.begin() + longest + 1, {.size = inner, .source = longest});
-    cut.fill = op::IdentityOf(how, builder_.type(x).scalar);
-    x = builder_.Add(op::Reduce{.combine = how, .axes = first}, {builder_.Add(cut, {x})});
-    Sizes shape = parts_.shape;
-    shape[longest] = inner;
-    return builder_.Reshape(x, shape);
+    std::vector<op::View::Axis>& viewed = cut.view.axes;
+    viewed[longest] = {.size = DivideRoundUp(length, inner), .source = longest, .step = inner};
+    viewed.insert(viewed.begin() + longest + 1, {.size = inner, .source = longest});
+    cut.left[longest] = inner;
+    return cut;
+  }
+
+  // Arranges what a first stage left so that `axes` hold each row's.
+  Rows SecondStage(const Sizes& left) const {
+    if (!has_parts()) return {.shape = left, .axes = rows_.axes};
+    const Size rest = Rows{.shape = left, .axes = parts_.axes}.length() * parts_in_row();
+    return {.shape = {row_count(), rest}, .axes = {1}};
   }
 
   // Gives a value for each row.
   ValueId Reduced(ValueId x, op::Combine how) {
-    x = FirstStage(x, how);
-    if (!has_parts()) return builder_.Add(op::Reduce{.combine = how, .axes = rows_.axes}, {x});
-    const Sizes left = builder_.shape(x);
-    const Size rest = Rows{.shape = left, .axes = parts_.axes}.length() * parts_in_row();
-    return builder_.Add(op::Reduce{.combine = how, .axes = {1}},
-                        {builder_.Reshape(x, {row_count(), rest})});
+    Cut cut = FirstCut();
+    cut.view.fill = op::IdentityOf(how, builder_.type(x).scalar);
+    if (cut.view.axes.size() > cut.left.size()) x = builder_.Add(cut.view, {x});
+    x = builder_.Add(op::Reduce{.combine = how, .axes = cut.axes}, {x});
+    const Rows second = SecondStage(cut.left);
+    return builder_.Add(op::Reduce{.combine = how, .axes = second.axes},
+                        {builder_.Reshape(x, second.shape)});
+  }
+
+  // Gives [2, leading..., shape...], with size 1 along the axes.
+  ValueId Moments(ValueId x, Sizes leading, const Rows& rows) {
+    leading.insert(leading.begin(), 1);
+    op::Moments moments = {.axes = {0}};
+    for (const int axis : rows.axes) moments.axes.push_back(axis + static_cast<int>(leading.size()));
+    leading.insert(leading.end(), rows.shape.begin(), rows.shape.end());
+    return builder_.Add(std::move(moments), {builder_.Reshape(x, leading)});
   }
 
   // Repeats a value for each row so that it broadcasts to the parts.
@@ -179,7 +201,27 @@ class Splitter {
     return builder_.Add(op::Map{std::exchange(terms_, {})}, std::exchange(inputs_, {}));
   }
 
+  // With pieces of equal size, one pass finds each piece's moments. A row's variance is that of its
+  // pieces' means, and the mean of their variances.
+  ValueId NormalizedByMoments(const op::Norm& norm, const Cut& cut) {
+    ValueId x = cut.view.axes.size() > cut.left.size() ? builder_.Add(cut.view, {x_}) : x_;
+    x = Moments(x, {}, {.shape = builder_.shape(x), .axes = cut.axes});
+    x = Moments(x, {2}, SecondStage(cut.left));
+    const auto moment = [&](int outer, int inner) {
+      const Sizes all = builder_.shape(x);
+      const ValueId one = builder_.Slice(builder_.Slice(x, 0, outer, 1), 1, inner, 1);
+      return Operand(Spread(builder_.Reshape(one, Sizes(all.begin() + 2, all.end()))));
+    };
+    const int variance = Apply(MapOp::kAdd, {moment(1, 0), moment(0, 1)});
+    const int scale = Apply(MapOp::kRsqrt, {Apply(MapOp::kAdd, {variance, Literal(norm.epsilon)})});
+    return Map(Apply(MapOp::kMultiply, {Apply(MapOp::kSubtract, {Operand(x_), moment(0, 0)}), scale}));
+  }
+
   ValueId Normalized(const op::Norm& norm) {
+    if (const Cut cut = FirstCut(); norm.centered && op::StaysInside(cut.view, parts_.shape) &&
+                                    cut.left.size() + 2 <= kMaxRank) {
+      return NormalizedByMoments(norm, cut);
+    }
     std::optional<ValueId> mean;
     if (norm.centered) mean = Map(Averaged(Reduced(x_, op::Combine::kSum)));
     const int deviation = Shifted(mean);

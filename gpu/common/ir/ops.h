@@ -216,6 +216,12 @@ struct Norm {
   bool centered = true;
 };
 
+// The mean over the axes and then the variance, along axis 0. That must have size 1 in the input,
+// and be among the axes, which ascend. The others get size 1.
+struct Moments {
+  std::vector<int> axes;
+};
+
 // The steps of a recurrent layer, for B rows, D directions, G gates and H units. Its inputs:
 //   sums     [T, B, D, G, H]: each step's inputs times their weights, with the biases.
 //   weights  [D, K, G, H], for the last output, which is K wide. K is H unless it is projected.
@@ -267,7 +273,7 @@ struct Recurrent {
 
 using Any = std::variant<Input, Constant, Quantized, Range, Map, View, Reshape, Concat, Gather,
                          Scatter, Reduce, Scan, TopK, Suppress, RoiAlign, Conv, ConvTranspose,
-                         MatMul, Pool, Resample, Softmax, Norm, Recurrent>;
+                         MatMul, Pool, Resample, Softmax, Norm, Moments, Recurrent>;
 
 // The name of the primitive's struct.
 const char* NameOf(const Any& op);

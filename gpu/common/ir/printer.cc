@@ -179,6 +179,9 @@ class Call {
         .Add("epsilon", norm.epsilon)
         .Named(norm.centered ? "norm" : "rms_norm");
   }
+  std::string operator()(const op::Moments& moments) {
+    return Add("axes", ListText(moments.axes)).Named("moments");
+  }
   std::string operator()(const op::Recurrent& layer) {
     const auto formula = [](const Expression& expression) {
       return expression.empty() ? "" : Call({"x"})(op::Map{expression});

@@ -40,6 +40,7 @@ Tensor Run(const op::Pool& pool, Inputs inputs, const TensorType& type);
 Tensor Run(const op::Resample& resample, Inputs inputs, const TensorType& type);
 Tensor Run(const op::Softmax& softmax, Inputs inputs, const TensorType& type);
 Tensor Run(const op::Norm& norm, Inputs inputs, const TensorType& type);
+Tensor Run(const op::Moments& moments, Inputs inputs, const TensorType& type);
 
 // reference_detect.cc
 Tensor Run(const op::Suppress& suppress, Inputs inputs, const TensorType& type);

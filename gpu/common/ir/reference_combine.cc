@@ -231,4 +231,23 @@ Tensor Run(const op::Norm& norm, Inputs inputs, const TensorType& type) {
   return numbers.As(type.scalar);
 }
 
+Tensor Run(const op::Moments& moments, Inputs inputs, const TensorType& type) {
+  const auto means = [&](Numbers<double> x) {
+    for (const int axis : moments.axes) {
+      x = MapLines(x, axis, 1, [](const std::vector<double>& from, std::vector<double>& to) {
+        to[0] = std::accumulate(from.begin(), from.end(), 0.0) / static_cast<double>(from.size());
+      });
+    }
+    return x.values;
+  };
+  Numbers<double> numbers = Widen<double>(inputs[0]);
+  std::vector<double> both = means(numbers);
+  UpdateWithMean(
+      numbers, moments.axes, [](double x) { return x; },
+      [](double x, double mean) { return (x - mean) * (x - mean); });
+  const std::vector<double> variances = means(numbers);
+  both.insert(both.end(), variances.begin(), variances.end());
+  return Tensor::OfDoubles(type, both);
+}
+
 }  // namespace ingot::reference

@@ -406,6 +406,14 @@ Result Infer(const op::Norm& norm, Inputs inputs, Conditions& /*conditions*/) {
   return SameFloats(inputs, norm.axes);
 }
 
+Result Infer(const op::Moments& moments, Inputs inputs, Conditions& /*conditions*/) {
+  ASSIGN_OR_RETURN(ValueType result, SameFloats(inputs, moments.axes));
+  RETURN_IF_ERROR(Require(!moments.axes.empty() && moments.axes[0] == 0 && result.shape[0] == 1,
+                          "the axes must start with axis 0, of size 1"));
+  for (const int axis : moments.axes) result.shape[axis] = axis == 0 ? 2 : 1;
+  return result;
+}
+
 absl::Status CheckSettings(const op::Recurrent& layer, Conditions& conditions) {
   using Cell = op::Recurrent::Cell;
   const ValueType scalar(ScalarType::kFloat32, {});

@@ -17,7 +17,7 @@ namespace {
 constexpr int kMostVirtualGroups = 15;  // Each needs a barrier, and the work-group keeps one of 16.
 constexpr int64_t kReservedLocalBytes = 256;
 
-constexpr int kFewestLinks = 4;
+constexpr int kFewestLinks = 3;
 constexpr int kMostLinks = 512;
 // Of a chain's different kernels. Beyond this it is cut in parts, because a driver assembles one
 // while it compiles the next.

@@ -60,10 +60,10 @@ TEST_F(Chains, NeedWorkGroupsThatCanWait) {
   EXPECT_EQ(FindChains(launches, gpu), Ranges());
 }
 
-TEST_F(Chains, ALongLaunchEndsOneAndThreeLinksAreTooFew) {
+TEST_F(Chains, ALongLaunchEndsOneAndTwoLinksAreTooFew) {
   std::vector<LaunchWork> launches(14, short_);
-  launches[4].flops = launches[8].flops = 1'000'000'000;
-  EXPECT_EQ(FindChains(launches, gpu_), (Ranges{{.first = 0, .end = 4}, {.first = 9, .end = 14}}));
+  launches[3].flops = launches[6].flops = 1'000'000'000;
+  EXPECT_EQ(FindChains(launches, gpu_), (Ranges{{.first = 0, .end = 3}, {.first = 7, .end = 14}}));
 }
 
 TEST_F(Chains, ALongRunIsCutIntoEqualParts) {

@@ -18,10 +18,16 @@ void Main(int tile, int thread) {
                      args.src.Mask(row, step * ROW_THREADS + rank_in_row);
     squares += deviation * deviation;
   }
-  vec4 scale = rsqrt(CombineRow(SUM, squares, thread) / FLOAT(args.count) + args.epsilon);
-
+  vec4 variance = CombineRow(SUM, squares, thread) / FLOAT(args.count);
+#if GIVES_MOMENTS
+  if (rank_in_row > 0) return;
+  args.dst.Write(mean, row, 0);
+  args.dst.Write(variance, row, 1);
+#else
+  vec4 scale = rsqrt(variance + args.epsilon);
   UNROLL_STEPS for (int step = 0; step < Steps(thread); ++step) {
     Put(cached, (At(cached, row, rank_in_row, step) - mean) * scale, row, rank_in_row, step);
   }
   Flush(cached, row, rank_in_row);
+#endif
 }

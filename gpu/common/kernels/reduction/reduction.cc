@@ -92,15 +92,17 @@ RowKernel Describe(const TaskContext& context) {
     kernel.args.AddConstant("ZEROES_MASKED_ROWS", softmax->zeroes_masked_rows);
     return kernel;
   }
-  if (const auto* norm = root.As<op::Norm>()) {
-    RowKernel kernel = {.name = "norm",
+  const auto* norm = root.As<op::Norm>();
+  if (norm != nullptr || root.Is<op::Moments>()) {
+    RowKernel kernel = {.name = norm != nullptr ? "norm" : "moments",
                         .source = sources::kNorm,
-                        .axes = norm->axes,
-                        .passes = 3,
+                        .axes = norm != nullptr ? norm->axes : root.As<op::Moments>()->axes,
+                        .passes = norm != nullptr ? 3 : 2,
                         .may_cache_row = true};
-    kernel.args.AddConstant("CENTERED", norm->centered);
-    kernel.args.AddFloat("epsilon", norm->epsilon);
-    kernel.args.AddInt("count", Addressing{.axes = {norm->axes}}.Extent(root.type.shape, 0));
+    kernel.args.AddConstant("GIVES_MOMENTS", norm == nullptr);
+    kernel.args.AddConstant("CENTERED", norm == nullptr || norm->centered);
+    if (norm != nullptr) kernel.args.AddFloat("epsilon", norm->epsilon);
+    kernel.args.AddInt("count", Addressing{.axes = {kernel.axes}}.Extent(context.input_shape(0), 0));
     return kernel;
   }
   const op::TopK& top = *root.As<op::TopK>();
@@ -269,7 +271,7 @@ Candidate MakeCandidate(const TaskContext& context, const RowKernel& kernel, con
   addressing.reach = {candidate.tiles * tile_rows, steps * split.threads * rows.items};
   args.AddObject("src", context.Input(0, addressing));
   if (kernel.writes_one_value) addressing.axes.pop_back();
-  if (context.root().Is<op::TopK>()) addressing.reach.pop_back();
+  if (context.root().Is<op::TopK>() || context.root().Is<op::Moments>()) addressing.reach.pop_back();
   args.AddObject("dst", context.Destination(std::move(addressing)));
   return candidate;
 }
