@@ -87,7 +87,7 @@ TEST_P(Rewrites, InputsAreCopiedForMatrixUnits) {
   g.Check("last",
           g.Add(last, {g.Packed({2, 16, 51, 103}), g.Weights({3, 16, 9, 9}), g.Weights({3})}));
   const Graph plain = g.Finished();
-  const Graph fitted = FitMatrixUnits(plain).value();
+  const Graph fitted = StackPixels(FitMatrixUnits(plain).value(), ScalarType::kFloat16).value();
   EXPECT_EQ(std::ranges::count_if(fitted.nodes, &Node::Is<op::Map>), 2);
   const auto results = [&](const Graph& graph, bool is_half) {
     const compiler::Target target = {device().info(), &DialectOf(device().info().api), &device()};

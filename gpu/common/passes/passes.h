@@ -63,9 +63,10 @@ absl::StatusOr<Graph> MergeSiblings(const Graph& graph);
 // Makes a constant that is added to each channel of a convolution its bias.
 absl::StatusOr<Graph> AddBias(const Graph& graph);
 
-// Matrix units take sixteen bytes at a time. For a quantized convolution of a picture with even
-// strides, this copies the picture so that each 2 x 2 pixels lie together, as 16 channels.
-absl::StatusOr<Graph> StackPixels(const Graph& graph);
+// Matrix units take sixteen bytes at a time. For a convolution of a picture with even strides, this
+// copies the picture so that each 2 x 2 pixels lie together, as 16 channels. It rewrites those that
+// will multiply these operands: halves, or bytes.
+absl::StatusOr<Graph> StackPixels(const Graph& graph, ScalarType operands);
 
 // Rewrites the 3x3 convolutions that are faster so on this device. It changes their rounding.
 absl::StatusOr<Graph> UseWinograd(const Graph& graph, const GpuInfo& info, bool is_half_precision);

@@ -15,6 +15,7 @@ namespace {
 constexpr int64_t kChannels = 4;
 // A smaller convolution does not repay the copy.
 constexpr int64_t kFewestMultiplies = 100'000'000;
+constexpr int64_t kFewestTapsOfHalves = 25;
 
 // Whether it is made from bytes or rounded numbers, by steps that have one input or a constant.
 bool IsQuantized(const Builder& builder, ValueId value) {
@@ -42,14 +43,22 @@ ValueId Stacked(Builder& builder, ValueId value, int channel_axis, const Sizes& 
                          {count, blocks[0], blocks[1], 4 * kChannels});
 }
 
-ValueId Stack(Builder& builder, const Node& node, ValueId /*old*/) {
+bool Suits(const Builder& builder, const Node& conv, ScalarType operands) {
+  const Node& weights = builder.node(conv.inputs[1]);
+  if (!IsFloat(operands)) return weights.Is<op::Quantized>() && IsQuantized(builder, conv.inputs[0]);
+  const std::vector<op::Window>& windows = conv.As<op::Conv>()->windows;
+  return weights.Is<op::Constant>() && IsFloat(weights.type.scalar) &&
+         windows[0].size * windows[1].size >= kFewestTapsOfHalves;
+}
+
+ValueId Stack(Builder& builder, const Node& node, ScalarType operands) {
   const auto* conv = node.As<op::Conv>();
   if (conv == nullptr || conv->groups != 1 || conv->windows.size() != 2 ||
-      !builder.node(node.inputs[1]).Is<op::Quantized>() || !IsQuantized(builder, node.inputs[0])) {
+      !Suits(builder, node, operands)) {
     return Keep(builder, node);
   }
   const Shape weights = builder.shape(node.inputs[1]).value();
-  if (weights[conv->channel_axis] > kChannels ||
+  if (weights[conv->channel_axis] > kChannels || ElementCount(weights) == 0 ||
       builder.graph().Typical(ElementCount(node.type.shape)) <
           kFewestMultiplies / (ElementCount(weights) / weights[0])) {
     return Keep(builder, node);
@@ -75,6 +84,10 @@ ValueId Stack(Builder& builder, const Node& node, ValueId /*old*/) {
 
 }  // namespace
 
-absl::StatusOr<Graph> StackPixels(const Graph& graph) { return Rewrite(graph, Stack); }
+absl::StatusOr<Graph> StackPixels(const Graph& graph, ScalarType operands) {
+  return Rewrite(graph, [&](Builder& builder, const Node& node, ValueId /*old*/) {
+    return Stack(builder, node, operands);
+  });
+}
 
 }  // namespace ingot

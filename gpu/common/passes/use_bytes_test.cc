@@ -18,13 +18,15 @@
 namespace ingot {
 namespace {
 
+absl::StatusOr<Graph> StackBytes(const Graph& graph) { return StackPixels(graph, ScalarType::kUint8); }
+
 class UsingBytes : public GraphTest {
  protected:
   // The layers are exact in floats, so nothing may change at all.
   Graph Rewritten(ValueId result) {
     const Graph original = GraphOf(result);
     Graph graph = original;
-    for (const auto pass : {FoldConstants, RemoveNoOps, StackPixels, LowerToKernels, RemoveNoOps,
+    for (const auto pass : {FoldConstants, RemoveNoOps, StackBytes, LowerToKernels, RemoveNoOps,
                             FoldConstants, UseBytes}) {
       graph = pass(graph).value();
     }
@@ -111,7 +113,7 @@ TEST_F(UsingBytes, AStemReadsBlocksOfFourPixels) {
   const op::Window window = {.size = 7, .stride = 2, .pad_before = 3, .pad_after = 3};
   const ValueId picture = g.Floats({1, 3, 211, 205}, -8, 8);
   const Graph floats = FoldConstants(GraphOf(AddConv(g, picture, {64, window}))).value();
-  EXPECT_EQ(StackPixels(floats).value().size(), floats.size());
+  EXPECT_EQ(StackBytes(floats).value().size(), floats.size());
 
   const Graph graph = Rewritten(AddConv(g, Requantized(g, picture, 9), {64, window}));
   const auto product = std::ranges::find_if(graph.nodes, &Node::Is<op::MatMul>);
