@@ -93,7 +93,10 @@ void Main(int tile, int thread) {
     Multiply(block, tile, thread);
     BARRIER();
     if (tile + args.groups < args.all_tiles) StartFirstStages(false, tile + args.groups, thread);
-    WriteBlock(block, tile, thread);
+    // A compiler that saw the same thread each time would keep every bias in a register, and spill.
+    int lane = thread % 32;
+    if (SLICES >= 16) __asm__ volatile("" : "+r"(lane));
+    WriteBlock(block, tile, thread / 32 * 32 + (lane & 31));
   }
 #else
   Multiply(block, tile, thread);
