@@ -21,6 +21,7 @@ namespace {
 
 constexpr int64_t kPoolAlignment = 2048;
 constexpr int64_t kLargestTable = 24 << 10;
+constexpr size_t kFewLinks = 16;
 
 // A function that runs one work-group's share of the link's tiles: see chain.cl.
 std::string DefineLink(const Chain::Link& link, const std::string& name) {
@@ -224,9 +225,10 @@ std::string DefineChain(const Chain& chain, absl::string_view entry) {
     cases += StageCase(chain, stages, names, operands);
   return absl::Substitute(
       "$0$1kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))\nvoid $2($3) {\n$4$5"
-      "  FOR_EACH_TICKET(((global char*)buffer_0 + $6), $8) {\n$7  }\n  END_OF_TICKET\n}\n",
+      "  FOR_EACH_TICKET(((global char*)buffer_0 + $6), $8, $9) {\n$7  }\n  END_OF_TICKET\n}\n",
       text, operands.Definitions(), entry, interface.entry_parameters, interface.entry_statements,
-      operands.Statements(), chain.counter, cases, chain.stages.size());
+      operands.Statements(), chain.counter, cases, chain.stages.size(),
+      link_names.size() > kFewLinks);
 }
 
 }  // namespace ingot::cl::nvidia
