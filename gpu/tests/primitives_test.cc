@@ -384,11 +384,13 @@ TEST_P(Primitives, LongRowsOfEqualPiecesAreNormalizedByTheirMoments) {
   const Size batch = g.Varying("batch", {2, 1});
   g.Check("pixels", g.Add(op::Norm{.axes = {2, 3}, .epsilon = 1e-5f},
                           {g.Packed({batch, 3, 190, 181}, 50, 52)}));
-  g.Check("one axis", g.Add(op::Norm{.axes = {1}, .epsilon = 1e-5f}, {g.Floats({2, 65536}, 50, 52)}));
+  g.Check("one axis",
+          g.Add(op::Norm{.axes = {1}, .epsilon = 1e-5f}, {g.Floats({2, 65536}, 50, 52)}));
   const GpuInfo gpu = AsIfGpu(device().info());
   const plan::Variant variant = ExpectRight(g, kUnchained, &gpu);
-  EXPECT_EQ(std::ranges::count_if(variant.dispatches,
-                                  [](const auto& launch) { return launch.kernel.starts_with("moments"); }),
+  EXPECT_EQ(std::ranges::count_if(
+                variant.dispatches,
+                [](const auto& launch) { return launch.kernel.starts_with("moments"); }),
             4);
 }
 

@@ -82,11 +82,11 @@ FUNCTION int NextTicket(Turn* turn, local uint* announced, bool has_run) {
 // These two enclose a case for each stage. The first jump is never taken. It gives the loop over
 // many links a second entry, so that the compiler leaves it alone: it would take as long again to
 // hoist and spill. With few links, hoisting saves up to a tenth of a run.
-#define FOR_EACH_TICKET(counters, stages, has_many_links)                                                   \
+#define FOR_EACH_TICKET(counters, stages, has_many_links)                                      \
   local uint announced;                                                                        \
   Turn own = {(global uint*)counters, (global uint*)counters + 32, 0, 0, false}, *turn = &own; \
   int ticket = NextTicket(turn, &announced, false), stage, share, member;                      \
-  if (has_many_links && ticket < 0) goto finished;                                                               \
+  if (has_many_links && ticket < 0) goto finished;                                             \
   started:                                                                                     \
   stage = QUOTIENT(ticket, GROUPS), share = MODULO(ticket, GROUPS), member = LocalId();        \
   if (stage >= stages) return;                                                                 \

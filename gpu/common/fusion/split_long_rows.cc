@@ -155,7 +155,8 @@ class Splitter {
   ValueId Moments(ValueId x, Sizes leading, const Rows& rows) {
     leading.insert(leading.begin(), 1);
     op::Moments moments = {.axes = {0}};
-    for (const int axis : rows.axes) moments.axes.push_back(axis + static_cast<int>(leading.size()));
+    for (const int axis : rows.axes)
+      moments.axes.push_back(axis + static_cast<int>(leading.size()));
     leading.insert(leading.end(), rows.shape.begin(), rows.shape.end());
     return builder_.Add(std::move(moments), {builder_.Reshape(x, leading)});
   }
@@ -214,7 +215,8 @@ class Splitter {
     };
     const int variance = Apply(MapOp::kAdd, {moment(1, 0), moment(0, 1)});
     const int scale = Apply(MapOp::kRsqrt, {Apply(MapOp::kAdd, {variance, Literal(norm.epsilon)})});
-    return Map(Apply(MapOp::kMultiply, {Apply(MapOp::kSubtract, {Operand(x_), moment(0, 0)}), scale}));
+    return Map(
+        Apply(MapOp::kMultiply, {Apply(MapOp::kSubtract, {Operand(x_), moment(0, 0)}), scale}));
   }
 
   ValueId Normalized(const op::Norm& norm) {

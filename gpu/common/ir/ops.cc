@@ -17,7 +17,7 @@ const char* NameOf(const Any& op) {
       "Input",   "Constant", "Quantized", "Range",   "Map",           "View",
       "Reshape", "Concat",   "Gather",    "Scatter", "Reduce",        "Scan",
       "TopK",    "Suppress", "RoiAlign",  "Conv",    "ConvTranspose", "MatMul",
-      "Pool",    "Resample", "Softmax",   "Norm",    "Moments", "Recurrent"};
+      "Pool",    "Resample", "Softmax",   "Norm",    "Moments",       "Recurrent"};
   static_assert(std::size(kNames) == std::variant_size_v<Any>);
   return kNames[op.index()];
 }

@@ -45,7 +45,8 @@ ValueId Stacked(Builder& builder, ValueId value, int channel_axis, const Sizes& 
 
 bool Suits(const Builder& builder, const Node& conv, ScalarType operands) {
   const Node& weights = builder.node(conv.inputs[1]);
-  if (!IsFloat(operands)) return weights.Is<op::Quantized>() && IsQuantized(builder, conv.inputs[0]);
+  if (!IsFloat(operands))
+    return weights.Is<op::Quantized>() && IsQuantized(builder, conv.inputs[0]);
   const std::vector<op::Window>& windows = conv.As<op::Conv>()->windows;
   return weights.Is<op::Constant>() && IsFloat(weights.type.scalar) &&
          windows[0].size * windows[1].size >= kFewestTapsOfHalves;

@@ -18,7 +18,9 @@
 namespace ingot {
 namespace {
 
-absl::StatusOr<Graph> StackBytes(const Graph& graph) { return StackPixels(graph, ScalarType::kUint8); }
+absl::StatusOr<Graph> StackBytes(const Graph& graph) {
+  return StackPixels(graph, ScalarType::kUint8);
+}
 
 class UsingBytes : public GraphTest {
  protected:

@@ -102,7 +102,8 @@ RowKernel Describe(const TaskContext& context) {
     kernel.args.AddConstant("GIVES_MOMENTS", norm == nullptr);
     kernel.args.AddConstant("CENTERED", norm == nullptr || norm->centered);
     if (norm != nullptr) kernel.args.AddFloat("epsilon", norm->epsilon);
-    kernel.args.AddInt("count", Addressing{.axes = {kernel.axes}}.Extent(context.input_shape(0), 0));
+    kernel.args.AddInt("count",
+                       Addressing{.axes = {kernel.axes}}.Extent(context.input_shape(0), 0));
     return kernel;
   }
   const op::TopK& top = *root.As<op::TopK>();
@@ -271,7 +272,8 @@ Candidate MakeCandidate(const TaskContext& context, const RowKernel& kernel, con
   addressing.reach = {candidate.tiles * tile_rows, steps * split.threads * rows.items};
   args.AddObject("src", context.Input(0, addressing));
   if (kernel.writes_one_value) addressing.axes.pop_back();
-  if (context.root().Is<op::TopK>() || context.root().Is<op::Moments>()) addressing.reach.pop_back();
+  if (context.root().Is<op::TopK>() || context.root().Is<op::Moments>())
+    addressing.reach.pop_back();
   args.AddObject("dst", context.Destination(std::move(addressing)));
   return candidate;
 }
