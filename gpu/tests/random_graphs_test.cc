@@ -231,8 +231,8 @@ TEST(RandomGraphs, GiveEveryPrimitiveSizesThatVaryDownToZero) {
       if (ElementCount(node.type.shape).At(least) == 0) emptied.insert(op::NameOf(node.op));
     }
   }
-  // All but the two kinds of constant.
-  EXPECT_EQ(emptied.size(), std::variant_size_v<op::Any> - 2) << testing::PrintToString(emptied);
+  // All but the two kinds of constant, and Moments, which only a pass makes.
+  EXPECT_EQ(emptied.size(), std::variant_size_v<op::Any> - 3) << testing::PrintToString(emptied);
 }
 
 // A port that is split has the bytes of an int64.

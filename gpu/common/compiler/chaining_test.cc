@@ -76,7 +76,7 @@ TEST(Chaining, ALayerOfADecodingStepHasFiveStages) {
   ASSERT_TRUE(chained.has_value());
   ASSERT_EQ(chained->dispatches.size(), 2);
   const std::string& source = chained->programs[chained->dispatches[1].program].source;
-  EXPECT_TRUE(absl::StrContains(source, ", 15) {\n"));
+  EXPECT_TRUE(absl::StrContains(source, ", 15, false) {\n"));
   EXPECT_EQ(std::ranges::count_if(separate.dispatches,
                                   [](const plan::Dispatch& dispatch) {
                                     return absl::StartsWith(dispatch.kernel, "matrix_vector");

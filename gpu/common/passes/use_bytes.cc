@@ -136,6 +136,17 @@ class ByteRewriter {
     return std::nullopt;
   }
 
+  // These kernels combine in 32 bits, and only the casts after them wrap that around.
+  static bool MayExceedItsType(const Node& node) {
+    const auto grows = [](const auto* op) {
+      return op != nullptr &&
+             (op->combine == op::Combine::kSum || op->combine == op::Combine::kProduct);
+    };
+    const auto* scatter = node.As<op::Scatter>();
+    return (grows(scatter) && !scatter->replaces) || grows(node.As<op::Reduce>()) ||
+           grows(node.As<op::Scan>());
+  }
+
   std::optional<Affine> DescribeCast(ValueId input, ScalarType to) {
     const ScalarType from = builder_.type(input).scalar;
     const bool is_wide = to == kFloat || to == kInt;
@@ -144,7 +155,8 @@ class ByteRewriter {
                         (to == ScalarType::kInt8 && bytes->zero == 128);
       return bytes->scale == 1 && fits ? std::optional(Described(*bytes)) : std::nullopt;
     }
-    if (!is_wide || builder_.node(input).IsConstant()) return std::nullopt;
+    const Node& maker = builder_.node(input);
+    if (!is_wide || maker.IsConstant() || MayExceedItsType(maker)) return std::nullopt;
     if (from == kByte) return Described({.codes = input});
     if (from != ScalarType::kInt8) return std::nullopt;
     const ValueId shifted =
@@ -199,7 +211,17 @@ class ByteRewriter {
     const Affine* real = Known(rounding.real);
     std::optional<Affine> steps;
     if (real != nullptr) steps = MultiplyAdd(*real, Channels::Number(1), rounding.shift);
-    if (!steps) {
+    if (steps) {
+      steps->high = std::min(steps->high, rounding.highest);
+      if (steps->low < 0.5) steps->low = -kInfinity;
+      if (steps->high > kHighestCode - 0.5) steps->high = kInfinity;
+      if (KeepsCodes(builder_, *steps)) return steps->parts[0].integers;
+    }
+    // Rescaled codes are often exact ties, which an odd shift would turn the other way.
+    const auto is_odd = [](double shift) { return std::fmod(shift, 2) != 0; };
+    if (!steps ||
+        (steps->parts.size() == 1 && builder_.type(steps->parts[0].integers).scalar == kByte &&
+         std::ranges::any_of(rounding.shift.values, is_odd))) {
       // The model's own arithmetic decides the ties.
       ValueId whole = builder_.Map(MapOp::kAdd, {builder_.Map(MapOp::kRound, {rounding.real}),
                                                  rounding.shift.AddTo(builder_, kFloat)});
@@ -207,10 +229,6 @@ class ByteRewriter {
         whole = builder_.Map(MapOp::kMin, {whole, builder_.Scalar(kFloat, rounding.highest)});
       return builder_.Cast(whole, kByte);
     }
-    steps->high = std::min(steps->high, rounding.highest);
-    if (steps->low < 0.5) steps->low = -kInfinity;
-    if (steps->high > kHighestCode - 0.5) steps->high = kInfinity;
-    if (KeepsCodes(builder_, *steps)) return steps->parts[0].integers;
     return builder_.Cast(builder_.Map(MapOp::kRound, {AddFloats(builder_, *steps)}), kByte);
   }
 

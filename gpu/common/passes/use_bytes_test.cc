@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "gpu/common/ir/interpreter.h"
 #include "gpu/common/ir/matching.h"
@@ -84,6 +85,17 @@ TEST_F(UsingBytes, PoolingAndConcatenationMoveCodes) {
   EXPECT_EQ(
       After(CodesOf(pooled, 100)),
       "reshape(reduce_max(view(concat(x, y, axis=0), [8:0, 2:0], start=[-1]), axes=[1]), [8])");
+}
+
+TEST_F(UsingBytes, ASumOfBytesIsStillWrappedAround) {
+  const ValueId sums = g.Add(op::Scatter{0, false, op::Combine::kSum},
+                             {Codes({5}), g.Integers({3}, 0, 5), Codes({3})});
+  EXPECT_TRUE(absl::StrContains(After(RealOf(g, sums, 0)), "int32), uint8)"));
+}
+
+TEST_F(UsingBytes, HalvedCodesKeepTheirTiesUnderAnOddZeroPoint) {
+  const ValueId x = RealOf(g, Codes({99}), 0, kActivationScale / 2);
+  EXPECT_TRUE(absl::StartsWith(After(CodesOf(x, 1)), "cast(add(round("));
 }
 
 TEST_F(UsingBytes, FloatsKeepTheModelsOwnTies) {
