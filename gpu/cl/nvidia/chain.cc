@@ -85,7 +85,9 @@ class Operands {
         std::ranges::count_if(stages_, [&](int stage) { return text(stage) != text(stages_[0]); });
     const auto size =
         std::ssize(chain_.stages) + chain_.buffers.size() + 1 + entries_ + stages_.size();
-    if (others <= kMostSelects || size > room_) return Selected(text);
+    const bool fits_words = std::ranges::all_of(
+        stages_, [&](int stage) { return value(chain_.stages[stage]).offset <= UINT32_MAX; });
+    if (others <= kMostSelects || size > room_ || !fits_words) return Selected(text);
     for (const int stage : stages_) rows_[stage].push_back(value(chain_.stages[stage]));
     entries_ += std::ssize(stages_);
     return absl::Substitute("($0)table[(int)table[stage] + $1]",

@@ -218,6 +218,7 @@ cc_test(
         "//gpu/common/ir:tensor",
         "//gpu/common/runtime:executable",
         "//gpu/common/task:candidate",
+        "//gpu/common/task:kernel",
         "//gpu/common/task:tensor_layout",
         "//gpu/testing:best_guesses",
         "//gpu/testing:decoder",

@@ -14,6 +14,7 @@
 #include "gpu/common/compiler/compile.h"
 #include "gpu/common/fusion/task_graph.h"
 #include "gpu/common/task/candidate.h"
+#include "gpu/common/task/kernel.h"
 #include "gpu/testing/best_guesses.h"
 #include "gpu/testing/decoder.h"
 #include "gpu/testing/made_up_gpus.h"
@@ -82,6 +83,18 @@ TEST(Chaining, ALayerOfADecodingStepHasFiveStages) {
                                     return absl::StartsWith(dispatch.kernel, "matrix_vector");
                                   }),
             3 * 4);
+}
+
+TEST(Chaining, AnOffsetBeyond32BitsStaysOutOfTheTableOfWords) {
+  const Kernel kernel = {.resources = {{.name = "x"}}, .threads = 32};
+  const auto code = [&](int64_t step) {
+    Chain chain = {.local_bytes = 48 << 10, .buffers = {Access::kAliasedWrite}};
+    for (int i = 0; i < 9; ++i)
+      chain.stages.push_back({.links = {{.kernel = &kernel, .places = {{.offset = i * step}}}}});
+    return DialectOf(GpuApi::kOpenCl).DefineChain(chain, "entry");
+  };
+  EXPECT_TRUE(absl::StrContains(code(1 << 20), "8388608u"));
+  EXPECT_TRUE(absl::StrContains(code(1 << 30), "buffer_0 + 8589934592"));
 }
 
 TEST(Chaining, ThePlanNamesWhatAChainNeeds) {

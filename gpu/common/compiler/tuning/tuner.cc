@@ -250,7 +250,7 @@ absl::StatusOr<plan::Variant> Tuner::SelectPlan(plan::Variant separate, plan::Va
   if (!results.contains(key)) {
     if (target_.device == nullptr) {
       has_measured_all_ = false;
-      return separate;
+      return chained;
     }
     ASSIGN_OR_RETURN(const bool is_better, IsRightAndFaster(chained, separate, target_, built_));
     results[key] = is_better ? "chained" : "separate";
