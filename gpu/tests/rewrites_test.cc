@@ -88,7 +88,10 @@ TEST_P(Rewrites, InputsAreCopiedForMatrixUnits) {
           g.Add(last, {g.Packed({2, 16, 51, 103}), g.Weights({3, 16, 9, 9}), g.Weights({3})}));
   const Graph plain = g.Finished();
   const Graph fitted = StackPixels(FitMatrixUnits(plain).value(), ScalarType::kFloat16).value();
-  EXPECT_EQ(std::ranges::count_if(fitted.nodes, &Node::Is<op::Map>), 2);
+  const auto maps = [](const Graph& graph) {
+    return std::ranges::count_if(graph.nodes, &Node::Is<op::Map>);
+  };
+  EXPECT_EQ(maps(fitted), maps(plain) + 2);
   const auto results = [&](const Graph& graph, bool is_half) {
     const compiler::Target target = {device().info(), &DialectOf(device().info().api), &device()};
     return Results(compiler::Compile(graph, target, {.allow_precision_loss = is_half}).value(),
@@ -98,7 +101,8 @@ TEST_P(Rewrites, InputsAreCopiedForMatrixUnits) {
   const std::vector<Tensor> expected = results(plain, false);
   const bool is_half = device().info().Can(Ability::kMatrixUnits);
   const std::vector<Tensor> got = results(is_half ? plain : fitted, is_half);
-  for (const int i : {0, 1, 2}) EXPECT_TRUE(Matches(got[i], expected[i], Tolerance(is_half)));
+  for (int i = 0; i < expected.size(); ++i)
+    EXPECT_TRUE(Matches(got[i], expected[i], Tolerance(is_half)));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Rewrites, testing::ValuesIn(TestDevices()), DeviceTestName);

@@ -148,16 +148,18 @@ TEST_P(DeviceFaults, WhileRunningOnAnAppsMemory) {
 TEST_P(DeviceFaults, WhileTuning) {
   TestGraph g;
   g.Check("product", g.Add(op::MatMul{}, {g.Floats({5, 17}), g.Weights({17, 9})}));
-  const int calls = OnFailingDevice([&](const Device& failing) {
-    const compiler::Target target = {.info = device().info(),
-                                     .dialect = &DialectOf(device().info().api),
-                                     .device = &ApiAccess::Unwrap(failing)};
-    const auto variant = Made([&] {
-      return compiler::Compile(g.Finished(), target, {.tuning = compiler::Effort::kFast});
+  const auto calls = [&](compiler::Effort effort) {
+    return OnFailingDevice([&](const Device& failing) {
+      const compiler::Target target = {.info = device().info(),
+                                       .dialect = &DialectOf(device().info().api),
+                                       .device = &ApiAccess::Unwrap(failing)};
+      const auto variant =
+          Made([&] { return compiler::Compile(g.Finished(), target, {.tuning = effort}); });
+      if (variant.ok()) ExpectComputes(*variant, g.Finished(), {g.inputs()});
     });
-    if (variant.ok()) ExpectComputes(*variant, g.Finished(), {g.inputs()});
-  });
-  EXPECT_GT(calls, 25);
+  };
+  // Each of two rivals is at least built, bound, run, read and timed.
+  EXPECT_GE(calls(compiler::Effort::kFast), calls(compiler::Effort::kOff) + 10);
 }
 
 TEST_P(DeviceFaults, WhileFillingTheCache) {
