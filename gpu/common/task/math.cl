@@ -38,9 +38,9 @@ float ExactErfc(float x) {
 
 // Of a positive number, within 3e-6. The polynomial is fitted to log2(erfc(a)).
 float QuickTail(float a) {
-  return QuickExp2(a *
-              (-1.6278751f +
-               a * (-0.91879024f + a * (-0.14777773f + a * (0.028684729f - a * 0.0026600787f)))));
+  return QuickExp2(
+      a * (-1.6278751f +
+           a * (-0.91879024f + a * (-0.14777773f + a * (0.028684729f - a * 0.0026600787f)))));
 }
 
 float QuickErfc(float x) {
