@@ -117,7 +117,7 @@ FUNCTION float QuickReciprocal(float x) {
 #define QuickReciprocal(x) (1.0f / (x))
 #endif
 
-// The same for a quantizer's scale. NVIDIA's has a branch, which later loads would wait for.
+// Divides by a quantizer's scale. NVIDIA's division has a branch, which later loads would wait for.
 FUNCTION float StepsOf(float x, float scale) {
 #ifdef __NV_CL_C_VERSION
   float reciprocal = Divide(1.0f, scale);

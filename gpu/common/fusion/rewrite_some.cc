@@ -33,11 +33,16 @@ absl::Status RewriteSome(absl::FunctionRef<bool(ValueId)> chosen,
   return absl::OkStatus();
 }
 
-ValueId CutIntoParts(Builder& builder, ValueId value, int axis, const Size& parts, int64_t length,
-                     double fill) {
-  op::View cut = op::IdentityView(builder.shape(value));
+op::View ViewOfParts(const Sizes& shape, int axis, const Size& parts, int64_t length) {
+  op::View cut = op::IdentityView(shape);
   cut.axes[axis] = {.size = parts, .source = axis, .step = length};
   cut.axes.insert(cut.axes.begin() + axis + 1, {.size = length, .source = axis});
+  return cut;
+}
+
+ValueId CutIntoParts(Builder& builder, ValueId value, int axis, const Size& parts, int64_t length,
+                     double fill) {
+  op::View cut = ViewOfParts(builder.shape(value), axis, parts, length);
   cut.fill = fill;
   return builder.Add(cut, {value});
 }

@@ -7,6 +7,7 @@
 #include "absl/status/status.h"
 #include "gpu/common/ir/builder.h"
 #include "gpu/common/ir/graph.h"
+#include "gpu/common/ir/ops.h"
 #include "gpu/common/task/task.h"
 
 namespace ingot {
@@ -17,7 +18,9 @@ absl::Status RewriteSome(absl::FunctionRef<bool(ValueId)> chosen,
                          absl::FunctionRef<ValueId(Builder&, const Node&)> rule, Graph& graph,
                          Widths& widths);
 
-// Makes two axes of one: `parts`, and `length` in each. Beyond the axis's end they hold `fill`.
+// These make two axes of one: `parts`, and `length` in each. Beyond the axis's end they hold
+// `fill`.
+op::View ViewOfParts(const Sizes& shape, int axis, const Size& parts, int64_t length);
 ValueId CutIntoParts(Builder& builder, ValueId value, int axis, const Size& parts, int64_t length,
                      double fill);
 

@@ -126,9 +126,7 @@ class Splitter {
     if (length.max() <= 4 * root) return cut;
 
     const auto inner = static_cast<int64_t>(std::bit_floor<uint64_t>(length.max() / root));
-    std::vector<op::View::Axis>& viewed = cut.view.axes;
-    viewed[longest] = {.size = DivideRoundUp(length, inner), .source = longest, .step = inner};
-    viewed.insert(viewed.begin() + longest + 1, {.size = inner, .source = longest});
+    cut.view = ViewOfParts(parts_.shape, longest, DivideRoundUp(length, inner), inner);
     cut.left[longest] = inner;
     return cut;
   }
@@ -256,24 +254,21 @@ class Splitter {
 
 absl::Status SplitLongRows(const GpuInfo& info, Graph& graph, Widths& widths) {
   const std::vector<std::vector<ValueId>> users = Users(graph);
-  std::vector<bool> is_split(graph.size());
-  for (ValueId value = 0; value < graph.size() && !info.is_software; ++value) {
+  const auto is_split = [&](ValueId value) {
     const Node& node = graph[value];
-    if (RowAxes(node).empty()) continue;
+    if (info.is_software || RowAxes(node).empty()) return false;
     const Rows rows = {.shape = graph[node.inputs[0]].type.shape, .axes = RowAxes(node)};
     const int64_t length = rows.length().max();
     const bool is_long =
         length >= kShortestSplitRow || (length >= kShortestSplitColumn && node.Is<op::Norm>() &&
                                         IsTransposed(graph, node.inputs[0]));
-    is_split[value] =
-        is_long && rows.shape.size() < kMaxRank &&
-        ElementCount(rows.shape).max() / length < ThreadsToFill(info) / kThreadsForRow &&
-        !(node.Is<op::Softmax>() && FeedsProduct(graph, users, value));
-  }
+    return is_long && rows.shape.size() < kMaxRank &&
+           ElementCount(rows.shape).max() / length < ThreadsToFill(info) / kThreadsForRow &&
+           !(node.Is<op::Softmax>() && FeedsProduct(graph, users, value));
+  };
   return RewriteSome(
-      [&](ValueId value) -> bool { return is_split[value]; },
-      [](Builder& builder, const Node& node) { return Splitter(builder, node).Run(); }, graph,
-      widths);
+      is_split, [](Builder& builder, const Node& node) { return Splitter(builder, node).Run(); },
+      graph, widths);
 }
 
 }  // namespace ingot

@@ -116,8 +116,9 @@ std::optional<ValueId> JoinPixels(Builder& builder, const Layer& layer) {
   }
   const int64_t count = 4 * layer.outputs <= kFewestColumns ? 8 : 4;
   const int width = layer.node.type.rank() - 2;
+  const ValueType& type = layer.node.type;
+  const Size length = type.shape[op::WindowedAxes(type.rank(), layer.conv.channel_axis).back()];
   return WithChannelsLast(builder, layer, [&](Operands& operands) {
-    const Size length = builder.shape(operands.Convolve(builder))[width];
     const int64_t added = (count - 1) * window.stride;
     operands.conv.windows.back() = {.size = window.size + added,
                                     .stride = count * window.stride,

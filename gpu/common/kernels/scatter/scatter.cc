@@ -144,7 +144,7 @@ Candidate BySearching(const TaskContext& context, const ScatterSize& size) {
                                  .lane_axis = has_lanes ? last : kNoAxis};
   const Size outers = addressing.Extent(type.shape, 0);
   const Size inners = addressing.Extent(type.shape, 2);
-  const int64_t probes = 64 - std::countl_zero<uint64_t>(size.count.max());
+  const int64_t probes = static_cast<int64_t>(std::bit_width<uint64_t>(size.count.max()));
   Candidate candidate = ThreadForEach(context, outers * size.length * inners);
   candidate.name = "scatter_sorted";
   candidate.source = absl::StrCat(sources::kCombine, sources::kScatterSorted);
